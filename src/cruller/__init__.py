@@ -1,0 +1,1 @@
+"""OpenCL that installs with pip. Only `cruller.ir` is public."""

@@ -1,0 +1,1 @@
+"""From OpenCL C or SPIR-V to a portable module and its kernel signatures."""

@@ -1,0 +1,1 @@
+"""The OpenCL API table, and what the driver and the compiler share."""

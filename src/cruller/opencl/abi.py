@@ -1,0 +1,125 @@
+"""What the driver and generated code share. The driver's `abi.h` is generated from this file.
+
+A CPU library exports one function, `ENTRY_SYMBOL`:
+
+    void cruller_entry(const Launch *launch, void *arena, uint64_t first_group, uint64_t end_group);
+
+It runs the groups of that range, numbered with dimension 0 fastest. The arena belongs to the calling
+thread and is aligned to `ARENA_ALIGNMENT`. It holds, in order: the kernel's own `local` variables, its
+`local` arguments, and from `Launch.local_bytes` on the private memory that `CodeInfo` asks for.
+"""
+
+from ctypes import Structure, c_uint32, c_uint64, c_void_p
+from enum import IntEnum, IntFlag
+
+ENTRY_SYMBOL = "cruller_entry"
+# A hidden kernel without arguments. One work-item of it fills a program's zeroed `global` variables.
+INITIALIZER_KERNEL = "cruller.initialize"
+ARENA_ALIGNMENT = 128
+MAX_GROUP_SIZE = 8192
+CPU_SUB_GROUP_SIZE = 16
+# Ids and buffer sizes below this leave room for 32-bit arithmetic, idle lanes included.
+NARROW_LIMIT = (1 << 31) - (1 << 24)
+
+
+class ArgumentKind(IntEnum):
+    """What an argument's place in the argument block holds."""
+
+    GLOBAL = 0  # a 64-bit address
+    CONSTANT = 1  # a 64-bit address
+    LOCAL = 2  # a 64-bit offset into the group's local memory, a multiple of ARENA_ALIGNMENT
+    INTEGER = 3  # an integer scalar, which a variant may fix
+    VALUE = 4  # any other scalar, vector or struct
+    IMAGE = 5  # an Image
+    SAMPLER = 6  # 32 bits: the CLK_ constants of OpenCL C, combined
+
+
+class Image(Structure):
+    """Unused dimensions are 1. An array's layers count as `depth`, and lie `slice_pitch` apart."""
+
+    _fields_ = (
+        ("channel_order", c_uint32),
+        ("channel_type", c_uint32),
+        ("data", c_void_p),
+        ("row_pitch", c_uint64),
+        ("slice_pitch", c_uint64),
+        ("width", c_uint32),
+        ("height", c_uint32),
+        ("depth", c_uint32),
+        ("pixel_bytes", c_uint32),
+    )
+
+
+class PrintBuffer(Structure):
+    """Heads the records that `printf` appends; a writer claims its room by adding to `used`.
+
+    A record is a 64-bit size (of the whole record), a format, and one value for each conversion.
+    Strings, the format among them, end in NUL and are padded to 8 bytes; other values take 8 bytes.
+    The format is plain C with `ll` integers, doubles, `%c`, `%p` and `%s`: vectors are spelled out.
+    A writer whose record does not fit stores only a size of 0, where that fits, which ends the list.
+    """
+
+    _fields_ = (("used", c_uint64), ("capacity", c_uint64))
+
+
+class Launch(Structure):
+    """Unused dimensions have size 1. The last group of a dimension may be smaller than `local_size`."""
+
+    _fields_ = (
+        ("global_offset", c_uint64 * 3),
+        ("global_size", c_uint64 * 3),
+        ("local_size", c_uint64 * 3),
+        ("group_count", c_uint64 * 3),
+        ("work_dim", c_uint64),
+        ("local_bytes", c_uint64),  # a multiple of ARENA_ALIGNMENT
+        ("arguments", c_void_p),  # the argument block, with no promise of alignment
+        ("variables", c_void_p),  # the program's `global` variables, aligned to ARENA_ALIGNMENT
+        ("print_buffer", c_void_p),
+        ("checker", c_void_p),
+    )
+
+
+class VariantFlag(IntFlag):
+    WIDE = 1  # required where an id, a buffer or an image may reach NARROW_LIMIT, or an argument is any SVM pointer
+    HOT = 2  # worth a longer compilation
+    DISJOINT = 4  # no buffer or image that the kernel writes overlaps another argument
+    NO_OFFSET = 8  # the global offset is zero
+
+
+class Variant(Structure):
+    """What a launch promises about itself. All zeros is the general variant.
+
+    An argument block travels with it. Bit N of `fixed_arguments` promises argument N's value in that
+    block: an INTEGER, a SAMPLER, or an IMAGE's order, type and pixel size. Its other bytes are zero.
+    """
+
+    _fields_ = (
+        ("flags", c_uint64),
+        ("fixed_arguments", c_uint64),
+        ("local_size", c_uint64 * 3),  # zeros, or the size of every group
+        ("global_size", c_uint64 * 3),  # zeros, or the launch's
+    )
+
+
+class CodeFlag(IntFlag):
+    # The kernel cannot tell how its items are grouped, so the driver may choose any local size, of any
+    # number of items. All variants of a kernel accept that if the general one has the flag.
+    GROUPLESS = 1
+    PRINTS = 2
+
+
+class CodeInfo(Structure):
+    """What the driver must know to launch one variant.
+
+    Private memory takes `arena_bytes + arena_bytes_per_item * items` bytes, where `items` is the
+    product of `Launch.local_size`, rounded up to a multiple of ARENA_ALIGNMENT.
+    """
+
+    _fields_ = (
+        ("flags", c_uint64),
+        ("arena_bytes", c_uint64),
+        ("arena_bytes_per_item", c_uint64),
+        ("unwritten_arguments", c_uint64),  # bit N: argument N is never written through
+        ("step", c_uint64 * 3),  # local sizes that are multiples of this run fastest
+        ("tile", c_uint64 * 3),  # the largest local size that suits a GROUPLESS kernel's use of the cache
+    )

@@ -1,0 +1,1 @@
+"""The compiler process, program binaries and the cache."""
