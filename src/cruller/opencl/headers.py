@@ -1,0 +1,107 @@
+"""Generates the C headers that the driver is built with."""
+
+import ctypes
+import json
+from collections.abc import Iterator
+from enum import Enum
+from importlib import import_module
+from importlib.util import find_spec
+from itertools import chain
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from cruller.opencl import abi, api, features
+from cruller.opencl.constants import CONSTANTS, ERRORS
+
+_SCALARS: dict[Any, str] = {
+    ctypes.c_void_p: "void *",
+    ctypes.c_char: "char",
+    ctypes.c_double: "double",
+    **{getattr(ctypes, f"c_{u}int{bits}"): f"{u}int{bits}_t" for u in ("", "u") for bits in (8, 16, 32, 64)},
+}
+
+
+def generate(version: str) -> dict[str, str]:
+    """Each header's text, by its name."""
+    headers = {
+        "opencl.h": _api(),
+        "dispatch.h": _dispatch(),
+        "offers.h": _features(version),
+        "abi.h": _shared(abi),
+    }
+    if find_spec("cruller.opencl.protocol"):
+        headers["protocol.h"] = chain(['#include "abi.h"'], _shared(import_module("cruller.opencl.protocol")))
+    top = ["/* Generated from cruller.opencl. */", "#pragma once", "#include <stddef.h>", "#include <stdint.h>"]
+    return {name: "\n".join([*top, *lines, ""]) for name, lines in headers.items()}
+
+
+def _api() -> Iterator[str]:
+    yield from (f"typedef struct _cl_{name} *cl_{name};" for name in api.HANDLES)
+    yield from (f"typedef {meaning} {name};" for name, meaning in api.ALIASES.items())
+    yield from (f"typedef struct {{ {fields}; }} {name};" for name, fields in api.STRUCTURES.items())
+    yield from (f"typedef void (*{name})({parameters});" for name, parameters in api.CALLBACKS.items())
+    yield from (f"#define {name} ({value})" for name, value in CONSTANTS.items())
+    for function in api.DISPATCH:
+        if not function.foreign:
+            yield f"{function.result} {function.name}({', '.join(function.parameters) or 'void'});"
+
+
+def _dispatch() -> Iterator[str]:
+    yield '#include "opencl.h"'
+    for function in api.DISPATCH:
+        if function.foreign:
+            names = [f"{kind} p{index}" for index, kind in enumerate(function.parameters)]
+            last, refusal = f"p{len(names) - 1}", f'refuse_foreign("{function.name}")'
+            body = f"return {refusal};"
+            if function.result != "cl_int":
+                body = f"cl_int error = {refusal}; if ({last}) *{last} = error; return NULL;"
+            yield f"static {function.result} {function.name}({', '.join(names)}) {{ {body} }}"
+    yield f"#define DISPATCH_SLOTS {', '.join(f'(void *){function.name}' for function in api.DISPATCH)}"
+    yield "#define ERROR_NAMES " + ", ".join(f'{{{code}, "{name}"}}' for name, code in ERRORS.items())
+
+
+def _name_versions(versions: dict[str, tuple[int, int, int]]) -> str:
+    return ", ".join(f'{{{a << 22 | b << 12 | c}, "{name}"}}' for name, (a, b, c) in versions.items())
+
+
+def _features(version: str) -> Iterator[str]:
+    extensions = features.API_EXTENSIONS + features.EXTENSIONS
+    versions = {name: features.EXTENSION_VERSIONS.get(name, (1, 0, 0)) for name in extensions}
+    yield f'#define CRULLER_VERSION "{version}"'
+    yield f"#define CPU_EXTENSIONS {_name_versions(versions)}"
+    yield f"#define CPU_FEATURES {_name_versions(dict.fromkeys(features.FEATURES, (3, 0, 0)))}"
+    yield "#define IMAGE_FORMATS " + ", ".join(f"{{CL_{order}, CL_{kind}}}" for order, kind in features.IMAGE_FORMATS)
+    sources = sorted(Path(__file__).with_name("kernels").glob("*.cl"))
+    yield f"#define BUILT_IN_KERNELS {_name_versions({path.stem: (1, 0, 0) for path in sources})}"
+    yield "#define BUILT_IN_SOURCES " + ", ".join(json.dumps(path.read_text()) for path in sources)
+
+
+def _shared(module: ModuleType) -> Iterator[str]:
+    """A module's constants, enumerations (`VariantFlag.HOT` becomes `VARIANT_FLAG_HOT`) and structures."""
+    for name, value in vars(module).items():
+        if name.startswith("_") or (module is not abi and vars(abi).get(name) is value):
+            continue
+        if isinstance(value, int) and name.isupper():
+            yield f"#define {name} {value:d}"
+        elif isinstance(value, str | bytes) and name.isupper():
+            data = value.encode() if isinstance(value, str) else value
+            text = "".join(chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\{byte:03o}" for byte in data)
+            yield f'#define {name} "{text}"'
+        elif not isinstance(value, type) or value.__module__ != module.__name__:
+            continue
+        elif issubclass(value, Enum):
+            prefix = "".join(f"_{letter}" if letter.isupper() else letter for letter in name)[1:].upper()
+            members = ", ".join(f"{prefix}_{key} = {member.value}" for key, member in value.__members__.items())
+            yield f"typedef enum {{ {members} }} {name};"
+        elif issubclass(value, ctypes.Structure):
+            fields = " ".join(f"{_declaration(field[1], field[0])};" for field in value._fields_)
+            yield f"typedef struct {{ {fields} }} {name};"
+            yield f'_Static_assert(sizeof({name}) == {ctypes.sizeof(value)}, "C and Python agree");'
+
+
+def _declaration(kind: Any, name: str) -> str:
+    if issubclass(kind, ctypes.Array):
+        array: Any = kind
+        return _declaration(array._type_, f"{name}[{array._length_}]")
+    return f"{_SCALARS.get(kind, kind.__name__)} {name}"
