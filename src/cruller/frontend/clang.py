@@ -1,0 +1,109 @@
+"""OpenCL C to portable, unoptimised LLVM."""
+
+import codecs
+import os
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from cruller import toolchain
+from cruller.frontend.errors import BuildError
+from cruller.frontend.includes import EmbeddedHeaders, Includes
+from cruller.frontend.options import Options, parse_options
+from cruller.frontend.prelude import prelude_arguments
+
+SOURCE_NAME = "<source>"
+MAX_SOURCE_BYTES = 64 << 20
+MAX_LOG_BYTES = 1 << 20
+MAX_NESTING = 1024
+
+_ARGUMENTS = (
+    *("clang", "-cc1", "-triple", "spir64-unknown-unknown", "-x", "cl", "-disable-free"),
+    # -O2 without its passes: -O0 would mark every function `noinline`.
+    *("-O2", "-disable-llvm-passes", "-disable-llvm-verifier", "-disable-lifetime-markers"),
+    # Real kernels pass unset values, pun types, let pointers stray and expect a plain `inline` to have a body.
+    *("-no-enable-noundef-analysis", "-relaxed-aliasing", "-fwrapv-pointer", "-fgnu89-inline"),
+    *("-cl-kernel-arg-info", "-nostdsysteminc", "-nobuiltininc"),
+    *("-ferror-limit", "50", "-fbracket-depth", str(MAX_NESTING), "-Wno-unknown-warning-option"),
+)
+# The compilers that most kernels were written for only warn of these.
+_LENIENCE = tuple(f"-Wno-error={name}" for name in ("incompatible-pointer-types", "int-conversion", "implicit-int"))
+_INCLUDED = re.compile(rb"^\.+ (.*)\n", re.MULTILINE)
+_ESCAPE = re.compile(rb"\\(.)")
+
+
+class Translation(NamedTuple):
+    bitcode: bytes  # with line tables
+    sources: dict[str, bytes]  # the text of each file that the line tables name
+    log: str
+    # What each path that mattered held, or None if it did not exist. None as a whole: never reuse this result.
+    dependencies: dict[str, bytes | None] | None
+
+
+def _quoted(path: str) -> bytes:
+    return b'"%s"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
+
+
+def _run(
+    source: bytes, name: str, options: Options, arguments: Sequence[str], inherited: Sequence[int] = ()
+) -> tuple[bytes, str, list[str]]:
+    """Gives clang's output, its messages, and the files that it included."""
+    if len(source) > MAX_SOURCE_BYTES:
+        raise BuildError(f"error: the source has {len(source)} bytes; the limit is {MAX_SOURCE_BYTES}")
+    if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise BuildError(f"{name}: error: the source is in UTF-16; save it as UTF-8")
+    command = [
+        *_ARGUMENTS,
+        *prelude_arguments(options.version),
+        *(() if "-Werror" in options.clang else _LENIENCE),
+        *arguments,
+        *(argument for folder in options.include_folders for argument in ("-I", _as_argument(folder))),
+        *options.clang,
+        *("-H", "-fshow-skipped-includes", "-o", "-", "-"),
+    ]
+    forced = b"".join(b'#include "%s"\n' % os.fsencode(path) for path in options.forced_includes)
+    outcome = toolchain.run(command, b"%s#line 1 %s\n%s" % (forced, _quoted(name), source), inherited)
+    log = _INCLUDED.sub(b"", outcome.errors)[:MAX_LOG_BYTES].decode(errors="replace")
+    if outcome.status < 0:
+        log = log.partition("PLEASE submit a bug report")[0]
+        raise BuildError(f"{log}error: clang {toolchain.describe_end(outcome.status)}")
+    if outcome.status:
+        raise BuildError(log or f"error: clang {toolchain.describe_end(outcome.status)}")
+    return outcome.output, log, [os.fsdecode(_ESCAPE.sub(rb"\1", path)) for path in _INCLUDED.findall(outcome.errors)]
+
+
+def _as_argument(folder: str) -> str:
+    """Clang would take "@name" for a file of further arguments, and "=name" for a path in a system root."""
+    return f"./{folder}" if folder.startswith(("@", "=")) else folder
+
+
+def translate(
+    source: bytes, options: Options, headers: Mapping[str, bytes] | None = None, name: str = SOURCE_NAME
+) -> Translation:
+    """Compiles one source, which may include `headers` by their names. Raises BuildError."""
+    source = source.removeprefix(codecs.BOM_UTF8).rstrip(b"\0")
+    includes = Includes(options.include_folders)
+    with EmbeddedHeaders(headers or {}) as embedded:
+        arguments = ["-emit-llvm-bc", "-debug-info-kind=line-tables-only", *embedded.arguments]
+        bitcode, log, paths = _run(source, name, options, arguments, embedded.descriptors)
+    sources = {name: source}
+    for path in dict.fromkeys(paths):
+        text = embedded.text_of(path)
+        sources[path] = includes.read(path) if text is None else text
+    texts = [*sources.values(), *map(os.fsencode, options.clang)]
+    return Translation(bitcode, sources, log, includes.dependencies(texts))
+
+
+def compile_to_text(source: str | bytes, options: str | Sequence[str] = "", name: str = SOURCE_NAME) -> str:
+    """LLVM text as clang makes it, without line tables. Raises BuildError."""
+    data = source.encode() if isinstance(source, str) else source
+    return _run(data, name, parse_options(options), ["-emit-llvm"])[0].decode()
+
+
+def compile_library(source: str | bytes, options: Sequence[str] = (), name: str = SOURCE_NAME) -> str:
+    """LLVM text of a part of the builtin library: OpenCL C 3.0 after SROA, where a warning is an error."""
+    from cruller.frontend.bitcode import promoted_text
+
+    data = source.encode() if isinstance(source, str) else source
+    parsed = parse_options(["-cl-std=CL3.0", "-Werror", "-cl-fp32-correctly-rounded-divide-sqrt", *options])
+    return promoted_text(_run(data, name, parsed, ["-emit-llvm-bc"])[0], line_tables=True)

@@ -1,0 +1,121 @@
+"""Where clang, lld and zig are, and how they are run."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from typing import NamedTuple
+
+
+class ToolError(Exception):
+    """A tool that should have succeeded did not."""
+
+
+class Outcome(NamedTuple):
+    status: int  # the exit status, or minus the number of the signal that ended the tool
+    output: bytes
+    errors: bytes
+
+
+@cache
+def zig_path() -> str:
+    import ziglang
+
+    return os.path.join(os.path.dirname(ziglang.__file__), "zig")
+
+
+def describe_end(status: int) -> str:
+    """Completes "the process ..." for a status as in `Outcome`."""
+    import signal
+
+    if status >= 0:
+        return f"ended with status {status}"
+    hints = {signal.SIGKILL: ", perhaps for want of memory", signal.SIGSEGV: ", perhaps from too deep a nesting"}
+    return f"was ended by signal {-status} ({signal.strsignal(-status)}){dict[int, str](hints).get(-status, '')}"
+
+
+def memory_file(content: bytes = b"") -> int:
+    """A descriptor of a file without a name: no folder needs to be writable, and a kill leaves nothing behind."""
+    descriptor = os.memfd_create("cruller")
+    with open(descriptor, "wb", closefd=False) as file:
+        file.write(content)
+    return descriptor
+
+
+def take_content(descriptor: int) -> bytes:
+    """Reads a file from its start, and closes it."""
+    with open(descriptor, "rb") as file:
+        file.seek(0)
+        return file.read()
+
+
+class _Process:
+    """A tool that has started and waits for its standard input."""
+
+    def __init__(self, command: Sequence[str], inherited: Sequence[int] = ()) -> None:
+        self.command, self.folder = command, _current_folder()
+        reader, self.input = os.pipe()
+        self.output, self.errors = memory_file(), memory_file()
+        places = [(reader, 0), (self.output, 1), (self.errors, 2), *((each, each) for each in inherited)]
+        try:
+            actions = [(os.POSIX_SPAWN_DUP2, descriptor, place) for descriptor, place in places]
+            self.pid = os.posix_spawn(zig_path(), [zig_path(), *command], {}, file_actions=actions)
+        except OSError as error:
+            self._close()
+            raise ToolError(f"cannot start {zig_path()}: {error.strerror}") from error
+        finally:
+            os.close(reader)
+
+    def _close(self) -> None:
+        for descriptor in (self.input, self.output, self.errors):
+            os.close(descriptor)
+
+    def finish(self, data: bytes) -> Outcome:
+        with suppress(BrokenPipeError), open(self.input, "wb") as pipe:
+            pipe.write(data)
+        status = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        return Outcome(status, take_content(self.output), take_content(self.errors))
+
+    def is_waiting(self) -> bool:
+        return os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
+
+    def cancel(self) -> None:
+        os.kill(self.pid, 9)
+        os.waitpid(self.pid, 0)
+        self._close()
+
+
+def _current_folder() -> tuple[int, int]:
+    status = os.stat("/proc/self/cwd")  # unlike ".", this needs no permission on the folder
+    return status.st_dev, status.st_ino
+
+
+_last_commands: dict[str, Sequence[str]] = {}
+_standby: dict[str, _Process] = {}
+
+
+def stand_by(tool: str) -> None:
+    """Starts the tool's last command again, ahead of need: starting takes most of a small job's time."""
+    if tool not in _standby and tool in _last_commands:
+        _standby[tool] = _Process(_last_commands[tool])
+
+
+def run(command: Sequence[str], data: bytes, inherited: Sequence[int] = ()) -> Outcome:
+    """Runs "clang" or "ld.lld" on `data` as standard input, with no shell and an empty environment."""
+    tool = command[0]
+    if inherited:
+        return _Process(command, inherited).finish(data)
+    _last_commands[tool] = command
+    if process := _standby.pop(tool, None):
+        if process.command == command and process.folder == _current_folder() and process.is_waiting():
+            return process.finish(data)
+        process.cancel()
+    return _Process(command).finish(data)
+
+
+def link_library(object_code: bytes, options: Sequence[str] = ()) -> bytes:
+    """Makes a shared library of one object file."""
+    outcome = run(["ld.lld", "-shared", "--threads=1", *options, "/proc/self/fd/0", "-o", "-"], object_code)
+    if outcome.status:
+        raise ToolError(f"lld failed with status {outcome.status}: {outcome.errors.decode(errors='replace')}")
+    return outcome.output
