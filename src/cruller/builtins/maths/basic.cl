@@ -25,7 +25,7 @@ real BUILTIN(round)(real x) { return trunc(x + copysign(0.5f - EPSILON / 4, x));
 
 real BUILTIN(fract)(real x, private real *whole) {
     *whole = floor(x);
-    return (x == 0) | (fabs(x) == INF) ? copysign(REAL(0), x) : at_most(x - floor(x), 1 - EPSILON / 2);
+    return ((x == 0) | (fabs(x) == INF)) ? copysign(REAL(0), x) : at_most(x - floor(x), 1 - EPSILON / 2);
 }
 
 real BUILTIN(modf)(real x, private real *whole) {

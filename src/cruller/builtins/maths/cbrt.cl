@@ -12,5 +12,5 @@ real BUILTIN(cbrt)(real x) {
     if (!SINGLE) inverse = mad(inverse * THIRD, mad(-a * inverse, inverse * inverse, 1), inverse);
     real slope = inverse * inverse, root = a * slope;
     root = mad(fused(-root * root, root, a), slope * THIRD, root);
-    return (x != 0) & (fabs(x) < INF) ? copysign(scale_normal(root, rounded), x) : x;
+    return ((x != 0) & (fabs(x) < INF)) ? copysign(scale_normal(root, rounded), x) : x;
 }

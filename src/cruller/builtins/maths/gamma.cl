@@ -36,7 +36,7 @@ real BUILTIN(tgamma)(real x) {
         scaled.mantissa *= stirling_factor(x);
         result = scale_any(scaled, log.high, EXP_FINITE_LIMIT);
     }
-    return is_pole(x) & (x != 0) ? QUIET_NAN : result;
+    return (is_pole(x) & (x != 0)) ? QUIET_NAN : result;
 }
 
 real BUILTIN(lgamma_r)(real x, private int *sign) {
@@ -53,7 +53,7 @@ real BUILTIN(lgamma_r)(real x, private int *sign) {
         real log = mad(a - 0.5f, log_of_split(split_normal(a)) - 1, -0.5f);
         result = flip_sign(log, to_bits(x)) + log_of_split(split_normal(fabs(stirling_factor(x))));
     }
-    *sign = is_pole(x) | (x != x) ? 0 : (x < 0) & (floor(x) != 2 * floor(floor(x) * 0.5f)) ? -1 : 1;
+    *sign = (is_pole(x) | (x != x)) ? 0 : ((x < 0) & (floor(x) != 2 * floor(floor(x) * 0.5f))) ? -1 : 1;
     return is_pole(x) ? INF : a < INF ? result : a;
 }
 

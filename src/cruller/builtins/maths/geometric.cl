@@ -44,7 +44,7 @@ INLINE real4 normalize_of(real4 v, int width) {
 
 real BUILTIN(hypot)(real x, real y) {
     real result = length_of((real4){x, y, 0, 0}, 2);
-    return (fabs(x) == INF) | (fabs(y) == INF) ? INF : result;
+    return ((fabs(x) == INF) | (fabs(y) == INF)) ? INF : result;
 }
 
 real BUILTIN(length)(real x) { return fabs(x); }

@@ -18,7 +18,7 @@ half HALF(fma)(half a, half b, half c) {
 half HALF(fract)(half x, private half *whole) {
     float wide = x;
     *whole = floor(wide);
-    return (wide == 0) | (fabs(wide) == INF) ? copysign(0.0f, wide) : at_most(wide - floor(wide), 0x1.ffcp-1f);
+    return ((wide == 0) | (fabs(wide) == INF)) ? copysign(0.0f, wide) : at_most(wide - floor(wide), 0x1.ffcp-1f);
 }
 
 half HALF(nan)(ushort code) { return half_from_bits(0x7e00 | (code & 0x3ff)); }

@@ -35,8 +35,8 @@ real BUILTIN(pow)(real x, real y) {
     Scaled power = exp_of_pair(log);
     if (RARE(!is_ordinary(x, log))) {
         real result = with_sign_of_power(any_magnitude(x, y, log, power), x, is_odd(y));
-        result = (x < 0) & (x > -INF) & (y != rint(y)) ? QUIET_NAN : result;
-        return (y == 0) | (x == 1) | ((x == -1) & (fabs(y) == INF)) ? 1 : result;
+        result = ((x < 0) & (x > -INF) & (y != rint(y))) ? QUIET_NAN : result;
+        return ((y == 0) | (x == 1) | ((x == -1) & (fabs(y) == INF))) ? 1 : result;
     }
     return scale_normal(power.mantissa, power.rounded);
 }
