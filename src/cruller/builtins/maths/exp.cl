@@ -2,7 +2,7 @@
 
 real BUILTIN(exp)(real x) { return scale(exp_scaled(x), x, 1); }
 
-real BUILTIN(exp2)(real x) { return scale(exp2_scaled(x), x, LOG2_E); }
+real BUILTIN(exp2)(real x) { return full_range_exp2(x); }
 
 real BUILTIN(exp10)(real x) { return scale(exp_of_pair(pair_times((Pair){LN10, LN10_REST}, x)), x, LOG10_E); }
 

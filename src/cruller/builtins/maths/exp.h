@@ -47,6 +47,14 @@ INLINE Scaled exp2_scaled(real x) {
     return (Scaled){exp2_of_fraction(x - (rounded - ROUNDER)), rounded};
 }
 
+INLINE real full_range_exp2(real x) {
+#if GPU_SINGLE
+    return gpu_exp2(x);
+#else
+    return scale(exp2_scaled(x), x, LOG2_E);
+#endif
+}
+
 INLINE Scaled exp_scaled(real x) {
     real rounded = round_to_ln2s(x);
 #if GPU_SINGLE

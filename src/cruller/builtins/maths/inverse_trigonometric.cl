@@ -24,7 +24,7 @@ INLINE real small_atan(real t, real radian, real half_turn) {
 }
 
 INLINE real arctangent(real x, real radian, real half_turn) {
-    real a = fabs(x), angle = small_atan(a > 1 ? reciprocal(a) : a, radian, half_turn);
+    real a = fabs(x), angle = small_atan(a > 1 ? reciprocal(at_most(a, 0x1p100f)) : a, radian, half_turn);
     return copysign(a > 1 ? half_turn / 2 - angle : angle, x);
 }
 

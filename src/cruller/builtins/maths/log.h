@@ -46,7 +46,7 @@ INLINE Factors log_curvature(real f) {
     return (Factors){f * f, log1p_polynomial(f)};
 #else
     // log(1 + f) = 2 atanh(s), and 2 s = f - s f.
-    real s = f / (2 + f), square = s * s;
+    real s = CRULLER_GPU ? f * reciprocal(2 + f) : f / (2 + f), square = s * s;
     return (Factors){s, mad(square, atanh_polynomial(square), -f)};
 #endif
 }

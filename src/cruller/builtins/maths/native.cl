@@ -14,14 +14,6 @@ INLINE float quick_exp2(float x) {
 #endif
 }
 
-INLINE float full_range_exp2(float x) {
-#if CRULLER_GPU
-    return gpu_exp2(x);
-#else
-    return scale(exp2_scaled(x), x, LOG2_E);
-#endif
-}
-
 INLINE float quick_divide(float x, float y) { return CRULLER_GPU ? x * __cruller_reciprocal_estimate(y) : x / y; }
 
 float BUILTIN(native_exp)(float x) { return quick_exp2(x * LOG2_E); }
@@ -64,7 +56,6 @@ float RELAXED(sincos)(float x, private float *cosine) {
 
 #if CRULLER_GPU
 float RELAXED(exp)(float x) { return gpu_exp2(x * LOG2_E); }
-float RELAXED(exp2)(float x) { return gpu_exp2(x); }
 float RELAXED(log)(float x) { return gpu_log2(x) * LN2; }
 #endif
 #endif

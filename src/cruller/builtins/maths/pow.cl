@@ -73,14 +73,10 @@ real BUILTIN(rootn)(real x, int n) {
 #if SINGLE
 float RELAXED(pow)(float x, float y) {
     if (y == 2) return x * x;
-    float log = y * quick_log2(fabs(x));
-    return y == 0 ? 1 : with_sign_of_power(scale(exp2_scaled(log), log, LOG2_E), x, is_odd(y));
+    return y == 0 ? 1 : with_sign_of_power(full_range_exp2(y * quick_log2(fabs(x))), x, is_odd(y));
 }
 
-float RELAXED(powr)(float x, float y) {
-    float log = y * quick_log2(x);
-    return scale(exp2_scaled(log), log, LOG2_E);
-}
+float RELAXED(powr)(float x, float y) { return full_range_exp2(y * quick_log2(x)); }
 
 float BUILTIN(half_powr)(float x, float y) { return BUILTIN(powr)(x, y); }
 #endif

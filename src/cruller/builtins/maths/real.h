@@ -108,12 +108,18 @@ float gpu_sin(float) __asm("llvm.nvvm.sin.approx.ftz.f") __attribute__((const));
 float gpu_cos(float) __asm("llvm.nvvm.cos.approx.ftz.f") __attribute__((const));
 float gpu_sqrt(float) __asm("llvm.nvvm.sqrt.approx.f") __attribute__((const));
 float gpu_flushing_reciprocal(float) __asm("llvm.nvvm.rcp.approx.ftz.f") __attribute__((const));
+#elif CRULLER_GPU
+double gpu_rsqrt(double) __asm("llvm.nvvm.rsqrt.approx.d") __attribute__((const));
+double gpu_rough_reciprocal(double) __asm("llvm.nvvm.rcp.approx.ftz.d") __attribute__((const));
 #endif
 
 // 1 / x to one ulp, where both are normal numbers.
 INLINE real reciprocal(real x) {
 #if GPU_SINGLE
     return gpu_flushing_reciprocal(x);
+#elif CRULLER_GPU
+    double estimate = gpu_rough_reciprocal(x), error = fma(-x, estimate, 1.0);
+    return fma(estimate, fma(error, error, error), estimate);
 #else
     return 1 / x;
 #endif

@@ -15,11 +15,13 @@ INLINE float refine_rsqrt(float y, float error) {
 INLINE float rsqrt_error(float x, float y) { return fma(-(x * y), y, 1.0f); }
 #endif
 
-// For positive normal numbers.
+// Where it refines an estimate, for positive normal numbers only.
 INLINE real normal_rsqrt(real x) {
 #if REFINES_ESTIMATE
     float y = __cruller_rsqrt_estimate(x);
     return refine_rsqrt(y, rsqrt_error(x, y));
+#elif CRULLER_GPU
+    return gpu_rsqrt(x);
 #else
     return 1 / sqrt(x);
 #endif
@@ -33,7 +35,7 @@ INLINE real quick_rsqrt(real x) {
     if (CRULLER_ESTIMATE_BITS < 14) error = fabs(error) < 1 ? error : 1;
     return refine_rsqrt(y, error < 1 ? error : 1);
 #else
-    return 1 / sqrt(x);
+    return normal_rsqrt(x);
 #endif
 }
 
