@@ -1,0 +1,94 @@
+"""Fixtures for every suite. `--platform` points them at another platform, and `--long` adds the long tests."""
+
+import os
+import shutil
+import tempfile
+
+import pyopencl as cl
+import pytest
+from harness import CONFIGURATIONS, Runner, Worker, find_device
+from harness.configurations import QUICK, STRICT
+
+CPU_PLATFORM = "Cruller"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--platform", default=CPU_PLATFORM, help="the platform to test, such as 'Cruller CUDA'")
+    parser.addoption("--long", action="store_true", help="also run the tests marked long")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: too slow for `make test`; --long or `-m long` runs it")
+    config.addinivalue_line("markers", "cpu_only: concerns only Cruller's CPU device")
+    cache = tempfile.mkdtemp(prefix="cruller-tests-")
+    config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
+    os.environ.update(
+        STRICT, CRULLER_CACHE_DIR=cache, PYOPENCL_NO_CACHE="1", CRULLER_TEST_PLATFORM=config.getoption("platform")
+    )
+
+
+def pytest_generate_tests(metafunc):
+    if "configuration" in metafunc.fixturenames:
+        names = CONFIGURATIONS if metafunc.config.getoption("platform") == CPU_PLATFORM else ["general", "hot"]
+        cases = [pytest.param(name, marks=[] if name in QUICK else pytest.mark.long) for name in names]
+        metafunc.parametrize("configuration", cases)
+
+
+def pytest_collection_modifyitems(config, items):
+    unwanted = set()
+    if not config.getoption("long") and "long" not in config.getoption("markexpr"):
+        unwanted.add("long")
+    if config.getoption("platform") != CPU_PLATFORM:
+        unwanted.add("cpu_only")
+    left_out = {item for item in items if any(marker.name in unwanted for marker in item.iter_markers())}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
+
+
+@pytest.fixture(scope="session")
+def device():
+    return find_device()
+
+
+@pytest.fixture(scope="session")
+def context(device):
+    return cl.Context([device])
+
+
+@pytest.fixture(scope="session")
+def queue(context):
+    return cl.CommandQueue(context)
+
+
+@pytest.fixture(scope="session")
+def run(queue):
+    """A `Runner`: `run(source, out, x, np.int32(3), size=(8, 8), local=(4, 4))`."""
+    return Runner(queue)
+
+
+@pytest.fixture(scope="session")
+def workers():
+    """A `Worker` for each configuration, by name."""
+    workers = {name: Worker(settings) for name, settings in CONFIGURATIONS.items()}
+    yield workers
+    for worker in workers.values():
+        worker.close()
+
+
+@pytest.fixture
+def run_each(workers, configuration):
+    """Like `run`, but the test is repeated for each vector width, variant and instruction set."""
+    return workers[configuration]
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """`tool("clinfo")` is that program's path. Where it is missing the test skips, or in CI fails."""
+
+    def find(name):
+        path = shutil.which(name)
+        if path is None:
+            (pytest.fail if os.environ.get("CRULLER_CI") == "1" else pytest.skip)(f"{name} is not installed")
+        return path
+
+    return find

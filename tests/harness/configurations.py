@@ -1,0 +1,34 @@
+"""The settings under which the CPU device compiles one kernel differently. All must give the same bits."""
+
+import platform
+from pathlib import Path
+
+# With these, a kernel that the vectoriser gives up on is an error, where users get width 1.
+STRICT = {"CRULLER_STRICT": "1"}
+
+_SSE = "sse3 ssse3 sse4.1 sse4.2 popcnt"
+_AVX2 = f"{_SSE} avx avx2 fma f16c bmi bmi2"
+_AVX512 = f"{_AVX2} avx512f avx512vl avx512bw avx512dq"
+# By name: the flag of /proc/cpuinfo that it needs, and its features.
+_FEATURE_SETS = {"sse": ("sse4_2", _SSE), "avx2": ("avx2", _AVX2), "avx512": ("avx512vl", _AVX512)}
+
+# None of the features that decide whether multiply-adds are fused differ among these.
+SAME_BITS = {
+    **{f"width{width}": {"CRULLER_VECTOR_WIDTH": str(width), "CRULLER_SPECIALIZE": "never"} for width in (1, 4, 8, 16)},
+    "general": {"CRULLER_SPECIALIZE": "never"},
+    "hot": {"CRULLER_SPECIALIZE": "always"},
+}
+
+
+def _feature_sets_of_this_cpu():
+    flags = Path("/proc/cpuinfo").read_text().split() if platform.machine() == "x86_64" else []
+    return {
+        name: {"CRULLER_CPU_TARGET": f"x86_64 intel {features}", "CRULLER_SPECIALIZE": "always"}
+        for name, (flag, features) in _FEATURE_SETS.items()
+        if flag in flags
+    }
+
+
+CONFIGURATIONS = SAME_BITS | _feature_sets_of_this_cpu()
+# What `make test` runs; the others are `long`.
+QUICK = ("width1", "general", "hot")

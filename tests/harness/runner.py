@@ -1,0 +1,69 @@
+"""Builds a kernel and runs it on NumPy arrays."""
+
+import os
+
+import numpy as np
+import pyopencl as cl
+
+from harness.arguments import Guarded, Local, Window, array_of
+
+
+def find_device(platform_name=None):
+    """The first device of the platform of that name, by default the one under test."""
+    platform_name = platform_name or os.environ.get("CRULLER_TEST_PLATFORM", "Cruller")
+    platforms = {platform.name: platform for platform in cl.get_platforms()}
+    if platform_name not in platforms:
+        raise LookupError(f"no platform is named {platform_name!r}: there are {sorted(platforms)}")
+    return platforms[platform_name].get_devices()[0]
+
+
+class Runner:
+    def __init__(self, queue):
+        self.queue, self.context = queue, queue.context
+
+    def build(self, source, options=""):
+        """`source` (text or bytes) and `options` reach the driver untouched by PyOpenCL's cache and flags."""
+        program = cl._cl._Program(self.context, source if isinstance(source, str) else bytes(source))
+        program._build(options=options.encode())
+        return program
+
+    def __call__(self, source, *arguments, size=None, local=None, offset=None, options="", kernel=None):
+        """Runs the source's only kernel, or the one named. Returns the first buffer's array.
+
+        Arrays become buffers, and are updated in place; one that is passed twice is one buffer. NumPy scalars, arrays
+        of no dimensions and bytes go by value, and None is a null pointer. `size` defaults to the first array's length.
+        `source` may also be a built program.
+        """
+        program = self.build(source, options) if isinstance(source, str | bytes) else source
+        (entry,) = [cl.Kernel(program, kernel)] if kernel else program.all_kernels()
+        arrays = [array for argument in arguments if (array := array_of(argument)) is not None]
+        buffers = {}
+        values = [self._value(argument, buffers) for argument in arguments]
+        for index, value in enumerate(values):
+            entry.set_arg(index, value)
+        size = len(arrays[0]) if size is None else size
+        sizes = [(each,) if isinstance(each, int) else each for each in (size, local, offset)]
+        cl.enqueue_nd_range_kernel(self.queue, entry, *sizes).wait()
+        for array, buffer in buffers.values():
+            result = np.empty(array.shape, array.dtype)
+            cl.enqueue_copy(self.queue, result, buffer)
+            if array.flags.writeable:
+                array[...] = result
+        return arrays[0] if arrays else None
+
+    def _value(self, argument, buffers):
+        if isinstance(argument, Local):
+            return cl.LocalMemory(argument.nbytes)
+        array = array_of(argument)
+        if array is None:
+            return argument.tobytes() if isinstance(argument, np.ndarray) else argument
+        if id(array) not in buffers:
+            if isinstance(argument, Guarded):
+                flags, contents = cl.mem_flags.USE_HOST_PTR, argument.place()
+            else:
+                flags, contents = cl.mem_flags.COPY_HOST_PTR, np.ascontiguousarray(array)
+            buffers[id(array)] = array, cl.Buffer(self.context, flags, hostbuf=contents)
+        _, buffer = buffers[id(array)]
+        if isinstance(argument, Window):
+            return buffer.get_sub_region(argument.offset, array.nbytes - argument.offset)
+        return buffer

@@ -1,0 +1,46 @@
+"""Imports point one way, and the compiler never imports PyOpenCL."""
+
+import ast
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).parents[1] / "src"
+LAYERS = [
+    {"ir", "opencl", "toolchain"},
+    {"analysis", "frontend"},
+    {"passes"},
+    {"builtins", "check"},
+    {"targets"},
+    {"service"},
+    {"cli", "__main__"},
+]
+LEVEL = {name: level for level, layer in enumerate(LAYERS) for name in layer}
+PARTS = sorted(
+    {path.relative_to(SOURCE / "cruller").parts[0].removesuffix(".py") for path in SOURCE.glob("cruller/**/*.py")}
+)
+
+
+def imports_of(part):
+    """Each import in a part of the package, as a file and an absolute dotted name."""
+    for path in [*SOURCE.glob(f"cruller/{part}/**/*.py"), *SOURCE.glob(f"cruller/{part}.py")]:
+        package = ".".join(path.relative_to(SOURCE).parts[:-1])
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                yield from ((path, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                module = resolve_name("." * node.level + (node.module or ""), package)
+                yield from ((path, f"{module}.{alias.name}") for alias in node.names)
+
+
+@pytest.mark.parametrize("part", [part for part in PARTS if part != "__init__"])
+def test_a_part_imports_nothing_above_it(part):
+    assert part in LEVEL, f"give {part} its place in LAYERS"
+    above = tuple(f"cruller.{name}." for name in LEVEL if LEVEL[name] > LEVEL[part])
+    assert [f"{path}: {name}" for path, name in imports_of(part) if f"{name}.".startswith(above)] == []
+
+
+@pytest.mark.parametrize("part", [part for part in PARTS if part != "cli"])
+def test_the_compiler_does_not_import_its_client(part):
+    assert [str(path) for path, name in imports_of(part) if name.split(".")[0] in ("pyopencl", "numpy")] == []
