@@ -53,3 +53,24 @@ IMAGE_FORMATS = (
     *((order, kind) for order in ("BGRA", "ARGB") for kind in _BYTE_TYPES),
     *((order, kind) for order in ("INTENSITY", "LUMINANCE") for kind in _PLAIN_TYPES),
 )
+
+# What the SPIR-V reader takes. The numbers are SPIR-V's own.
+SPIRV_VERSIONS = ((1, 0), (1, 1), (1, 2), (1, 3), (1, 4))
+SPIRV_INSTRUCTION_SETS = ("OpenCL.std", "OpenCL.DebugInfo.100")
+SPIRV_EXTENSIONS = (
+    "SPV_KHR_bit_instructions",
+    "SPV_KHR_expect_assume",
+    "SPV_KHR_integer_dot_product",
+    "SPV_KHR_linkonce_odr",
+    "SPV_KHR_no_integer_wrap_decoration",
+    "SPV_KHR_subgroup_rotate",
+)
+SPIRV_CAPABILITIES = {
+    **{"Addresses": 4, "Linkage": 5, "Kernel": 6, "Vector16": 7, "Float16Buffer": 8, "Float16": 9, "Float64": 10},
+    **{"Int64": 11, "Int64Atomics": 12, "ImageBasic": 13, "ImageReadWrite": 14, "Groups": 18, "LiteralSampler": 20},
+    **{"Int16": 22, "GenericPointer": 38, "Int8": 39, "Sampled1D": 43, "Image1D": 44, "SampledBuffer": 46},
+    **{"ImageBuffer": 47, "SubgroupDispatch": 58, "GroupNonUniform": 61, "GroupNonUniformShuffle": 65},
+    **{"GroupNonUniformShuffleRelative": 66, "ExpectAssumeKHR": 5629, "DotProductInput4x8Bit": 6017},
+    **{"DotProductInput4x8BitPacked": 6018, "DotProduct": 6019, "BitInstructions": 6025},
+    **{"GroupNonUniformRotateKHR": 6026},
+}
