@@ -40,21 +40,29 @@ def plain_text(bitcode: bytes) -> str:
         return str(module)
 
 
-def promoted_text(bitcode: bytes, line_tables: bool = False) -> str:
-    """The module after SROA alone. Without line tables, it also lacks the names of all that is internal."""
+def _text_after(bitcode: bytes, pass_names: Sequence[str]) -> str:
     with (
         _parsed(bitcode) as module,
         llvm.create_pipeline_tuning_options() as tuning,
         llvm.create_pass_builder(_any_machine(), tuning) as builder,
     ):
         passes = llvm.create_new_module_pass_manager()
-        if not line_tables:
-            passes.add_strip_symbols_pass()
-        passes.add_sroa_pass()
+        for name in pass_names:
+            getattr(passes, f"add_{name}_pass")()
         passes.run(module, builder)
         llvm.NewPassManager._dispose(passes)  # llvmlite's own `close` never reaches this
         passes.detach()
         return str(module)
+
+
+def promoted_text(bitcode: bytes, line_tables: bool = False) -> str:
+    """The module after SROA alone. Without line tables, it also lacks the names of all that is internal."""
+    return _text_after(bitcode, ["sroa"] if line_tables else ["strip_symbols", "sroa"])
+
+
+def folded_text(text: str) -> str:
+    """The module with its operations on constants worked out."""
+    return _text_after(from_text(text), ["sccp"])
 
 
 def from_text(text: str) -> bytes:

@@ -55,7 +55,7 @@ IMAGE_FORMATS = (
 )
 
 # What the SPIR-V reader takes. The numbers are SPIR-V's own.
-SPIRV_VERSIONS = ((1, 0), (1, 1), (1, 2), (1, 3), (1, 4))
+SPIRV_VERSIONS = tuple((1, minor) for minor in range(7))
 SPIRV_INSTRUCTION_SETS = ("OpenCL.std", "OpenCL.DebugInfo.100")
 SPIRV_EXTENSIONS = (
     "SPV_KHR_bit_instructions",
@@ -63,6 +63,7 @@ SPIRV_EXTENSIONS = (
     "SPV_KHR_integer_dot_product",
     "SPV_KHR_linkonce_odr",
     "SPV_KHR_no_integer_wrap_decoration",
+    "SPV_KHR_non_semantic_info",
     "SPV_KHR_subgroup_rotate",
 )
 SPIRV_CAPABILITIES = {
@@ -72,5 +73,5 @@ SPIRV_CAPABILITIES = {
     **{"ImageBuffer": 47, "SubgroupDispatch": 58, "GroupNonUniform": 61, "GroupNonUniformShuffle": 65},
     **{"GroupNonUniformShuffleRelative": 66, "ExpectAssumeKHR": 5629, "DotProductInput4x8Bit": 6017},
     **{"DotProductInput4x8BitPacked": 6018, "DotProduct": 6019, "BitInstructions": 6025},
-    **{"GroupNonUniformRotateKHR": 6026},
+    **{"GroupNonUniformRotateKHR": 6026, "UniformDecoration": 71},
 }

@@ -1,0 +1,59 @@
+"""The names of functions and variables, as other programs see them."""
+
+import re
+from typing import NamedTuple
+
+from cruller.frontend.spirv.preamble import read_name
+from cruller.frontend.spirv.reader import Decoration, Reader
+from cruller.frontend.spirv.words import require
+from cruller.ir.values import Function, Global
+
+KERNEL_BODY_PREFIX = "__clang_ocl_kern_imp_"  # what source that calls a kernel links with
+_KINDS = {0: "", 1: "external", 2: "weak_odr"}  # Export, Import and LinkOnceODR
+_RESERVED = ("llvm.", "cruller.")
+_TRANSLATOR_HELPERS = "spirv.llvm_"  # llvm-spirv exports its own copy from every module that needs one
+_HARMLESS_NAME = re.compile(r"(?!llvm\.|cruller\.|printf$)[A-Za-z][\w.]*", re.ASCII)
+
+
+class Linkage(NamedTuple):
+    name: str = ""
+    kind: str = "internal"
+
+    @property
+    def imported(self) -> bool:
+        return self.kind == "external"
+
+
+def check_name(name: str) -> str:
+    require(name and not name.startswith(_RESERVED), f"the name {name[:80]!r} cannot be linked")
+    return name
+
+
+def linkage_of(reader: Reader, id: int) -> Linkage:
+    words = reader.decoration(Decoration.LINKAGE, id)
+    if words is None:
+        return Linkage()
+    name = read_name(words.text())
+    linkage = Linkage(name, reader.choice(_KINDS, "linkage type", words.word()))
+    return Linkage() if not linkage.imported and (not name or name.startswith(_TRANSLATOR_HELPERS)) else linkage
+
+
+def add_global(reader: Reader, value: Global) -> None:
+    """Enters the current result under its linked name, or under one of its own until `name_internals`."""
+    id = reader.result_id
+    name, value.linkage = linkage_of(reader, id)
+    if value.linkage == "internal":
+        name, reader.internal[id] = f"cruller.spirv.{id}", value
+    elif check_name(name) in reader.entry_points and isinstance(value, Function):
+        name = KERNEL_BODY_PREFIX + name
+    require(name not in reader.module.globals, f"two things are linked as {name[:80]!r}")
+    value.name = name
+    reader.module.globals[name] = value
+
+
+def name_internals(reader: Reader) -> None:
+    """Gives them their names from the source, for reports, once nothing else can claim those."""
+    for id, value in reader.internal.items():
+        name = reader.names.get(id, "")
+        usable = _HARMLESS_NAME.fullmatch(name) and name not in reader.module.globals and len(name) < 64
+        reader.module.rename(value, name if usable else f".{id}")
