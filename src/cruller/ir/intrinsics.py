@@ -61,3 +61,7 @@ def launch_pointer(build: Builder, name: str) -> Instruction:
 
 def barrier(build: Builder, flags: Value) -> Instruction:
     return call_intrinsic(build, BARRIER, VOID, flags)
+
+
+# i1 (i1), between the CPU's own passes: true only if its operand is true for all items that run together
+ALL_ITEMS = "cruller.all_items"
