@@ -24,7 +24,11 @@ class Runner:
     def build(self, source, options=""):
         """`source` (text or bytes) and `options` reach the driver untouched by PyOpenCL's cache and flags."""
         program = cl._cl._Program(self.context, source if isinstance(source, str) else bytes(source))
-        program._build(options=options.encode())
+        try:
+            program._build(options=options.encode())
+        except cl.Error as error:
+            error.add_note(program.get_build_info(self.queue.device, cl.program_build_info.LOG))
+            raise
         return program
 
     def __call__(self, source, *arguments, size=None, local=None, offset=None, options="", kernel=None):

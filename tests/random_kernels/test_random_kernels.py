@@ -1,0 +1,100 @@
+"""Random kernels against the model, and the kernels that once failed."""
+
+from pathlib import Path
+
+import pytest
+from harness.configurations import QUICK
+
+from random_kernels import FEATURES, Case, generate, shrink
+from random_kernels import operations as op
+from random_kernels.datatypes import INT, UINT
+from random_kernels.program import Buffer, LocalArray, Program
+from random_kernels.runtime import Undefined
+from random_kernels.syntax import Action, Control, Declaration, Function
+from random_kernels.trial import first_failure
+
+REGRESSIONS = sorted(Path(__file__).with_name("regressions").glob("*.cl"))
+
+
+@pytest.fixture(scope="module")
+def on_cpu(device):
+    return device.platform.name == "Cruller"
+
+
+def check(case, workers, names):
+    assert first_failure(case, {name: workers[name] for name in names}) is None, case.saved()
+
+
+@pytest.mark.parametrize("seed", range(36))
+def test_a_random_kernel(seed, workers, on_cpu):
+    case = generate(seed, sub_group_size=16 if on_cpu else 32).case()
+    check(case, workers, [*QUICK, f"width{4 << seed % 3}"] if on_cpu else ["general", "hot"])
+
+
+@pytest.mark.long
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("seed", range(1000, 1300))
+def test_a_random_kernel_in_every_configuration(seed, workers):
+    check(generate(seed).case(), workers, workers)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("path", REGRESSIONS, ids=lambda path: path.stem)
+def test_a_kernel_that_once_failed(path, workers):
+    text = path.read_text()
+    configuration = text.removeprefix("// ").split(":")[0]
+    check(Case.load(text), workers, ["width1", configuration if configuration in workers else "hot"])
+
+
+RESULT, TILE = Buffer("result", UINT), LocalArray("tile", UINT, 4, is_argument=False)
+ID = op.cast(op.query("local_id", 0), INT)
+BARRIER = Action("barrier(CLK_LOCAL_MEM_FENCE)", "yield 'work_group', 'barrier', 1, ['local'], None")
+WRITE_OWN = op.element(TILE, ID).store(ID)
+READ_NEXT = op.element(RESULT, ID).store(op.element(TILE, op.chain(ID, "+", 1, "%", 4)).load())
+
+
+def program_of(*body):
+    kernel = Function("kernel_under_test", (Declaration("unset", "int unset;"),), body)
+    return Program((kernel,), (RESULT, TILE), (4,), (4,), None, "", 16)
+
+
+def test_the_model_gives_a_known_result():
+    assert program_of(WRITE_OWN, BARRIER, READ_NEXT).case().expected["result"].tolist() == [1, 2, 3, 0]
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ((WRITE_OWN, BARRIER, READ_NEXT, WRITE_OWN), "race"),
+        ((op.element(RESULT, op.literal(0)).store(ID),), "race"),
+        ((READ_NEXT,), "unset"),
+        ((op.element(RESULT, ID).store(op.named("unset", INT)),), "unset"),
+        ((op.when(ID, [BARRIER]),), "different places"),
+        ((op.element(TILE, op.binary(ID, "+", 1)).store(0),), "outside"),
+        ((op.element(RESULT, ID).store(op.binary(ID, "+", INT.high)),), "outside"),
+        ((op.element(RESULT, ID).store(op.binary(op.literal(1), "/", ID)),), "division"),
+        ((Control("label", detail="top"), Control("goto", detail="top")), "no end"),
+    ],
+)
+def test_the_model_refuses_what_is_undefined(body, reason):
+    with pytest.raises(Undefined, match=reason):
+        program_of(*body).case()
+
+
+def test_a_seed_always_gives_the_same_kernel():
+    assert generate(3).case().saved() == generate(3).case().saved() != generate(4).case().saved()
+
+
+def test_a_wrong_result_is_noticed_after_saving_and_loading():
+    case = generate(1, FEATURES - {"loose"}).case()
+    loaded = Case.load(case.saved())
+    assert loaded.mismatch(case.expected) is None
+    case.expected["result"][-1] ^= 1
+    assert loaded.mismatch(case.expected) == "result is wrong"
+
+
+def test_shrinking_keeps_the_failure_and_little_else():
+    program = next(each for each in map(generate, range(99)) if "switch" in each.case().source)
+    small = shrink(program, lambda case: "switch" in case.source).case().source
+    assert "switch" in small
+    assert len(small) < 500 < len(program.case().source)
