@@ -62,7 +62,7 @@ def promoted_text(bitcode: bytes, line_tables: bool = False) -> str:
 
 def folded_text(text: str) -> str:
     """The module with its operations on constants worked out."""
-    return _text_after(from_text(text), ["sccp"])
+    return _text_after(from_text(text), ["instruction_combine"])
 
 
 def from_text(text: str) -> bytes:

@@ -1,0 +1,7 @@
+import pytest
+from spirv_producers import ASSEMBLER, CLANG, TRANSLATOR
+
+
+@pytest.fixture(scope="session", autouse=True)
+def producers(tool):
+    return [tool(name) for name in (CLANG, TRANSLATOR, ASSEMBLER)]
