@@ -1,8 +1,17 @@
 """A kernel as the host sees it."""
 
+import ctypes
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
-from cruller.opencl.abi import ArgumentKind
+from cruller.frontend.calls import CallGraph
+from cruller.frontend.errors import BuildError
+from cruller.ir.parser import ModuleSource
+from cruller.ir.types import CONSTANT, GLOBAL, LOCAL, IntType, NumberType, PointerType, round_up
+from cruller.ir.values import Argument, Function, Variable
+from cruller.opencl.abi import ARENA_ALIGNMENT, ArgumentKind, Image
 
 
 @dataclass(frozen=True)
@@ -26,3 +35,98 @@ class Signature:
     local_bytes: int  # its own `local` variables
     private_bytes: int
     uniform_groups: bool  # the local size must divide the global size
+
+
+_POINTER_KINDS = {GLOBAL: ArgumentKind.GLOBAL, CONSTANT: ArgumentKind.CONSTANT, LOCAL: ArgumentKind.LOCAL}
+_SCALAR_NAMES = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
+_ALLOCATION = re.compile(r" = alloca (.*)")
+_VECTOR = re.compile(r"<(\d+) x (\w+)>")
+
+
+def read_signatures(source: ModuleSource, calls: CallGraph | None = None) -> dict[str, Signature]:
+    """Each kernel's, in source order. No function's body is parsed."""
+    calls = calls or CallGraph(source)
+    module = source.module(calls.kernels, bodies=False)
+    frames = cache(lambda name: _frame_bytes(source, name))
+    shares = cache(lambda name: _local_bytes(source, name))
+    signatures = {}
+    for name in calls.kernels:
+        kernel, reached = module.function(name), calls.reached([name])
+        parameters = _parameters(kernel)
+        required = _numbers(kernel, "reqd_work_group_size")
+        signatures[name] = Signature(
+            name,
+            parameters,
+            argument_bytes=round_up(parameters[-1].offset + parameters[-1].size, 8) if parameters else 0,
+            required_size=(required[0], required[1], required[2]) if required else None,
+            attributes=" ".join(_attributes(kernel)),
+            local_bytes=sum(shares(each) for each in reached if each in source.variables),
+            private_bytes=sum(frames(each) for each in reached if each in source.defined),
+            uniform_groups='"uniform-work-group-size"="false"' not in kernel.attributes,
+        )
+    return signatures
+
+
+def _column(kernel: Function, kind: str) -> list[str]:
+    node = kernel.attached(kind)
+    return [str(element) for element in node.elements] if node else []
+
+
+def _numbers(kernel: Function, kind: str) -> list[int]:
+    return [int(element.split()[1]) % (1 << 32) for element in _column(kernel, kind)]
+
+
+def _parameters(kernel: Function) -> tuple[Parameter, ...]:
+    columns = [_column(kernel, f"kernel_arg_{kind}") for kind in ("name", "type", "access_qual", "type_qual")]
+    if any(len(column) != len(kernel.arguments) for column in columns):
+        raise BuildError(f"error: the kernel '{kernel.name}' has a parameter that the host cannot set")
+    parameters, end = [], 0
+    for argument, name, type_name, access, qualifiers in zip(kernel.arguments, *columns, strict=True):
+        kind, size = _kind_and_size(argument, name)
+        offset = round_up(end, 8)
+        parameters.append(Parameter(name, kind, offset, size, type_name, access, tuple(qualifiers.split())))
+        end = offset + size
+    return tuple(parameters)
+
+
+def _kind_and_size(argument: Argument, name: str) -> tuple[ArgumentKind, int]:
+    type = argument.type
+    if argument.by_value:
+        return ArgumentKind.VALUE, argument.by_value.size
+    if isinstance(type, PointerType) and type.space in _POINTER_KINDS:
+        return _POINTER_KINDS[type.space], type.size
+    if isinstance(type.scalar, NumberType):
+        return ArgumentKind.INTEGER if isinstance(type, IntType) else ArgumentKind.VALUE, type.size
+    if type.text.startswith('target("spirv.Image"'):
+        return ArgumentKind.IMAGE, ctypes.sizeof(Image)
+    if type.text.startswith('target("spirv.Sampler"'):
+        return ArgumentKind.SAMPLER, 4
+    raise BuildError(
+        f"error: the parameter '{name}' of the kernel '{argument.function.name}' has a type that is not supported"
+    )
+
+
+def _attributes(kernel: Function) -> Iterator[str]:
+    for kind in ("reqd_work_group_size", "work_group_size_hint"):
+        if sizes := _numbers(kernel, kind):
+            yield f"{kind}({','.join(map(str, sizes))})"
+    if hint := _column(kernel, "vec_type_hint"):
+        vector = _VECTOR.match(hint[0])
+        lanes, scalar = vector.groups() if vector else ("", hint[0].split()[0])
+        sign = "u" if scalar in _SCALAR_NAMES and hint[1] == "i32 0" else ""
+        yield f"vec_type_hint({sign}{_SCALAR_NAMES.get(scalar, scalar)}{lanes})"
+
+
+def _local_bytes(source: ModuleSource, name: str) -> int:
+    """Enough for a `local` variable, in whatever order a target lays them out."""
+    start, end = source.variables[name]
+    if source.text.find(f"addrspace({LOCAL}) global ", start, end) < 0:
+        return 0
+    variable = source.module([name], bodies=False).globals[name]
+    assert isinstance(variable, Variable)
+    padding = max(variable.alignment - ARENA_ALIGNMENT, 0)
+    return padding + round_up(max(variable.value_type.size, 1), ARENA_ALIGNMENT)
+
+
+def _frame_bytes(source: ModuleSource, name: str) -> int:
+    return sum(source.parse_type(text).size for text in _ALLOCATION.findall(source.text, *source.functions[name]))

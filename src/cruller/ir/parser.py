@@ -95,6 +95,10 @@ class ModuleSource:
     def _plain_tokens(self, text: str) -> Tokens:
         return Tokens(text, self._named_type, lambda token, type: Value(type))
 
+    def parse_type(self, text: str) -> Type:
+        """The type that a text starts with."""
+        return self._plain_tokens(text).type()
+
     def _named_type(self, token: str) -> Type:
         found = self._types[token]
         if isinstance(found, str):

@@ -1,0 +1,5 @@
+import sys
+
+from cruller.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The `cruller` command, one subcommand a file."""

@@ -1,0 +1,49 @@
+"""Picks the command. Only its own file is imported."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from cruller import __version__
+from cruller.cli.errors import CommandError
+from cruller.frontend.errors import BuildError
+
+COMMANDS = {
+    "run": "run a program with Cruller as its only OpenCL",
+}
+
+
+def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="cruller", description="OpenCL that installs with pip.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"cruller {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        description = f"{summary[0].upper()}{summary[1:]}."
+        command = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
+        if name in words[:1]:
+            module = import_module(f"cruller.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(_run=module.run)
+    return parser
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    words = sys.argv[1:] if words is None else words
+    arguments = _parser(words).parse_args(words or ["--help"])
+    try:
+        status: int = arguments._run(arguments)
+        sys.stdout.flush()
+        return status
+    except BuildError as error:
+        print(str(error).rstrip(), file=sys.stderr)
+    except CommandError as error:
+        print(f"cruller: error: {error}", file=sys.stderr)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more at exit
+    except OSError as error:
+        print(f"cruller: error: {f'{error.filename}: {error.strerror}' if error.filename else error}", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 130
+    return 1
