@@ -50,14 +50,21 @@ def _api() -> Iterator[str]:
 def _dispatch() -> Iterator[str]:
     yield '#include "opencl.h"'
     for function in api.DISPATCH:
-        if function.foreign:
-            names = [f"{kind} p{index}" for index, kind in enumerate(function.parameters)]
-            last, refusal = f"p{len(names) - 1}", f'refuse_foreign("{function.name}")'
-            body = f"return {refusal};"
-            if function.result != "cl_int":
-                body = f"cl_int error = {refusal}; if ({last}) *{last} = error; return NULL;"
-            yield f"static {function.result} {function.name}({', '.join(names)}) {{ {body} }}"
-    yield f"#define DISPATCH_SLOTS {', '.join(f'(void *){function.name}' for function in api.DISPATCH)}"
+        names = [f"p{index}" for index in range(len(function.parameters))]
+        parameters = ", ".join(map(" ".join, zip(function.parameters, names, strict=True))) or "void"
+        refusal = f'refuse_foreign("{function.name}")'
+        if function.result == "cl_int":
+            refusal = f"return {refusal};"
+        elif function.parameters[-1] == "cl_int *":
+            refusal = f"cl_int error = {refusal}; if ({names[-1]}) *{names[-1]} = error; return NULL;"
+        else:
+            refusal += ";" if function.result == "void" else "; return NULL;"
+        if not function.foreign and "ExtensionFunction" not in function.name:
+            yield f"__attribute__((weak)) {function.result} {function.name}({parameters}) {{ {refusal} }}"
+        call = f'ENTER("{function.name}"); return {function.name}({", ".join(names)});'
+        body = refusal if function.foreign else call
+        yield f"static {function.result} enter_{function.name}({parameters}) {{ {body} }}"
+    yield f"#define DISPATCH_SLOTS {', '.join(f'(void *)enter_{function.name}' for function in api.DISPATCH)}"
     yield "#define ERROR_NAMES " + ", ".join(f'{{{code}, "{name}"}}' for name, code in ERRORS.items())
 
 

@@ -1,0 +1,49 @@
+/* What loaders see: the dispatch table, and the few functions that they look up by name. */
+#include "api/entry.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define ENTER(name) (current_call = name)
+
+static cl_int refuse_foreign(const char *name) {
+    ENTER(name);
+    return refuse(CL_INVALID_OPERATION, "no device offers this function");
+}
+
+#include "dispatch.h"
+
+void *const dispatch_table[] = {DISPATCH_SLOTS};
+
+const char *error_name(cl_int code) {
+    static const struct {
+        cl_int code;
+        const char *name;
+    } errors[] = {ERROR_NAMES};
+    for (size_t index = 0; index < COUNT(errors); index++)
+        if (errors[index].code == code) return errors[index].name;
+    return "an application's own error";
+}
+
+EXPORT cl_int clIcdGetPlatformIDsKHR(cl_uint capacity, cl_platform_id *platforms, cl_uint *count) {
+    return enter_clGetPlatformIDs(capacity, platforms, count);
+}
+
+EXPORT void *clGetExtensionFunctionAddress(const char *name) {
+    static const struct {
+        const char *name;
+        void *address;
+    } functions[] = {
+        {"clIcdGetPlatformIDsKHR", clIcdGetPlatformIDsKHR},
+        {"clGetPlatformInfo", enter_clGetPlatformInfo}, /* ocl-icd asks for it in this way */
+        {"clCreateCommandQueueWithPropertiesKHR", enter_clCreateCommandQueueWithProperties},
+        {"clCreateProgramWithILKHR", enter_clCreateProgramWithIL},
+        {"clGetKernelSubGroupInfoKHR", enter_clGetKernelSubGroupInfoKHR},
+        {"clGetKernelSuggestedLocalWorkSizeKHR", enter_clGetKernelSuggestedLocalWorkSize},
+    };
+    for (size_t index = 0; name && index < COUNT(functions); index++)
+        if (strcmp(functions[index].name, name) == 0) return functions[index].address;
+    return NULL;
+}
+
+void *clGetExtensionFunctionAddressForPlatform(cl_platform_id platform, const char *name) {
+    return IS_VALID(platform) ? clGetExtensionFunctionAddress(name) : NULL;
+}

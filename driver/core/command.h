@@ -1,0 +1,98 @@
+/* Commands are plain data that a backend carries out. Each is one allocation, and is its own event.
+ *
+ * A backend's `submit` gets a command once all that it waits for has ended. It calls `command_start` (optional), does
+ * the work, and calls `command_finish`. One that has streams calls `command_issued` as soon as the work is in the
+ * stream: the next command of an in-order queue is then submitted early, and the backend keeps their order.
+ */
+#pragma once
+
+#include "core/device.h"
+
+typedef struct Dependency Dependency;
+typedef struct Callback Callback;
+
+enum { TIME_QUEUED, TIME_SUBMITTED, TIME_STARTED, TIME_ENDED, TIME_COUNT };
+
+struct _cl_event {
+    Object object;
+    cl_context context;     /* held by a user event, and else by the queue */
+    cl_command_queue queue; /* held; NULL for a user event */
+    cl_uint type;           /* a CL_COMMAND_ value */
+    atomic_int status;
+    atomic_bool has_sleepers;
+    _Atomic(Dependency *) dependents;
+    _Atomic(Callback *) callbacks;
+    bool timed;
+    uint64_t times[TIME_COUNT]; /* if `timed`, by `now()`. A backend may set the last two before it finishes. */
+};
+
+typedef enum {
+    WORK_NONE,   /* a plain Command, which only orders others */
+    WORK_COPY,   /* a CopyCommand */
+    WORK_FILL,   /* a FillCommand */
+    WORK_LAUNCH, /* a LaunchCommand, of core/launch.h */
+    WORK_HOST,   /* a Command whose `call` runs on the host, after all earlier work */
+} Work;
+
+struct Command {
+    struct _cl_event event;
+    Work work;
+    bool blocking;                     /* its caller will wait for it, so `submit` may as well do the work */
+    cl_int (*call)(Command *command);  /* for WORK_HOST */
+    void (*dispose)(Command *command); /* optional: runs once, before the event ends, or if enqueueing fails */
+    cl_mem memory[2];                  /* held until then; a copy's destination and source */
+    Command *next;                     /* for the lists of whoever has the command: the backend, once submitted */
+    void *backend[2];
+
+    /* The queue's own. */
+    atomic_uint unmet;
+    atomic_bool doomed;
+    _Atomic(Command *) successor;
+    Dependency *dependencies;
+    Command *older, *newer;
+};
+
+/* One side of a copy. Host and device addresses are alike: CUDA tells them apart by their value. */
+typedef struct {
+    char *address;
+    size_t row_pitch;
+    size_t slice_pitch;
+} Place;
+
+typedef struct {
+    Command command;
+    Place destination;
+    Place source;
+    size_t size[3]; /* bytes, rows, slices */
+} CopyCommand;
+
+enum { MAX_PATTERN_BYTES = 128 };
+
+typedef struct {
+    Command command;
+    Place destination;
+    size_t size[3];
+    size_t pattern_size; /* a power of two that divides size[0] */
+    char pattern[MAX_PATTERN_BYTES];
+} FillCommand;
+
+/* These return NULL for want of memory, which `enqueue` takes and reports. `type` is a CL_COMMAND_ value. */
+
+/* A zeroed structure of `size` bytes that starts with a Command. */
+void *command_create(cl_uint type, Work work, size_t size);
+Command *empty_command(cl_uint type);
+/* `written` and `read` are the objects that the places lie in, or NULL. */
+Command *copy_command(cl_uint type, cl_mem written, Place destination, cl_mem read, Place source, const size_t size[3]);
+Command *linear_copy_command(cl_uint type, cl_mem written, void *destination, cl_mem read, const void *source,
+                             size_t size);
+Command *fill_command(cl_uint type, cl_mem written, Place destination, const size_t size[3], const void *pattern,
+                      size_t pattern_size);
+/* For one that is never enqueued. */
+void command_discard(Command *command);
+
+void command_start(Command *command);
+void command_issued(Command *command);
+/* `status` is CL_COMPLETE or an error. The command may be gone afterwards. */
+void command_finish(Command *command, cl_int status);
+
+static inline bool has_ended(const struct _cl_event *event) { return event->status <= CL_COMPLETE; }

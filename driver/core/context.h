@@ -1,0 +1,26 @@
+#pragma once
+
+#include <pthread.h>
+
+#include "core/device.h"
+
+struct _cl_context {
+    Object object;
+    const Backend *operations;
+    cl_device_id *devices; /* held, and each there once */
+    cl_uint device_count;
+    cl_context_properties properties[5];
+    size_t property_count;
+    ContextNotice notice;
+    void *notice_data;
+    pthread_mutex_t lock;
+    bool is_open;
+    void *backend;
+};
+
+/* The device's place among the context's, or -1. */
+static inline int context_device_index(cl_context context, cl_device_id device) {
+    for (cl_uint index = 0; index < context->device_count; index++)
+        if (context->devices[index] == device) return index;
+    return -1;
+}

@@ -1,0 +1,86 @@
+/* Platforms, devices, and the one interface behind which the CPU and CUDA differ. A platform has one backend. */
+#pragma once
+
+#include "core/compiler.h"
+#include "core/object.h"
+
+typedef struct Command Command;
+typedef struct LaunchCommand LaunchCommand;
+
+/* A member that says "optional" may be NULL. */
+typedef struct {
+    /* Optional. They own `context->backend` and `queue->backend`. A `close` follows only a successful `open`. */
+    cl_int (*open_context)(cl_context context);
+    void (*close_context)(cl_context context);
+    cl_int (*open_queue)(cl_command_queue queue);
+    void (*close_queue)(cl_command_queue queue);
+
+    /* Memory that kernels address, aligned to BUFFER_ALIGNMENT, or NULL. It need not be zeroed. */
+    void *(*allocate)(cl_context context, size_t size);
+    void (*free)(cl_context context, void *address, size_t size);
+    /* Both NULL where kernels address the host's memory. Else host memory that serves maps, and a copy between any
+     * two addresses that has ended when it returns. */
+    void *(*allocate_staging)(cl_context context, size_t size);
+    void (*free_staging)(cl_context context, void *address, size_t size);
+    cl_int (*copy_now)(cl_context context, void *destination, const void *source, size_t size);
+
+    /* Makes code runnable; `*executable` is the backend's own. Any thread may call these, and `code` does not last. */
+    cl_int (*load)(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel,
+                   void **executable);
+    void (*unload)(cl_context context, void *executable);
+
+    /* Sets `launch->local_size`, which arrives as the application's choice or as zeros, from the rest of `launch`.
+     * The application's choice may be replaced only under CODE_FLAG_GROUPLESS. The result divides the global size
+     * where `divides`, and has no more items than the device's limit unless the code is GROUPLESS. */
+    void (*choose_local_size)(cl_device_id device, const CodeInfo *info, bool divides, Launch *launch);
+
+    /* Takes a command whose dependencies are met, on any thread, and sees to it that `command_finish` is called once,
+     * before or after this returns. See core/command.h. It is never re-entered on one thread. */
+    void (*submit)(Command *command);
+    /* Optional. The calling thread is about to sleep until the command has ended, which may not be submitted yet. It
+     * may work or poll here meanwhile, and may return at any time. */
+    void (*assist)(Command *command);
+    /* Optional, for a backend that otherwise learns of a command's end only in `assist`. A callback, a command of
+     * another queue or a polling application depends on that end. It may not be submitted yet, or may have ended. */
+    void (*expect)(Command *command);
+} Backend;
+
+enum { BUFFER_ALIGNMENT = 128, PRINT_BUFFER_BYTES = 16 << 20 };
+
+typedef struct DeviceDescription DeviceDescription;
+
+struct _cl_platform_id {
+    Object object;
+    const char *name;
+    const Backend *backend;
+    cl_device_id *devices;
+    cl_uint device_count;
+};
+
+struct _cl_device_id {
+    Object object;
+    cl_platform_id platform;
+    cl_device_id parent; /* held; NULL for a root device */
+    cl_bitfield type;
+    const char *target; /* for core/compiler.h */
+    cl_uint compute_units;
+    cl_uint first_unit; /* a sub-device has its root's units from this one on */
+    cl_uint sub_group_size;
+    size_t max_group_size;
+    size_t max_item_sizes[3];
+    uint64_t local_bytes;
+    uint64_t max_allocation;
+    cl_bitfield svm_capabilities;
+    cl_bitfield execution_capabilities;
+    const DeviceDescription *description; /* what only info queries read */
+    cl_device_partition_property partition[4];
+    size_t partition_count;
+    void *backend;
+};
+
+extern const Backend cpu_backend;
+
+static inline cl_device_id root_device(cl_device_id device) {
+    while (device->parent) device = device->parent;
+    return device;
+}

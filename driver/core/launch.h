@@ -1,0 +1,38 @@
+/* A kernel's launch, with all that it needs copied or held. */
+#pragma once
+
+#include "core/command.h"
+
+typedef struct KernelCode KernelCode;
+
+/* One variant of a kernel, loaded. It lasts as long as its program's build. */
+typedef struct {
+    CodeInfo info;
+    void *executable; /* from the backend's `load` */
+} LoadedCode;
+
+struct LaunchCommand {
+    Command command;
+    cl_kernel kernel; /* held */
+    const KernelSignature *signature;
+    KernelCode *variants;
+    const LoadedCode *code;
+    /* `arguments` is a block in host memory, and `variables` is from the backend's `allocate`.
+     * The backend supplies `print_buffer` under CODE_FLAG_PRINTS. */
+    Launch launch;
+    cl_mem *memory;    /* held: for each argument its buffer or image, or NULL */
+    bool uses_svm;     /* so it may talk to the host while it runs */
+    uint64_t promises; /* the VariantFlag values that hold for it */
+    uint64_t items;
+};
+
+/* Nanoseconds that one compute unit would take, going by earlier launches. UINT64_MAX before the first. */
+uint64_t launch_estimate(const LaunchCommand *launch);
+/* Backends report the time spent on `items` of a launch's work-items, at its end or as it goes; an estimate will do.
+ * This is how kernels prove hot. `busy` is the sum over compute units. */
+void launch_account(LaunchCommand *launch, uint64_t busy, uint64_t items);
+/* The best code that is ready by now, for this launch and its local size. Groups may be split between variants. */
+const LoadedCode *launch_best_code(LaunchCommand *launch);
+
+/* Writes out the records of a PrintBuffer in host memory. */
+void print_records(const PrintBuffer *buffer);

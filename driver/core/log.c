@@ -1,0 +1,35 @@
+#include "core/log.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Thread_local const char *current_call;
+
+bool log_enabled(void) {
+    const char *setting = getenv("CRULLER_LOG");
+    return setting && *setting && strcmp(setting, "0") != 0;
+}
+
+void log_message(const char *format, ...) {
+    if (!log_enabled()) return;
+    va_list arguments;
+    va_start(arguments, format);
+    char *text;
+    if (vasprintf(&text, format, arguments) >= 0) {
+        fprintf(stderr, "cruller: %s\n", text);
+        free(text);
+    }
+    va_end(arguments);
+}
+
+cl_int refuse(cl_int code, const char *format, ...) {
+    char reason[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    log_message("%s: %s: %s", current_call ? current_call : "device", error_name(code), reason);
+    return code;
+}

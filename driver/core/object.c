@@ -1,0 +1,104 @@
+#include "core/object.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct Destructor {
+    Destructor *next;
+    void (*callback)(void *object, void *data);
+    void *data;
+};
+
+/* Loaders follow a handle's first word unchecked. Destroyed objects wait here before they are freed, so that a
+ * handle released once too often gives an error. Events have a row of their own, or they would flush the rest out. */
+enum { QUARANTINE_SIZE = 128 };
+static struct {
+    _Atomic(void *) objects[QUARANTINE_SIZE];
+    atomic_uint next;
+} quarantines[2];
+
+void *object_create(Tag tag, size_t size, void (*destroy)(void *object)) {
+    Object *object = malloc(size); /* calloc passes by the allocator's per-thread cache, and takes a lock */
+    if (!object) return NULL;
+    memset(object + 1, 0, size - sizeof *object);
+    *object = (Object)PERMANENT_OBJECT(tag);
+    object->destroy = destroy;
+    return object;
+}
+
+void object_retain(void *handle) {
+    Object *object = handle;
+    if (atomic_fetch_add(&object->references, 1) == 0) object_hold(object);
+}
+
+cl_int object_release(void *handle) {
+    static const cl_int invalid[] = {CL_INVALID_PLATFORM,      CL_INVALID_DEVICE,     CL_INVALID_CONTEXT,
+                                     CL_INVALID_COMMAND_QUEUE, CL_INVALID_MEM_OBJECT, CL_INVALID_PROGRAM,
+                                     CL_INVALID_KERNEL,        CL_INVALID_EVENT,      CL_INVALID_SAMPLER};
+    Object *object = handle;
+    Tag tag = object->tag;
+    unsigned references = object->references;
+    do {
+        REQUIRE(references, tag == TAG_DESTROYED ? CL_INVALID_VALUE : invalid[tag - TAG_PLATFORM],
+                "the object was released more often than retained");
+    } while (!atomic_compare_exchange_weak(&object->references, &references, references - 1));
+    if (references == 1) object_drop(object);
+    return CL_SUCCESS;
+}
+
+void *object_hold(void *object) {
+    if (object) atomic_fetch_add_explicit(&((Object *)object)->holds, 1, memory_order_relaxed);
+    return object;
+}
+
+bool object_try_hold(void *handle) {
+    Object *object = handle;
+    unsigned holds = object->holds;
+    while (holds && !atomic_compare_exchange_weak(&object->holds, &holds, holds + 1)) {}
+    return holds;
+}
+
+void object_drop(void *handle) {
+    Object *object = handle;
+    if (!object || atomic_fetch_sub(&object->holds, 1) != 1) return;
+    __auto_type quarantine = &quarantines[object->tag == TAG_EVENT];
+    atomic_store_explicit(&object->tag, TAG_DESTROYED, memory_order_relaxed);
+    object->destroy(object);
+    object_run_destructors(object);
+    unsigned place = atomic_fetch_add_explicit(&quarantine->next, 1, memory_order_relaxed) % QUARANTINE_SIZE;
+    object_unwatch(atomic_exchange(&quarantine->objects[place], object));
+}
+
+void *object_watch(void *object) {
+    if (object) atomic_fetch_add_explicit(&((Object *)object)->watchers, 1, memory_order_relaxed);
+    return object;
+}
+
+void object_unwatch(void *handle) {
+    Object *object = handle;
+    if (object && (object->watchers == 1 || atomic_fetch_sub(&object->watchers, 1) == 1)) free(object);
+}
+
+cl_int object_add_destructor(void *handle, void (*callback)(void *object, void *data), void *data) {
+    Object *object = handle;
+    REQUIRE(callback, CL_INVALID_VALUE, "the callback is null");
+    Destructor *destructor = malloc(sizeof *destructor);
+    REQUIRE_ALLOCATED(destructor);
+    *destructor = (Destructor){object->destructors, callback, data};
+    while (!atomic_compare_exchange_weak(&object->destructors, &destructor->next, destructor)) {}
+    return CL_SUCCESS;
+}
+
+void object_run_destructors(void *handle) {
+    Object *object = handle;
+    for (Destructor *destructor; (destructor = object->destructors); free(destructor)) {
+        object->destructors = destructor->next;
+        destructor->callback(object, destructor->data);
+    }
+}
+
+cl_int refuse_handle(cl_int code, const char *name, const void *handle) {
+    if (!handle) return refuse(code, "'%s' is null", name);
+    if (has_tag(handle, TAG_DESTROYED)) return refuse(code, "'%s' was released", name);
+    return refuse(code, "'%s' is not that kind of object, or is another platform's", name);
+}

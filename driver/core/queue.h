@@ -1,0 +1,33 @@
+/* Queues decide when a command may run. In-order queues take no lock. */
+#pragma once
+
+#include "core/command.h"
+#include "core/context.h"
+
+struct _cl_command_queue {
+    Object object;
+    cl_context context;  /* held */
+    cl_device_id device; /* held */
+    _Atomic cl_bitfield flags;
+    cl_properties properties[5];
+    size_t property_count;
+    bool is_open;
+    void *backend;
+
+    _Atomic(Command *) last; /* in order: the newest command, held, until it has ended */
+    atomic_int failure;      /* a backend's error that no blocking call has reported yet */
+
+    pthread_mutex_t lock; /* out of order: guards the rest */
+    Command *newest;      /* the list of commands that have not ended */
+    Command *barrier;
+};
+
+typedef struct {
+    cl_uint count;
+    const cl_event *list;
+    cl_event *event; /* where the caller wants the command's event, or NULL */
+} Waits;
+
+/* The one way into a valid queue. It checks the wait list, and owns the command (which may be NULL) in every case. */
+cl_int enqueue(cl_command_queue queue, Command *command, Waits waits, bool blocking);
+cl_int queue_finish(cl_command_queue queue);

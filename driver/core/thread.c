@@ -1,0 +1,45 @@
+#include "core/thread.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { SECOND = 1000000000, STACK_BYTES = 8 << 20 };
+
+uint64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (uint64_t)time.tv_sec * SECOND + time.tv_nsec;
+}
+
+void futex_wait(void *word, uint32_t expected, uint64_t timeout) {
+    struct timespec limit = {timeout / SECOND, timeout % SECOND};
+    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, timeout ? &limit : NULL, NULL, 0);
+}
+
+void futex_wake(void *word, int count) { syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, count, NULL, NULL, 0); }
+
+bool thread_start(const char *name, void *(*run)(void *), void *argument) {
+    /* A fault must still reach the host's handler, or a debugger, on the thread that caused it. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
+    sigset_t blocked, previous;
+    sigfillset(&blocked);
+    for (size_t index = 0; index < sizeof faults / sizeof *faults; index++) sigdelset(&blocked, faults[index]);
+
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0) return false;
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_t thread;
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+    bool started = pthread_create(&thread, &attributes, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    pthread_attr_destroy(&attributes);
+    if (started) {
+        pthread_setname_np(thread, name);
+        pthread_detach(thread);
+    }
+    return started;
+}

@@ -1,0 +1,23 @@
+/* Time, sleep and threads. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Nanoseconds of CLOCK_MONOTONIC: the clock of events and of host timers. */
+uint64_t now(void);
+
+/* Sleeps while the 32-bit word holds `expected`, at most `timeout` nanoseconds unless that is 0. May return early. */
+void futex_wait(void *word, uint32_t expected, uint64_t timeout);
+void futex_wake(void *word, int count);
+
+static inline void spin_pause(void) {
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#else
+    __asm__ volatile("isb");
+#endif
+}
+
+/* A detached thread that takes none of the host's signals. */
+bool thread_start(const char *name, void *(*run)(void *), void *argument);
