@@ -41,6 +41,8 @@ class Constant(Value):
 class Integer(Constant):
     """`value` is unsigned."""
 
+    __match_args__ = ("signed",)
+
     def __init__(self, type: IntType, value: int) -> None:
         self.value = value
         self.signed = value - (1 << type.bits) if value >> (type.bits - 1) else value
@@ -48,6 +50,8 @@ class Integer(Constant):
 
 
 class Real(Constant):
+    __match_args__ = ("value",)
+
     @property
     def value(self) -> float:
         if self.text.startswith("0xH"):

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+KERNEL_BODY_PREFIX = "__clang_ocl_kern_imp_"  # clang makes a kernel a stub, which calls a function of this name
+
 _REFERENCE = re.compile(r'"[^"]*"|!(\d+)')
 _ELEMENT = re.compile(r'(?:"[^"]*"|[^,"])+')
 
@@ -55,6 +57,14 @@ class Metadata:
         value = self.field(name)
         return value if isinstance(value, Metadata) else None
 
+    @property
+    def subprogram(self) -> "Metadata":
+        """The function that holds a `DILocation`, after any inlining."""
+        node = self
+        while "!DISubprogram(" not in node.text and (outer := node.node("inlinedAt") or node.node("scope")):
+            node = outer
+        return node
+
     @cached_property
     def position(self) -> "Position":
         """The place that a `DILocation` or a `DISubprogram` names."""
@@ -66,7 +76,7 @@ class Metadata:
             str(file.field("filename")) if file else "",
             int(str(self.field("line") or 0)),
             int(str(self.field("column") or 0)),
-            str(scope.field("name") or ""),
+            str(scope.field("name") or "").removeprefix(KERNEL_BODY_PREFIX),
             caller.position if caller else None,
         )
 

@@ -12,7 +12,8 @@ from cruller.ir.values import Function, Global, IRError, Module, Value, Variable
 
 _TOP_LEVEL = re.compile(r"^[^\s;].*", re.MULTILINE)
 _GLOBAL_NAME = re.compile(r'@(?:"[^"]*"|[-\w.$]+)')
-_ALIAS = re.compile(r"= (?:[a-z_]+ )*(?:alias|ifunc) ")
+_TYPE_NAME = re.compile(r'%?"[^"]*"|%[-\w.$]+')
+_ALIAS = re.compile(r"= (?:[a-z_()]+ )*(?:alias|ifunc) ")
 _LINKAGE_WORDS = re.compile(
     r"private|internal|available_externally|(linkonce|weak)(_odr)?|common|appending|extern(al|_weak)"
     r"|dso_\w+|default|hidden|protected"
@@ -105,6 +106,10 @@ class ModuleSource:
             found = self._types[token] = struct_type(()) if found == "opaque" else self._plain_tokens(found).type()
         return found
 
+    def _spelled(self, line: str) -> str:
+        """The line with its structs written out, since the module will have no names for them."""
+        return _TYPE_NAME.sub(lambda name: self._named_type(name[0]).text if name[0] in self._types else name[0], line)
+
     def _attribute_group(self, token: str) -> tuple[str, ...]:
         found = self._groups[token]
         if isinstance(found, str):
@@ -124,7 +129,10 @@ class ModuleSource:
         """A new module with all that `roots` reach, or everything. Without `bodies`, functions are only declared."""
         module = Module()
         module.triple, module.data_layout = self._target["triple"], self._target["datalayout"]
-        module.named_metadata, module.other_lines = dict(self.named_metadata), list(self._other_lines)
+        module.named_metadata, module.other_lines = (
+            dict(self.named_metadata),
+            list(map(self._spelled, self._other_lines)),
+        )
         self.load(module, [*self.variables, *self.functions] if roots is None else roots, bodies)
         return module
 
@@ -203,6 +211,8 @@ class _Loader:
                 variable.suffix += ","
                 while tokens.peek() not in (",", "\n") and tokens.peek()[0] != "#":
                     variable.suffix += " " + tokens.word()
+        if tokens.peek()[0] == "#":
+            variable.attributes = self.source._attribute_group(tokens.next())
 
     def function_head(self, name: str, tokens: Tokens, start: int) -> Function:
         has_body = tokens.next() == "define"

@@ -7,7 +7,7 @@ from cruller.ir.constants import Aggregate, Constant, Expression, MetadataOperan
 from cruller.ir.metadata import Metadata, escape
 from cruller.ir.ops import BINARY, CASTS, Op
 from cruller.ir.types import VOID, ArrayType, FunctionType, StructType, VectorType
-from cruller.ir.values import Function, Global, Instruction, Module, Value, Variable
+from cruller.ir.values import Block, Function, Global, Instruction, Module, Value, Variable
 
 _PLAIN_NAME = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*")
 
@@ -25,6 +25,13 @@ def print_instruction(instruction: Instruction) -> str:
     if hasattr(instruction, "block"):
         printer.name_locals(instruction.function)
     return printer.instruction(instruction)
+
+
+def local_name(block: Block) -> str:
+    """How a block is named when its function is printed."""
+    printer = _Printer()
+    printer.name_locals(block.function)
+    return printer.names[block]
 
 
 def _quoted(name: str) -> str:
@@ -106,7 +113,8 @@ class _Printer:
         text = _words([variable.linkage, space, "constant" if variable.read_only else "global"])
         text += self.names.typed([variable.initializer]) if variable.initializer else variable.value_type.text
         text += variable.suffix + (f", align {variable.alignment}" if variable.alignment else "")
-        return f"{self.names[variable]} = {text}{self.attachments(variable.metadata, ',')}"
+        text += self.attachments(variable.metadata, ",") + self.group(variable.attributes)
+        return f"{self.names[variable]} = {text}"
 
     def name_locals(self, function: Function) -> None:
         values: list[Value] = list(function.arguments)

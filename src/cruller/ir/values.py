@@ -24,6 +24,11 @@ class Value:
         self.type, self.name = type, name
         self.users: dict[Instruction, int] = {}
 
+    @property
+    def used_by(self) -> list[Instruction]:
+        """The instructions that use it now."""
+        return [user for user in self.users if user.op != "#dbg"]
+
     def replace_uses(self, replacement: Value) -> None:
         """Makes every instruction but `replacement` itself use `replacement` in place of this value."""
         for user in list(self.users):
@@ -41,6 +46,8 @@ class Argument(Value):
 
 
 class Instruction(Value):
+    __match_args__ = ("op", "operands")
+
     flags: tuple[str, ...] = ()  # nsw, inbounds, volatile, fast, tail and the like
     predicate = ""  # of a comparison ("slt", "oeq"), or an atomicrmw's operation ("add")
     element_type: Type = POINTER  # what an alloca holds or a getelementptr indexes; a call's function type
@@ -171,11 +178,12 @@ class Instruction(Value):
         self.erase()
 
     def erase(self) -> None:
-        for user in list(self.users):
-            if user.op is Op.DEBUG_RECORD:
-                user.erase()
-            elif user is not self:
-                raise IRError(f"cannot erase `{self}`, which `{user}` still uses: call replace_with() instead")
+        if self.users:
+            for user in self.used_by:
+                if user is not self:
+                    raise IRError(f"cannot erase `{self}`, which `{user}` still uses: call replace_with() instead")
+            for record in [user for user in self.users if user is not self]:
+                record.erase()
         self.set_operands(())
         self.detach()
         self.__class__ = Erased  # type: ignore[assignment]
@@ -192,6 +200,12 @@ class Erased(Value):
             return Erased  # type: ignore[misc]
         raise IRError(f"this `{object.__getattribute__(self, 'op')}` instruction was erased, and cannot be used again")
 
+    def __setattr__(self, name: str, value: object) -> None:
+        getattr(self, name)
+
+    def __repr__(self) -> str:
+        return self.name
+
 
 def _surviving(instructions: list[Instruction]) -> Iterator[Instruction]:
     return (instruction for instruction in instructions if type(instruction) is Instruction)
@@ -200,6 +214,7 @@ def _surviving(instructions: list[Instruction]) -> Iterator[Instruction]:
 class Block(Value):
     first: Instruction | None = None
     last: Instruction | None = None
+    walked: list[Instruction] | None = None  # see walking.py
 
     def __init__(self, function: Function, name: str = "") -> None:
         super().__init__(LABEL, name)
@@ -218,7 +233,8 @@ class Block(Value):
 
     def instructions(self, *ops: Op) -> Iterator[Instruction]:
         """Those that are here now, each once unless it is erased first, whatever changes meanwhile."""
-        return _surviving([i for i in self.contents() if (i.op in ops if ops else i.op != "#dbg")])
+        held = self.contents() if self.walked is None else _surviving(self.walked)
+        return _surviving([i for i in held if (i.op in ops if ops else i.op != "#dbg")])
 
     @property
     def phis(self) -> list[Instruction]:
@@ -280,6 +296,7 @@ class Global(Value):
 
 class Variable(Global):
     alignment = 0
+    attributes: tuple[str, ...] = ()
 
     def __init__(
         self, name: str, value_type: Type, initializer: Value | None, space: int = 0, read_only: bool = False
@@ -363,6 +380,10 @@ class Module:
     @property
     def variables(self) -> list[Variable]:
         return [value for value in self.globals.values() if isinstance(value, Variable)]
+
+    def instructions(self, *ops: Op) -> Iterator[Instruction]:
+        """Those that are here now, each once unless it is erased first, whatever changes meanwhile."""
+        return _surviving([instruction for function in self.functions for instruction in function.instructions(*ops)])
 
     def function(self, name: str) -> Function:
         found = self.globals.get(name)

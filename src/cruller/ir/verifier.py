@@ -2,93 +2,157 @@
 
 - Every block ends in one terminator, and nothing branches to the entry.
 - Phis come first in their block, with one value for each edge into it.
-- Every operand belongs to the same function, and its definition comes before the use on every path.
-- Operand and result types agree with the operation, the callee and the function's return type.
+- Every operand belongs to the same function or module, and its definition comes before the use on every path.
+- Every value knows its users, and every source position lies in the function.
+- Types, flags and predicates agree with the operation, the callee and the return type (see type_rules.py).
 """
 
 from collections import Counter
 
+from cruller.ir.constants import Constant, globals_in
 from cruller.ir.dominators import Dominators
-from cruller.ir.ops import ACCESSES, BINARY, FLOAT_BINARY, TERMINATORS, Op
-from cruller.ir.types import I1, VOID, FloatType, FunctionType, IntType, PointerType
-from cruller.ir.values import Argument, Block, Function, Instruction, IRError, Module, Value
+from cruller.ir.metadata import Metadata
+from cruller.ir.ops import TERMINATORS, Op
+from cruller.ir.printer import local_name
+from cruller.ir.type_rules import broken_type_rule
+from cruller.ir.values import Argument, Block, Erased, Function, Global, Instruction, IRError, Module, Value, Variable
 
 
 def verify_module(module: Module) -> None:
+    for variable in module.variables:
+        if rule := _initializer(variable, module):
+            raise IRError(f"in the variable '{variable.name}': {rule}")
     for function in module.functions:
         verify_function(function)
 
 
 def verify_function(function: Function) -> None:
-    for block in function.blocks:
-        if block.last is None or block.last.op not in TERMINATORS:
-            raise IRError(f"in '{function.name}': block '{block.name}' has no terminator")
-    if function.entry.users:
-        raise IRError(f"in '{function.name}': the entry block is the target of a branch")
-    dominators, blocks = Dominators(function), set(function.blocks)
-    for block in function.blocks:
-        earlier: set[Value] = set()
-        for instruction in block.instructions():
-            rule = _placement(instruction) or _operands(instruction, blocks, dominators, earlier) or _types(instruction)
-            if rule:
-                raise IRError(f"in '{function.name}', at `{instruction}`: {rule}")
-            earlier.add(instruction)
+    _Verifier(function).verify()
+
+
+def _initializer(variable: Variable, module: Module) -> str | None:
+    value = variable.initializer
+    if value is None:
+        return None
+    if not isinstance(value, Constant | Global) or value.type is not variable.value_type:
+        return f"its initial value must be a constant of type {variable.value_type}"
+    return _foreign_global(value, module)
+
+
+def _foreign_global(value: Value, module: Module) -> str | None:
+    for named in globals_in(value):
+        if type(named) is not Global and module.globals.get(named.name) is not named:  # a bare Global is an alias
+            return f"it names {named}, which was removed or belongs to another module"
+    return None
+
+
+class _Verifier:
+    def __init__(self, function: Function) -> None:
+        self.function, self.blocks = function, set(function.blocks)
+        self.subprogram = function.attached("dbg")
+        self.own_places: set[Metadata | None] = {None}
+
+    def verify(self) -> None:
+        for block in self.function.blocks:
+            if block.last is None or block.last.op not in TERMINATORS:
+                self.fail_at_end(block)
+            for target in block.successors:
+                if target not in self.blocks:
+                    self.fail(block.terminator, f"it branches to a block of {self.owner(target.function)}")
+            for user in block.users:
+                if getattr(user, "block", None) not in self.blocks:
+                    self.fail(user, f"it branches into '{self.function.name}' from outside")
+        for user in self.function.entry.users:
+            self.fail(user, "the entry block cannot be the target of a branch")
+        self.dominators = Dominators(self.function)
+        for block in self.function.blocks:
+            earlier: set[Value] = set()
+            for instruction in block.contents():
+                rule = self.operands(instruction, earlier)
+                if not rule and instruction.op is not Op.DEBUG_RECORD:
+                    rule = _placement(instruction) or broken_type_rule(instruction) or self.place(instruction)
+                if rule:
+                    self.fail(instruction, rule)
+                earlier.add(instruction)
+
+    def fail(self, instruction: Instruction, rule: str) -> None:
+        function = instruction.function if hasattr(instruction, "block") else self.function
+        try:
+            shown = repr(instruction)
+        except (IRError, ValueError):  # it is too broken to print
+            shown = instruction.op
+        place = f" ({instruction.position})" if instruction.position else ""
+        raise IRError(f"in '{function.name}', at `{shown}`{place}: {rule}")
+
+    def fail_at_end(self, block: Block) -> None:
+        for instruction in block.contents():
+            if instruction.op in TERMINATORS:
+                self.fail(instruction, _NOT_LAST)
+        rule = f"block {local_name(block)} has no terminator: end it with branch(), ret() or unreachable()"
+        if block.last:
+            self.fail(block.last, rule)
+        raise IRError(f"in '{self.function.name}': the empty {rule}")
+
+    def owner(self, function: Function | None) -> str:
+        return "no function" if function in (None, self.function) or not function else f"another function, {function}"
+
+    def operands(self, instruction: Instruction, earlier: set[Value]) -> str | None:
+        is_phi = instruction.op is Op.PHI
+        if is_phi and (rule := _edges(instruction)):
+            return rule
+        for index, operand in enumerate(instruction.operands):
+            if type(operand) is Erased or not isinstance(operand, Value):
+                return f"operand {index} was erased, or is not a value"
+            if not operand.is_constant and instruction not in operand.users:
+                return f"operand {index} was assigned directly: use set_operand()"
+            if isinstance(operand, Instruction):
+                home = getattr(operand, "block", None)
+                if home not in self.blocks:
+                    return f"operand {index} is a value of {self.owner(home and home.function)}"
+                if is_phi:
+                    defined = self.dominators.dominates(operand.block, instruction.incoming_blocks[index])
+                elif home is instruction.block:
+                    defined = operand in earlier
+                else:
+                    defined = self.dominators.dominates(operand.block, instruction.block)
+                if not defined and instruction.op is not Op.DEBUG_RECORD:
+                    return f"it uses `{operand}` before its definition, which must come first on every path"
+            elif isinstance(operand, Argument):
+                if operand.function is not self.function:
+                    return f"operand {index} is an argument of {self.owner(operand.function)}"
+            elif rule := _foreign_global(operand, self.function.module):
+                return rule
+        return None
+
+    def place(self, instruction: Instruction) -> str | None:
+        if instruction.location in self.own_places or not self.subprogram or not instruction.location:
+            return None
+        self.own_places.add(instruction.location)
+        is_own = instruction.location.subprogram is self.subprogram
+        return None if is_own else "its source position lies in another function: give it a `location` from this one"
+
+
+_NOT_LAST = "a terminator must be the last instruction of its block: erase the old one, or build before it"
 
 
 def _placement(instruction: Instruction) -> str | None:
     if instruction.op in TERMINATORS and instruction.next:
-        return "a terminator must be the last instruction of its block"
-    if instruction.op is Op.PHI:
-        if instruction.previous and instruction.previous.op is not Op.PHI:
-            return "a phi must come before the other instructions of its block"
-        if Counter(instruction.incoming_blocks) != Counter(instruction.block.predecessors):
-            return "a phi must have one value for each edge into its block"
+        return _NOT_LAST
+    if instruction.op is Op.PHI and instruction.previous and instruction.previous.op is not Op.PHI:
+        return "a phi must come before the other instructions of its block"
     return None
 
 
-def _operands(instruction: Instruction, blocks: set[Block], dominators: Dominators, earlier: set[Value]) -> str | None:
-    for index, operand in enumerate(instruction.operands):
-        if isinstance(operand, Argument) and operand.function is not instruction.function:
-            return f"operand {index} is an argument of another function, '{operand.function.name}'"
-        if isinstance(operand, Block) and operand not in blocks:
-            return f"operand {index} is a block of another function"
-        if not isinstance(operand, Instruction):
-            continue
-        if getattr(operand, "block", None) not in blocks:
-            return f"operand {index} is a value of another function, or of none"
-        if instruction.op is Op.PHI:
-            defined = dominators.dominates(operand.block, instruction.incoming_blocks[index])
-        elif operand.block is instruction.block:
-            defined = operand in earlier
-        else:
-            defined = dominators.dominates(operand.block, instruction.block)
-        if not defined:
-            return f"it uses `{operand}` before its definition"
+def _edges(phi: Instruction) -> str | None:
+    edges, blocks = phi.block.predecessors, phi.incoming_blocks
+    if len(blocks) != len(phi.operands) or Counter(blocks) != Counter(edges):
+        names = ", ".join(map(local_name, edges)) or "nowhere"
+        return f"a phi must have one value for each edge into its block; those come from {names}"
+    values = dict(zip(blocks, phi.operands, strict=True))
+    if len(values) < len(blocks) and not all(_same(values[block], value) for value, block in phi.incoming):
+        return "a phi must have the same value for all edges from one block"
     return None
 
 
-def _types(instruction: Instruction) -> str | None:
-    op, type, types = instruction.op, instruction.type, [operand.type for operand in instruction.operands]
-    if op in BINARY or op in (Op.ICMP, Op.FCMP):
-        if types[0] is not types[1]:
-            return f"its operands have different types, {types[0]} and {types[1]}"
-        wanted = (
-            FloatType if op in FLOAT_BINARY or op is Op.FCMP else IntType if op in BINARY else IntType | PointerType
-        )
-        if not isinstance(types[0].scalar, wanted):
-            return f"{op} does not apply to {types[0]}"
-    if (op in BINARY or op is Op.PHI) and any(other is not type for other in types):
-        return f"its operands must have its own type, {type}"
-    if op is Op.SELECT and (types[0].scalar is not I1 or types[1] is not type or types[2] is not type):
-        return "it needs an i1 condition and two values of one type"
-    if op is Op.BR and len(types) == 3 and types[0] is not I1:
-        return f"a condition must be i1, not {types[0]}"
-    if op in ACCESSES and not isinstance(instruction.address.type, PointerType):
-        return f"an address must be a pointer, not {instruction.address.type}"
-    if op is Op.RET and (types[0] if types else VOID) is not instruction.function.signature.result:
-        return f"the function's return type is {instruction.function.signature.result}"
-    if op is Op.CALL and isinstance(signature := instruction.element_type, FunctionType):
-        given = tuple(types[: len(signature.parameters) if signature.variadic else -1])
-        if given != signature.parameters:
-            return f"the arguments do not match the callee's type, {signature}"
-    return None
+def _same(first: Value, second: Value) -> bool:
+    return first is second or (first.is_constant and second.is_constant and repr(first) == repr(second))
