@@ -1,0 +1,65 @@
+"""An executable binary, opened: its kernels, its faults, and code for each kernel."""
+
+from functools import cached_property
+from importlib import import_module
+from itertools import islice
+from types import ModuleType
+
+from cruller.builtins.link import is_builtin
+from cruller.frontend import bitcode
+from cruller.frontend.calls import CallGraph
+from cruller.frontend.errors import BuildError
+from cruller.frontend.faults import find_faults
+from cruller.frontend.signature import Signature, read_signatures
+from cruller.ir.parser import ModuleSource
+from cruller.opencl.abi import ARENA_ALIGNMENT, INITIALIZER_KERNEL, Variant
+from cruller.passes.variables import lay_out, program_variables
+from cruller.service.binary import Binary, Built
+from cruller.service.settings import Settings
+from cruller.targets.request import Machine, Request
+
+MAX_FAULTS = 50
+_INITIALIZER = Signature(INITIALIZER_KERNEL, (), 0, None, "", 0, 0, False)
+_VENDORS = ("amd", "intel")
+
+
+def read_target(target: str) -> tuple[ModuleType, Machine]:
+    """The package that serves a target such as "x86_64 amd avx2 fma" or "cuda sm_90", and its machine."""
+    architecture, *words = target.split() or [""]
+    if architecture not in ("x86_64", "aarch64", "cuda"):
+        raise BuildError(f"error: the target {target[:40]!r} does not start with x86_64, aarch64 or cuda")
+    vendor = next((word for word in words if word in _VENDORS), "")
+    machine = Machine(architecture, frozenset(words).difference(_VENDORS), vendor)
+    return import_module(f"cruller.targets.{'cuda' if architecture == 'cuda' else 'cpu'}"), machine
+
+
+class Executable:
+    def __init__(self, binary: Binary, settings: Settings) -> None:
+        self.binary, self.settings = binary, settings
+        # Line tables double the text, and the time of every step after this.
+        line_tables = Built.DEBUG in binary.flags or bool(settings.check)
+        self.source = ModuleSource(bitcode.promoted_text(binary.bitcode, line_tables))
+        self.calls = CallGraph(self.source)
+
+    def refuse_faults(self) -> None:
+        if any(find_faults(self.source, self.calls, is_builtin)):
+            located = ModuleSource(bitcode.promoted_text(self.binary.bitcode, line_tables=True))
+            faults = find_faults(located, CallGraph(located), is_builtin)
+            raise BuildError("\n".join(islice(faults, MAX_FAULTS)))
+
+    @cached_property
+    def signatures(self) -> dict[str, Signature]:
+        return read_signatures(self.source, self.calls)
+
+    @property
+    def variable_bytes(self) -> int:
+        return lay_out(program_variables(self.source), ARENA_ALIGNMENT)[1]
+
+    def prepare(self, kernel: str, variant: Variant, arguments: bytes, width: int) -> tuple[ModuleSource, Request]:
+        """What a target takes."""
+        signature = _INITIALIZER if kernel == INITIALIZER_KERNEL else self.signatures[kernel]
+        source, flags = self.source, self.binary.flags
+        if self.settings.check and signature is not _INITIALIZER:
+            instrument = import_module("cruller.check.instrument").instrument
+            source = instrument(source, signature, self.binary.sources, self.settings.check)
+        return source, Request(signature, variant, arguments, width, Built.DEBUG in flags, Built.RELAXED_MATH in flags)

@@ -1,0 +1,62 @@
+"""Compiling and linking: every step from the user's input to a program binary."""
+
+import os
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import and_, or_
+
+from cruller.frontend import bitcode
+from cruller.frontend.clang import Translation
+from cruller.frontend.errors import InputError
+from cruller.frontend.options import Options
+from cruller.ir.metadata import escape
+from cruller.service.binary import Binary, BinaryType, Built
+
+
+def _flags(options: Options) -> Built:
+    chosen = {
+        Built.DEBUG: options.debug,
+        Built.RELAXED_MATH: options.relaxed_math,
+        Built.ARGUMENT_INFO: options.argument_info,
+    }
+    return Built(sum(flag for flag, is_set in chosen.items() if is_set))
+
+
+def from_translation(translation: Translation, options: Options, type: BinaryType) -> Binary:
+    return Binary(type, _flags(options), translation.bitcode, translation.sources)
+
+
+def as_executable(binary: Binary, options: Options) -> Binary:
+    """Options come too late to change a binary's arithmetic."""
+    return binary._replace(type=BinaryType.EXECUTABLE, flags=binary.flags | _flags(options) & ~Built.RELAXED_MATH)
+
+
+def link(units: Sequence[Binary], options: Options) -> Binary:
+    """Raises BuildError."""
+    if not units or any(unit.type is BinaryType.EXECUTABLE for unit in units):
+        raise InputError("error: only compiled objects and libraries can be linked")
+    sources: dict[str, bytes] = {}
+    modules = [_with_distinct_files(unit, sources, place) for place, unit in enumerate(units, 1)]
+    each = [unit.flags for unit in units]
+    # One unit's permission to relax arithmetic must not reach the others.
+    flags = reduce(or_, each, _flags(options)) & ~Built.RELAXED_MATH | reduce(and_, each)
+    type = BinaryType.LIBRARY if options.create_library else BinaryType.EXECUTABLE
+    return Binary(type, flags, bitcode.link(modules), sources)
+
+
+def _with_distinct_files(unit: Binary, sources: dict[str, bytes], place: int) -> bytes:
+    """Adds a unit's files to `sources`. Where a name is taken, as "<source>" will be, its line tables get another."""
+    renamed = {}
+    for name, text in unit.sources.items():
+        free = name
+        while sources.setdefault(free, text) != text:
+            free = renamed[name] = f"{free[:-1]} {place}>" if free.endswith(">") else f"{free} ({place})"
+    return _rename_files(unit.bitcode, renamed) if renamed else unit.bitcode
+
+
+def _rename_files(module: bytes, names: Mapping[str, str]) -> bytes:
+    text = bitcode.plain_text(module)
+    for pair in reversed(list(names.items())):
+        old, new = (f'!DIFile(filename: "{escape(os.fsencode(name))}"' for name in pair)
+        text = text.replace(old, new)
+    return bitcode.from_text(text)

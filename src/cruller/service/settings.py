@@ -1,0 +1,41 @@
+"""The compiler's settings, as the host's environment has them at the time of a request."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from cruller.frontend.errors import BuildError
+
+WIDTHS = (1, 2, 4, 8, 16, 32, 64)
+
+
+class Settings(NamedTuple):
+    width: int = 0  # 0 lets the target choose
+    strict: bool = False  # no fallback to width 1
+    check: str = ""
+    passes: str = ""
+    seconds: int = 120  # for one request
+    megabytes: int = 4096  # for each of the compiler's processes
+
+
+def positive(environment: Mapping[str, str], name: str, default: int) -> int:
+    text = environment.get(name)
+    if not text:
+        return default
+    if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text)):
+        raise BuildError(f"error: {name} is {text[:40]!r}, but must be a whole number from 1 to 999999999")
+    return int(text)
+
+
+def read_settings(environment: Mapping[str, str]) -> Settings:
+    """Raises BuildError."""
+    default, width = Settings(), environment.get("CRULLER_VECTOR_WIDTH") or "0"
+    if width not in map(str, (0, *WIDTHS)):
+        raise BuildError(f"error: CRULLER_VECTOR_WIDTH is {width[:40]!r}, but must be one of {str(WIDTHS)[1:-1]}")
+    return Settings(
+        int(width),
+        strict=environment.get("CRULLER_STRICT", "") not in ("", "0"),
+        check=environment.get("CRULLER_CHECK", ""),
+        passes=environment.get("CRULLER_PASSES", ""),
+        seconds=positive(environment, "CRULLER_BUILD_SECONDS", default.seconds),
+        megabytes=positive(environment, "CRULLER_BUILD_MEGABYTES", default.megabytes),
+    )

@@ -1,0 +1,121 @@
+"""Answers one request of the driver."""
+
+import ctypes
+from collections.abc import Iterator
+from importlib import import_module
+
+from cruller.frontend import bitcode, clang
+from cruller.frontend.errors import BuildError, InputError, OptionError
+from cruller.frontend.options import parse_link_options, parse_options
+from cruller.frontend.signature import Signature
+from cruller.opencl import protocol
+from cruller.opencl.abi import Variant
+from cruller.opencl.protocol import Status, Task
+from cruller.service import programs
+from cruller.service.binary import Binary, BinaryType, Built, identity, read_binary
+from cruller.service.executable import Executable, read_target
+from cruller.service.messages import Answer, Key
+from cruller.service.settings import Settings
+
+_OPEN_PROGRAMS = 8
+_OPEN_TEXT_BYTES = 64 << 20
+# As the API numbers them.
+_ACCESS = {"read_only": 0x11A0, "write_only": 0x11A1, "read_write": 0x11A2, "none": 0x11A3}
+_QUALIFIERS = {"const": 1, "restrict": 2, "volatile": 4}
+
+_open: dict[tuple[bytes, Settings], Executable] = {}  # the most recently used comes last
+
+
+def answer(key: Key, attachment: bytes, settings: Settings, scalar: bool) -> Answer:
+    """`scalar` asks for code at width 1. A fault of the user's is an answer; one of ours is an exception."""
+    try:
+        return _code(key, attachment, settings, scalar) if key.task is Task.CODE else _program(key, settings)
+    except BuildError as error:
+        statuses = {OptionError: Status.INVALID_OPTIONS, InputError: Status.INVALID_INPUT}
+        return Answer(dict[type, Status](statuses).get(type(error), Status.FAILED), f"{str(error).rstrip()}\n")
+
+
+def _executable(data: bytes, settings: Settings) -> Executable:
+    name = identity(data), settings
+    executable = _open.pop(name, None) or Executable(read_binary(data), settings)
+    while len(_open) >= _OPEN_PROGRAMS or sum(len(each.source.text) for each in _open.values()) > _OPEN_TEXT_BYTES:
+        del _open[next(iter(_open))]
+    _open[name] = executable
+    return executable
+
+
+def _code(key: Key, attachment: bytes, settings: Settings, scalar: bool) -> Answer:
+    _, kernel, variant, arguments = key.inputs
+    target, machine = read_target(key.target)
+    source, request = _executable(attachment, settings).prepare(
+        kernel.decode(), Variant.from_buffer_copy(variant), arguments, 1 if scalar else settings.width
+    )
+    code = target.compile_kernel(source, request, machine)
+    return Answer(Status.OK, "\n".join(code.remarks), [bytes(code.info)], code.image, dependencies={})
+
+
+def _program(key: Key, settings: Settings) -> Answer:
+    binary, made = _binary(key)
+    data = bytes(binary)
+    record = protocol.ProgramRecord(has_argument_info=Built.ARGUMENT_INFO in binary.flags)
+    if binary.type is not BinaryType.EXECUTABLE:
+        return made._replace(results=[bytes(record), data, b""])
+
+    working = b""
+    if settings.passes:
+        # They run at every build, as they may print or read anything. Code is cached by what they give.
+        text = import_module("cruller.passes.user").apply(bitcode.plain_text(binary.bitcode), settings.passes)
+        working, made = bytes(binary._replace(bitcode=bitcode.from_text(text))), made._replace(dependencies=None)
+    executable = _executable(working or data, settings)
+    try:
+        executable.refuse_faults()
+    except BuildError as error:
+        raise BuildError(f"{made.log}{error}") from None
+    signatures = executable.signatures.values()
+    record.variable_bytes, record.kernel_count = executable.variable_bytes, len(signatures)
+    record.parameter_count = sum(len(signature.parameters) for signature in signatures)
+    kernels = (field for signature in signatures for field in _kernel_fields(signature))
+    return made._replace(results=[bytes(record), data, working, *kernels])
+
+
+def _binary(key: Key) -> tuple[Binary, Answer]:
+    """The answer lacks only its results."""
+    words, *inputs = key.inputs
+    text = words.decode(errors="surrogateescape")
+    options = parse_link_options(text) if key.task is Task.LINK else parse_options(text)
+    if key.task is Task.LINK:
+        return programs.link([read_binary(data) for data in inputs], options), Answer(Status.OK, dependencies={})
+    if key.task is Task.BUILD_BINARY:
+        return programs.as_executable(read_binary(inputs[0]), options), Answer(Status.OK, dependencies={})
+    if key.task in (Task.BUILD_IL, Task.COMPILE_IL):
+        from cruller.frontend import spirv
+
+        translation = spirv.translate(inputs[0], options, _constants(inputs[1]))
+    else:
+        headers: dict[str, bytes] = {}
+        for name, header in zip(inputs[1::2], inputs[2::2], strict=True):
+            headers.setdefault(name.decode(errors="surrogateescape"), header)  # the first of a name counts
+        translation = clang.translate(inputs[0], options, headers)
+    type = BinaryType.EXECUTABLE if key.task in (Task.BUILD, Task.BUILD_IL) else BinaryType.OBJECT
+    made = Answer(Status.OK, translation.log, dependencies=translation.dependencies)
+    return programs.from_translation(translation, options, type), made
+
+
+def _constants(records: bytes) -> dict[int, bytes]:
+    array = protocol.SpecializationConstant * (len(records) // ctypes.sizeof(protocol.SpecializationConstant))
+    return {each.id: bytes(each.value)[: each.size] for each in array.from_buffer_copy(records)}
+
+
+def _kernel_fields(signature: Signature) -> Iterator[bytes]:
+    if signature.argument_bytes >= 1 << 31:
+        raise BuildError(f"error: the parameters of the kernel '{signature.name}' take 2 GiB or more")
+    local, private = (min(size, 1 << 62) for size in (signature.local_bytes, signature.private_bytes))
+    head = len(signature.parameters), signature.argument_bytes, signature.required_size or (0, 0, 0)
+    yield bytes(protocol.KernelRecord(*head, local, private, signature.uniform_groups))
+    yield signature.name.encode()
+    yield signature.attributes.encode()
+    for each in signature.parameters:
+        qualifiers = sum(_QUALIFIERS.get(word, 0) for word in each.qualifiers)
+        yield bytes(protocol.ParameterRecord(each.kind, each.offset, each.size, _ACCESS[each.access], qualifiers))
+        yield each.name.encode()
+        yield each.type_name.encode()
