@@ -4,21 +4,11 @@
 #define fmin __builtin_elementwise_minnum
 #define fmax __builtin_elementwise_maxnum
 
-real BUILTIN(fabs)(real x) { return fabs(x); }
-real BUILTIN(copysign)(real x, real y) { return copysign(x, y); }
 real BUILTIN(fma)(real a, real b, real c) { return fma(a, b, c); }
-real BUILTIN(mad)(real a, real b, real c) { return mad(a, b, c); }
 real BUILTIN(fdim)(real x, real y) { return x <= y ? 0 : x - y; }
 
-real BUILTIN(fmin)(real x, real y) { return fmin(x, y); }
-real BUILTIN(fmax)(real x, real y) { return fmax(x, y); }
 real BUILTIN(minmag)(real x, real y) { return fabs(x) < fabs(y) ? x : fabs(y) < fabs(x) ? y : fmin(x, y); }
 real BUILTIN(maxmag)(real x, real y) { return fabs(x) > fabs(y) ? x : fabs(y) > fabs(x) ? y : fmax(x, y); }
-
-real BUILTIN(floor)(real x) { return floor(x); }
-real BUILTIN(ceil)(real x) { return __builtin_elementwise_ceil(x); }
-real BUILTIN(trunc)(real x) { return trunc(x); }
-real BUILTIN(rint)(real x) { return rint(x); }
 
 // Adding a whole half would carry the number just below a half up to 1.
 real BUILTIN(round)(real x) { return trunc(x + copysign(0.5f - EPSILON / 4, x)); }

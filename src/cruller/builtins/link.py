@@ -1,0 +1,79 @@
+"""Defines the builtin functions that a module uses, with LLVM's instructions and those of ir/intrinsics.py."""
+
+from collections.abc import Iterable, Sequence
+
+from cruller.builtins import common, library, maths_calls, memory  # noqa: F401 (they fill RULES)
+from cruller.builtins.handles import lower_handles
+from cruller.builtins.rules import RULES, SIGNED, Call, Rule
+from cruller.builtins.terms import Term
+from cruller.builtins.traits import Traits
+from cruller.frontend.errors import BuildError
+from cruller.ir.builder import Builder
+from cruller.ir.types import VOID, NumberType
+from cruller.ir.values import Function, IRError, Module, Value
+from cruller.opencl.mangling import Number, Overload, Parameter, Pointer, demangle
+
+_UNMANGLED = ("printf", "__translate_sampler_initializer", "__to_global", "__to_local", "__to_private")
+
+
+def _overload(symbol: str) -> Overload | None:
+    overload = Overload(symbol, ()) if symbol in _UNMANGLED else demangle(symbol)
+    return overload if overload and overload.name in RULES else None
+
+
+def is_builtin(mangled_name: str) -> bool:
+    return _overload(mangled_name) is not None
+
+
+def link_builtins(module: Module, traits: Traits) -> None:
+    """Leaves `llvm.fmuladd` for the target to fuse or not. Raises BuildError."""
+    lower_handles(module)
+    for function in module.declarations:
+        if overload := _overload(function.name):
+            try:
+                _link(function, overload, traits)
+            except (IRError, TypeError, LookupError, ValueError, AssertionError) as error:
+                # A program may declare an overload of its own under a builtin's name, and never define it.
+                raise BuildError(f"error: no builtin '{overload.name}' has the type {function.signature}") from error
+
+
+def link_runtime(module: Module, names: Iterable[str]) -> None:
+    """Defines the functions that LLVM's code calls where a CPU lacks an instruction: `fmaf`, `__truncdfhf2`, ..."""
+    library.load_runtime(module, names)
+
+
+def _link(function: Function, overload: Overload, traits: Traits) -> None:
+    rule, result = RULES[overload.name], function.signature.result
+    if rule.in_place:
+        for site in list(function.users):
+            value = _emit(rule, Call(Builder.before(site), *overload, result, traits), site.arguments)
+            if value:
+                site.replace_uses(value)
+            site.erase()
+        function.module.remove(function)
+        return
+    build = Builder(function.add_block())
+    build.ret(_emit(rule, Call(build, *overload, result, traits), function.arguments))
+    # What clang promises of a declaration, such as that `get_image_width` reads no memory, need not hold of the body.
+    function.linkage, function.attributes = "internal", ["alwaysinline", "convergent", "nounwind"]
+    function.metadata = ()
+    for site in function.users:
+        site.attributes = ()
+
+
+def _is_signed(parameter: Parameter) -> bool:
+    number = parameter.pointee if isinstance(parameter, Pointer) else parameter
+    return isinstance(number, Number) and number.name in SIGNED
+
+
+def _emit(rule: Rule, call: Call, arguments: Sequence[Value]) -> Value | None:
+    terms = [Term(call.build, value) for value in arguments]
+    for term, parameter in zip(terms, call.parameters, strict=False):
+        term.signed = _is_signed(parameter)
+    if rule.spreads:
+        lanes = max(term.type.lanes for term in terms)
+        terms = [term.spread(lanes) if isinstance(term.type, NumberType) else term for term in terms]
+    result = rule.emit(call, *terms)
+    if (VOID if result is None else result.type) is not call.result:
+        raise TypeError("the rule gives another type")
+    return None if result is None else result.value

@@ -1,0 +1,63 @@
+"""Maths overloads of every width and address space, as calls of the scalar functions in maths/."""
+
+from cruller.builtins import library
+from cruller.builtins.rules import Call, componentwise, rule
+from cruller.builtins.terms import Term, vector
+from cruller.ir.builder import type_suffix
+from cruller.ir.types import DOUBLE, FLOAT, HALF, PointerType, Type
+from cruller.ir.values import Function
+
+_ACCURATE = """
+    acos acosh acospi asin asinh asinpi atan atan2 atanh atanpi atan2pi cbrt cos cosh cospi erf erfc exp exp2 exp10
+    expm1 fdim fma fmod fract frexp hypot ilogb ldexp lgamma lgamma_r log log2 log10 log1p logb maxmag minmag modf nan
+    nextafter pow pown powr remainder remquo rootn round rsqrt sin sincos sinh sinpi sqrt tan tanh tanpi tgamma
+"""
+_ROUGH = "cos divide exp exp2 exp10 log log2 log10 powr recip rsqrt sin sqrt tan"
+# Each is one of LLVM's intrinsics, so that a kernel with only these reads no library.
+_INTRINSICS = {
+    **{"fabs": "fabs", "copysign": "copysign", "fmin": "minnum", "fmax": "maxnum", "mad": "fmuladd"},
+    **{"floor": "floor", "ceil": "ceil", "trunc": "trunc", "rint": "roundeven"},
+}
+
+
+@componentwise(*_INTRINSICS)
+def _intrinsic(call: Call, x: Term, *others: Term) -> Term:
+    return x.intrinsic(_INTRINSICS[call.name], *others)
+
+
+def _function(call: Call, type: Type) -> Function:
+    """Halves use the function for floats, unless they have their own."""
+    source = library.source(library.edition(64 if type.scalar is DOUBLE else 32, call.traits))
+    prefixes = ("relaxed_", "") if call.traits.relaxed_math and type is FLOAT else ("",)
+    types = (type, type.with_scalar(FLOAT)) if type.scalar is HALF else (type,)
+    names = [f"library.{prefix}{call.name}_{type_suffix(each)}" for prefix in prefixes for each in types]
+    return library.load(call.build.module, source, [name for name in names if name in source.defined][0])  # noqa: RUF015
+
+
+def _apply(call: Call, function: Function, arguments: list[Term]) -> Term:
+    types = function.signature.parameters
+    values = [x.to(type.scalar) if x.is_float else x for x, type in zip(arguments, types, strict=True)]
+    return Term(call.build, call.build.call(function, *(each.value for each in values))).to(call.result.scalar)
+
+
+@componentwise(*_ACCURATE.split(), *(f"{prefix}_{name}" for prefix in ("native", "half") for name in _ROUGH.split()))
+def _by_component(call: Call, *arguments: Term) -> Term:
+    function = _function(call, (arguments[0].type if arguments[0].is_float else call.result).scalar)
+    *inputs, output = arguments
+    if not isinstance(output.type, PointerType):
+        return vector([_apply(call, function, [x[lane] for x in arguments]) for lane in range(call.result.lanes)])
+    # The second result passes through a private variable, whatever its address space.
+    stored = call.pointee(-1).scalar
+    computed = function.signature.result if stored is HALF else stored
+    slot = Term(call.build, call.build.alloca(computed))
+    results, seconds = [], []
+    for lane in range(call.result.lanes):
+        results.append(_apply(call, function, [*(x[lane] for x in inputs), slot]))
+        seconds.append(slot.load(computed).to(stored))
+    output.store(vector(seconds), stored.alignment)
+    return vector(results)
+
+
+@rule(*(prefix + name for prefix in ("", "fast_") for name in ("length", "distance", "normalize")))
+def _geometric(call: Call, *arguments: Term) -> Term:
+    return _apply(call, _function(call, arguments[0].type), list(arguments))

@@ -1,0 +1,12 @@
+"""What the builtin library must know about its target."""
+
+from typing import NamedTuple
+
+
+class Traits(NamedTuple):
+    has_fma: bool
+    gpu: bool = False
+    estimate_bits: int = 0  # how many bits of RSQRT_ESTIMATE are right
+    sub_group_size: int = 16  # a power of two, at most 32
+    relaxed_math: bool = False
+    wide: bool = False  # an image may be too large for 32-bit offsets
