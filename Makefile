@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 DRIVER := src/cruller/libcruller.so
-DRIVER_SOURCES := $(shell find driver src/cruller/opencl -name '*.[ch]' -o -name '*.py' -o -name '*.cl')
+DRIVER_SOURCES := $(shell find driver src/cruller/opencl src/cruller/builtins -name '*.[ch]' -o -name '*.py' -o -name '*.cl')
 
 .PHONY: demo test test-long bench lint clean
 .DELETE_ON_ERROR:

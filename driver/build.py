@@ -1,4 +1,4 @@
-"""Builds the driver and the stub through which PyOpenCL finds it.
+"""Builds the driver, the stub through which PyOpenCL finds it, and the builtin library.
 
 Hatchling calls `DriverHook`. Run as a script, this rebuilds the driver in the checkout, for the
 running interpreter's environment. CRULLER_BUILD_ARCHITECTURE=aarch64 makes a wheel for ARM64.
@@ -13,6 +13,7 @@ import sysconfig
 import tempfile
 import tomllib
 from collections.abc import Sequence
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ ROOT = DRIVER.parent
 PACKAGE = ROOT / "src" / "cruller"
 LIBRARY = "libcruller.so"
 STUB = "libcruller-stub.so"
+BUILTINS = "builtins/compiled"
 GLIBC = "2.17"
 LANGUAGE = ("-std=gnu11", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-Wno-unused-parameter")
 
@@ -38,13 +40,17 @@ def _write(path: Path, text: str) -> None:
         path.write_text(text)
 
 
-def write_headers(folder: Path) -> list[str]:
-    """Returns the options that compile the driver's sources against them."""
+def _from_checkout(module: str) -> Any:
     sys.path.insert(0, str(PACKAGE.parent))
     try:
-        from cruller.opencl.headers import generate
+        return import_module(module)
     finally:
         del sys.path[0]
+
+
+def write_headers(folder: Path) -> list[str]:
+    """Returns the options that compile the driver's sources against them."""
+    generate = _from_checkout("cruller.opencl.headers").generate
     folder.mkdir(parents=True, exist_ok=True)
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     for name, text in generate(version).items():
@@ -72,7 +78,12 @@ def build(library: Path, stubs: Path, scratch: Path, architecture: str, path_fro
     _write(stubs / "cruller.icd", f"$ORIGIN/{STUB}\n")
 
 
+def build_builtins(folder: Path) -> list[Path]:
+    return list(_from_checkout("cruller.builtins.precompile").precompile(folder))
+
+
 def build_in_place(stubs: Path) -> None:
+    build_builtins(PACKAGE / BUILTINS)
     build(PACKAGE / LIBRARY, stubs, ROOT / "build", platform.machine(), str(PACKAGE / LIBRARY))
     _write(PACKAGE / "interpreter.txt", sys.executable)
 
@@ -90,6 +101,7 @@ class DriverHook(BuildHookInterface):  # type: ignore[type-arg]
         else:
             build(scratch / LIBRARY, scratch, scratch, architecture, f"$ORIGIN/../../cruller/{LIBRARY}")
             files[str(scratch / LIBRARY)] = f"cruller/{LIBRARY}"
+            files |= {str(path): f"cruller/{BUILTINS}/{path.name}" for path in build_builtins(scratch / "builtins")}
         build_data["force_include"].update(files)
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-manylinux_{GLIBC.replace('.', '_')}_{architecture}"

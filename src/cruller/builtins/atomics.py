@@ -56,7 +56,9 @@ def _work_item_fence(call: Call, flags: Term, order: Term, scope: Term) -> None:
 
 def _update(call: Call, operation: str, address: Term, value: Term, ordering: str) -> Term:
     if operation == "xchg":
-        return value.like(call.build.atomic(operation, address.value, value.bits.value, ordering)).reinterpret(value.type)
+        return value.like(call.build.atomic(operation, address.value, value.bits.value, ordering)).reinterpret(
+            value.type
+        )
     if value.is_float:
         operation = f"f{operation}"
     elif operation in ("min", "max") and not address.signed:
@@ -81,7 +83,7 @@ def _legacy(call: Call, address: Term, *operands: Term) -> Term:
         return _exchange_if(call, address, expected, new, f"{ordering} {_READING.get(order, order)}")[0]
     if operation in ("inc", "dec"):
         return _update(call, "add", address, call.number(call.result, 1 if operation == "inc" else -1), ordering)
-    return _update(call, operation, address, *operands, ordering=ordering)  # type: ignore[misc]
+    return _update(call, operation, address, operands[0], ordering)
 
 
 def _with_explicit(*names: str) -> list[str]:

@@ -31,7 +31,9 @@ def _extreme(call: Call, x: Term, y: Term) -> Term:
 
 @componentwise("clamp")
 def _clamp(call: Call, x: Term, low: Term, high: Term) -> Term:
-    return x.intrinsic("maxnum", low).intrinsic("minnum", high) if x.is_float and call.traits.gpu else x.clamp(low, high)
+    return (
+        x.intrinsic("maxnum", low).intrinsic("minnum", high) if x.is_float and call.traits.gpu else x.clamp(low, high)
+    )
 
 
 @componentwise("degrees", "radians")

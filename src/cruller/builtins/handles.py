@@ -1,6 +1,6 @@
 """Gives clang's opaque types a representation: an image is a pointer to an `abi.Image`, and a sampler its bits.
 
-    define void @k(target("spirv.Image", ...) %in, target("spirv.Sampler") %s)  =>  define void @k(ptr %in, i32 %s)
+define void @k(target("spirv.Image", ...) %in, target("spirv.Sampler") %s)  =>  define void @k(ptr %in, i32 %s)
 """
 
 from cruller.ir.constants import Aggregate, Constant, zero

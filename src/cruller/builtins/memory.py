@@ -56,7 +56,9 @@ def _copy(call: Call, target: Term, source: Term, count: Term, *rest: Term) -> T
         return event
     with build.loop(item.value, count.value, items.value) as counter:
         index = item.like(counter)
-        to, start = (x.element(type, index * stride[0] if stride and _space(x) != LOCAL else index) for x in (target, source))
+        to, start = (
+            x.element(type, index * stride[0] if stride and _space(x) != LOCAL else index) for x in (target, source)
+        )
         to.store(start.load(type, type.scalar.alignment), type.scalar.alignment)
     return event
 

@@ -6,7 +6,7 @@ from itertools import product
 from pathlib import Path
 
 from cruller import toolchain
-from cruller.builtins.library import COMPILED, RUNTIME, edition
+from cruller.builtins.library import RUNTIME, edition
 from cruller.builtins.traits import Traits
 from cruller.frontend.prelude import prelude_arguments
 
@@ -17,6 +17,7 @@ _OPTIONS = (
     *("clang", "-cc1", "-triple", "spir64-unknown-unknown", "-x", "cl", "-emit-llvm", "-O2", "-fno-unroll-loops"),
     *("-Wall", "-Werror", "-Wno-unused-function", "-discard-value-names", "-no-enable-noundef-analysis"),
     *("-relaxed-aliasing", "-cl-fp32-correctly-rounded-divide-sqrt", "-fno-builtin", "-nostdsysteminc"),
+    *("-disable-lifetime-markers", "-fno-convergent-functions"),
 )
 _NAME = re.compile(r"^define internal [^@]*@(\w+)|^@([\w.]+) =", re.MULTILINE)
 
@@ -35,14 +36,18 @@ def _compile(name: str, sources: list[Path], macros: dict[str, int]) -> str:
     outcome = toolchain.run([*options, "-I", str(sources[0].parent), "-o", "-", "-"], includes.encode())
     if outcome.status:
         raise toolchain.ToolError(outcome.errors.decode(errors="replace"))
-    text = re.sub(r"\b(spir_func|fastcc|local_unnamed_addr|tail) ", "", outcome.output.decode())
+    text = re.sub(r'\b(spir_func|fastcc|local_unnamed_addr|tail|nobuiltin) | "[-\w]+"(="\w*")?(?= )', "", outcome.output.decode())
     # A program may have a function of any name that OpenCL C can spell.
     private = {function or variable for function, variable in _NAME.findall(text)}
     text = re.sub(r"@([\w.]+)", lambda use: f"@library.{name[:3]}.{use[1]}" if use[1] in private else use[0], text)
-    return re.sub(r"@__cruller_(\w+_estimate)", r"@cruller.\1", text).replace("@__cruller_", "@library.").replace("@libc_", "@")
+    return (
+        re.sub(r"@__cruller_(\w+_estimate)", r"@cruller.\1", text)
+        .replace("@__cruller_", "@library.")
+        .replace("@libc_", "@")
+    )
 
 
-def precompile(folder: Path = Path(COMPILED)) -> list[Path]:
+def precompile(folder: Path) -> list[Path]:
     """Leaves alone what is newer than all sources."""
     inputs = [Path(__file__), _FOLDER / "runtime.cl", *_FOLDER.glob("maths/*")]
     changed = max(path.stat().st_mtime for path in inputs)

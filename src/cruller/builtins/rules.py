@@ -1,8 +1,8 @@
 """The table of builtin functions. A rule gets the call and its arguments, and emits the result for any overload.
 
-    @componentwise("hadd")
-    def _hadd(call: Call, x: Term, y: Term) -> Term:
-        return (x & y) + ((x ^ y) >> 1)
+@componentwise("hadd")
+def _hadd(call: Call, x: Term, y: Term) -> Term:
+    return (x & y) + ((x ^ y) >> 1)
 """
 
 from collections.abc import Callable

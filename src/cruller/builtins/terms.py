@@ -237,5 +237,7 @@ def by_cases(selector: Term, cases: Sequence[tuple[Sequence[int], Callable[[], S
     ]
 
 
-def either(condition: Term, if_true: Callable[[], Sequence[Term]], if_false: Callable[[], Sequence[Term]]) -> list[Term]:
+def either(
+    condition: Term, if_true: Callable[[], Sequence[Term]], if_false: Callable[[], Sequence[Term]]
+) -> list[Term]:
     return by_cases(condition, [([1], if_true), ([], if_false)])
