@@ -68,6 +68,11 @@ def has_effects(call: Instruction) -> bool:
     return "memory(none)" not in call.attributes and not (callee and "memory(none)" in callee.attributes)
 
 
+def is_plain(access: Instruction) -> bool:
+    """Whether a load or a store is neither atomic nor volatile."""
+    return not access.ordering and "volatile" not in access.flags
+
+
 def _join(first: Shape | None, second: Shape) -> Shape:
     if first is None:
         return second
@@ -80,10 +85,13 @@ def dependence(shape: Shape) -> Shape:
 
 
 class Shapes:
-    """`inputs` has the arguments that are not uniform. An integer among them never wraps from item to item."""
+    """`inputs` has the arguments that are not uniform. An integer among them never wraps from item to item.
 
-    def __init__(self, structure: Structure, inputs: Mapping[Argument, Shape]) -> None:
-        self.structure = structure
+    With `whole_group`, the items are a group's, and not those of one vector.
+    """
+
+    def __init__(self, structure: Structure, inputs: Mapping[Argument, Shape], whole_group: bool = False) -> None:
+        self.structure, self._whole_group = structure, whole_group
         self._shapes: dict[Value, Shape] = dict(inputs.items())
         self.joins: dict[Block, Shape] = {}  # blocks that items reach by different edges, or at different times
         self.divergent_loops: set[Loop] = set()
@@ -147,13 +155,15 @@ class Shapes:
         op, operands = instruction.op, instruction.operands
         if op is Op.CALL:
             name = instruction.callee_name
+            if self._whole_group and has_effects(instruction):
+                return VARYING
             if name in (intrinsics.SUB_GROUP_BALLOT, intrinsics.ALL_ITEMS):
                 return UNIFORM
             if name.startswith(intrinsics.SUB_GROUP_SHUFFLE):
                 return UNIFORM if self.is_uniform(operands[0]) or self.is_uniform(operands[1]) else VARYING
             if has_effects(instruction):
                 return VARYING
-        elif op in ATOMICS or op is Op.ALLOCA:
+        elif op in ATOMICS or op is Op.ALLOCA or (op is Op.LOAD and not is_plain(instruction)):
             return VARYING
         shapes = [shape for value in operands if (shape := self._shapes.get(value, UNIFORM)) != UNIFORM]
         if not shapes:

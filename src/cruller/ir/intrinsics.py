@@ -65,3 +65,5 @@ def barrier(build: Builder, flags: Value) -> Instruction:
 
 # i1 (i1), between the CPU's own passes: true only if its operand is true for all items that run together
 ALL_ITEMS = "cruller.all_items"
+# The ordering of an atomic operation on memory that only one thread of the CPU can reach
+UNSHARED = 'syncscope("singlethread") monotonic'

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from cruller.analysis.shapes import has_effects
+from cruller.analysis.shapes import has_effects, is_plain
 from cruller.ir.builder import Builder
 from cruller.ir.dominators import reverse_postorder
 from cruller.ir.ops import ARITHMETIC, Op
@@ -59,6 +59,20 @@ def demote_phi(phi: Instruction) -> None:
     phi.replace_with(Builder.after(phi).load(phi.type, slot))
 
 
+def demote(value: Instruction) -> Instruction:
+    """Passes a value to its users through a stack slot, and gives that slot."""
+    slot = Builder.before(value).alloca(value.type)
+    for user in list(value.users):
+        if user.op is Op.PHI:
+            sources = dict.fromkeys(source for operand, source in user.incoming if operand is value)
+            loads = {source: Builder.before(source.terminator).load(value.type, slot) for source in sources}
+            user.set_incoming([(loads.get(source, operand), source) for operand, source in user.incoming])
+        else:
+            user.replace_operand(value, Builder.before(user).load(value.type, slot))
+    Builder.after(value).store(value, slot)
+    return slot
+
+
 def remove_unreachable_blocks(function: Function) -> None:
     """Also drops the operands of phis for edges that are gone."""
     reached = set(reverse_postorder(function.entry))
@@ -77,11 +91,6 @@ def remove_unreachable_blocks(function: Function) -> None:
 
 def is_pure(instruction: Instruction) -> bool:
     return instruction.op in ARITHMETIC or (instruction.op is Op.CALL and not has_effects(instruction))
-
-
-def is_plain(access: Instruction) -> bool:
-    """Whether a load or a store is neither atomic nor volatile."""
-    return not access.ordering and "volatile" not in access.flags
 
 
 def remove_dead_code(function: Function) -> None:

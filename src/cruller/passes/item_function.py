@@ -126,7 +126,7 @@ def query_range(name: str, dimension: int, variant: Variant, local_size: Sequenc
         case intrinsics.GLOBAL_SIZE:
             return size or 1, size or most
         case intrinsics.LOCAL_ID:
-            return 0, (local or size or NARROW_LIMIT - 1) - 1
+            return 0, min(local or size or NARROW_LIMIT, NARROW_LIMIT - 1) - 1
         case intrinsics.GROUP_ID:
             return 0, groups - 1
         case intrinsics.GROUP_COUNT:

@@ -1,0 +1,231 @@
+"""Cuts a work-item's function into regions: each is what can run from one barrier, or the start, to the next ones.
+
+    a; barrier; b    =>    region 0: a, save what b needs, name region 1 as next
+                           region 1: restore, b
+
+A value that crosses a barrier is recomputed if it comes from ids and arguments. One that is the same in the whole
+group, or along each row, but for a multiple of the id, is kept once, or once a row. Any other is kept for each item.
+Regions read a value that is kept once from "kept.N" and write it through "keep.N", so that no item sees another's
+update. The number of the next region is written through "keep.next".
+
+Where items may part ways at barriers, each notes the region that it waits for, and the lowest number runs next.
+The function must be reducible, and values must leave loops through phis.
+"""
+
+from dataclasses import dataclass, field
+
+from cruller.analysis.liveness import live_into
+from cruller.analysis.shapes import UNIFORM, VARYING, Shape, Shapes
+from cruller.analysis.structure import Structure
+from cruller.ir import intrinsics
+from cruller.ir.builder import Builder, split_block
+from cruller.ir.constants import integer
+from cruller.ir.ops import DIVISIONS, Op
+from cruller.ir.types import I1, I8, I32, I64, POINTER, PointerType, Type
+from cruller.ir.values import Argument, Block, Function, Instruction, Value
+from cruller.passes.areas import Area, Areas, place
+from cruller.passes.editing import calls_of, copy_blocks, demote, empty_twin, is_pure, named_argument
+
+NEXT = "keep.next"
+_MOST_RECOMPUTED = 24  # instructions for one value
+
+
+@dataclass
+class Region:
+    function: Function
+    successors: list[int] = field(default_factory=list)  # the number after the last region's stands for the end
+    row_copies: list[tuple[Area, Area, int]] = field(default_factory=list)  # afterwards: to, from, bytes for each row
+
+
+@dataclass
+class Regions:
+    regions: list[Region]
+    kept: dict[str, Type] = field(default_factory=dict)  # by the N of "kept.N"
+    items_may_part: bool = False
+
+
+def id_shapes(function: Function, order: tuple[int, ...], shapes: tuple[Shape, ...]) -> dict[Argument, Shape]:
+    """The shape of each argument that tells items apart, given those of the ids along `order`'s dimensions."""
+    across, down, _ = shapes
+    by_name = {f"{kind}_id.{d}": shape for kind in ("local", "global") for d, shape in zip(order, shapes, strict=True)}
+    others = None if shapes[2] != UNIFORM or down != UNIFORM else 0
+    by_name |= {"item": (across[0], others), "tile_item": (across[0], others), "row": (0, others)}
+    return {argument: by_name[argument.name] for argument in function.arguments if argument.name in by_name}
+
+
+def split_barriers(item: Function, areas: Areas, order: tuple[int, ...], sub_groups_too: bool) -> Regions:
+    """`order` has the dimensions from the one of the lanes outwards."""
+    kinds = (intrinsics.SUB_GROUP_BARRIER, intrinsics.BARRIER) if sub_groups_too else (intrinsics.BARRIER,)
+    barriers = [call for kind in kinds for call in calls_of(item.module, kind) if call.function is item]
+    return _Splitter(item, areas, order, barriers).split() if barriers else Regions([Region(item, [1])])
+
+
+class _Splitter:
+    def __init__(self, item: Function, areas: Areas, order: tuple[int, ...], barriers: list[Instruction]) -> None:
+        self.item, self.areas, self.order = item, areas, order
+        is_wide = {call: call.callee_name == intrinsics.BARRIER for call in barriers}
+        resumes = {call: split_block(call) for call in barriers}
+        structure = Structure(item)
+        barriers.sort(key=lambda call: (is_wide[call], structure.position[resumes[call]]))
+        self.starts = [item.entry, *(resumes[call] for call in barriers)]
+        self.number = {block: number for number, block in enumerate(self.starts)}
+        for call in barriers:
+            call.erase()
+        inputs = id_shapes(item, order, ((1, 0), (0, 1), (0, None)))
+        self.shapes = Shapes(structure, inputs, whole_group=True)
+        self.keeps_all_apart = not all(is_wide.values())
+        may_part = self.keeps_all_apart or not self.shapes.partial_blocks().isdisjoint(self.starts)
+        self.result = Regions([], items_may_part=may_part)
+        self.waits_for = areas.per_item(4) if may_part else None
+        self.live = live_into(item, self.starts)
+        self.costs = self._recomputing_costs(structure)
+        self.homes: dict[Instruction, str | Area | tuple[Area, Area]] = {}
+
+    def split(self) -> Regions:
+        self.result.regions = [self._region(start) for start in self.starts]
+        self.item.module.remove(self.item)
+        return self.result
+
+    def _recomputing_costs(self, structure: Structure) -> dict[Value, int]:
+        costs: dict[Value, int] = {}
+        for block in structure.loops.dominators.order:
+            for value in block.instructions():
+                is_slow = value.op in (Op.FDIV, Op.FREM) or (value.op in DIVISIONS and not value.operands[1].is_constant)
+                is_cheap = value.op is not Op.CALL or value.callee_name.startswith(("llvm.s", "llvm.u", "llvm.abs"))
+                sources = [operand for operand in value.operands if isinstance(operand, Instruction)]
+                if is_pure(value) and is_cheap and not is_slow and all(source in costs for source in sources):
+                    cost = 1 + sum(costs[source] for source in sources)
+                    if cost <= _MOST_RECOMPUTED:
+                        costs[value] = cost
+        return costs
+
+    def _blocks_from(self, start: Block) -> dict[Block, None]:
+        blocks, pending = {start: None}, [start]
+        while pending:
+            for successor in pending.pop().successors:
+                if successor not in blocks and successor not in self.number:
+                    blocks[successor] = None
+                    pending.append(successor)
+        return blocks
+
+    def _region(self, start: Block) -> Region:
+        blocks, twins = self._blocks_from(start), dict[Value, Value]()
+        region = Region(empty_twin(self.item, "cruller.region", twins))
+        function = region.function
+        build = Builder(function.add_block())
+        self._skip_others(build, self.number[start])
+        recomputed = dict(twins)
+        needed = [v for v in self.live[start] if v.block in blocks or any(user.block in blocks for user in v.users)]
+        restored = {
+            value: self._recompute(build, value, recomputed) if value in self.costs else self._restore(build, value)
+            for value in needed
+        }
+        twins |= restored
+        exits = dict.fromkeys(each for block in blocks for each in block.successors if each in self.number)
+        self._copy(blocks, exits, region, twins)
+        build.branch(twins[start])  # type: ignore[arg-type]
+        for value, first in restored.items():
+            if value.block in blocks:
+                slot = demote(twins[value])  # type: ignore[arg-type]
+                Builder.before(build.block.terminator).store(first, slot)
+        return region
+
+    def _copy(
+        self, blocks: dict[Block, None], exits: dict[Block, None], region: Region, twins: dict[Value, Value]
+    ) -> None:
+        end = len(self.starts)
+        for block, copy in zip(blocks, copy_blocks(blocks, region.function, twins), strict=True):
+            for phi in copy.phis:
+                phi.set_incoming([edge for edge in phi.incoming if edge[1].function is region.function])
+            last, target = copy.terminator, next(iter(block.successors), None)
+            if last.op in (Op.RET, Op.UNREACHABLE) or target in exits:
+                build = Builder.before(last)
+                for value in self.live[target] if target else ():
+                    if value.block in blocks and value not in self.costs:
+                        self._save(build, value, twins[value], region)
+                self._name_next(build, integer(I32, number := self.number[target] if target else end))
+                build.ret()
+                last.erase()
+                if number not in region.successors:
+                    region.successors.append(number)
+
+    def _skip_others(self, build: Builder, number: int) -> None:
+        if self.waits_for and number:
+            awaited = _load(build, self.waits_for, "item", I32)
+            with build.if_then(build.compare("ne", awaited, number)):
+                self._name_next(build, awaited)
+                build.ret()
+
+    def _name_next(self, build: Builder, number: Value) -> None:
+        target = named_argument(build.function, NEXT, POINTER)
+        if self.waits_for:
+            _store(build, self.waits_for, "item", number)
+            build.atomic("umin", target, number, intrinsics.UNSHARED)
+        else:
+            build.store(number, target)
+
+    def _recompute(self, build: Builder, value: Value, known: dict[Value, Value]) -> Value:
+        if isinstance(value, Instruction) and value not in known:
+            known[value] = build.insert(value.copy([self._recompute(build, each, known) for each in value.operands]))
+        return known.get(value, value)
+
+    def _home(self, value: Instruction) -> str | Area | tuple[Area, Area]:
+        if value not in self.homes:
+            across, down = VARYING if self.keeps_all_apart else self.shapes[value]
+            size, alignment = value.type.size, max(value.type.alignment // 16, 1)
+            if across is None:
+                self.homes[value] = self.areas.per_item(size, alignment)
+            elif down is None:
+                self.homes[value] = self.areas.per_item(size, alignment), self.areas.per_item(size, alignment)
+            else:
+                self.homes[value] = name = str(len(self.homes))
+                self.result.kept[name] = value.type
+        return self.homes[value]
+
+    def _restore(self, build: Builder, value: Instruction) -> Value:
+        home, function = self._home(value), build.function
+        if isinstance(home, Area):
+            return _load(build, home, "item", value.type)
+        if isinstance(home, str):
+            base: Value = named_argument(function, f"kept.{home}", value.type)
+        else:
+            base = _load(build, home[0], "row", value.type)
+        return self._shift(build, base, self.shapes[value], 1)
+
+    def _save(self, build: Builder, value: Instruction, twin: Value, region: Region) -> None:
+        home = self._home(value)
+        stored = twin if isinstance(home, Area) else self._shift(build, twin, self.shapes[value], -1)
+        if isinstance(home, Area):
+            _store(build, home, "item", stored)
+        elif isinstance(home, str):
+            build.store(stored, named_argument(build.function, f"keep.{home}", POINTER))
+        else:
+            _store(build, home[1], "row", stored)
+            if (copy := (*home, value.type.size)) not in region.row_copies:
+                region.row_copies.append(copy)
+
+    def _shift(self, build: Builder, value: Value, shape: Shape, sign: int) -> Value:
+        """Adds or takes away what the item's place in the group gives to a value."""
+        for dimension, stride in zip(self.order, shape, strict=False):
+            if stride:
+                own = place(build.function, f"local_id.{dimension}")
+                if isinstance(value.type, PointerType):
+                    value = build.offset(value, build.mul(build.resize(own, I64), sign * stride))
+                else:
+                    value = build.add(value, build.mul(build.resize(own, value.type), sign * stride))
+        return value
+
+
+def _element(build: Builder, area: Area, index: str, type: Type) -> Value:
+    return build.gep(type, area.pointer(build.function), place(build.function, index))
+
+
+def _load(build: Builder, area: Area, index: str, type: Type) -> Value:
+    """A boolean takes a byte."""
+    stored = I8 if type is I1 else type
+    return build.cast(Op.TRUNC, build.load(stored, _element(build, area, index, stored)), type)
+
+
+def _store(build: Builder, area: Area, index: str, value: Value) -> None:
+    stored = build.resize(value, I8) if value.type is I1 else value
+    build.store(stored, _element(build, area, index, stored.type))
