@@ -1,0 +1,119 @@
+"""Atomics from many lanes and groups: final values, and the values that they return."""
+
+import numpy as np
+import pytest
+from harness import Guarded
+from numpy import int32 as i32
+from numpy.testing import assert_array_equal
+
+COUNT = 1500
+UPDATES = {
+    "add": np.add,
+    "sub": np.subtract,
+    "min": np.minimum,
+    "max": np.maximum,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+}
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("int", i32), ("uint", np.uint32)])
+def test_updates_of_uniform_and_varying_addresses(run_each, name, dtype):
+    updates = "".join(
+        f"atomic_{update}(out + {row * 8}, x); atomic_{update}(out + {row * 8 + 1}, 3);"
+        f"atomic_{update}(out + {row * 8 + 2} + i % 6, x);"
+        for row, update in enumerate(UPDATES)
+    )
+    source = f"""kernel void k(global {name} *out, global const {name} *in) {{
+        int i = get_global_id(0);
+        {name} x = in[i];
+        if (x % 4) {{ {updates} }}
+    }}"""
+    values = np.random.default_rng(0).integers(0, 1 << 32, COUNT).astype(dtype) & ~dtype(0x100) | dtype(0x200)
+    active = np.flatnonzero(values % 4)
+    expected = np.full((len(UPDATES), 8), 0x3355, dtype)
+    out = run_each(source, expected.copy(), values, size=COUNT, local=75)
+    for row, update in zip(expected, UPDATES.values(), strict=True):
+        for places, operands in [(active * 0, values[active]), (active * 0 + 1, 3), (2 + active % 6, values[active])]:
+            update.at(row, places, operands)
+    assert_array_equal(out, expected)
+
+
+@pytest.mark.parametrize("claim", ["atomic_inc(used)", "atomic_add(used, length)", "-atomic_sub(used, length)"])
+def test_claimed_ranges_do_not_overlap(run_each, claim):
+    source = f"""kernel void k(global int *starts, global const int *lengths, global int *used) {{
+        int i = get_global_id(0), length = lengths[i];
+        if (length) starts[i] = {claim};
+    }}"""
+    lengths = np.random.default_rng(0).integers(0, 2 if "inc" in claim else 5, COUNT, i32)
+    used = np.zeros(1, i32)
+    starts = run_each(source, np.zeros(COUNT, i32), lengths, used)[lengths > 0]
+    ends = np.sort(starts + lengths[lengths > 0])
+    assert_array_equal(np.sort(starts), np.r_[0, ends[:-1]])
+    assert abs(used[0]) == ends[-1] == lengths.sum()
+
+
+def test_exchanges_pass_every_value_on(run_each):
+    source = """kernel void k(global int *out, global int *slot) {
+        out[get_global_id(0)] = atomic_xchg(slot, get_global_id(0) + 1);
+    }"""
+    slot = np.zeros(1, i32)
+    assert_array_equal(np.sort(np.r_[run_each(source, np.zeros(COUNT, i32), slot), slot]), np.arange(COUNT + 1))
+
+
+def test_a_histogram_in_local_memory_gives_each_item_a_rank(run_each):
+    source = """kernel void k(global int *ranks, global const uchar *keys, global int *totals) {
+        local int bins[5];
+        int id = get_local_id(0), i = get_global_id(0);
+        if (id < 5) bins[id] = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        ranks[i] = atomic_inc(bins + keys[i]);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (id < 5) atomic_add(totals + id, bins[id]);
+    }"""
+    keys, totals = np.random.default_rng(0).integers(0, 5, COUNT, np.uint8), np.zeros(5, i32)
+    ranks = run_each(source, np.zeros(COUNT, i32), Guarded(keys), totals, local=50)
+    assert_array_equal(totals, np.bincount(keys))
+    bins = np.arange(COUNT) // 50 * 5 + keys
+    for each in np.unique(bins):
+        assert sorted(ranks[bins == each]) == list(range(np.count_nonzero(bins == each)))
+
+
+def test_a_float_sum_by_compare_and_exchange(run_each):
+    source = """kernel void k(global float *sums) {
+        volatile global uint *place = (global uint *)sums + get_global_id(0) % 3;
+        uint seen = *place, old;
+        do {
+            old = seen;
+            seen = atomic_cmpxchg(place, old, as_uint(as_float(old) + get_global_id(0)));
+        } while (seen != old);
+    }"""
+    assert_array_equal(run_each(source, np.zeros(3, np.float32), size=COUNT), np.arange(COUNT).reshape(-1, 3).sum(0))
+
+
+def test_the_last_group_to_finish_sees_all_results(run_each):
+    source = """kernel void k(global int *total, volatile global int *parts, global uint *finished) {
+        local int is_last;
+        if (get_local_id(0) == 0) {
+            parts[get_group_id(0)] = get_group_id(0);
+            mem_fence(CLK_GLOBAL_MEM_FENCE);
+            is_last = atomic_inc(finished) == get_num_groups(0) - 1;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        if (is_last)
+            for (int i = get_local_id(0); i < get_num_groups(0); i += get_local_size(0)) atomic_add(total, parts[i]);
+    }"""
+    assert run_each(source, np.zeros(1, i32), np.zeros(75, i32), np.zeros(1, i32), size=COUNT, local=20)[0] == 75 * 37
+
+
+def test_64_bit_atomics(run_each):
+    source = """#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+    #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+    kernel void k(global long *out) {
+        long x = get_global_id(0) << 30;
+        atom_add(out, x);
+        atom_min(out + 1 + get_global_id(0) % 2, -x);
+    }"""
+    out = run_each(source, np.zeros(3, np.int64), size=COUNT)
+    assert out.tolist() == [sum(range(COUNT)) << 30, 2 - COUNT << 30, 1 - COUNT << 30]
