@@ -37,7 +37,8 @@ typedef enum {
 struct Command {
     struct _cl_event event;
     Work work;
-    bool blocking;                     /* its caller will wait for it, so `submit` may as well do the work */
+    bool at_once;                      /* it is submitted by the call that enqueues it */
+    bool blocking;                     /* and that call will wait for it, so `submit` may as well do the work */
     cl_int (*call)(Command *command);  /* for WORK_HOST */
     void (*dispose)(Command *command); /* optional: runs once, before the event ends, or if enqueueing fails */
     cl_mem memory[2];                  /* held until then; a copy's destination and source */
@@ -47,6 +48,8 @@ struct Command {
     /* The queue's own. */
     atomic_uint unmet;
     atomic_bool doomed;
+    bool in_order;
+    bool after_all;
     _Atomic(Command *) successor;
     Dependency *dependencies;
     Command *older, *newer;
@@ -87,7 +90,9 @@ Command *linear_copy_command(cl_uint type, cl_mem written, void *destination, cl
                              size_t size);
 Command *fill_command(cl_uint type, cl_mem written, Place destination, const size_t size[3], const void *pattern,
                       size_t pattern_size);
-/* For one that is never enqueued. */
+/* Lets go of all that it holds. */
+void command_dispose(Command *command);
+/* For one that is never enqueued, or NULL. */
 void command_discard(Command *command);
 
 void command_start(Command *command);

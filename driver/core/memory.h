@@ -21,7 +21,7 @@ struct _cl_mem {
     pthread_mutex_t lock; /* guards the rest */
     char *staging;
     Mapping *mappings;
-    cl_uint map_count;
+    atomic_uint map_count;
 };
 
 struct _cl_sampler {

@@ -54,6 +54,16 @@ void object_retain(void *object);
 cl_int object_release(void *object);
 static inline cl_uint object_references(const void *object) { return ((const Object *)object)->references; }
 
+/* TRY, while a new object is being filled in. */
+#define TRY_OR_RELEASE(object, call)   \
+    do {                               \
+        cl_int failure = (call);       \
+        if (failure != CL_SUCCESS) {   \
+            object_release(object);    \
+            return failure;            \
+        }                              \
+    } while (0)
+
 /* The driver's own references. Both take NULL, and `hold` returns its argument. */
 void *object_hold(void *object);
 void object_drop(void *object);

@@ -11,6 +11,7 @@ struct _cl_command_queue {
     _Atomic cl_bitfield flags;
     cl_properties properties[5];
     size_t property_count;
+    atomic_uint generation; /* of the process that last enqueued */
     bool is_open;
     void *backend;
 
@@ -31,3 +32,5 @@ typedef struct {
 /* The one way into a valid queue. It checks the wait list, and owns the command (which may be NULL) in every case. */
 cl_int enqueue(cl_command_queue queue, Command *command, Waits waits, bool blocking);
 cl_int queue_finish(cl_command_queue queue);
+/* Completes or fails a user event, and with that starts or fails what waits for it. */
+void user_event_end(cl_event event, cl_int status);

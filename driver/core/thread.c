@@ -43,3 +43,17 @@ bool thread_start(const char *name, void *(*run)(void *), void *argument) {
     }
     return started;
 }
+
+static unsigned generation = 1;
+static pthread_mutex_t startup = PTHREAD_MUTEX_INITIALIZER;
+
+unsigned process_generation(void) { return generation; }
+void startup_lock(void) { pthread_mutex_lock(&startup); }
+void startup_unlock(void) { pthread_mutex_unlock(&startup); }
+
+static void enter_child(void) {
+    generation++;
+    startup_unlock();
+}
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(startup_lock, startup_unlock, enter_child); }

@@ -21,3 +21,10 @@ static inline void spin_pause(void) {
 
 /* A detached thread that takes none of the host's signals. */
 bool thread_start(const char *name, void *(*run)(void *), void *argument);
+
+/* Starts at 1, and is higher in a forked child, where the parent's threads are gone. */
+unsigned process_generation(void);
+
+/* Guards the starting of threads and the loading of libraries. `fork` waits for it. */
+void startup_lock(void);
+void startup_unlock(void);

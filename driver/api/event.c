@@ -1,0 +1,79 @@
+#include "core/event.h"
+
+#include "api/entry.h"
+
+DEFINE_RETAIN_AND_RELEASE(Event, cl_event, CL_INVALID_EVENT)
+
+static cl_int create_user_event(cl_context context, cl_event *created) {
+    REQUIRE_HANDLE(context, CL_INVALID_CONTEXT);
+    cl_event event = object_create(TAG_EVENT, sizeof *event, event_destroy);
+    REQUIRE_ALLOCATED(event);
+    event->context = object_hold(context);
+    event->type = CL_COMMAND_USER;
+    event->status = CL_SUBMITTED;
+    *created = event;
+    return CL_SUCCESS;
+}
+
+cl_event clCreateUserEvent(cl_context context, cl_int *error) {
+    RETURN_CREATED(cl_event, error, create_user_event, context);
+}
+
+cl_int clSetUserEventStatus(cl_event event, cl_int status) {
+    REQUIRE_HANDLE(event, CL_INVALID_EVENT);
+    REQUIRE(!event->queue, CL_INVALID_EVENT, "the event is a command's");
+    REQUIRE(status <= CL_COMPLETE, CL_INVALID_VALUE, "%d is neither CL_COMPLETE nor negative", status);
+    REQUIRE(atomic_compare_exchange_strong(&event->status, &(int){CL_SUBMITTED}, status), CL_INVALID_OPERATION,
+            "the status was set before");
+    user_event_end(event, status);
+    return CL_SUCCESS;
+}
+
+cl_int clWaitForEvents(cl_uint count, const cl_event *events) {
+    REQUIRE(count && events, CL_INVALID_VALUE, "the list is empty");
+    for (cl_uint index = 0; index < count; index++) {
+        REQUIRE_HANDLE(events[index], CL_INVALID_EVENT);
+        REQUIRE(events[index]->context == events[0]->context, CL_INVALID_CONTEXT, "the events' contexts differ");
+    }
+    bool failed = false;
+    for (cl_uint index = 0; index < count; index++) failed |= event_wait(events[index]) < 0;
+    REQUIRE(!failed, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, "an event ended in an error");
+    return CL_SUCCESS;
+}
+
+cl_int clSetEventCallback(cl_event event, cl_int status, EventCallback callback, void *data) {
+    REQUIRE_HANDLE(event, CL_INVALID_EVENT);
+    REQUIRE(callback, CL_INVALID_VALUE, "the callback is null");
+    REQUIRE(status >= CL_COMPLETE && status <= CL_SUBMITTED, CL_INVALID_VALUE, "status %d has no callbacks", status);
+    return event_add_callback(event, status, callback, data);
+}
+
+cl_int clGetEventInfo(cl_event event, cl_uint name, size_t capacity, void *value, size_t *size) {
+    REQUIRE_HANDLE(event, CL_INVALID_EVENT);
+    Answer answer = {capacity, value, size};
+    switch (name) {
+    case CL_EVENT_COMMAND_QUEUE: return ANSWER(cl_command_queue, event->queue);
+    case CL_EVENT_CONTEXT: return ANSWER(cl_context, event->context);
+    case CL_EVENT_COMMAND_TYPE: return ANSWER(cl_uint, event->type);
+    case CL_EVENT_REFERENCE_COUNT: return ANSWER(cl_uint, object_references(event));
+    case CL_EVENT_COMMAND_EXECUTION_STATUS: event_expect(event); return ANSWER(cl_int, event->status);
+    default: return UNKNOWN_QUERY(name);
+    }
+}
+
+cl_int clGetEventProfilingInfo(cl_event event, cl_uint name, size_t capacity, void *value, size_t *size) {
+    REQUIRE_HANDLE(event, CL_INVALID_EVENT);
+    REQUIRE(event->timed && event->queue->flags & CL_QUEUE_PROFILING_ENABLE, CL_PROFILING_INFO_NOT_AVAILABLE,
+            "the event is not from a queue with CL_QUEUE_PROFILING_ENABLE");
+    event_expect(event);
+    REQUIRE(event->status == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "the command is not complete");
+    Answer answer = {capacity, value, size};
+    switch (name) {
+    case CL_PROFILING_COMMAND_QUEUED: return ANSWER(cl_ulong, event->times[TIME_QUEUED]);
+    case CL_PROFILING_COMMAND_SUBMIT: return ANSWER(cl_ulong, event->times[TIME_SUBMITTED]);
+    case CL_PROFILING_COMMAND_START: return ANSWER(cl_ulong, event->times[TIME_STARTED]);
+    case CL_PROFILING_COMMAND_END:
+    case CL_PROFILING_COMMAND_COMPLETE: return ANSWER(cl_ulong, event->times[TIME_ENDED]);
+    default: return UNKNOWN_QUERY(name);
+    }
+}

@@ -1,0 +1,24 @@
+/* A thread that does one kind of errand, in order. It starts with the first of them. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct Errand Errand;
+struct Errand {
+    Errand *next;
+    void (*run)(Errand *errand); /* owns the errand */
+};
+
+typedef struct {
+    const char *name;
+    _Atomic(Errand *) newest;
+    atomic_uint unfinished;
+    atomic_uint started_in; /* the `process_generation` in which the thread runs */
+} Errands;
+
+/* False if the thread cannot start. */
+bool errands_add(Errands *errands, Errand *errand);
+/* Waits until none is left, for at most `timeout` nanoseconds. */
+void errands_await(Errands *errands, uint64_t timeout);

@@ -1,0 +1,14 @@
+/* An event's status, and those who wait for it: threads and callbacks. */
+#pragma once
+
+#include "core/command.h"
+
+void event_destroy(void *event);
+
+/* Wakes sleepers and delivers callbacks. The caller holds the event. */
+void event_set_status(cl_event event, cl_int status);
+/* Returns the final status. */
+cl_int event_wait(cl_event event);
+/* Tells the backend that something depends on the event's end, though no thread waits for it. */
+void event_expect(cl_event event);
+cl_int event_add_callback(cl_event event, cl_int status, EventCallback function, void *data);

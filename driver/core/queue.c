@@ -1,0 +1,237 @@
+#include "core/queue.h"
+
+#include <stdlib.h>
+
+#include "core/event.h"
+#include "core/thread.h"
+
+struct Dependency {
+    Dependency *next;
+    Command *command;
+    bool shares_failure; /* it comes from a wait list, and not from the queue's order */
+};
+
+/* In an event's `dependents` or a command's `successor`: it is too late to wait. */
+#define PASSED ((void *)1)
+
+static bool is_in_order(cl_command_queue queue) { return !(queue->flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE); }
+
+static void stamp(Command *command, int time) {
+    if (command->event.timed && !command->event.times[time]) command->event.times[time] = now();
+}
+
+static void advance(Command *command, cl_int status) {
+    /* Only a callback needs the ordering that event_set_status pays for. One that is missed here runs at the end. */
+    if (atomic_load_explicit(&command->event.callbacks, memory_order_relaxed))
+        event_set_status(&command->event, status);
+    else
+        atomic_store_explicit(&command->event.status, status, memory_order_release);
+}
+
+/* A command may end inside `submit`, and free the next: a loop keeps the stack flat. */
+static void submit(Command *command) {
+    static _Thread_local struct {
+        bool active;
+        Command *waiting;
+    } loop;
+    command->next = loop.waiting;
+    loop.waiting = command;
+    if (loop.active) {
+        command->at_once = command->blocking = false;
+        return;
+    }
+    for (loop.active = true; (command = loop.waiting);) {
+        loop.waiting = command->next;
+        if (command->doomed) command->work = WORK_NONE;
+        stamp(command, TIME_SUBMITTED);
+        advance(command, CL_SUBMITTED);
+        command->event.context->operations->submit(command);
+    }
+    loop.active = false;
+}
+
+static void meet_dependency(Command *command) {
+    if (atomic_fetch_sub(&command->unmet, 1) == 1) submit(command);
+}
+
+static void release_dependents(cl_event event) {
+    for (Dependency *next = atomic_exchange(&event->dependents, PASSED), *dependency; (dependency = next);) {
+        next = dependency->next;
+        if (event->status < 0 && dependency->shares_failure) dependency->command->doomed = true;
+        meet_dependency(dependency->command);
+    }
+}
+
+/* Returns whether the dependency is in use. */
+static bool depend(Command *command, cl_event event, Dependency *dependency, bool shares_failure) {
+    *dependency = (Dependency){event->dependents, command, shares_failure};
+    command->unmet++;
+    while (dependency->next != PASSED)
+        if (atomic_compare_exchange_weak(&event->dependents, &dependency->next, dependency)) return true;
+    command->unmet--;
+    if (event->status < 0 && shares_failure) command->doomed = true;
+    return false;
+}
+
+void command_start(Command *command) {
+    stamp(command, TIME_STARTED);
+    advance(command, CL_RUNNING);
+}
+
+void command_issued(Command *command) {
+    Command *successor = atomic_exchange(&command->successor, PASSED);
+    if (successor && successor != PASSED) meet_dependency(successor);
+}
+
+static void leave_unordered(cl_command_queue queue, Command *command) {
+    pthread_mutex_lock(&queue->lock);
+    if (command->older) command->older->newer = command->newer;
+    *(command->newer ? &command->newer->older : &queue->newest) = command->older;
+    if (queue->barrier == command) queue->barrier = NULL;
+    pthread_mutex_unlock(&queue->lock);
+}
+
+static void report_failure(Command *command, cl_int status) {
+    cl_context context = command->event.context;
+    command->event.queue->failure = status;
+    if (context->notice) context->notice(error_name(status), NULL, 0, context->notice_data);
+}
+
+void command_finish(Command *command, cl_int status) {
+    cl_command_queue queue = command->event.queue;
+    bool in_order = command->in_order;
+    stamp(command, TIME_STARTED);
+    stamp(command, TIME_ENDED);
+    if (status < 0) report_failure(command, status);
+    /* Before the end, so that a release that follows a wait is the last one. */
+    command_dispose(command);
+    free(command->dependencies);
+
+    event_set_status(&command->event, command->doomed ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : status);
+    if (!in_order)
+        leave_unordered(queue, command);
+    else if (atomic_compare_exchange_strong(&queue->last, &(Command *){command}, NULL))
+        object_drop(command);
+    else
+        command_issued(command);
+    release_dependents(&command->event);
+    object_drop(command);
+}
+
+void user_event_end(cl_event event, cl_int status) {
+    object_hold(event);
+    event_set_status(event, status);
+    release_dependents(event);
+    object_drop(event);
+}
+
+static cl_int check_waits(cl_command_queue queue, Waits waits) {
+    REQUIRE(!waits.count == !waits.list, CL_INVALID_EVENT_WAIT_LIST, "the wait list and its length disagree");
+    for (cl_uint index = 0; index < waits.count; index++) {
+        cl_event awaited = waits.list[index];
+        REQUIRE_HANDLE(awaited, CL_INVALID_EVENT_WAIT_LIST);
+        REQUIRE(awaited->context == queue->context, CL_INVALID_CONTEXT, "event %u is another context's", index);
+    }
+    return CL_SUCCESS;
+}
+
+static cl_int reserve_dependencies(Command *command, size_t count) {
+    if (!count) return CL_SUCCESS;
+    command->dependencies = malloc(count * sizeof(Dependency));
+    REQUIRE_ALLOCATED(command->dependencies);
+    return CL_SUCCESS;
+}
+
+static cl_int join_in_order(cl_command_queue queue, Command *command, Waits waits) {
+    TRY(reserve_dependencies(command, waits.count));
+    object_hold(command);
+    Command *previous = atomic_exchange(&queue->last, command);
+    if (!previous) return CL_SUCCESS;
+    command->unmet++;
+    if (!atomic_compare_exchange_strong(&previous->successor, &(Command *){NULL}, command)) command->unmet--;
+    object_drop(previous);
+    return CL_SUCCESS;
+}
+
+static cl_int join_unordered(cl_command_queue queue, Command *command, Waits waits) {
+    cl_uint type = command->event.type;
+    bool after_all = (type == CL_COMMAND_MARKER || type == CL_COMMAND_BARRIER) && !waits.count;
+    pthread_mutex_lock(&queue->lock);
+    Command *first = after_all ? queue->newest : queue->barrier;
+    size_t count = first != NULL;
+    /* A command that is after all others stands for them. */
+    for (Command *other = first; after_all && other && !other->after_all && other->older; other = other->older) count++;
+
+    cl_int error = reserve_dependencies(command, waits.count + count);
+    if (error == CL_SUCCESS) {
+        for (size_t index = 0; index < count; index++, first = first->older)
+            if (depend(command, &first->event, &command->dependencies[waits.count + index], false))
+                event_expect(&first->event);
+        command->after_all = after_all;
+        command->older = queue->newest;
+        if (queue->newest) queue->newest->newer = command;
+        queue->newest = command;
+        if (type == CL_COMMAND_BARRIER) queue->barrier = command;
+    }
+    pthread_mutex_unlock(&queue->lock);
+    return error;
+}
+
+static cl_int join(cl_command_queue queue, Command *command, Waits waits) {
+    REQUIRE_ALLOCATED(command);
+    TRY(check_waits(queue, waits));
+    if (queue->generation != process_generation()) {
+        REQUIRE(!queue->last && !queue->newest, CL_INVALID_COMMAND_QUEUE, "the queue was busy when the process forked");
+        queue->generation = process_generation();
+    }
+    command->event.context = queue->context;
+    command->event.queue = object_hold(queue);
+    command->event.timed = queue->flags & CL_QUEUE_PROFILING_ENABLE;
+    command->in_order = is_in_order(queue);
+    stamp(command, TIME_QUEUED);
+    atomic_init(&command->unmet, 1);
+    TRY((command->in_order ? join_in_order : join_unordered)(queue, command, waits));
+
+    for (cl_uint index = 0; index < waits.count; index++)
+        if (depend(command, waits.list[index], &command->dependencies[index], true)) event_expect(waits.list[index]);
+    return CL_SUCCESS;
+}
+
+static cl_int take_failure(cl_command_queue queue) {
+    cl_int failure = queue->failure ? atomic_exchange(&queue->failure, 0) : CL_SUCCESS;
+    REQUIRE(failure == CL_SUCCESS, failure, "a command of this queue failed");
+    return CL_SUCCESS;
+}
+
+static cl_int await_command(cl_command_queue queue, Command *command) {
+    cl_int status = event_wait(&command->event);
+    TRY(take_failure(queue));
+    REQUIRE(status == CL_COMPLETE, status, "the command or one in its wait list failed");
+    return CL_SUCCESS;
+}
+
+cl_int enqueue(cl_command_queue queue, Command *command, Waits waits, bool blocking) {
+    cl_int error = join(queue, command, waits);
+    if (error != CL_SUCCESS) {
+        command_discard(command);
+        return error;
+    }
+    /* This hold lasts until the command ends. The reference that it was created with is this call's. */
+    object_hold(command);
+    if (command->unmet == 1 || atomic_fetch_sub(&command->unmet, 1) == 1) {
+        command->at_once = true;
+        command->blocking = blocking;
+        submit(command);
+    }
+    if (blocking) error = await_command(queue, command);
+    if (waits.event && error == CL_SUCCESS)
+        *waits.event = &command->event;
+    else
+        object_release(command);
+    return error;
+}
+
+cl_int queue_finish(cl_command_queue queue) {
+    if (is_in_order(queue) && !queue->last) return take_failure(queue);
+    return enqueue(queue, empty_command(CL_COMMAND_MARKER), (Waits){0}, true);
+}
