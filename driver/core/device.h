@@ -47,12 +47,27 @@ typedef struct {
 
 enum { BUFFER_ALIGNMENT = 128, PRINT_BUFFER_BYTES = 16 << 20 };
 
-typedef struct DeviceDescription DeviceDescription;
+/* What only info queries read. */
+typedef struct {
+    const char *name;
+    uint64_t memory_bytes;
+    uint64_t cache_bytes;
+    uint32_t cache_line_bytes;
+    uint32_t megahertz;
+    uint32_t vector_bytes; /* of a register that one work-item can fill, or 0 where it has only scalars */
+    bool has_fma;
+    bool corrects_errors;
+    unsigned char uuid[CL_UUID_SIZE];
+} DeviceDescription;
+
+enum { IMAGE_2D_LIMIT = 65536, IMAGE_3D_LIMIT = 2048, IMAGE_LAYER_LIMIT = 2048, IMAGE_BUFFER_LIMIT = 1 << 27 };
 
 struct _cl_platform_id {
     Object object;
     const char *name;
     const Backend *backend;
+    /* Sets the next two members at its first call, which listing platforms does not make. */
+    void (*find_devices)(void);
     cl_device_id *devices;
     cl_uint device_count;
 };
@@ -72,13 +87,14 @@ struct _cl_device_id {
     uint64_t max_allocation;
     cl_bitfield svm_capabilities;
     cl_bitfield execution_capabilities;
-    const DeviceDescription *description; /* what only info queries read */
-    cl_device_partition_property partition[4];
+    const DeviceDescription *description;
+    cl_device_partition_property *partition; /* how a sub-device was made */
     size_t partition_count;
     void *backend;
 };
 
 extern const Backend cpu_backend;
+extern struct _cl_platform_id cpu_platform;
 
 static inline cl_device_id root_device(cl_device_id device) {
     while (device->parent) device = device->parent;

@@ -76,11 +76,21 @@ def _features(version: str) -> Iterator[str]:
     extensions = features.API_EXTENSIONS + features.EXTENSIONS
     versions = {name: features.EXTENSION_VERSIONS.get(name, (1, 0, 0)) for name in extensions}
     yield f'#define CRULLER_VERSION "{version}"'
+    yield "#define OPENCL_MAJOR {}\n#define OPENCL_MINOR {}".format(*features.OPENCL_VERSION)
+    languages = [each for each in ((1, 0), (1, 1), (1, 2), (3, 0), (3, 1)) if each <= features.OPENCL_VERSION]
+    yield "#define LANGUAGES " + ", ".join(_name_versions({"OpenCL C": (*each, 0)}) for each in languages)
+    yield "#define ILS " + ", ".join(_name_versions({"SPIR-V": (*each, 0)}) for each in features.SPIRV_VERSIONS)
+    yield '#define IL_NAMES "{}"'.format(" ".join(f"SPIR-V_{a}.{b}" for a, b in features.SPIRV_VERSIONS))
+    yield f"#define SPIRV_INSTRUCTION_SETS {json.dumps(features.SPIRV_INSTRUCTION_SETS)[1:-1]}"
+    yield f"#define SPIRV_EXTENSIONS {json.dumps(features.SPIRV_EXTENSIONS)[1:-1]}"
+    yield f"#define SPIRV_CAPABILITIES {', '.join(map(str, features.SPIRV_CAPABILITIES.values()))}"
+    yield f'#define EXTENSION_NAMES "{" ".join(extensions)}"'
     yield f"#define CPU_EXTENSIONS {_name_versions(versions)}"
     yield f"#define CPU_FEATURES {_name_versions(dict.fromkeys(features.FEATURES, (3, 0, 0)))}"
     yield "#define IMAGE_FORMATS " + ", ".join(f"{{CL_{order}, CL_{kind}}}" for order, kind in features.IMAGE_FORMATS)
     sources = sorted(Path(__file__).with_name("kernels").glob("*.cl"))
     yield f"#define BUILT_IN_KERNELS {_name_versions({path.stem: (1, 0, 0) for path in sources})}"
+    yield f'#define BUILT_IN_KERNEL_NAMES "{";".join(path.stem for path in sources)}"'
     yield "#define BUILT_IN_SOURCES " + ", ".join(json.dumps(path.read_text()) for path in sources)
 
 

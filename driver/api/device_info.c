@@ -1,0 +1,154 @@
+#include "api/platform.h"
+
+enum {
+    VENDOR_ID = 0x1C411, /* above the PCI range, so that no client takes it for a hardware vendor's */
+    MAX_PARAMETER_BYTES = 4096,
+    MAX_OPAQUE_ARGUMENTS = 128,
+    ATOMIC_CAPABILITIES = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL |
+                          CL_DEVICE_ATOMIC_ORDER_SEQ_CST | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP |
+                          CL_DEVICE_ATOMIC_SCOPE_DEVICE | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES,
+    FLOATING_POINT = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST,
+    ROUNDINGS = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF,
+};
+
+static const cl_name_version LANGUAGE_LIST[] = {LANGUAGES}, FEATURE_LIST[] = {CPU_FEATURES}, IL_LIST[] = {ILS},
+                             KERNEL_LIST[] = {BUILT_IN_KERNELS};
+
+static cl_uint native_width(cl_device_id device, size_t element_bytes) {
+    return MIN(MAX(device->description->vector_bytes / element_bytes, 1u), 16u);
+}
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void *value, size_t *size) {
+    REQUIRE_HANDLE(device, CL_INVALID_DEVICE);
+    Answer answer = {capacity, value, size};
+    const DeviceDescription *description = device->description;
+    bool is_cpu = device->type == CL_DEVICE_TYPE_CPU;
+    switch (name) {
+    /* Who it is. */
+    case CL_DEVICE_TYPE: return ANSWER(cl_bitfield, device->type);
+    case CL_DEVICE_PLATFORM: return ANSWER(cl_platform_id, device->platform);
+    case CL_DEVICE_NAME: return ANSWER_STRING(description->name);
+    case CL_DEVICE_VENDOR: return ANSWER_STRING(VENDOR);
+    case CL_DEVICE_VENDOR_ID: return ANSWER(cl_uint, VENDOR_ID);
+    case CL_DEVICE_PROFILE: return ANSWER_STRING(PROFILE);
+    case CL_DEVICE_VERSION: return ANSWER_STRING(VERSION_TEXT);
+    case CL_DEVICE_NUMERIC_VERSION: return ANSWER(cl_uint, MAKE_VERSION(OPENCL_MAJOR, OPENCL_MINOR));
+    case CL_DRIVER_VERSION: return ANSWER_STRING(CRULLER_VERSION);
+    /* The form that the query demands, with a date that says none. */
+    case CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED: return ANSWER_STRING("v0000-01-01-00");
+    case CL_DEVICE_UUID: return ANSWER_ARRAY(description->uuid, CL_UUID_SIZE);
+    case CL_DRIVER_UUID: return ANSWER_ARRAY("Cruller " CRULLER_VERSION "\0\0\0", CL_UUID_SIZE);
+    case CL_DEVICE_LUID: return ANSWER_ARRAY((char[CL_LUID_SIZE]){0}, CL_LUID_SIZE);
+    case CL_DEVICE_LUID_VALID: case CL_DEVICE_NODE_MASK: return ANSWER(cl_uint, 0);
+    case CL_DEVICE_EXTENSIONS: return ANSWER_STRING(EXTENSION_NAMES);
+    case CL_DEVICE_EXTENSIONS_WITH_VERSION: return answer_extensions(answer);
+
+    /* Execution. */
+    case CL_DEVICE_AVAILABLE: case CL_DEVICE_ENDIAN_LITTLE: return ANSWER(cl_bool, CL_TRUE);
+    case CL_DEVICE_MAX_COMPUTE_UNITS: return ANSWER(cl_uint, device->compute_units);
+    case CL_DEVICE_MAX_CLOCK_FREQUENCY: return ANSWER(cl_uint, description->megahertz);
+    case CL_DEVICE_MAX_WORK_ITEM_DIMENSIONS: return ANSWER(cl_uint, COUNT(device->max_item_sizes));
+    case CL_DEVICE_MAX_WORK_ITEM_SIZES: return ANSWER_ARRAY(device->max_item_sizes, COUNT(device->max_item_sizes));
+    case CL_DEVICE_MAX_WORK_GROUP_SIZE: return ANSWER(size_t, device->max_group_size);
+    case CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return ANSWER(size_t, device->sub_group_size);
+    case CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: return ANSWER(cl_bool, CL_TRUE);
+    case CL_DEVICE_MAX_NUM_SUB_GROUPS: return ANSWER(cl_uint, device->max_group_size / device->sub_group_size);
+    case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: return ANSWER(cl_bool, CL_FALSE);
+    case CL_DEVICE_EXECUTION_CAPABILITIES: return ANSWER(cl_bitfield, device->execution_capabilities);
+    case CL_DEVICE_QUEUE_ON_HOST_PROPERTIES:
+        return ANSWER(cl_bitfield, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE);
+    case CL_DEVICE_PROFILING_TIMER_RESOLUTION: return ANSWER(size_t, 1);
+    case CL_DEVICE_PREFERRED_INTEROP_USER_SYNC: return ANSWER(cl_bool, CL_TRUE);
+    case CL_DEVICE_MAX_PARAMETER_SIZE: return ANSWER(size_t, MAX_PARAMETER_BYTES);
+    case CL_DEVICE_PRINTF_BUFFER_SIZE: return ANSWER(size_t, PRINT_BUFFER_BYTES);
+
+    /* Numbers. Kernels are vectorised across work-items, so scalar code is what runs best. */
+    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_CHAR ... CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE:
+    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_HALF: return ANSWER(cl_uint, 1);
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_CHAR: return ANSWER(cl_uint, native_width(device, 1));
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_SHORT:
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_HALF: return ANSWER(cl_uint, native_width(device, 2));
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_INT:
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT: return ANSWER(cl_uint, native_width(device, 4));
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_LONG:
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: return ANSWER(cl_uint, native_width(device, 8));
+    case CL_DEVICE_HALF_FP_CONFIG: return ANSWER(cl_bitfield, FLOATING_POINT);
+    case CL_DEVICE_SINGLE_FP_CONFIG:
+        return ANSWER(cl_bitfield, FLOATING_POINT | ROUNDINGS | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT |
+                                       (description->has_fma ? CL_FP_FMA : 0));
+    case CL_DEVICE_DOUBLE_FP_CONFIG: return ANSWER(cl_bitfield, FLOATING_POINT | ROUNDINGS | CL_FP_FMA);
+    case CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES:
+        return ANSWER(cl_bitfield,
+                      CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED);
+    case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_8BIT:
+    case CL_DEVICE_INTEGER_DOT_PRODUCT_ACCELERATION_PROPERTIES_4x8BIT_PACKED: return ANSWER_ARRAY((cl_bool[6]){0}, 6);
+
+    /* Memory. */
+    case CL_DEVICE_ADDRESS_BITS: return ANSWER(cl_uint, 64);
+    case CL_DEVICE_GLOBAL_MEM_SIZE: return ANSWER(cl_ulong, description->memory_bytes);
+    case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return ANSWER(cl_ulong, device->max_allocation);
+    case CL_DEVICE_GLOBAL_MEM_CACHE_TYPE: return ANSWER(cl_uint, CL_READ_WRITE_CACHE);
+    case CL_DEVICE_GLOBAL_MEM_CACHE_SIZE: return ANSWER(cl_ulong, description->cache_bytes);
+    case CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE: return ANSWER(cl_uint, description->cache_line_bytes);
+    case CL_DEVICE_LOCAL_MEM_TYPE: return ANSWER(cl_uint, is_cpu ? CL_GLOBAL : CL_LOCAL);
+    case CL_DEVICE_LOCAL_MEM_SIZE: return ANSWER(cl_ulong, device->local_bytes);
+    case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: return ANSWER(cl_ulong, MIN(device->max_allocation, 16u << 20));
+    case CL_DEVICE_MAX_CONSTANT_ARGS: return ANSWER(cl_uint, MAX_OPAQUE_ARGUMENTS);
+    case CL_DEVICE_MAX_GLOBAL_VARIABLE_SIZE:
+    case CL_DEVICE_GLOBAL_VARIABLE_PREFERRED_TOTAL_SIZE: return ANSWER(size_t, 1 << 20);
+    case CL_DEVICE_MEM_BASE_ADDR_ALIGN: return ANSWER(cl_uint, 8 * BUFFER_ALIGNMENT);
+    case CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: return ANSWER(cl_uint, BUFFER_ALIGNMENT);
+    case CL_DEVICE_ERROR_CORRECTION_SUPPORT: return ANSWER(cl_bool, description->corrects_errors);
+    case CL_DEVICE_HOST_UNIFIED_MEMORY: return ANSWER(cl_bool, is_cpu);
+    case CL_DEVICE_SVM_CAPABILITIES: return ANSWER(cl_bitfield, device->svm_capabilities);
+    case CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES: return ANSWER(cl_bitfield, ATOMIC_CAPABILITIES);
+    case CL_DEVICE_ATOMIC_FENCE_CAPABILITIES:
+        return ANSWER(cl_bitfield, ATOMIC_CAPABILITIES | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM);
+    case CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT ... CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT:
+        return ANSWER(cl_uint, 0); /* the type's own */
+
+    /* Images. */
+    case CL_DEVICE_IMAGE_SUPPORT: return ANSWER(cl_bool, CL_TRUE);
+    case CL_DEVICE_MAX_READ_IMAGE_ARGS: case CL_DEVICE_MAX_SAMPLERS: return ANSWER(cl_uint, MAX_OPAQUE_ARGUMENTS);
+    case CL_DEVICE_MAX_WRITE_IMAGE_ARGS:
+    case CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS: return ANSWER(cl_uint, MAX_OPAQUE_ARGUMENTS / 2);
+    case CL_DEVICE_IMAGE2D_MAX_WIDTH: case CL_DEVICE_IMAGE2D_MAX_HEIGHT: return ANSWER(size_t, IMAGE_2D_LIMIT);
+    case CL_DEVICE_IMAGE3D_MAX_WIDTH ... CL_DEVICE_IMAGE3D_MAX_DEPTH: return ANSWER(size_t, IMAGE_3D_LIMIT);
+    case CL_DEVICE_IMAGE_MAX_BUFFER_SIZE: return ANSWER(size_t, IMAGE_BUFFER_LIMIT);
+    case CL_DEVICE_IMAGE_MAX_ARRAY_SIZE: return ANSWER(size_t, IMAGE_LAYER_LIMIT);
+    case CL_DEVICE_IMAGE_PITCH_ALIGNMENT: case CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: return ANSWER(cl_uint, 1);
+
+    /* Languages. */
+    case CL_DEVICE_COMPILER_AVAILABLE: case CL_DEVICE_LINKER_AVAILABLE:
+    case CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT:
+    case CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT: return ANSWER(cl_bool, CL_TRUE);
+    case CL_DEVICE_OPENCL_C_VERSION: return ANSWER_STRING("OpenCL C 1.2 Cruller"); /* 2.0 would promise pipes */
+    case CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR: return ANSWER(cl_uint, MAKE_VERSION(1, 2));
+    case CL_DEVICE_OPENCL_C_ALL_VERSIONS: return ANSWER_ARRAY(LANGUAGE_LIST, COUNT(LANGUAGE_LIST));
+    case CL_DEVICE_OPENCL_C_FEATURES: return ANSWER_ARRAY(FEATURE_LIST, COUNT(FEATURE_LIST));
+    case CL_DEVICE_BUILT_IN_KERNELS: return ANSWER_STRING(BUILT_IN_KERNEL_NAMES);
+    case CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: return ANSWER_ARRAY(KERNEL_LIST, COUNT(KERNEL_LIST));
+    case CL_DEVICE_IL_VERSION: return ANSWER_STRING(IL_NAMES);
+    case CL_DEVICE_ILS_WITH_VERSION: return ANSWER_ARRAY(IL_LIST, COUNT(IL_LIST));
+    case CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS: return ANSWER(const char *, SPIRV_INSTRUCTION_SETS);
+    case CL_DEVICE_SPIRV_EXTENSIONS: return ANSWER(const char *, SPIRV_EXTENSIONS);
+    case CL_DEVICE_SPIRV_CAPABILITIES: return ANSWER(cl_uint, SPIRV_CAPABILITIES);
+
+    /* Partitions. */
+    case CL_DEVICE_PARENT_DEVICE: return ANSWER(cl_device_id, device->parent);
+    case CL_DEVICE_REFERENCE_COUNT: return ANSWER(cl_uint, object_references(device));
+    case CL_DEVICE_PARTITION_MAX_SUB_DEVICES: return ANSWER(cl_uint, is_divisible(device) ? device->compute_units : 0);
+    case CL_DEVICE_PARTITION_AFFINITY_DOMAIN: return ANSWER(cl_bitfield, 0);
+    case CL_DEVICE_PARTITION_TYPE: return ANSWER_ARRAY(device->partition, device->partition_count);
+    case CL_DEVICE_PARTITION_PROPERTIES:
+        if (!is_divisible(device)) return ANSWER(cl_device_partition_property, 0);
+        return ANSWER(cl_device_partition_property, CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS);
+
+    /* There are no pipes, and no queues on the device. */
+    case CL_DEVICE_PIPE_SUPPORT: case CL_DEVICE_MAX_PIPE_ARGS ... CL_DEVICE_PIPE_MAX_PACKET_SIZE:
+    case CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE ... CL_DEVICE_MAX_ON_DEVICE_EVENTS: return ANSWER(cl_uint, 0);
+    case CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES:
+    case CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: return ANSWER(cl_bitfield, 0);
+    default: return UNKNOWN_QUERY(name);
+    }
+}

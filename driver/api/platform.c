@@ -1,0 +1,56 @@
+#include "api/platform.h"
+
+cl_int answer_extensions(Answer answer) {
+    static const cl_name_version extensions[] = {CPU_EXTENSIONS};
+    return ANSWER_ARRAY(extensions, COUNT(extensions));
+}
+
+static cl_int check_list(cl_uint capacity, const void *list, const cl_uint *count) {
+    REQUIRE(capacity || !list, CL_INVALID_VALUE, "the list has room for nothing");
+    REQUIRE(list || count, CL_INVALID_VALUE, "neither the list nor its length is asked for");
+    return CL_SUCCESS;
+}
+
+static void fill_list(const void *handles, cl_uint available, cl_uint capacity, void *list, cl_uint *count) {
+    if (list && available) memcpy(list, handles, MIN(capacity, available) * sizeof(void *));
+    if (count) *count = available;
+}
+
+cl_int clGetPlatformIDs(cl_uint capacity, cl_platform_id *list, cl_uint *count) {
+    TRY(check_list(capacity, list, count));
+    cl_platform_id platforms[] = {&cpu_platform};
+    fill_list(platforms, COUNT(platforms), capacity, list, count);
+    return CL_SUCCESS;
+}
+
+cl_int clGetPlatformInfo(cl_platform_id platform, cl_uint name, size_t capacity, void *value, size_t *size) {
+    if (!platform) platform = &cpu_platform;
+    REQUIRE_HANDLE(platform, CL_INVALID_PLATFORM);
+    Answer answer = {capacity, value, size};
+    switch (name) {
+    case CL_PLATFORM_PROFILE: return ANSWER_STRING(PROFILE);
+    case CL_PLATFORM_VERSION: return ANSWER_STRING(VERSION_TEXT);
+    case CL_PLATFORM_NUMERIC_VERSION: return ANSWER(cl_uint, MAKE_VERSION(OPENCL_MAJOR, OPENCL_MINOR));
+    case CL_PLATFORM_NAME: return ANSWER_STRING(platform->name);
+    case CL_PLATFORM_VENDOR: return ANSWER_STRING(VENDOR);
+    case CL_PLATFORM_EXTENSIONS: return ANSWER_STRING(EXTENSION_NAMES);
+    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return answer_extensions(answer);
+    case CL_PLATFORM_HOST_TIMER_RESOLUTION: return ANSWER(cl_ulong, 1);
+    case CL_PLATFORM_ICD_SUFFIX_KHR: return ANSWER_STRING("CRULLER");
+    default: return UNKNOWN_QUERY(name);
+    }
+}
+
+cl_int clGetDeviceIDs(cl_platform_id platform, cl_bitfield type, cl_uint capacity, cl_device_id *list, cl_uint *count) {
+    if (!platform) platform = &cpu_platform;
+    REQUIRE_HANDLE(platform, CL_INVALID_PLATFORM);
+    REQUIRE(type == CL_DEVICE_TYPE_ALL || (type && type < 2 * CL_DEVICE_TYPE_CUSTOM), CL_INVALID_DEVICE_TYPE,
+            "0x%lx is no set of device types", type);
+    TRY(check_list(capacity, list, count));
+    platform->find_devices();
+    /* A platform's devices are of one type, and its first is the default. */
+    cl_uint found = platform->device_count;
+    if (found && !(type & platform->devices[0]->type)) found = (type & CL_DEVICE_TYPE_DEFAULT) != 0;
+    fill_list(platform->devices, found, capacity, list, count);
+    return found ? CL_SUCCESS : CL_DEVICE_NOT_FOUND; /* an answer to a search, which nobody needs to hear of */
+}
