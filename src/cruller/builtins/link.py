@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from cruller.builtins import common, library, maths_calls, memory  # noqa: F401 (they fill RULES)
+from cruller.builtins import collectives, common, images, library, maths_calls, memory, printf  # noqa: F401 (they fill RULES)
 from cruller.builtins.handles import lower_handles
 from cruller.builtins.rules import RULES, SIGNED, Call, Rule
 from cruller.builtins.terms import Term

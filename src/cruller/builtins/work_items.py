@@ -68,7 +68,7 @@ def group_size(call: Call, query: str = intrinsics.LOCAL_SIZE) -> Term:
 
 
 @rule("get_max_sub_group_size")
-def _max_sub_group_size(call: Call) -> Term:
+def max_sub_group_size(call: Call) -> Term:
     return group_size(call, intrinsics.ENQUEUED_LOCAL_SIZE).to(I32).at_most(call.traits.sub_group_size)
 
 
