@@ -7,7 +7,15 @@ from cruller.builtins.atomics import LOCAL_FENCE
 from cruller.builtins.integers import limits
 from cruller.builtins.rules import Call, rule
 from cruller.builtins.terms import Term, either, vector, where
-from cruller.builtins.work_items import barrier, group_size, linear, local_linear_id, max_sub_group_size, sub_group_local_id, sub_group_size
+from cruller.builtins.work_items import (
+    barrier,
+    group_size,
+    linear,
+    local_linear_id,
+    max_sub_group_size,
+    sub_group_local_id,
+    sub_group_size,
+)
 from cruller.ir import intrinsics
 from cruller.ir.constants import undef
 from cruller.ir.types import I32, I64, LOCAL, array_type
@@ -15,7 +23,9 @@ from cruller.ir.values import Variable
 from cruller.opencl.abi import MAX_GROUP_SIZE
 
 _GPU_GROUP_SIZE = 1024
-_OPERATIONS = [f"{form}_{name}" for form in ("reduce", "scan_inclusive", "scan_exclusive") for name in ("add", "min", "max")]
+_OPERATIONS = [
+    f"{form}_{name}" for form in ("reduce", "scan_inclusive", "scan_exclusive") for name in ("add", "min", "max")
+]
 # The lane that an item reads, from its own and the arguments.
 _SOURCE_LANES: dict[str, Callable[..., Term]] = {
     "broadcast": lambda own, lane: lane,
@@ -29,12 +39,16 @@ _SOURCE_LANES: dict[str, Callable[..., Term]] = {
 
 def _from_lane(call: Call, x: Term, lane: Term) -> Term:
     lane &= call.traits.sub_group_size - 1
-    return vector([x.like(call.intrinsic(intrinsics.SUB_GROUP_SHUFFLE, each.type, each, lane)) for each in x.components])
+    return vector(
+        [x.like(call.intrinsic(intrinsics.SUB_GROUP_SHUFFLE, each.type, each, lane)) for each in x.components]
+    )
 
 
 @rule(*(f"sub_group_{name}" for name in _SOURCE_LANES))
 def _shuffle(call: Call, x: Term, *arguments: Term) -> Term:
-    return _from_lane(call, x, _SOURCE_LANES[call.name.removeprefix("sub_group_")](sub_group_local_id(call), *arguments))
+    return _from_lane(
+        call, x, _SOURCE_LANES[call.name.removeprefix("sub_group_")](sub_group_local_id(call), *arguments)
+    )
 
 
 @rule("sub_group_rotate")
@@ -137,5 +151,7 @@ def _across_group(call: Call, x: Term) -> Term:
     if "scan" not in call.name:
         return _shared(call, lambda: total(last_run))
     if "exclusive" in call.name:
-        scan = where(lane > 0, _from_lane(call, scan, lane - 1), _identity(call, x)) if length > 1 else _identity(call, x)
+        scan = (
+            where(lane > 0, _from_lane(call, scan, lane - 1), _identity(call, x)) if length > 1 else _identity(call, x)
+        )
     return _shared(call, lambda: either(run > 0, lambda: [_combine(call, total(run - 1), scan)], lambda: [scan])[0])

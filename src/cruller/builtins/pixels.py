@@ -108,7 +108,9 @@ def to_colour(image: Term, channels: Term) -> Term:
 def _join(channels: Term, channel: _Channel) -> list[Term]:
     width = channel.width
     if "NORM" in channel.name:
-        bounded = (where(channels.equals(channels), channels, 0) if channel.signed else channels).clamp(-channel.signed, 1)
+        bounded = (where(channels.equals(channels), channels, 0) if channel.signed else channels).clamp(
+            -channel.signed, 1
+        )
         channels = (bounded * channel.unit).intrinsic("roundeven").to(I32, True) & (1 << width) - 1
     elif channels.is_float:
         channels = channels.to(HALF if width == 16 else FLOAT).bits.to(I32)

@@ -36,7 +36,9 @@ def _compile(name: str, sources: list[Path], macros: dict[str, int]) -> str:
     outcome = toolchain.run([*options, "-I", str(sources[0].parent), "-o", "-", "-"], includes.encode())
     if outcome.status:
         raise toolchain.ToolError(outcome.errors.decode(errors="replace"))
-    text = re.sub(r'\b(spir_func|fastcc|local_unnamed_addr|tail|nobuiltin) | "[-\w]+"(="\w*")?(?= )', "", outcome.output.decode())
+    text = re.sub(
+        r'\b(spir_func|fastcc|local_unnamed_addr|tail|nobuiltin) | "[-\w]+"(="\w*")?(?= )', "", outcome.output.decode()
+    )
     # A program may have a function of any name that OpenCL C can spell.
     private = {function or variable for function, variable in _NAME.findall(text)}
     text = re.sub(r"@([\w.]+)", lambda use: f"@library.{name[:3]}.{use[1]}" if use[1] in private else use[0], text)

@@ -15,6 +15,12 @@ EXTENSIONS = (
     "cl_khr_fp64",
     "cl_khr_3d_image_writes",
     "cl_khr_image2d_from_buffer",
+    "cl_khr_extended_bit_ops",
+    "cl_khr_integer_dot_product",
+    "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
 )
 
 # Those that only the host sees.
@@ -32,7 +38,7 @@ API_EXTENSIONS = (
 )
 
 # Every other extension has version 1.0.0.
-EXTENSION_VERSIONS: dict[str, tuple[int, int, int]] = {}
+EXTENSION_VERSIONS: dict[str, tuple[int, int, int]] = {"cl_khr_integer_dot_product": (2, 0, 0)}
 
 FEATURES = (
     "__opencl_c_3d_image_writes",
@@ -44,6 +50,8 @@ FEATURES = (
     "__opencl_c_generic_address_space",
     "__opencl_c_images",
     "__opencl_c_int64",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
     "__opencl_c_program_scope_global_variables",
     "__opencl_c_read_write_images",
     "__opencl_c_subgroups",
