@@ -1,6 +1,6 @@
 """Tells a generic pointer's address space: by its origin, or else by where it lies in the thread's arena.
 
-    address_space(%p)    =>    %p - %arena < %local_bytes ? LOCAL : %p - %arena < %arena_bytes ? PRIVATE : GLOBAL
+address_space(%p)    =>    %p - %arena < %local_bytes ? LOCAL : %p - %arena < %arena_bytes ? PRIVATE : GLOBAL
 """
 
 from cruller.analysis.pointers import find_roots

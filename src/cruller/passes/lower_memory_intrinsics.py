@@ -1,7 +1,7 @@
 """Spells out copies and fills as loads and stores, which run in vectors, where they are small or touch private arrays.
 
-    memcpy(%to, %from, 16)    =>    store (load <4 x i32> %from), %to
-    memset(%array, 0, 400)    =>    a loop that stores 100 words
+memcpy(%to, %from, 16)    =>    store (load <4 x i32> %from), %to
+memset(%array, 0, 400)    =>    a loop that stores 100 words
 """
 
 from cruller.analysis.pointers import find_roots, is_memory_intrinsic

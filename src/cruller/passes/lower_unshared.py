@@ -1,7 +1,7 @@
 """One thread runs a whole group, so `local` and private memory need no locks, and no care for other threads.
 
-    atomicrmw add ptr addrspace(3) %p ... seq_cst    =>    marked UNSHARED; or, one item at a time, load, add, store
-    load volatile ptr addrspace(3) %p                =>    load
+atomicrmw add ptr addrspace(3) %p ... seq_cst    =>    marked UNSHARED; or, one item at a time, load, add, store
+load volatile ptr addrspace(3) %p                =>    load
 """
 
 from cruller.analysis.pointers import find_roots

@@ -24,7 +24,7 @@ _ZERO = integer(I32, 0)
 
 
 class Sum(NamedTuple):
-    """`variable * factor + constant`, modulo 2^32."""
+    """`x * factor + constant` in 64 bits, where `variable` holds the low 32 bits of x."""
 
     variable: Value
     factor: int
@@ -32,11 +32,11 @@ class Sum(NamedTuple):
 
 
 def _number(constant: int) -> Sum:
-    return Sum(_ZERO, 0, wrap(constant, 32))
+    return Sum(_ZERO, 0, wrap(constant, 64))
 
 
 def _times(term: Sum, factor: int) -> Sum:
-    return Sum(term.variable, wrap(term.factor * factor, 32), wrap(term.constant * factor, 32))
+    return Sum(term.variable, wrap(term.factor * factor, 64), wrap(term.constant * factor, 64))
 
 
 def _low_bit(number: int) -> int:
@@ -141,21 +141,29 @@ class Offsets:
         return total
 
     def _narrow_integer(self, build: Builder, value: Instruction) -> Sum:
-        op, (first, *rest) = value.op, [self._sums[operand] for operand in value.operands]
-        if not rest:
-            return first
-        second = rest[0]
-        if is_addition(value) or op is Op.SUB:
-            if value.type is I32 and first[1:] == second[1:] == (1, 0) and [first[0], second[0]] == value.operands:
-                return Sum(value, 1, 0)
-            return _plus(build, first, _times(second, -1 if op is Op.SUB else 1))
-        if op is Op.SHL:
-            return _times(first, 1 << min(second.constant & 63, 32))
-        if op is Op.MUL and not second.factor:
-            return _times(first, second.constant)
-        if value.type is I32:
+        terms = [self._sums[operand] for operand in value.operands]
+        if value.type is not I32:
+            return _combined(build, value, terms)
+        if terms == [(each, 1, 0) for each in value.operands] or (
+            terms[0] == (value.operands[0], 1, 0) and not is_addition(value) and value.op is not Op.SUB
+        ):
             return Sum(value, 1, 0)
-        return Sum(build.binary(op, value_of(build, first), value_of(build, second)), 1, 0)
+        # A product in 32 bits may have lost its top bits, so its factor cannot be divided out again.
+        total = _combined(build, value, terms)
+        return Sum(build.mul(total.variable, total.factor), int(bool(total.factor)), wrap(total.constant, 32))
+
+
+def _combined(build: Builder, value: Instruction, terms: list[Sum]) -> Sum:
+    op, first, second = value.op, terms[0], terms[-1]
+    if len(terms) == 1:
+        return first
+    if is_addition(value) or op is Op.SUB:
+        return _plus(build, first, _times(second, -1 if op is Op.SUB else 1))
+    if op is Op.SHL:
+        return _times(first, 1 << (second.constant & 63))
+    if op is Op.MUL and isinstance(value.operands[1], Integer):
+        return _times(first, second.constant)
+    return Sum(value if value.type is I32 else build.binary(op, value_of(build, first), value_of(build, second)), 1, 0)
 
 
 def _is_modular(value: Instruction) -> bool:
@@ -174,9 +182,9 @@ def _is_wide_counter(phi: Instruction) -> bool:
 
 
 def _plus(build: Builder, first: Sum, second: Sum) -> Sum:
-    constant = wrap(first.constant + second.constant, 32)
+    constant = wrap(first.constant + second.constant, 64)
     if not first.factor or not second.factor or first.variable is second.variable:
-        return Sum((first if first.factor else second).variable, wrap(first.factor + second.factor, 32), constant)
+        return Sum((first if first.factor else second).variable, wrap(first.factor + second.factor, 64), constant)
     unit = _low_bit(first.factor | second.factor)
     left, right = (build.mul(term.variable, term.factor // unit) for term in (first, second))
     return Sum(build.add(left, right), unit, constant)

@@ -1,7 +1,7 @@
 """Moves private arrays from the stack to the thread's arena, with a copy for each item that needs one at a time.
 
-    %a = alloca [9 x i32]; load %a[i]    =>    load %area[i * pitch + item]     interleaved: lanes are neighbours
-                                         or    load (%area + item * 36)[i]      where pointers to it are not all known
+%a = alloca [9 x i32]; load %a[i]    =>    load %area[i * pitch + item]     interleaved: lanes are neighbours
+                                     or    load (%area + item * 36)[i]      where pointers to it are not all known
 """
 
 from dataclasses import dataclass

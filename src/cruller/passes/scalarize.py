@@ -45,7 +45,11 @@ def put_together(build: Builder, type: Type, parts: Parts) -> Value:
     remaining = iter(parts)
 
     def compose(type: Type) -> Value:
-        return build.compose(type, [compose(each) for each in member_types(type)]) if is_composite(type) else next(remaining)
+        return (
+            build.compose(type, [compose(each) for each in member_types(type)])
+            if is_composite(type)
+            else next(remaining)
+        )
 
     return compose(type)
 

@@ -90,7 +90,9 @@ class _Splitter:
         costs: dict[Value, int] = {}
         for block in structure.loops.dominators.order:
             for value in block.instructions():
-                is_slow = value.op in (Op.FDIV, Op.FREM) or (value.op in DIVISIONS and not value.operands[1].is_constant)
+                is_slow = value.op in (Op.FDIV, Op.FREM) or (
+                    value.op in DIVISIONS and not value.operands[1].is_constant
+                )
                 is_cheap = value.op is not Op.CALL or value.callee_name.startswith(("llvm.s", "llvm.u", "llvm.abs"))
                 sources = [operand for operand in value.operands if isinstance(operand, Instruction)]
                 if is_pure(value) and is_cheap and not is_slow and all(source in costs for source in sources):

@@ -1,0 +1,89 @@
+"""The first half of the CPU's pipeline: from a kernel to the optimised function of one work-item."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cruller.builtins.link import link_builtins
+from cruller.builtins.traits import Traits
+from cruller.ir import intrinsics
+from cruller.ir.parser import ModuleSource, parse_module
+from cruller.ir.values import Function
+from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, INITIALIZER_KERNEL, ArgumentKind, VariantFlag
+from cruller.passes import item_function, variables
+from cruller.passes.editing import calls_of
+from cruller.passes.inline_all import inline_all
+from cruller.passes.irreducible import repair_irreducible
+from cruller.passes.make_safe import fuse_multiply_adds, make_safe, remove_unset_fills
+from cruller.targets import llvm
+from cruller.targets.cpu.processor import PORTABLE_LAYOUT, Processor, portable_optimizer
+from cruller.targets.request import Request
+
+_LOOP_FORM = ("lower_switch", "loop_simplify", "lcssa")
+TIDY = ("sroa", "sccp", "simplify_cfg", "aggressive_dce")
+_HINTS = ("llvm.assume", "llvm.experimental.noalias.scope.decl", "llvm.prefetch", "llvm.sideeffect")
+
+
+@dataclass
+class Item:
+    function: Function
+    local_size: tuple[int, ...]  # zeros where it is not known
+    is_groupless: bool
+    has_sub_groups: bool
+    prints: bool
+    unwritten_arguments: int
+
+
+def make_item(source: ModuleSource, request: Request, processor: Processor) -> Item:
+    signature, variant = request.signature, request.variant
+    if signature.name == INITIALIZER_KERNEL:
+        kernel = variables.initializer_kernel(source)
+    else:
+        kernel = source.module([signature.name]).function(signature.name)
+    module = kernel.module
+    module.triple, module.data_layout = "x86_64-unknown-linux-gnu", PORTABLE_LAYOUT
+    wide = bool(variant.flags & VariantFlag.WIDE)
+    traits = Traits(processor.has_fma, False, processor.estimate_bits, CPU_SUB_GROUP_SIZE, request.relaxed_math, wide)
+    link_builtins(module, traits)
+    make_safe(module)
+    fuse_multiply_adds(module, processor.has_fma)
+    is_groupless = not (item_function.asks_about_groups(module) or _has_local_memory(request))
+    local_size = (0, 0, 0) if is_groupless else signature.required_size or tuple(variant.local_size)
+    has_sub_groups = bool(calls_of(module, "cruller.sub_group"))
+    prints = bool(calls_of(module, intrinsics.PRINT_BUFFER))
+    shared = variables.lay_out(variables.program_variables(source))[0]
+
+    function = item_function.make_item_function(kernel, signature.parameters, variant, request.arguments)
+    function.attributes.append('"no-builtins"')  # a loop that fills or copies must stay one, to run in vectors
+    item_function.bound_queries(module, variant, local_size)
+    variables.make_external(module, shared)
+    inline_all(function)
+    llvm.set_option(f"-unroll-threshold={600 if variant.flags & VariantFlag.HOT else 150}")
+    (function,) = through_llvm([function], ["always_inliner", "sroa", "O2"])
+
+    module = function.module
+    remove_unset_fills(module)
+    item_function.remove_escapes(module)
+    for hint in (call for name in _HINTS for call in calls_of(module, name)):
+        hint.erase()
+    variables.expand_constant_expressions(function)
+    item_function.take_queries_as_arguments(function)
+    variables.take_variables_as_arguments(function, "variable", shared)
+    unwritten = item_function.unwritten_arguments(function, signature.parameters)
+    for argument in function.arguments:
+        argument.attributes = []
+    return Item(function, local_size, is_groupless, has_sub_groups, prints, unwritten)
+
+
+def _has_local_memory(request: Request) -> bool:
+    signature = request.signature
+    return bool(signature.local_bytes) or any(each.kind is ArgumentKind.LOCAL for each in signature.parameters)
+
+
+def through_llvm(functions: Sequence[Function], steps: Sequence[str]) -> list[Function]:
+    """Functions of one module, in a new one. They come back reducible, and values leave their loops through phis."""
+    text = llvm.optimized_text(str(functions[0].module), portable_optimizer(), [*steps, *_LOOP_FORM])
+    module = parse_module(text)
+    results = [module.function(function.name) for function in functions]
+    if any([repair_irreducible(function) for function in results]):
+        return through_llvm(results, ["sroa"])
+    return results

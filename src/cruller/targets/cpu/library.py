@@ -1,0 +1,48 @@
+"""From the finished module to a shared library."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from cruller import toolchain
+from cruller.builtins.link import link_runtime
+from cruller.ir.values import Module
+from cruller.targets import llvm
+from cruller.targets.cpu.processor import Processor
+
+_FROM_THE_HOST = frozenset({"memcpy", "memmove", "memset"})
+# Two mappings in place of four, and calls within the library that the host's names cannot replace.
+_LINK_OPTIONS = ("--no-rosegment", "-z", "norelro", "-z", "now", "-Bsymbolic", "--eh-frame-hdr")
+_SYMBOL_TABLE = 2
+
+
+@contextmanager
+def finished(module: Module, processor: Processor, steps: Sequence[str]) -> Iterator[Any]:
+    generator = processor.generator()
+    module.triple, module.data_layout = processor.triple, str(generator.target_data)
+    with llvm.optimized(str(module), generator, steps) as optimized:
+        yield optimized
+
+
+def make_library(module: Module, processor: Processor, steps: Sequence[str]) -> bytes:
+    supplied = set[str]()
+    while True:
+        with finished(module, processor, steps) as optimized:
+            code: bytes = processor.generator().emit_object(optimized)
+        missing = _undefined_symbols(code) - _FROM_THE_HOST
+        if not missing:
+            return toolchain.link_library(code, _LINK_OPTIONS)
+        if missing & supplied:
+            raise LookupError(f"the generated code calls {', '.join(sorted(missing))}, which nothing defines")
+        link_runtime(module, missing)
+        supplied |= missing
+
+
+def _undefined_symbols(elf: bytes) -> set[str]:
+    (start,), (count,) = struct.unpack_from("<Q", elf, 40), struct.unpack_from("<H", elf, 60)
+    sections = list(struct.iter_unpack("<4xI16xQQI20x", elf[start : start + 64 * count]))
+    _, offset, size, link = next(section for section in sections if section[0] == _SYMBOL_TABLE)
+    names = sections[link][1]
+    symbols = struct.iter_unpack("<I2xH16x", elf[offset : offset + size])
+    return {elf[names + at : elf.index(0, names + at)].decode() for at, section in symbols if at and not section}

@@ -1,0 +1,57 @@
+"""What follows from a CPU's feature bits."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from cruller.targets.llvm import target_machine
+from cruller.targets.request import Machine
+
+_AVX512 = frozenset({"avx512f", "avx512vl", "avx512bw", "avx512dq"})
+_X86_TUNING = "+fast-gather,+fast-variable-crosslane-shuffle,+fast-variable-perlane-shuffle,-slow-3ops-lea,-slow-incdec"
+# Without 64 among the native widths, LLVM leaves 32-bit counters as they are: twice as many fit in a vector.
+PORTABLE_LAYOUT = "e-i64:64-i128:128-n8:16:32-S128"
+
+
+@dataclass(frozen=True)
+class Processor:
+    machine: Machine
+
+    @property
+    def is_x86(self) -> bool:
+        return self.machine.architecture == "x86_64"
+
+    @property
+    def has_avx512(self) -> bool:
+        return self.machine.features >= _AVX512
+
+    @property
+    def has_fma(self) -> bool:
+        return not self.is_x86 or "fma" in self.machine.features
+
+    @property
+    def vector_bytes(self) -> int:
+        return 64 if self.has_avx512 else 32 if "avx2" in self.machine.features else 16
+
+    @property
+    def registers(self) -> int:
+        return 32 if self.has_avx512 or not self.is_x86 else 16
+
+    @property
+    def estimate_bits(self) -> int:
+        return 14 if self.has_avx512 else 11 if self.is_x86 else 0
+
+    @property
+    def triple(self) -> str:
+        return f"{self.machine.architecture}-unknown-linux-gnu"
+
+    def generator(self, level: int = 2) -> Any:
+        """LLVM's target machine. It is named by features alone: LLVM ends the process over a CPU that it does not know."""
+        features = [f"+{name}" for name in sorted(self.machine.features) if self.has_avx512 or "avx512" not in name]
+        if self.is_x86:
+            return target_machine(self.triple, "x86-64", ",".join([*features, _X86_TUNING]), level)
+        return target_machine(self.triple, "generic", ",".join(features), level)
+
+
+def portable_optimizer() -> Any:
+    """For one work-item's code on any CPU. This model makes LLVM unroll loops wholly or not at all."""
+    return target_machine("x86_64-unknown-linux-gnu", "k8")
