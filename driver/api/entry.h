@@ -57,6 +57,8 @@ cl_int check_memory_flags(cl_bitfield *flags, const void *host_pointer, cl_mem p
 cl_int check_memory(cl_command_queue queue, cl_mem memory);
 /* The same, and that it is a buffer. */
 cl_int check_buffer(cl_command_queue queue, cl_mem buffer);
+cl_int check_migration_flags(cl_bitfield flags);
+cl_int check_map_flags(cl_bitfield map_flags);
 /* That `map_flags` are valid CL_MAP_ bits, and that the object's CL_MEM_HOST_ flags allow such access. */
 cl_int check_host_access(cl_mem memory, cl_bitfield map_flags);
 /* That the pattern's size is a power of two up to MAX_PATTERN_BYTES, and divides `start` and `size`. */

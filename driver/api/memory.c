@@ -1,5 +1,6 @@
 /* What buffers and images have in common. */
 #include "api/entry.h"
+#include "core/svm.h"
 
 enum {
     KERNEL_ACCESS = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY,
@@ -48,9 +49,20 @@ cl_int check_buffer(cl_command_queue queue, cl_mem buffer) {
     return CL_SUCCESS;
 }
 
-cl_int check_host_access(cl_mem memory, cl_bitfield map_flags) {
+cl_int check_migration_flags(cl_bitfield flags) {
+    REQUIRE(!(flags & ~(cl_bitfield)(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)),
+            CL_INVALID_VALUE, "0x%lx holds unknown flags", flags);
+    return CL_SUCCESS;
+}
+
+cl_int check_map_flags(cl_bitfield map_flags) {
     REQUIRE(!(map_flags & ~(cl_bitfield)(CL_MAP_READ | CL_MAP_WRITE)) || map_flags == CL_MAP_WRITE_INVALIDATE_REGION,
             CL_INVALID_VALUE, "0x%lx is no valid set of map flags", map_flags);
+    return CL_SUCCESS;
+}
+
+cl_int check_host_access(cl_mem memory, cl_bitfield map_flags) {
+    TRY(check_map_flags(map_flags));
     REQUIRE(!(map_flags & CL_MAP_READ && memory->flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS)),
             CL_INVALID_OPERATION, "the memory object's flags forbid the host to read it");
     REQUIRE(!(map_flags & MAP_WRITES && memory->flags & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS)),
@@ -118,8 +130,7 @@ cl_int clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint count, const c
     REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
     REQUIRE(count && objects, CL_INVALID_VALUE, "the list is empty");
     for (cl_uint index = 0; index < count; index++) TRY(check_memory(queue, objects[index]));
-    REQUIRE(!(flags & ~(cl_bitfield)(CL_MIGRATE_MEM_OBJECT_HOST | CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)),
-            CL_INVALID_VALUE, "0x%lx holds unknown flags", flags);
+    TRY(check_migration_flags(flags));
     return enqueue(queue, empty_command(CL_COMMAND_MIGRATE_MEM_OBJECTS), WAITS, false);
 }
 
@@ -141,7 +152,7 @@ cl_int clGetMemObjectInfo(cl_mem memory, cl_uint name, size_t capacity, void *va
     case CL_MEM_CONTEXT: return ANSWER(cl_context, memory->context);
     case CL_MEM_ASSOCIATED_MEMOBJECT: return ANSWER(cl_mem, memory->parent);
     case CL_MEM_OFFSET: return ANSWER(size_t, memory->offset);
-    case CL_MEM_USES_SVM_POINTER: return ANSWER(cl_bool, CL_FALSE);
+    case CL_MEM_USES_SVM_POINTER: return ANSWER(cl_bool, svm_contains(memory->context, memory->host_pointer, 0));
     case CL_MEM_PROPERTIES: return ANSWER_ARRAY(&(cl_properties){0}, memory->has_properties);
     default: return UNKNOWN_QUERY(name);
     }

@@ -14,6 +14,7 @@ struct _cl_context {
     ContextNotice notice;
     void *notice_data;
     pthread_mutex_t lock;
+    void *svm_allocations; /* a tsearch tree, under the lock */
     bool is_open;
     void *backend;
 };

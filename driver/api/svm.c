@@ -1,0 +1,122 @@
+/* Shared virtual memory. It is always coherent, so mapping and migrating only order commands. */
+#include "core/svm.h"
+
+#include "api/entry.h"
+
+static cl_int allocate(cl_context context, cl_bitfield flags, size_t size, cl_uint alignment, void **address) {
+    REQUIRE_HANDLE(context, CL_INVALID_CONTEXT);
+    cl_device_id device = context->devices[0];
+    bool fine = flags & CL_MEM_SVM_FINE_GRAIN_BUFFER, atomic = flags & CL_MEM_SVM_ATOMICS;
+    cl_bitfield access = flags & ~(cl_bitfield)(CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS);
+    REQUIRE((access <= CL_MEM_WRITE_ONLY || access == CL_MEM_READ_ONLY) && (fine || !atomic), CL_INVALID_VALUE,
+            "0x%lx is no valid set of flags", flags);
+    cl_bitfield needed = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | (fine ? CL_DEVICE_SVM_FINE_GRAIN_BUFFER : 0) |
+                         (atomic ? CL_DEVICE_SVM_ATOMICS : 0);
+    REQUIRE(!(needed & ~device->svm_capabilities), CL_INVALID_OPERATION, "no device has this kind of shared memory");
+    REQUIRE(size && size <= device->max_allocation, CL_INVALID_BUFFER_SIZE, "the size %zu is not between 1 and %lu",
+            size, device->max_allocation);
+    REQUIRE(__builtin_popcount(alignment) <= 1 && alignment <= BUFFER_ALIGNMENT, CL_INVALID_VALUE,
+            "the alignment %u is not a power of two up to %d", alignment, BUFFER_ALIGNMENT);
+    *address = svm_allocate(context, size);
+    REQUIRE(*address, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the device has no room for %zu bytes", size);
+    return CL_SUCCESS;
+}
+
+void *clSVMAlloc(cl_context context, cl_bitfield flags, size_t size, cl_uint alignment) {
+    void *address = NULL;
+    allocate(context, flags, size, alignment, &address);
+    return address;
+}
+
+void clSVMFree(cl_context context, void *address) {
+    if (IS_VALID(context))
+        svm_free(context, address);
+    else
+        refuse_handle(CL_INVALID_CONTEXT, "context", context);
+}
+
+static cl_int check_queue(cl_command_queue queue) {
+    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
+    REQUIRE(queue->device->svm_capabilities, CL_INVALID_OPERATION, "the device has no shared virtual memory");
+    return CL_SUCCESS;
+}
+
+static cl_int check_address(cl_command_queue queue, const void *address) {
+    TRY(check_queue(queue));
+    REQUIRE(address, CL_INVALID_VALUE, "a pointer is null");
+    return CL_SUCCESS;
+}
+
+typedef struct {
+    Command command;
+    SvmFreeCallback callback;
+    void *data;
+    cl_uint count;
+    void *addresses[];
+} FreeCommand;
+
+static cl_int run_free(Command *command) {
+    FreeCommand *self = (FreeCommand *)command;
+    if (self->callback)
+        self->callback(command->event.queue, self->count, self->addresses, self->data);
+    else
+        for (cl_uint index = 0; index < self->count; index++) svm_free(command->event.context, self->addresses[index]);
+    return CL_COMPLETE;
+}
+
+cl_int clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void **addresses, SvmFreeCallback callback, void *data,
+                        WAIT_PARAMETERS) {
+    TRY(check_queue(queue));
+    REQUIRE(!count == !addresses, CL_INVALID_VALUE, "the list of pointers and its length disagree");
+    FreeCommand *self = command_create(CL_COMMAND_SVM_FREE, WORK_HOST, sizeof *self + count * sizeof *addresses);
+    REQUIRE_ALLOCATED(self);
+    self->command.call = run_free;
+    self->callback = callback;
+    self->data = data;
+    self->count = count;
+    if (count) memcpy(self->addresses, addresses, count * sizeof *addresses);
+    return enqueue(queue, &self->command, WAITS, false);
+}
+
+cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocking, void *destination, const void *source, size_t size,
+                          WAIT_PARAMETERS) {
+    TRY(check_address(queue, destination));
+    TRY(check_address(queue, source));
+    uintptr_t to = (uintptr_t)destination, from = (uintptr_t)source;
+    REQUIRE(MAX(to, from) - MIN(to, from) >= size, CL_MEM_COPY_OVERLAP, "source and destination overlap");
+    Command *copy = linear_copy_command(CL_COMMAND_SVM_MEMCPY, NULL, destination, NULL, source, size);
+    return enqueue(queue, copy, WAITS, blocking);
+}
+
+cl_int clEnqueueSVMMemFill(cl_command_queue queue, void *address, const void *pattern, size_t pattern_size, size_t size,
+                           WAIT_PARAMETERS) {
+    TRY(check_address(queue, address));
+    TRY(check_pattern(pattern, pattern_size, (uintptr_t)address, size));
+    Place place = {address, size, size};
+    Command *fill = fill_command(CL_COMMAND_SVM_MEMFILL, NULL, place, (size_t[]){size, 1, 1}, pattern, pattern_size);
+    return enqueue(queue, fill, WAITS, false);
+}
+
+cl_int clEnqueueSVMMap(cl_command_queue queue, cl_bool blocking, cl_bitfield flags, void *address, size_t size,
+                       WAIT_PARAMETERS) {
+    TRY(check_address(queue, address));
+    REQUIRE(size, CL_INVALID_VALUE, "the region is empty");
+    TRY(check_map_flags(flags));
+    return enqueue(queue, empty_command(CL_COMMAND_SVM_MAP), WAITS, blocking);
+}
+
+cl_int clEnqueueSVMUnmap(cl_command_queue queue, void *address, WAIT_PARAMETERS) {
+    TRY(check_address(queue, address));
+    return enqueue(queue, empty_command(CL_COMMAND_SVM_UNMAP), WAITS, false);
+}
+
+cl_int clEnqueueSVMMigrateMem(cl_command_queue queue, cl_uint count, const void **addresses, const size_t *sizes,
+                              cl_bitfield flags, WAIT_PARAMETERS) {
+    TRY(check_queue(queue));
+    REQUIRE(count && addresses, CL_INVALID_VALUE, "the list is empty");
+    TRY(check_migration_flags(flags));
+    for (cl_uint index = 0; sizes && index < count; index++)
+        REQUIRE(!sizes[index] || svm_contains(queue->context, addresses[index], sizes[index]), CL_INVALID_VALUE,
+                "range %u does not lie in one allocation", index);
+    return enqueue(queue, empty_command(CL_COMMAND_SVM_MIGRATE_MEM), WAITS, false);
+}
