@@ -37,8 +37,7 @@ class Executable:
     def __init__(self, binary: Binary, settings: Settings) -> None:
         self.binary, self.settings = binary, settings
         # Line tables double the text, and the time of every step after this.
-        line_tables = Built.DEBUG in binary.flags or bool(settings.check)
-        self.source = ModuleSource(bitcode.promoted_text(binary.bitcode, line_tables))
+        self.source = ModuleSource(bitcode.promoted_text(binary.bitcode, line_tables=Built.DEBUG in binary.flags))
         self.calls = CallGraph(self.source)
 
     def refuse_faults(self) -> None:
@@ -51,6 +50,11 @@ class Executable:
     def signatures(self) -> dict[str, Signature]:
         return read_signatures(self.source, self.calls)
 
+    @cached_property
+    def _plain_text(self) -> str:
+        """For the checker, from which SROA would hide unset values."""
+        return bitcode.plain_text(self.binary.bitcode)
+
     @property
     def variable_bytes(self) -> int:
         return lay_out(program_variables(self.source), ARENA_ALIGNMENT)[1]
@@ -61,5 +65,5 @@ class Executable:
         source, flags = self.source, self.binary.flags
         if self.settings.check and signature is not _INITIALIZER:
             instrument = import_module("cruller.check.instrument").instrument
-            source = instrument(source, signature, self.binary.sources, self.settings.check)
+            source = instrument(self._plain_text, signature, self.binary.sources, self.settings.check)
         return source, Request(signature, variant, arguments, width, Built.DEBUG in flags, Built.RELAXED_MATH in flags)

@@ -25,7 +25,7 @@ def main() -> None:
 
     from cruller.service.supervisor import Supervisor
 
-    if "cuda" not in sys.argv[1:]:
+    if not sys.argv[1].startswith("cuda"):
         __import__("cruller.targets.cpu")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     os.chdir("/")

@@ -51,7 +51,7 @@ def _code(key: Key, attachment: bytes, settings: Settings, scalar: bool) -> Answ
         kernel.decode(), Variant.from_buffer_copy(variant), arguments, 1 if scalar else settings.width
     )
     code = target.compile_kernel(source, request, machine)
-    return Answer(Status.OK, "\n".join(code.remarks), [bytes(code.info)], code.image, dependencies={})
+    return Answer(Status.OK, "\n".join(code.remarks), [bytes(code.info)], code.image + b"\0", dependencies={})
 
 
 def _program(key: Key, settings: Settings) -> Answer:

@@ -1,0 +1,23 @@
+/* Looks into the cache on disk, which the compiler writes. Any error is a miss. */
+#pragma once
+
+#include <limits.h>
+
+#include "fields.h"
+
+/* One key's place. Both names are empty where there is no folder that only this user can write to. */
+typedef struct {
+    char folder[PATH_MAX];
+    char path[PATH_MAX];
+    Digest key;
+} CachePlace;
+
+/* Makes the folder if it is missing. */
+void cache_locate(CachePlace *place, Bytes key);
+/* True only if every file that the entry was made from is unchanged. */
+bool cache_read(const CachePlace *place, Entry *entry);
+
+/* Waits a while for any other thread or process that has claimed the key, so that a job's ranks compile once.
+ * What it returns is for `cache_release`. */
+int cache_claim(const CachePlace *place);
+void cache_release(int claim);

@@ -1,0 +1,166 @@
+#include "connection.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/log.h"
+#include "installation.h"
+#include "spawn.h"
+
+/* Held only to hand a request over: each request then has a socket of its own. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+    int socket;
+    ino_t inode; /* 0 while there is none. A host may close our descriptor, and use its number again. */
+} control;
+
+typedef struct {
+    int socket;
+    ino_t compiler; /* the `control.inode` that took it */
+    bool started;   /* for this request */
+    char trouble[PATH_MAX + 256];
+} Call;
+
+static void take_lock(void) { pthread_mutex_lock(&lock); }
+static void drop_lock(void) { pthread_mutex_unlock(&lock); }
+static void guard_forks(void) { pthread_atfork(take_lock, drop_lock, drop_lock); }
+
+static ino_t socket_inode(int descriptor) {
+    struct stat status;
+    return fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+}
+
+static bool is_connected(void) { return control.inode && socket_inode(control.socket) == control.inode; }
+
+/* Neither end takes the place of a standard stream that the host has closed. */
+static bool make_sockets(int ends[2], Call *call) {
+    bool made = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0;
+    for (int i = 0; made && i < 2; i++) {
+        if (ends[i] > STDERR_FILENO) continue;
+        int low = ends[i];
+        made = (ends[i] = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) >= 0;
+        close(low);
+        if (!made) close(ends[!i]);
+    }
+    if (!made) snprintf(call->trouble, sizeof call->trouble, "no socket: %m");
+    return made;
+}
+
+static bool start(const char *target, Call *call) {
+    char interpreter[PATH_MAX];
+    int ends[2];
+    if (!find_interpreter(interpreter)) {
+        snprintf(call->trouble, sizeof call->trouble, "found no Python for it; CRULLER_PYTHON can name one");
+        return false;
+    }
+    if (!make_sockets(ends, call)) return false;
+    log_message("starting the compiler with %s", interpreter);
+    int error = spawn_compiler(interpreter, target, ends[1]);
+    close(ends[1]);
+    if (error) {
+        close(ends[0]);
+        errno = error;
+        snprintf(call->trouble, sizeof call->trouble, "%s: %m", interpreter);
+        return false;
+    }
+    control.socket = ends[0];
+    control.inode = socket_inode(ends[0]);
+    return true;
+}
+
+static void send_descriptors(bool background, const int descriptors[2]) {
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(2 * sizeof(int))];
+    } extra = {.bytes = {0}};
+    extra.header = (struct cmsghdr){.cmsg_len = CMSG_LEN(2 * sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(&extra.header), descriptors, 2 * sizeof(int));
+    struct iovec urgency = {&background, 1};
+    struct msghdr message = {.msg_iov = &urgency, .msg_iovlen = 1, .msg_control = &extra, .msg_controllen = sizeof extra};
+    while (sendmsg(control.socket, &message, MSG_NOSIGNAL) < 0 && errno == EINTR) continue;
+}
+
+/* Under the lock, so that no fork copies the far end: when the compiler ends, the near end must see it. */
+static bool open_call(const char *target, bool background, Call *call) {
+    call->started = !is_connected();
+    if (call->started && !start(target, call)) return false;
+    int ends[2];
+    if (!make_sockets(ends, call)) return false;
+    int folder = open(".", O_PATH | O_CLOEXEC);
+    if (folder < 0 && errno == EACCES) folder = open("/", O_PATH | O_CLOEXEC);
+    if (folder < 0) {
+        snprintf(call->trouble, sizeof call->trouble, "the current folder: %m");
+        close(ends[0]);
+    } else {
+        send_descriptors(background, (int[]){ends[1], folder});
+        close(folder);
+    }
+    close(ends[1]);
+    call->socket = ends[0];
+    call->compiler = control.inode;
+    return folder >= 0;
+}
+
+/* Keeps what a compiler printed before it ended. */
+static void disconnect(Call *call) {
+    size_t length = snprintf(call->trouble, sizeof call->trouble, "it ended without an answer\n");
+    if (control.inode != call->compiler || !is_connected()) return;
+    ssize_t count;
+    do {
+        count = recv(control.socket, call->trouble + length, sizeof call->trouble - 1 - length, MSG_DONTWAIT);
+        if (count > 0) length += count;
+    } while (length < sizeof call->trouble - 1 && (count > 0 || (count < 0 && errno == ECONNRESET)));
+    call->trouble[length] = 0;
+    close(control.socket);
+    control.inode = 0;
+}
+
+static bool transfer(int socket, void *data, size_t size, bool sending) {
+    for (char *at = data; size;) {
+        ssize_t count = sending ? send(socket, at, size, MSG_NOSIGNAL) : recv(socket, at, size, 0);
+        if (count < 0 && errno == EINTR) continue;
+        if (count <= 0) return false;
+        at += count, size -= count;
+    }
+    return true;
+}
+
+static CompilerStatus exchange(int socket, Bytes request, void **reply, size_t *size) {
+    uint64_t promised;
+    if (!transfer(socket, (void *)request.data, request.size, true) ||
+        !transfer(socket, &promised, sizeof promised, false) || promised > MAX_MESSAGE_BYTES)
+        return COMPILER_UNAVAILABLE;
+    if (!(*reply = malloc(padded_size(promised)))) return COMPILER_OUT_OF_MEMORY;
+    *size = promised;
+    if (transfer(socket, *reply, padded_size(promised), false)) return COMPILER_OK;
+    free(*reply);
+    return COMPILER_UNAVAILABLE;
+}
+
+CompilerStatus ask_compiler(const char *target, Bytes request, bool background, void **reply, size_t *size, char **log) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, guard_forks);
+    Call call = {0};
+    /* A compiler from an earlier request may have been killed since, or have ended for want of work. */
+    for (int attempt = 0; attempt < 3 && !call.started; attempt++) {
+        take_lock();
+        bool opened = open_call(target, background, &call);
+        drop_lock();
+        if (!opened) break;
+        CompilerStatus status = exchange(call.socket, request, reply, size);
+        close(call.socket);
+        if (status != COMPILER_UNAVAILABLE) return status;
+        take_lock();
+        disconnect(&call);
+        drop_lock();
+    }
+    if (asprintf(log, "error: Cruller's compiler is not available: %s\n", call.trouble) >= 0) return COMPILER_UNAVAILABLE;
+    *log = NULL;
+    return COMPILER_OUT_OF_MEMORY;
+}
