@@ -60,7 +60,7 @@ static bool start(const char *target, Call *call) {
         return false;
     }
     if (!make_sockets(ends, call)) return false;
-    log_message("starting the compiler with %s", interpreter);
+    log_message("starting the compiler with %s for %s", interpreter, target);
     int error = spawn_compiler(interpreter, target, ends[1]);
     close(ends[1]);
     if (error) {

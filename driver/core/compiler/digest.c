@@ -12,11 +12,13 @@ static const uint64_t orders[10] = {0x0123456789abcdef, 0xea489fd61c02b753, 0xb8
                                     0x905724afe1bc683d, 0x2c6a0b834d75fe19, 0xc51fed4a0763928b, 0xdb7ec13950f4862a,
                                     0x6fe9b308c2d714a5, 0xa2847615fb9e3cd0};
 
+static inline uint64_t rotate(uint64_t word, int bits) { return word >> bits | word << (64 - bits); }
+
 static inline void mix(uint64_t *a, uint64_t *b, uint64_t *c, uint64_t *d, uint64_t x, uint64_t y) {
-    *a += *b + x, *d = __builtin_rotateright64(*d ^ *a, 32);
-    *c += *d, *b = __builtin_rotateright64(*b ^ *c, 24);
-    *a += *b + y, *d = __builtin_rotateright64(*d ^ *a, 16);
-    *c += *d, *b = __builtin_rotateright64(*b ^ *c, 63);
+    *a += *b + x, *d = rotate(*d ^ *a, 32);
+    *c += *d, *b = rotate(*b ^ *c, 24);
+    *a += *b + y, *d = rotate(*d ^ *a, 16);
+    *c += *d, *b = rotate(*b ^ *c, 63);
 }
 
 static void absorb(uint64_t state[8], const uint64_t words[16], uint64_t bytes_so_far, bool last) {
@@ -25,9 +27,9 @@ static void absorb(uint64_t state[8], const uint64_t words[16], uint64_t bytes_s
     memcpy(v + 8, start, sizeof start);
     v[12] ^= bytes_so_far;
     if (last) v[14] = ~v[14];
-#pragma unroll
+#pragma GCC unroll 12
     for (int round = 0; round < 12; round++) {
-#pragma unroll
+#pragma GCC unroll 8
         for (int step = 0; step < 8; step++) { /* four columns, then four diagonals */
             int slant = step / 4;
             unsigned pair = orders[round % 10] >> (56 - 8 * step) & 0xff;

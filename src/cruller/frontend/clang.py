@@ -98,12 +98,3 @@ def compile_to_text(source: str | bytes, options: str | Sequence[str] = "", name
     """LLVM text as clang makes it, without line tables. Raises BuildError."""
     data = source.encode() if isinstance(source, str) else source
     return _run(data, name, parse_options(options), ["-emit-llvm"])[0].decode()
-
-
-def compile_library(source: str | bytes, options: Sequence[str] = (), name: str = SOURCE_NAME) -> str:
-    """LLVM text of a part of the builtin library: OpenCL C 3.0 after SROA, where a warning is an error."""
-    from cruller.frontend.bitcode import promoted_text
-
-    data = source.encode() if isinstance(source, str) else source
-    parsed = parse_options(["-cl-std=CL3.0", "-Werror", "-cl-fp32-correctly-rounded-divide-sqrt", *options])
-    return promoted_text(_run(data, name, parsed, ["-emit-llvm-bc"])[0], line_tables=True)

@@ -19,6 +19,7 @@ from cruller.service.settings import Settings
 
 _OPEN_PROGRAMS = 8
 _OPEN_TEXT_BYTES = 64 << 20
+_STATUSES: dict[type, Status] = {OptionError: Status.INVALID_OPTIONS, InputError: Status.INVALID_INPUT}
 # As the API numbers them.
 _ACCESS = {"read_only": 0x11A0, "write_only": 0x11A1, "read_write": 0x11A2, "none": 0x11A3}
 _QUALIFIERS = {"const": 1, "restrict": 2, "volatile": 4}
@@ -31,8 +32,7 @@ def answer(key: Key, attachment: bytes, settings: Settings, scalar: bool) -> Ans
     try:
         return _code(key, attachment, settings, scalar) if key.task is Task.CODE else _program(key, settings)
     except BuildError as error:
-        statuses = {OptionError: Status.INVALID_OPTIONS, InputError: Status.INVALID_INPUT}
-        return Answer(dict[type, Status](statuses).get(type(error), Status.FAILED), f"{str(error).rstrip()}\n")
+        return Answer(_STATUSES.get(type(error), Status.FAILED), f"{str(error).rstrip()}\n")
 
 
 def _executable(data: bytes, settings: Settings) -> Executable:
