@@ -1,0 +1,33 @@
+"""Cruller's public interface for passes: all that a pass needs, and nothing else is stable. See docs/passes.md."""
+
+from cruller.analysis.loops import Loop, Loops
+from cruller.ir.builder import Builder, split_block
+from cruller.ir.constants import Constant, Integer, Real, constant, zero
+from cruller.ir.dominators import Dominators
+from cruller.ir.metadata import Position
+from cruller.ir.ops import Op
+from cruller.ir.types import (
+    DOUBLE,
+    FLOAT,
+    HALF,
+    I1,
+    I8,
+    I16,
+    I32,
+    I64,
+    POINTER,
+    VOID,
+    FloatType,
+    IntType,
+    PointerType,
+    Type,
+    VectorType,
+    pointer_type,
+    vector_type,
+)
+from cruller.ir.values import Argument, Block, Function, Instruction, IRError, Module, Value, Variable
+from cruller.opt.definition import function_pass, module_pass
+from cruller.opt.helpers import helper
+from cruller.opt.instrumenting import report, skip_if, string
+
+__all__ = ["DOUBLE", "FLOAT", "HALF", "I1", "I8", "I16", "I32", "I64", "POINTER", "VOID", "Type", "FloatType", "IntType", "PointerType", "VectorType", "pointer_type", "vector_type", "Module", "Function", "Block", "Instruction", "Op", "Position", "IRError", "Value", "Argument", "Variable", "Constant", "Integer", "Real", "constant", "zero", "Builder", "split_block", "skip_if", "report", "string", "helper", "Dominators", "Loop", "Loops", "function_pass", "module_pass",]

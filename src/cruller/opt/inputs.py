@@ -1,0 +1,62 @@
+"""Reads any kind of file that `cruller opt` takes into a module."""
+
+import codecs
+import os
+import re
+import sys
+
+from cruller.frontend import clang, spirv
+from cruller.frontend.errors import InputError
+from cruller.frontend.options import parse_options, split_words
+from cruller.ir.values import Module
+from cruller.opt.c_source import compile_c
+from cruller.opt.llvm_text import plain_kernels, read_llvm, triple_for
+
+LANGUAGES = ("cl", "c", "ll", "bc", "spv")
+
+_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+_LLVM_LINE = re.compile(rb"^(; ModuleID|source_filename =|target \w+ =|define |declare |@\S+ =)", re.MULTILINE)
+_KERNEL = re.compile(rb"\b(__)?kernel\s+(void|__attribute__)\b")
+
+
+def language_of(content: bytes, name: str) -> str:
+    """By the file's first bytes, else by its extension, else by the look of its text."""
+    if content.startswith(_BITCODE) or spirv.is_spirv(content):
+        return "spv" if spirv.is_spirv(content) else "bc"
+    if (extension := os.path.splitext(name)[1][1:].lower()) in LANGUAGES:
+        return extension
+    return "ll" if _LLVM_LINE.search(content) else "cl" if _KERNEL.search(content) else "c"
+
+
+def read_input(content: bytes, name: str, language: str, options: str) -> Module:
+    """`options` go to the compiler of a source file. Its warnings go to stderr."""
+    folder = os.path.dirname(name) or "."
+    if language in ("cl", "spv"):
+        parsed = parse_options([*split_words(options), "-I", folder])
+        made = clang.translate(content, parsed, name=name) if language == "cl" else _read_spirv(content, name, options)
+        sys.stderr.write(made.log)
+        return plain_kernels(read_llvm(made.bitcode, name))
+    if language == "c":
+        words = ["-gline-tables-only", "-iquote", folder, *split_words(options)]
+        content, log = compile_c(content, name, triple_for(Module()), words)
+        sys.stderr.write(log)
+    elif options:
+        raise InputError(f"{name}: error: --options is for source files, and this one is compiled already")
+    return read_llvm(_text(content, name) if language == "ll" else content, name)
+
+
+def _read_spirv(content: bytes, name: str, options: str) -> clang.Translation:
+    try:
+        return spirv.translate(content, parse_options(options))
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _text(content: bytes, name: str) -> str:
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return content.decode("utf-16", errors="replace")
+    if b"\0" in content:
+        line = content.count(b"\n", 0, content.index(b"\0")) + 1
+        raise InputError(f"{name}:{line}: error: a zero byte: this is not LLVM's text")
+    # In a string, LLVM's escape gives the same byte; in a comment it does no harm.
+    return re.sub(rb"[\x80-\xff]", lambda byte: b"\\%02X" % byte[0][0], content.removeprefix(codecs.BOM_UTF8)).decode()

@@ -1,0 +1,68 @@
+"""What passes that watch a running program have in common. Each works in C and in OpenCL C."""
+
+import hashlib
+
+from cruller.ir.builder import Builder, split_block
+from cruller.ir.constants import String, integer, real, zero
+from cruller.ir.ops import TERMINATORS, Op
+from cruller.ir.types import CONSTANT, DOUBLE, I1, I32, POINTER, VOID, FloatType, IntType, function_type
+from cruller.ir.values import Instruction, IRError, Module, Value, Variable
+from cruller.opt.helpers import make_way
+from cruller.opt.llvm_text import is_opencl
+
+
+def string(module: Module, text: str) -> Variable:
+    """A pointer to the text, with a zero at its end. In OpenCL it points to `constant` memory."""
+    data = String(text.encode(errors="surrogateescape") + b"\0")
+    name = f"text.{hashlib.sha256(data.data).hexdigest()[:16]}"
+    found = module.globals.get(name)
+    if not isinstance(found, Variable):
+        found = Variable(name, data.type, data, CONSTANT if is_opencl(module) else 0, read_only=True)
+        found.linkage, found.alignment = "private unnamed_addr", 1
+        module.add(found)
+    return found
+
+
+def report(build: Builder, format: str, *values: Value | int | float | str) -> None:
+    """Makes the program print to stderr, with printf's format."""
+    module, arguments = build.module, [_promoted(build, value) for value in values]
+    if is_opencl(module):
+        name, fixed = "printf", list[Value]([string(module, f"stderr:{format}")])
+    else:
+        make_way(module, ["fprintf", "stderr"])
+        stream = module.globals.setdefault("stderr", Variable("stderr", POINTER, None))
+        name, fixed = "fprintf", [build.load(POINTER, stream), string(module, format)]
+    signature = function_type(I32, [value.type for value in fixed], variadic=True)
+    if name not in module.globals:  # a program may have declared it without its parameters
+        module.declare(name, I32, signature.parameters, True).convention = "spir_func" * is_opencl(module)
+    call = build.emit(Op.CALL, I32, *fixed, *arguments, module.function(name))
+    call.element_type, call.convention = signature, module.function(name).convention
+
+
+def _promoted(build: Builder, value: Value | int | float | str) -> Value:
+    """As C passes it to printf."""
+    if isinstance(value, str):
+        return string(build.module, value)
+    if not isinstance(value, Value):
+        return integer(I32, value) if isinstance(value, int) else real(DOUBLE, value)
+    if isinstance(value.type, FloatType) and value.type.bits < 64:
+        return build.cast(Op.FPEXT, value, DOUBLE)
+    if isinstance(value.type, IntType) and value.type.bits < 32:
+        return build.resize(value, I32, signed=value.type is not I1)
+    return value
+
+
+def skip_if(condition: Value, instruction: Instruction) -> Builder:
+    """Where the condition holds, the instruction does not run and gives zero. The builder builds what runs instead."""
+    if instruction.op in TERMINATORS or instruction.op is Op.PHI or instruction.next is None:
+        raise IRError(f"`{instruction}` cannot be skipped: it is a phi, or ends its block")
+    head, following = instruction.block, instruction.next
+    normal = split_block(instruction)
+    instead, rest = head.function.add_block(), split_block(following)
+    head.terminator.erase()
+    Builder(head, location=instruction.location).branch_if(condition, instead, normal)
+    leave = Builder(instead, location=instruction.location).branch(rest)
+    if instruction.type is not VOID and instruction.users:
+        result = Builder(rest).phi(instruction.type, (instruction, normal), (zero(instruction.type), instead))
+        instruction.replace_uses(result)
+    return Builder.before(leave)

@@ -1,0 +1,114 @@
+"""LLVM reads a file first: it gives the place of a mistake, and brings older bitcode up to date.
+
+LLVM may end the process over a malformed file, so all this belongs in an isolated job.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from cruller.frontend.errors import InputError
+from cruller.ir.metadata import KERNEL_BODY_PREFIX
+from cruller.ir.parser import parse_module
+from cruller.ir.tokens import name_of
+from cruller.ir.values import IRError, Module
+from cruller.targets.llvm import optimized, optimized_text, set_option, target_machine
+
+_LAST_LINES = 12  # of the verifier's report
+_PLACE = re.compile(r"line (\d+): (.*)", re.DOTALL)
+_DEFINITION = re.compile(r'^define [^@]*(@"[^"]*"|@[-\w.$]+)', re.MULTILINE)
+
+
+@cache
+def _keep_broken_modules() -> None:
+    """Otherwise LLVM aborts as it parses a faulty module that has debug information."""
+    set_option("-disable-auto-upgrade-debug-info")
+
+
+@contextmanager
+def _verified(content: str | bytes) -> Iterator[Any]:
+    _keep_broken_modules()
+    parse = llvm.parse_assembly if isinstance(content, str) else llvm.parse_bitcode
+    try:
+        with llvm.create_context() as context, parse(content, context) as module:
+            module.verify()
+            yield module
+    except (RuntimeError, UnicodeDecodeError) as error:
+        lines = str(error).removeprefix("LLVM IR parsing error\n").strip().splitlines()
+        raise IRError("\n".join(line[:200] for line in lines[:_LAST_LINES])) from None
+
+
+def verified_bitcode(text: str) -> bytes:
+    with _verified(text) as module:
+        return bytes(module.as_bitcode())
+
+
+def read_llvm(content: str | bytes, name: str) -> Module:
+    """Reads text or bitcode. Raises InputError, with the place and the reason."""
+    try:
+        with _verified(content) as module:
+            module.name = "module"
+            text = str(module)
+    except IRError as error:
+        reason = str(error)
+        located = reason.startswith("<string>:")
+        raise InputError(name + reason.removeprefix("<string>") if located else f"{name}: error: {reason}") from None
+    try:
+        return parse_module(text)
+    except IRError as error:
+        raise InputError(_refusal(str(error), text, content if isinstance(content, str) else "", name)) from None
+
+
+def _refusal(error: str, text: str, original: str, name: str) -> str:
+    """The parser counts lines in LLVM's reprint, which the user never sees."""
+    place = _PLACE.fullmatch(error)
+    if not place:
+        return f"{name}: error: {error}"
+    lines = text.split("\n")[: int(place[1])]
+    shown, function = lines[-1].strip(), _DEFINITION.findall("\n".join(lines))[-1:]
+    where = f" in '{name_of(function[0])}'" if function and not lines[-1].startswith("@") else ""
+    start = max(original.find(function[0] + "("), 0) if where else 0
+    at = original.find(re.split(r", !| #|  +;", shown)[0], start)
+    line = f":{original.count(chr(10), 0, at) + 1}" if at >= 0 else ""
+    return f"{name}{line}: error: {place[2]}{where}\n    {shown[:200]}"
+
+
+def is_opencl(module: Module) -> bool:
+    return module.triple.startswith("spir")
+
+
+def triple_for(module: Module) -> str:
+    """What LLVM should take the target for: portable kernels have none that it knows."""
+    return llvm.get_process_triple() if is_opencl(module) or not module.triple else module.triple  # type: ignore[no-any-return]
+
+
+def _machine(module: Module) -> Any:
+    try:
+        return target_machine(triple_for(module), "")
+    except RuntimeError:
+        raise InputError(f"error: LLVM has no code generator for '{module.triple}'") from None
+
+
+def after_llvm(module: Module, *steps: str) -> Module:
+    return parse_module(optimized_text(str(module), _machine(module), steps))
+
+
+def object_code(module: Module) -> bytes:
+    machine = _machine(module)
+    llvm.initialize_native_asmparser()
+    with optimized(str(module), machine, ()) as compiled:
+        return bytes(machine.emit_object(compiled))
+
+
+def plain_kernels(module: Module) -> Module:
+    """OpenCL as passes get it: each kernel has its own body and not a stub's, and variables are values."""
+    for function in module.functions:
+        if function.name.startswith(KERNEL_BODY_PREFIX):
+            function.linkage = "internal"
+            function.attributes = [word for word in function.attributes if word not in ("noinline", "optnone")]
+            function.attributes.append("alwaysinline")
+    return after_llvm(module, "always_inliner", "sroa")

@@ -1,0 +1,96 @@
+"""Guards every access to memory against a null pointer.
+
+    %x = load i32, ptr %field    =>    br (%object == null), %null, %safe
+                                       null:  report; br %rest
+                                       safe:  %loaded = load i32, ptr %field; br %rest
+                                       rest:  %x = phi [0, %null], [%loaded, %safe]
+
+It tests the pointer that an address is computed from, so it also catches `p->field` and `p[i]`. Atomic operations,
+and the copies and fills that clang makes of whole structs, count as loads and stores.
+"""
+
+from typing import Literal
+
+from cruller.ir.builder import Builder, type_suffix
+from cruller.ir.constants import FALSE, Expression, Zero, zero
+from cruller.ir.ops import ACCESSES, Op
+from cruller.ir.types import I8, LOCAL, VOID, PointerType
+from cruller.ir.values import Argument, Function, Global, Instruction, Value
+from cruller.opt.definition import function_pass
+from cruller.opt.instrumenting import report, skip_if
+
+Action = Literal["skip", "trap", "return"]
+
+_COPIES, _FILLS = ("llvm.memcpy.", "llvm.memmove."), ("llvm.memset.",)
+
+
+@function_pass
+def null_check(function: Function, action: Action = "skip") -> None:
+    """Report loads and stores through a null pointer, and skip them."""
+    for access in function.instructions(*ACCESSES, Op.CALL):
+        if access.op is not Op.CALL:
+            _guard(access, access.address, "load" if access.op is Op.LOAD else "store", action)
+        elif access.callee_name.startswith(_COPIES + _FILLS):
+            target, source, length = access.arguments[:3]
+            _guard(access, target, "store", action, length)
+            if access.callee_name.startswith(_COPIES) and (build := _guard(access, source, "load", action, length)):
+                fill = f"llvm.memset.{type_suffix(target.type)}.{length.type}"
+                build.call_named(fill, VOID, target, zero(I8), length, FALSE)
+
+
+def _guard(access: Instruction, address: Value, kind: str, action: Action, length: Value | None = None) -> Builder | None:
+    """Gives the builder of what runs in the access's place, if the program can go on from there."""
+    pointer = _origin(address)
+    if _is_never_null(pointer):
+        return None
+    build, function, position = Builder.before(access), access.function, access.position
+    is_null = build.is_zero(pointer)
+    if length:
+        is_null = build.and_(is_null, build.compare("ne", length, 0))
+    place = f"{position.file}:{position.line}: " if position and position.line else ""
+    message = f"{place}null {kind} in '{position.function if position else function.name}'\n".replace("%", "%%")
+    if action == "skip":
+        instead = skip_if(is_null, access)
+        report(instead, message)
+        return instead
+    with build.if_then(is_null):
+        report(build, message)
+        if action == "trap":
+            build.call_named("llvm.trap", VOID)
+        result = function.signature.result
+        build.ret(None if result is VOID else zero(result))
+    return None
+
+
+def _origin(address: Value) -> Value:
+    while isinstance(address, Instruction | Expression) and address.op in (Op.GEP, Op.ADDRSPACECAST):
+        base = address.operands[0]
+        # LLVM can spell an integer that is cast to a pointer as an offset from null.
+        if isinstance(base, Zero) and isinstance(address, Instruction) and "inbounds" not in address.flags:
+            break
+        address = base
+    return address
+
+
+def _is_never_null(pointer: Value) -> bool:
+    pending, seen = [pointer], {pointer}
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Instruction) and value.op in (Op.PHI, Op.SELECT):
+            choices = {_origin(choice) for choice in value.operands[value.op is Op.SELECT :]}
+            pending += choices - seen
+            seen |= choices
+        elif not _is_object(value):
+            return False
+    return True
+
+
+def _is_object(value: Value) -> bool:
+    if isinstance(value, Global):
+        return "extern_weak" not in value.linkage
+    if isinstance(value, Argument):
+        is_local = isinstance(value.type, PointerType) and value.type.space == LOCAL and value.function.is_kernel
+        return is_local or bool(value.by_value) or any(word.startswith("sret(") for word in value.attributes)
+    return isinstance(value, Instruction) and (
+        value.op is Op.ALLOCA or value.callee_name.startswith("llvm.threadlocal.address")
+    )
