@@ -13,6 +13,7 @@ LAYERS = [
     {"passes"},
     {"builtins", "check"},
     {"targets"},
+    {"opt"},
     {"service"},
     {"cli", "__main__"},
 ]

@@ -12,6 +12,7 @@ from cruller.frontend.errors import BuildError
 
 COMMANDS = {
     "run": "run a program with Cruller as its only OpenCL",
+    "opt": "run passes on a file",
 }
 
 

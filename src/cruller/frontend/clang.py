@@ -40,8 +40,9 @@ class Translation(NamedTuple):
     dependencies: dict[str, bytes | None] | None
 
 
-def _quoted(path: str) -> bytes:
-    return b'"%s"' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
+def line_directive(path: str) -> bytes:
+    """Gives the text that follows it a file's name."""
+    return b'#line 1 "%s"\n' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
 
 
 def _run(
@@ -62,7 +63,7 @@ def _run(
         *("-H", "-fshow-skipped-includes", "-o", "-", "-"),
     ]
     forced = b"".join(b'#include "%s"\n' % os.fsencode(path) for path in options.forced_includes)
-    outcome = toolchain.run(command, b"%s#line 1 %s\n%s" % (forced, _quoted(name), source), inherited)
+    outcome = toolchain.run(command, forced + line_directive(name) + source, inherited)
     log = _INCLUDED.sub(b"", outcome.errors)[:MAX_LOG_BYTES].decode(errors="replace")
     if outcome.status < 0:
         log = log.partition("PLEASE submit a bug report")[0]

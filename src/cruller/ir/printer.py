@@ -13,15 +13,15 @@ _PLAIN_NAME = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*")
 
 
 def print_module(module: Module) -> str:
-    return _Printer().module(module)
+    return Printer().module(module)
 
 
 def print_function(function: Function) -> str:
-    return _Printer().function(function)
+    return Printer().function(function)
 
 
 def print_instruction(instruction: Instruction) -> str:
-    printer = _Printer()
+    printer = Printer()
     if hasattr(instruction, "block"):
         printer.name_locals(instruction.function)
     return printer.instruction(instruction)
@@ -29,7 +29,7 @@ def print_instruction(instruction: Instruction) -> str:
 
 def local_name(block: Block) -> str:
     """How a block is named when its function is printed."""
-    printer = _Printer()
+    printer = Printer()
     printer.name_locals(block.function)
     return printer.names[block]
 
@@ -75,7 +75,7 @@ class _Names(dict[Value, str]):
         return f"<{text}>" if isinstance(type, StructType) and type.packed else text
 
 
-class _Printer:
+class Printer:
     def __init__(self) -> None:
         self.names = _Names()
         self.node_numbers: dict[Metadata, int] = {}

@@ -310,6 +310,7 @@ class Function(Global):
     convention = ""
     unnamed_address = ""
     result_attributes: tuple[str, ...] = ()
+    is_new = False  # made by `Module.define`
 
     def __init__(self, module: Module, name: str, signature: FunctionType) -> None:
         super().__init__(POINTER, name)
@@ -401,6 +402,16 @@ class Module:
             other = found.signature if isinstance(found, Function) else "a variable"
             raise IRError(f"cannot declare '{name}' as {signature}: it is already {other}")
         return found
+
+    def define(self, name: str, result: Type, parameters: Iterable[Type]) -> Function:
+        """A new function with an empty entry block. Only this module can call it, unless it was declared before."""
+        is_new = name not in self.globals
+        function = self.declare(name, result, parameters)
+        if function.blocks:
+            raise IRError(f"cannot define '{name}': it has a body already")
+        function.is_new, function.linkage = True, "internal" if is_new else ""
+        function.add_block("entry")
+        return function
 
     def unused_name(self, name: str) -> str:
         while name in self.globals:

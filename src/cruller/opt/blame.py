@@ -9,10 +9,13 @@ import cruller
 from cruller.frontend.errors import BuildError
 from cruller.ir.values import IRError
 from cruller.opt.definition import PassError
-from cruller.opt.isolation import OutOfTime
 
 _OUR_FILES = (os.path.dirname(cruller.__file__) + os.sep, contextmanager.__code__.co_filename, "<frozen ")
 _MOST_FRAMES = 20
+
+
+class OutOfTime(BaseException):
+    """Not an Exception, so that a pass's own `except Exception` lets it through."""
 
 
 @contextmanager
@@ -21,7 +24,9 @@ def blaming(subject: str) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit, OutOfTime) as error:
-        frames = [each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(_OUR_FILES)]
+        frames = [
+            each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(_OUR_FILES)
+        ]
         lines = traceback.format_list(frames[-_MOST_FRAMES:])
         if isinstance(error, IRError | BuildError | OutOfTime):
             lines.append(str(error))

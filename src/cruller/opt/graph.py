@@ -6,8 +6,8 @@ from html import escape
 
 from cruller.frontend.errors import BuildError
 from cruller.ir.ops import Op
-from cruller.ir.printer import print_blocks
 from cruller.ir.values import Block, Function
+from cruller.opt.display import Display
 
 _MOST_COLUMNS, _MOST_LINES = 100, 60
 
@@ -28,7 +28,7 @@ def _edges(block: Block) -> Iterator[tuple[Block, str]]:
 def _cluster(function: Function, number: int) -> Iterator[str]:
     ids = {block: f"b{number}_{index}" for index, block in enumerate(function.blocks)}
     yield f"subgraph cluster{number} {{ label=<{escape(ascii(function.name)[1:-1])}>"
-    for block, (label, *lines) in print_blocks(function).items():
+    for block, (label, *lines) in Display().blocks(function).items():
         if len(lines) > _MOST_LINES:
             lines[_MOST_LINES - 2 : -1] = [f"... {len(lines) - _MOST_LINES + 1} more"]
         yield f"{ids[block]} [label=<<b>{_line(label)}</b>{''.join(map(_line, lines))}>]"

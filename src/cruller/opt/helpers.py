@@ -13,7 +13,7 @@ from cruller.frontend import bitcode, clang
 from cruller.ir.constants import Aggregate, globals_in
 from cruller.ir.parser import ModuleSource, parse_module
 from cruller.ir.types import ArrayType, array_type
-from cruller.ir.values import Function, IRError, Module, Variable
+from cruller.ir.values import Function, IRError, Module, Value, Variable
 from cruller.opt.c_source import compile_c
 from cruller.opt.llvm_text import is_opencl, triple_for
 
@@ -28,7 +28,9 @@ def helper(module: Module, source: str, name: str) -> Function:
     if name + suffix not in compiled.defined:
         offered = ", ".join(sorted(each.removesuffix(suffix) for each in compiled.defined)) or "none"
         raise IRError(f"the source defines no function '{name}', or it is static and unused; it has {offered}")
-    _wanted.setdefault(module, {})[compiled] = suffix
+    if compiled not in _wanted.setdefault(module, {}):
+        _wanted[module][compiled] = suffix
+        make_way(module, [each for each in (*compiled.functions, *compiled.variables) if not each.endswith(suffix)])
     if name + suffix not in module.globals:
         compiled.load(module, [name + suffix], bodies=False)
     return module.function(name + suffix)
@@ -49,18 +51,16 @@ def _compiled(source: str, c_triple: str) -> tuple[ModuleSource, str]:
 
 
 def make_way(module: Module, names: Iterable[str]) -> None:
-    """Renames what the program keeps to itself under a name that now has to mean the C library's."""
+    """Renames what the program declared `static` under a name that now has to mean the C library's."""
     for name in names:
         value = module.globals.get(name)
-        if value and {"internal", "private"}.intersection(value.linkage.split()):
+        if value and "internal" in value.linkage.split() and not (isinstance(value, Function) and value.is_new):
             module.rename(value, f"{name}.static")
 
 
 def define_helpers(module: Module) -> None:
     """Gives bodies to the helpers that were asked for, and adds their constructors and destructors."""
     for compiled, suffix in _wanted.pop(module, {}).items():
-        names = [*compiled.functions, *compiled.variables]
-        make_way(module, [name for name in names if not name.endswith(suffix)])
         lists = [name for name in _LISTS if name + suffix in compiled.variables]
         roots = [name for name in compiled.functions if name in compiled.defined and name in module.globals]
         compiled.load(module, [*roots, *(name + suffix for name in lists)])
@@ -69,7 +69,7 @@ def define_helpers(module: Module) -> None:
 
 
 def _append_list(module: Module, name: str, addition: str) -> None:
-    entries = {}
+    entries: dict[tuple[Value, ...], Value] = {}
     for each in (name, addition):
         variable = module.globals.pop(each, None)
         if isinstance(variable, Variable) and isinstance(variable.initializer, Aggregate):

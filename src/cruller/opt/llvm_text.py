@@ -83,7 +83,7 @@ def is_opencl(module: Module) -> bool:
 
 def triple_for(module: Module) -> str:
     """What LLVM should take the target for: portable kernels have none that it knows."""
-    return llvm.get_process_triple() if is_opencl(module) or not module.triple else module.triple  # type: ignore[no-any-return]
+    return llvm.get_process_triple() if is_opencl(module) or not module.triple else module.triple
 
 
 def _machine(module: Module) -> Any:
@@ -111,4 +111,4 @@ def plain_kernels(module: Module) -> Module:
             function.linkage = "internal"
             function.attributes = [word for word in function.attributes if word not in ("noinline", "optnone")]
             function.attributes.append("alwaysinline")
-    return after_llvm(module, "always_inliner", "sroa")
+    return after_llvm(module, "always_inliner", "sroa", "strip_dead_prototype")

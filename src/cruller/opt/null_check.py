@@ -38,7 +38,9 @@ def null_check(function: Function, action: Action = "skip") -> None:
                 build.call_named(fill, VOID, target, zero(I8), length, FALSE)
 
 
-def _guard(access: Instruction, address: Value, kind: str, action: Action, length: Value | None = None) -> Builder | None:
+def _guard(
+    access: Instruction, address: Value, kind: str, action: Action, length: Value | None = None
+) -> Builder | None:
     """Gives the builder of what runs in the access's place, if the program can go on from there."""
     pointer = _origin(address)
     if _is_never_null(pointer):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from cruller.ir.dominators import reverse_postorder
 from cruller.ir.metadata import Metadata
 from cruller.ir.ops import Op
 from cruller.ir.values import IRError, Module
@@ -23,6 +24,7 @@ def run_steps(module: Module, steps: Sequence[Step], after: Callable[[Step, Modu
 
 def _run_step(module: Module, step: Step) -> Module:
     definition, kernels = step.definition, _kernels(module)
+    block_counts = {function: len(function.blocks) for function in module.functions}
     for function in module.functions:
         function.blocks = SteadyBlocks(function.blocks[:])
     if definition.per_function:
@@ -37,6 +39,9 @@ def _run_step(module: Module, step: Step) -> Module:
     try:
         _finish(module)
         verify_module(module)
+        for function in module.functions:
+            if len(function.blocks) > block_counts.get(function, 0):  # new blocks would all stand at the end
+                function.blocks = list(dict.fromkeys([*reverse_postorder(function.entry), *function.blocks]))
         for name, signature in _kernels(module).items():
             if kernels.get(name, signature) is not signature:
                 raise IRError(f"in '{name}': a kernel's parameters must stay as its host program knows them")

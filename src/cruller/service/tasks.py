@@ -2,9 +2,8 @@
 
 import ctypes
 from collections.abc import Iterator
-from importlib import import_module
 
-from cruller.frontend import bitcode, clang
+from cruller.frontend import clang
 from cruller.frontend.errors import BuildError, InputError, OptionError
 from cruller.frontend.options import parse_link_options, parse_options
 from cruller.frontend.signature import Signature
@@ -64,8 +63,10 @@ def _program(key: Key, settings: Settings) -> Answer:
     working = b""
     if settings.passes:
         # They run at every build, as they may print or read anything. Code is cached by what they give.
-        text = import_module("cruller.passes.user").apply(bitcode.plain_text(binary.bitcode), settings.passes)
-        working, made = bytes(binary._replace(bitcode=bitcode.from_text(text))), made._replace(dependencies=None)
+        from cruller.opt.application import apply_passes
+
+        changed = apply_passes(settings.passes, binary.bitcode, settings.seconds)
+        working, made = bytes(binary._replace(bitcode=changed)), made._replace(dependencies=None)
     executable = _executable(working or data, settings)
     try:
         executable.refuse_faults()
