@@ -12,6 +12,11 @@ from cruller.frontend.errors import BuildError
 
 COMMANDS = {
     "run": "run a program with Cruller as its only OpenCL",
+    "register": "list Cruller for every program of the system or of a conda environment",
+    "unregister": "undo `register`",
+    "doctor": "show what is installed and where, and test it",
+    "compile": "compile a file to a program binary, or show its code",
+    "cache": "show or clear the cache of compiled programs",
     "opt": "run passes on a file",
 }
 

@@ -3,7 +3,6 @@
 from functools import cached_property
 from importlib import import_module
 from itertools import islice
-from types import ModuleType
 
 from cruller.builtins.link import is_builtin
 from cruller.frontend import bitcode
@@ -16,21 +15,10 @@ from cruller.opencl.abi import ARENA_ALIGNMENT, INITIALIZER_KERNEL, Variant
 from cruller.passes.variables import lay_out, program_variables
 from cruller.service.binary import Binary, Built
 from cruller.service.settings import Settings
-from cruller.targets.request import Machine, Request
+from cruller.targets.request import Request
 
 MAX_FAULTS = 50
 _INITIALIZER = Signature(INITIALIZER_KERNEL, (), 0, None, "", 0, 0, False)
-_VENDORS = ("amd", "intel")
-
-
-def read_target(target: str) -> tuple[ModuleType, Machine]:
-    """The package that serves a target such as "x86_64 amd avx2 fma" or "cuda sm_90", and its machine."""
-    architecture, *words = target.split() or [""]
-    if architecture not in ("x86_64", "aarch64", "cuda"):
-        raise BuildError(f"error: the target {target[:40]!r} does not start with x86_64, aarch64 or cuda")
-    vendor = next((word for word in words if word in _VENDORS), "")
-    machine = Machine(architecture, frozenset(words).difference(_VENDORS), vendor)
-    return import_module(f"cruller.targets.{'cuda' if architecture == 'cuda' else 'cpu'}"), machine
 
 
 class Executable:

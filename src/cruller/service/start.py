@@ -25,7 +25,7 @@ def main() -> None:
 
     from cruller.service.supervisor import Supervisor
 
-    if not sys.argv[1].startswith("cuda") and os.path.isdir(os.path.join(os.path.dirname(__file__), "../targets/cpu")):
+    if not sys.argv[1].startswith("cuda"):
         __import__("cruller.targets.cpu")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     os.chdir("/")

@@ -12,9 +12,10 @@ from cruller.opencl.abi import Variant
 from cruller.opencl.protocol import Status, Task
 from cruller.service import programs
 from cruller.service.binary import Binary, BinaryType, Built, identity, read_binary
-from cruller.service.executable import Executable, read_target
+from cruller.service.executable import Executable
 from cruller.service.messages import Answer, Key
 from cruller.service.settings import Settings
+from cruller.service.targets import read_target
 
 _OPEN_PROGRAMS = 8
 _OPEN_TEXT_BYTES = 64 << 20

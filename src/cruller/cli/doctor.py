@@ -1,0 +1,124 @@
+"""`cruller doctor`"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+from typing import NamedTuple
+
+from cruller import __version__
+from cruller.cli.cache import usage
+from cruller.cli.host import DRIVER, ICD_NAME
+from cruller.cli.register import SYSTEM_VENDORS, default_vendors
+from cruller.frontend.errors import BuildError
+from cruller.service import cache
+from cruller.service.settings import read_settings
+
+_REINSTALL = "install Cruller again, with `pip install --force-reinstall`"
+_SELF_TEST_SECONDS = 300
+
+
+class Finding(NamedTuple):
+    subject: str
+    text: str
+    remedy: str = ""
+    is_fatal: bool = True  # if it has a remedy
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    pass
+
+
+def run(arguments: argparse.Namespace) -> int:
+    failed = False
+    for examine in (_installation, _settings, _registrations, _cache, _self_test):
+        for finding in examine():
+            mark = "ok" if not finding.remedy else "ERROR" if finding.is_fatal else "warning"
+            text = finding.text.strip() + (f"\nremedy: {finding.remedy}" if finding.remedy else "")
+            print(f"{mark:8}{finding.subject:12}{textwrap.indent(text, ' ' * 20).lstrip()}", flush=True)
+            failed |= mark == "ERROR"
+    return int(failed)
+
+
+def _installation() -> Iterator[Finding]:
+    yield Finding("Cruller", f"{__version__} in {DRIVER.parent}")
+    yield Finding("Python", f"{sys.version.split()[0]} at {sys.executable}")
+    yield Finding("driver", str(DRIVER)) if DRIVER.is_file() else Finding("driver", f"{DRIVER} is missing", _REINSTALL)
+    for name in ("llvmlite", "ziglang", "pyopencl"):
+        try:
+            yield Finding(name, metadata.version(name))
+        except metadata.PackageNotFoundError:
+            yield Finding(name, "is not installed", _REINSTALL)
+
+
+def _settings() -> Iterator[Finding]:
+    for name in sorted(os.environ):
+        if name.startswith(("CRULLER_", "OCL_ICD_", "OPENCL_VENDOR_PATH")):
+            yield Finding("setting", f"{name}={os.environ[name]!r}")
+    try:
+        read_settings(os.environ)
+        cache.size_limit()
+    except BuildError as error:
+        yield Finding("setting", str(error).removeprefix("error: "), "correct it, or unset it")
+
+
+def _registrations() -> Iterator[Finding]:
+    paths = [path for folder in sorted({SYSTEM_VENDORS, default_vendors()}) if (path := folder / ICD_NAME).is_file()]
+    if not paths:
+        yield Finding("registered", "no: programs other than PyOpenCL's need `cruller run` or `cruller register`")
+    for path in paths:
+        named = Path(os.fsdecode(path.read_bytes()).strip())
+        if named.is_file() and DRIVER.is_file() and named.samefile(DRIVER):
+            yield Finding("registered", str(path))
+        else:
+            state = "another installation" if named.is_file() else "which is gone"
+            remedy = f"`cruller register --vendors {path.parent}`, or `unregister` likewise"
+            yield Finding("registered", f"{path} names {named}, {state}", remedy, is_fatal=False)
+
+
+def _cache() -> Iterator[Finding]:
+    folder, elsewhere = cache.default_folder(), "set CRULLER_CACHE_DIR to a folder of your own"
+    if folder is None:
+        yield Finding("cache", "none, so each run compiles anew", elsewhere, is_fatal=False)
+        return
+    try:
+        os.makedirs(folder, 0o700, exist_ok=True)
+        if not cache.is_trusted(folder):
+            text, remedy = "is not used, since other users can write there", f"`chmod go-w` it, or {elsewhere}"
+        elif not os.access(folder, os.W_OK):
+            text, remedy = "is read-only, so new programs are compiled in each run", elsewhere
+        else:
+            text, remedy = f"has {usage(folder)}", ""
+    except OSError as error:
+        text, remedy = f"cannot be used: {error.strerror}", elsewhere
+    yield Finding("cache", f"{folder} {text}", remedy, is_fatal=False)
+
+
+def _self_test() -> Iterator[Finding]:
+    command = [sys.executable, "-P", "-m", "cruller.cli.self_test"]
+    environment = {**os.environ, "PYOPENCL_NO_CACHE": "1"}
+    try:
+        outcome = subprocess.run(command, env=environment, capture_output=True, timeout=_SELF_TEST_SECONDS)
+    except subprocess.TimeoutExpired:
+        yield Finding("self-test", f"took over {_SELF_TEST_SECONDS} s", "run it again with CRULLER_LOG=1")
+        return
+    if outcome.returncode:
+        remedy = f"try `cruller run -- cruller doctor`, which leaves other drivers out; or {_REINSTALL}"
+        errors = outcome.stderr.decode(errors="replace")[-2000:]
+        yield Finding("self-test", f"ended with status {outcome.returncode}\n{errors}", remedy)
+        return
+    report = json.loads(outcome.stdout.splitlines()[-1])
+    listed, count = f"PyOpenCL lists {', '.join(report['platforms']) or 'none'}", report["platforms"].count("Cruller")
+    if count == 1:
+        yield Finding("platforms", listed)
+    elif count:
+        yield Finding("platforms", listed, "remove all but one .icd file that names Cruller", is_fatal=False)
+    else:
+        yield Finding("platforms", listed, "this PyOpenCL has another loader: use `cruller run` or `cruller register`")
+    for passed, text in report["tests"]:
+        yield Finding("self-test", text, "" if passed else f"mend what the message names, or {_REINSTALL}")

@@ -1,0 +1,40 @@
+"""Target strings, such as "x86_64 amd avx2 fma" and "cuda sm_90"."""
+
+import os
+from importlib import import_module
+from types import ModuleType
+
+import llvmlite.binding as llvm
+
+from cruller.frontend.errors import BuildError
+from cruller.targets.request import Machine
+
+_VENDORS = {"amd": "AuthenticAMD", "intel": "GenuineIntel"}
+# Those that the driver looks for, in its order.
+_FEATURES = (
+    "sse3 ssse3 sse4.1 sse4.2 popcnt lzcnt bmi bmi2 avx avx2 fma f16c avx512f avx512vl avx512bw avx512dq avx512cd "
+    "avx512vbmi avx512vbmi2 avx512vnni avx512bitalg avx512vpopcntdq neon lse fullfp16 dotprod"
+)
+
+
+def read_target(target: str) -> tuple[ModuleType, Machine]:
+    """The package that serves a target, and its machine."""
+    architecture, *words = target.split() or [""]
+    if architecture not in ("x86_64", "aarch64", "cuda"):
+        raise BuildError(f"error: the target {target[:40]!r} does not start with x86_64, aarch64 or cuda")
+    if architecture != "cuda" and (unknown := set(words).difference(_VENDORS, _FEATURES.split())):
+        raise BuildError(f"error: the target's feature {min(unknown)[:40]!r} is none of: {_FEATURES}")
+    vendor = next((word for word in words if word in _VENDORS), "")
+    machine = Machine(architecture, frozenset(words).difference(_VENDORS), vendor)
+    return import_module(f"cruller.targets.{'cuda' if architecture == 'cuda' else 'cpu'}"), machine
+
+
+def host_target() -> str:
+    """What the driver would name on this machine."""
+    if chosen := os.environ.get("CRULLER_CPU_TARGET"):
+        return chosen
+    with open("/proc/cpuinfo") as file:
+        description = file.read(256)
+    vendors = [word for word, name in _VENDORS.items() if name in description]
+    present = llvm.get_host_cpu_features()
+    return " ".join([os.uname().machine, *vendors, *filter(present.get, _FEATURES.split())])
