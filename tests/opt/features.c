@@ -20,7 +20,7 @@ typedef float float4 __attribute__((vector_size(16)));
 static struct node last = {0, "a \"b\" ; %c @d !1 \\ \xff\n", {.real = 2.5f}};
 struct node first = {&last, "first", {7}};
 static int table[100] = {[3] = 4, [99] = -1}, *inside = &table[99];
-static long distance = (long)&table[3] - (long)&table[0], address = (long)&first + 1;
+static long distance = sizeof(struct node), address = (long)&first + 1;
 _Thread_local int per_thread = 5;
 __attribute__((section("cruller_data"), used, aligned(64))) static int placed = 9;
 extern int absent(void) __attribute__((weak));

@@ -174,6 +174,10 @@ class BodyParser:
                 while not tokens.take("]"):
                     operands += [] if tokens.take("\n") else self.operands()
                 return Instruction(op, VOID, operands)
+            case "indirectbr":
+                address = tokens.typed_value()
+                tokens.at += 2
+                return Instruction(op, VOID, [address, *tokens.value_list("]")])
             case "ret":
                 return Instruction(op, VOID, () if tokens.take("void") else self.operands())
             case "unreachable" | "fence":

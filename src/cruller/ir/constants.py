@@ -12,6 +12,7 @@ from cruller.ir.types import (
     I1,
     I8,
     METADATA,
+    POINTER,
     FloatType,
     IntType,
     PointerType,
@@ -91,6 +92,14 @@ class Expression(Constant):
     ) -> None:
         super().__init__(type)
         self.op, self.operands, self.flags, self.element_type = op, tuple(operands), flags, element_type
+
+
+class BlockAddress(Constant):
+    """C's `&&label`. It knows the block by its name alone."""
+
+    def __init__(self, function: Value, label: str) -> None:
+        super().__init__(POINTER)
+        self.operands, self.label = (function,), label
 
 
 class MetadataOperand(Constant):

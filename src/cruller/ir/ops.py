@@ -63,6 +63,7 @@ class Op(StrEnum):
     RET = "ret"  # nothing, or a value
     BR = "br"  # target; or condition, if true, if false
     SWITCH = "switch"  # value, default, then each case's constant and block
+    INDIRECTBR = "indirectbr"  # address, then the blocks that it may be; only C has it
     UNREACHABLE = "unreachable"
 
     DEBUG_RECORD = "#dbg"  # tells a debugger where a variable is; walks pass over it
@@ -76,7 +77,7 @@ CASTS = frozenset(
     {Op.TRUNC, Op.ZEXT, Op.SEXT, Op.FPTRUNC, Op.FPEXT, Op.FPTOUI, Op.FPTOSI, Op.UITOFP, Op.SITOFP}
     | {Op.PTRTOINT, Op.INTTOPTR, Op.BITCAST, Op.ADDRSPACECAST}
 )
-TERMINATORS = frozenset({Op.RET, Op.BR, Op.SWITCH, Op.UNREACHABLE})
+TERMINATORS = frozenset({Op.RET, Op.BR, Op.SWITCH, Op.INDIRECTBR, Op.UNREACHABLE})
 ATOMICS = frozenset({Op.ATOMICRMW, Op.CMPXCHG})
 ACCESSES = ATOMICS | {Op.LOAD, Op.STORE}
 # The result depends on the operands alone.

@@ -6,13 +6,14 @@ from contextlib import contextmanager
 
 from cruller.ir.body_parser import BodyParser, is_convention
 from cruller.ir.metadata import Metadata
-from cruller.ir.tokens import Tokens, name_of
+from cruller.ir.tokens import Tokens, label_of, name_of
 from cruller.ir.types import POINTER, Type, function_type, struct_type
 from cruller.ir.values import Function, Global, IRError, Module, Value, Variable
 
 _TOP_LEVEL = re.compile(r"^[^\s;].*", re.MULTILINE)
 _GLOBAL_NAME = re.compile(r'@(?:"[^"]*"|[-\w.$]+)')
 _TYPE_NAME = re.compile(r'%?"[^"]*"|%[-\w.$]+')
+_BLOCK_ADDRESS = re.compile(rf"blockaddress\(({_GLOBAL_NAME.pattern}), (%\"[^\"]*\"|%[-\w.$]+)\)")
 _ALIAS = re.compile(r"= (?:[a-z_()]+ )*(?:alias|ifunc) ")
 _LINKAGE_WORDS = re.compile(
     r"private|internal|available_externally|(linkonce|weak)(_odr)?|common|appending|extern(al|_weak)"
@@ -42,6 +43,9 @@ class ModuleSource:
         self._types: dict[str, str | Type] = {}
         self._groups: dict[str, str | tuple[str, ...]] = {}
         self._nodes: dict[int, str | Metadata] = {}
+        self._labels: dict[str, list[str]] = {}  # by function, the blocks whose addresses are taken
+        for function, block in _BLOCK_ADDRESS.findall(text) if "blockaddress(" in text else ():
+            self._labels.setdefault(name_of(function), []).append(block)
         at = 0
         while match := _TOP_LEVEL.search(text, at):
             with self._located(match.start()):
@@ -155,7 +159,10 @@ class _Loader:
             value, tokens, start, argument_tokens = self.pending.pop()
             with self.source._located(start, tokens):
                 if isinstance(value, Function):
-                    BodyParser(value, tokens, argument_tokens, self.source.node, self.source._attribute_group).parse()
+                    body = BodyParser(value, tokens, argument_tokens, self.source.node, self.source._attribute_group)
+                    body.parse()
+                    for token in self.source._labels.get(value.name, ()):
+                        body.block(token).name = label_of(token)
                 elif isinstance(value, Variable):
                     self.variable_tail(value, tokens)
 

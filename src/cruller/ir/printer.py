@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from cruller.ir.constants import Aggregate, Constant, Expression, MetadataOperand
+from cruller.ir.constants import Aggregate, BlockAddress, Constant, Expression, MetadataOperand
 from cruller.ir.metadata import Metadata, escape
 from cruller.ir.ops import BINARY, CASTS, Op
 from cruller.ir.types import VOID, ArrayType, FunctionType, StructType, VectorType
@@ -64,6 +64,8 @@ class _Names(dict[Value, str]):
             source = f"{value.element_type}, " if value.op is Op.GEP else ""
             target = f" to {type}" if value.op in CASTS else ""
             return f"{value.op} {_words(value.flags)}({source}{self.typed(operands)}{target})"
+        if isinstance(value, BlockAddress):
+            return f"blockaddress({self[operands[0]]}, %{_quoted(value.label)})"
         assert isinstance(value, Aggregate)
         if isinstance(type, VectorType):
             if operands.count(operands[0]) == len(operands):
@@ -198,6 +200,8 @@ class Printer:
             case "switch":
                 cases = "".join([f"    {names.typed(operands[at : at + 2])}\n" for at in range(2, len(operands), 2)])
                 return f"switch {names.typed(operands[:2])} [\n{cases}  ]"
+            case "indirectbr":
+                return f"indirectbr {names.typed(operands[:1])}, [{names.typed(operands[1:])}]"
             case "#dbg":
                 record = instruction.metadata["record"].render(self.number)
                 return record.format(*(names.typed([operand]) for operand in operands))

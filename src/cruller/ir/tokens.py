@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from cruller.ir import types
-from cruller.ir.constants import FALSE, TRUE, Aggregate, Constant, Expression, Real, String, Undefined, integer, zero
+from cruller.ir.constants import FALSE, TRUE, Aggregate, BlockAddress, Constant, Expression, Real, String, Undefined, integer, zero
 from cruller.ir.metadata import unescape
 from cruller.ir.ops import CASTS, FAST_MATH_FLAGS, Op
 from cruller.ir.types import FloatType, IntType, Type
@@ -38,6 +38,11 @@ OPS = {op.value: op for op in Op}
 def name_of(token: str) -> str:
     """`@"a b"` gives `a b`."""
     return unescape(token[2:-1]).decode(errors="surrogateescape") if token[-1] == '"' else token[1:]
+
+
+def label_of(token: str) -> str:
+    """The name of a block whose address is taken. A number would not last."""
+    return f"label.{token[1:]}" if token[1:].isdigit() else name_of(token)
 
 
 class Tokens:
@@ -195,6 +200,9 @@ class Tokens:
             return Aggregate(type, self.value_list({"<": ">", "[": "]", "{": "}"}[token]))
         if token.startswith('c"'):
             return String(unescape(token[2:-1]))
+        if token == "blockaddress":
+            _, function, _, block, _ = (self.next() for _ in range(5))
+            return BlockAddress(self.named_value(function, type), label_of(block))
         if token in OPS:
             return self.expression(OPS[token], type)
         if isinstance(type, IntType) and token.startswith(("u0x", "s0x")):

@@ -78,7 +78,7 @@ def broken_type_rule(instruction: Instruction) -> str | None:
         return f"{op} takes {' or '.join(map(str, counts))} operands, not {len(types)}"
     if VOID in types:
         return f"operand {types.index(VOID)} has no value: its type is void"
-    if LABEL in types and op not in (Op.BR, Op.SWITCH):
+    if LABEL in types and op not in (Op.BR, Op.SWITCH, Op.INDIRECTBR):
         return f"operand {types.index(LABEL)} is a block, not a value"
     if instruction.alignment & (instruction.alignment - 1):
         return f"an alignment must be a power of two, not {instruction.alignment}"
@@ -251,6 +251,11 @@ def _branch(instruction: Instruction, types: list[Type]) -> str | None:
     return None if set(types[-2:]) == {LABEL} else "its targets must be blocks"
 
 
+def _computed_branch(instruction: Instruction, types: list[Type]) -> str | None:
+    fits = types and isinstance(types[0], PointerType) and set(types[1:]) <= {LABEL}
+    return None if fits else "it needs an address, and the blocks that the address may be"
+
+
 def _switch(instruction: Instruction, types: list[Type]) -> str | None:
     if not types or not isinstance(types[0], IntType) or types != [types[0], LABEL] * (len(types) // 2):
         return "it needs an integer, a default block, and for each case a constant of that type and a block"
@@ -284,5 +289,6 @@ _RULES: dict[Op, tuple[tuple[int, ...], Callable[[Instruction, list[Type]], str 
     Op.RET: ((0, 1), _return),
     Op.BR: ((1, 3), _branch),
     Op.SWITCH: ((), _switch),
+    Op.INDIRECTBR: ((), _computed_branch),
     Op.UNREACHABLE: ((0,), lambda instruction, _: _gives(instruction, VOID)),
 }

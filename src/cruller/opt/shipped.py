@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from cruller.ir.values import Module
+from cruller.ir.ops import Op
+from cruller.ir.values import Function, Module
 from cruller.opt.definition import Pass
 from cruller.opt.llvm_text import after_llvm, is_opencl
 from cruller.opt.null_check import null_check
@@ -16,6 +17,11 @@ from cruller.passes.scalarize import scalarize
 def _make_safe(module: Module) -> None:
     make_safe(module)
     remove_unset_fills(module)
+
+
+def _repair_irreducible(function: Function) -> None:
+    if not any(function.instructions(Op.INDIRECTBR)):  # the edges of a computed goto cannot be moved
+        repair_irreducible(function)
 
 
 def _llvm(step: str) -> Callable[[Module], Module]:
@@ -41,7 +47,7 @@ _PASSES = (
     Pass(_make_safe, False, "make-safe", "Guard divisions, and take away what LLVM may assume of undefined behaviour."),
     Pass(editing.remove_dead_code, True, "dead-code", "Remove instructions that have no effect."),
     Pass(editing.remove_unreachable_blocks, True, "dead-blocks", "Remove blocks that nothing leads to."),
-    Pass(repair_irreducible, True, "repair-irreducible", "Give every cycle one entry."),
+    Pass(_repair_irreducible, True, "repair-irreducible", "Give every cycle one entry."),
     Pass(scalarize, True, "scalarize", "Split vectors and structs into their components."),
     Pass(lower_memory_intrinsics, True, "lower-copies", "Spell out small copies and fills as loads and stores."),
     Pass(_llvm("sroa"), False, "sroa", "LLVM's pass that turns stack slots into values."),
