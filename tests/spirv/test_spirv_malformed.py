@@ -38,7 +38,8 @@ RARE = {
         %dot = OpSDotAccSat %uint %x %y %c1 PackedVectorFormat4x8Bit; %bits = OpBitFieldInsert %uint %x %dot %c1 %c2
         %moved = OpGroupNonUniformRotateKHR %uint %c3 %bits %c1 %c4; %far = OpPtrDiff %uint %out %out_at
         %v = OpVectorInsertDynamic %uint2 %turned %moved %far; OpStore %inner %v; OpCopyMemory %out %out_at
-        %f = OpConvertSToF %float %x; %m = OpFMod %float %f %f; %n = OpIsNormal %bool %m; %s = OpSelect %both %n %same %more
+        %f = OpConvertSToF %float %x; %m = OpFMod %float %f %f
+        %n = OpIsNormal %bool %m; %s = OpSelect %both %n %same %more
         %e = OpExtInst %uint %std u_clamp %x %y %c9; OpMemoryBarrier %c2 %c8""",
 }
 

@@ -9,6 +9,7 @@ from cruller.cli.errors import CommandError
 from cruller.cli.files import read_file, write_file
 from cruller.cli.isolation import isolated
 from cruller.cli.passes import add_pass_arguments, named_passes
+from cruller.cli.source import add_compiler_arguments, compiler_words
 from cruller.ir.values import Module
 from cruller.opt import graph, llvm_text
 from cruller.opt.definition import Step, read_steps
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", metavar="FILE", help=".cl, .c, .ll, .bc or .spv; - for standard input")
     add_pass_arguments(parser)
     parser.add_argument("-o", dest="output", metavar="OUT", help=".ll, .bc, or for C .o; default: standard output")
-    parser.add_argument("--options", default="", metavar="TEXT", help="for the compiler, as in --options='-O2 -DN=4'")
+    add_compiler_arguments(parser, "build options for OpenCL C, or clang's flags for C, like --options='-O2 -g'")
     parser.add_argument("--language", choices=LANGUAGES, help="what FILE is, where that is not plain")
     parser.add_argument("--list", action="store_true", help="name the passes and their options")
     parser.add_argument("--print-after", action="store_true", help="show the code after each pass")
@@ -65,7 +66,7 @@ def _outputs(arguments: argparse.Namespace, content: bytes) -> list[tuple[str, b
         os.dup2(2, 1)  # what passes print must not end up in the output
     steps = read_steps(named_passes(arguments), known_passes(arguments.load))
     name = "<stdin>" if arguments.file == "-" else arguments.file
-    module = read_input(content, name, arguments.language or language_of(content, name), arguments.options)
+    module = read_input(content, name, arguments.language or language_of(content, name), compiler_words(arguments))
     if arguments.function not in (None, *(names := [function.name for function in module.functions])):
         raise CommandError(f"{name} defines no function '{arguments.function}', only {', '.join(names[:20])}")
     module = run_steps(module, steps, _Watcher(arguments, module).show if watches else None)

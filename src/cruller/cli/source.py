@@ -15,11 +15,21 @@ from cruller.service.settings import read_settings
 from cruller.service.targets import host_target
 
 
-def add_source_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help="OpenCL C, SPIR-V or a program binary; - is standard input")
+def add_compiler_arguments(parser: argparse.ArgumentParser, options_help: str) -> None:
     parser.add_argument("-D", dest="macros", action="append", default=[], metavar="NAME[=VALUE]", help="define a macro")
     parser.add_argument("-I", dest="folders", action="append", default=[], metavar="FOLDER", help="search for includes")
-    parser.add_argument("--options", default="", help="as for clBuildProgram, like --options='-cl-std=CL3.0 -w'")
+    parser.add_argument("--options", default="", help=options_help)
+
+
+def compiler_words(arguments: argparse.Namespace) -> list[str]:
+    words = [f"-D{macro}" for macro in arguments.macros]
+    words += [f"-I{folder}" for folder in (os.path.dirname(arguments.file), *arguments.folders) if folder]
+    return [*words, *split_words(arguments.options)]
+
+
+def add_source_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help="OpenCL C, SPIR-V or a program binary; - is standard input")
+    add_compiler_arguments(parser, "as for clBuildProgram, like --options='-cl-std=CL3.0 -w'")
     parser.add_argument("--kernel", metavar="NAME", help="only this kernel")
     parser.add_argument(
         "--target", default="cpu", help="cpu (this one, the default), cuda, or words like 'x86_64 avx2 fma', 'aarch64'"
@@ -39,9 +49,7 @@ def open_program(arguments: argparse.Namespace) -> Executable:
 
 def _binary(arguments: argparse.Namespace) -> Binary:
     content = read_file(arguments.file)
-    words = [f"-D{macro}" for macro in arguments.macros]
-    words += [f"-I{folder}" for folder in (os.path.dirname(arguments.file), *arguments.folders) if folder]
-    options = parse_options([*words, *split_words(arguments.options)])
+    options = parse_options(compiler_words(arguments))
     if is_binary(content):
         return programs.as_executable(read_binary(content), options)
     if spirv.is_spirv(content):

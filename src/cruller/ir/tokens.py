@@ -4,7 +4,19 @@ import re
 from collections.abc import Callable
 
 from cruller.ir import types
-from cruller.ir.constants import FALSE, TRUE, Aggregate, BlockAddress, Constant, Expression, Real, String, Undefined, integer, zero
+from cruller.ir.constants import (
+    FALSE,
+    TRUE,
+    Aggregate,
+    BlockAddress,
+    Constant,
+    Expression,
+    Real,
+    String,
+    Undefined,
+    integer,
+    zero,
+)
 from cruller.ir.metadata import unescape
 from cruller.ir.ops import CASTS, FAST_MATH_FLAGS, Op
 from cruller.ir.types import FloatType, IntType, Type
@@ -119,7 +131,7 @@ class Tokens:
 
     def attributes_before_value(self) -> tuple[str, ...]:
         words = []
-        while (token := self.peek())[0].isalpha() and token[-1] != '"':
+        while ((token := self.peek())[0].isalpha() and token[-1] != '"') or token[0] == '"':
             if token in _CONSTANT_WORDS or token in OPS:
                 break
             words.append(self.word())

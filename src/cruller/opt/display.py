@@ -49,4 +49,4 @@ class Display:
                 body = [line for block in self.blocks(function).values() for line in block]
                 head = f"{function.signature.result} {function}({self._printer.names.typed(function.arguments)})"
                 lines += ["", f"define {head} {{", *body, "}"]
-        return lines
+        return lines if lines[:1] != [""] else lines[1:]

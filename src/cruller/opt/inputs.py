@@ -4,10 +4,11 @@ import codecs
 import os
 import re
 import sys
+from collections.abc import Sequence
 
 from cruller.frontend import clang, spirv
 from cruller.frontend.errors import InputError
-from cruller.frontend.options import parse_options, split_words
+from cruller.frontend.options import parse_options
 from cruller.ir.values import Module
 from cruller.opt.c_source import compile_c
 from cruller.opt.llvm_text import plain_kernels, read_llvm, triple_for
@@ -28,28 +29,20 @@ def language_of(content: bytes, name: str) -> str:
     return "ll" if _LLVM_LINE.search(content) else "cl" if _KERNEL.search(content) else "c"
 
 
-def read_input(content: bytes, name: str, language: str, options: str) -> Module:
+def read_input(content: bytes, name: str, language: str, options: Sequence[str]) -> Module:
     """`options` go to the compiler of a source file. Its warnings go to stderr."""
-    folder = os.path.dirname(name) or "."
     if language in ("cl", "spv"):
-        parsed = parse_options([*split_words(options), "-I", folder])
-        made = clang.translate(content, parsed, name=name) if language == "cl" else _read_spirv(content, name, options)
+        parsed = parse_options(options)
+        try:
+            made = clang.translate(content, parsed, name=name) if language == "cl" else spirv.translate(content, parsed)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
         sys.stderr.write(made.log)
         return plain_kernels(read_llvm(made.bitcode, name))
     if language == "c":
-        words = ["-gline-tables-only", "-iquote", folder, *split_words(options)]
-        content, log = compile_c(content, name, triple_for(Module()), words)
+        content, log = compile_c(content, name, triple_for(Module()), ["-gline-tables-only", *options])
         sys.stderr.write(log)
-    elif options:
-        raise InputError(f"{name}: error: --options is for source files, and this one is compiled already")
     return read_llvm(_text(content, name) if language == "ll" else content, name)
-
-
-def _read_spirv(content: bytes, name: str, options: str) -> clang.Translation:
-    try:
-        return spirv.translate(content, parse_options(options))
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from None
 
 
 def _text(content: bytes, name: str) -> str:

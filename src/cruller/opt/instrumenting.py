@@ -1,6 +1,7 @@
 """What passes that watch a running program have in common. Each works in C and in OpenCL C."""
 
 import hashlib
+import re
 
 from cruller.ir.builder import Builder, split_block
 from cruller.ir.constants import String, integer, real, zero
@@ -14,13 +15,21 @@ from cruller.opt.llvm_text import is_opencl
 def string(module: Module, text: str) -> Variable:
     """A pointer to the text, with a zero at its end. In OpenCL it points to `constant` memory."""
     data = String(text.encode(errors="surrogateescape") + b"\0")
-    name = f"text.{hashlib.sha256(data.data).hexdigest()[:16]}"
-    found = module.globals.get(name)
-    if not isinstance(found, Variable):
-        found = Variable(name, data.type, data, CONSTANT if is_opencl(module) else 0, read_only=True)
-        found.linkage, found.alignment = "private unnamed_addr", 1
-        module.add(found)
-    return found
+    name = "text." + re.sub(r"[^a-zA-Z0-9]+", "_", text)[:40]
+    for each in (name, f"{name}.{hashlib.sha256(data.data).hexdigest()[:16]}"):
+        found = module.globals.get(each)
+        if (
+            isinstance(found, Variable)
+            and isinstance(found.initializer, String)
+            and found.initializer.data == data.data
+        ):
+            return found
+        if not found:
+            break
+    variable = Variable(each, data.type, data, CONSTANT if is_opencl(module) else 0, read_only=True)
+    variable.linkage, variable.alignment = "private unnamed_addr", 1
+    module.add(variable)
+    return variable
 
 
 def report(build: Builder, format: str, *values: Value | int | float | str) -> None:
