@@ -1,0 +1,42 @@
+"""Each fault of a program fails its build, and the log says where."""
+
+import pyopencl as cl
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("kernel void k() {\n  x = 1;\n}", "<source>:2:3: error: use of undeclared identifier 'x'\n    2 |   x = 1;"),
+        ("int f(int);\nkernel void k(global int *p) { *p = f(1); }", "<source>:2:37: error: the function 'f' is"),
+        ("__attribute__((overloadable)) int sin(int *);\nkernel void k() { sin((int *)0); }", "'sin' is declared"),
+        ("extern constant int c;\nkernel void k(global int *p) { *p = c; }", ":2:37: error: the variable 'c'"),
+        ("int f(int x) { return x ? f(x - 1) : 0; }\nkernel void k() { f(2); }", "recursion: 'f' calls 'f'"),
+        ("void g(); void f() { g(); } void g() { f(); } kernel void k() { f(); }", "'f' calls 'g' calls 'f'"),
+        ("kernel void k() { k(); }", "recursion: 'k' calls 'k'"),
+        ('kernel void k() { __asm__("nop"); }', "inline assembly"),
+        ("#include <missing.h>", "'missing.h' file not found"),
+        ("kernel void k() { " + "(" * 2000, "nesting level exceeded"),
+        ("#pragma clang __debug crash", "error: clang"),
+    ],
+    ids=lambda each: each[:25],
+)
+def test_a_fault_fails_the_build_and_the_next_one_works(run, value, capfd, source, message):
+    with pytest.raises(cl.Error) as caught:
+        run.build(source)
+    assert caught.value.code == cl.status_code.BUILD_PROGRAM_FAILURE
+    assert message in caught.value.__notes__[0]
+    assert value("5") == 5
+    assert capfd.readouterr() == ("", "")
+
+
+def test_what_no_kernel_reaches_may_be_undefined(value):
+    assert value("1", "int f(int); int unused(int x) { return f(x) + unused(x); }") == 1
+
+
+def test_warnings_reach_the_log_cold_and_cached(run, device, cache):
+    for _ in range(2):
+        log = run.build("#warning look\nkernel void k() {}").get_build_info(device, cl.program_build_info.LOG)
+        assert "<source>:1:2: warning: look" in log
+    with pytest.raises(cl.Error):
+        run.build("#warning look\nkernel void k() {}", "-Werror")

@@ -1,0 +1,92 @@
+"""Build options as real clients write them, and source text as people save it."""
+
+import random
+
+import numpy as np
+import pyopencl as cl
+import pytest
+
+from cruller.frontend.errors import OptionError
+from cruller.frontend.options import MAX_OPTION_BYTES, parse_link_options, parse_options
+
+
+@pytest.mark.parametrize(
+    ("options", "expression", "expected"),
+    [
+        ("-D X", "X", 1),
+        ("-DX=4 -UX -D X=5", "X", 5),
+        ("-DF(x)=#x", "sizeof F(abc)", 4),
+        ("-D F(a,b)=(a)*(b) -DEND=;", "F(2, 3) END", 6),
+        ('-D "X=1 + 2" -DY="3 + 4"', "X + Y", 10),
+        (r"-DS=\"ab\"", "sizeof S", 3),
+        ("-DC='a'", "C", 97),
+        ("\t-w\n-DX=$(true)\r\n", "2", 2),
+        ("-cl-std=CL1.1", "__OPENCL_C_VERSION__", 110),
+        ("-cl-std=CL2.0", "__OPENCL_C_VERSION__", 200),
+        ("-cl-std=CL3.0", "__OPENCL_C_VERSION__", 300),
+        ("-cl-fast-relaxed-math", "__FAST_RELAXED_MATH__", 1),
+        ("-cl-single-precision-constant", "sizeof 1.0", 4),
+        ("-cl-nv-verbose -cl-nv-maxrregcount=32 -cl-intel-no-prera-scheduling -O3 -fno-bin-llvmir", "3", 3),
+        ("-cl-mad-enable -cl-denorms-are-zero -cl-opt-disable -cl-no-signed-zeros -cl-finite-math-only -g", "3", 3),
+        (" ".join(f"-D NAME_{index}={index}" for index in range(500)), "NAME_499", 499),
+    ],
+    ids=lambda each: str(each)[:30],
+)
+def test_options_take_effect(value, options, expression, expected):
+    assert value(expression, options=options) == expected
+
+
+@pytest.mark.parametrize("spelling", ['-I "{}"', '-I"{}"', "-I '{}'", '"-I{}"'])
+def test_an_include_folder_may_hold_spaces(value, tmp_path, spelling):
+    (folder := tmp_path / "a b; é").mkdir()
+    (folder / "x.h").write_text("#define X 8")
+    assert value("X", "#include <x.h>", spelling.format(folder)) == 8
+
+
+@pytest.mark.parametrize(
+    "options", ["-o {}", "-load {}", "-fplugin={}", "@{}", "-Xclang", "-MF {}", "-mllvm", "-D", '-I "a', "-cl-std=CL9"]
+)
+def test_other_options_are_refused_and_write_nothing(run, tmp_path, options):
+    with pytest.raises(cl.Error) as caught:
+        run.build("kernel void k() {}", options.format(tmp_path / "file"))
+    assert caught.value.code == cl.status_code.INVALID_BUILD_OPTIONS
+    assert caught.value.__notes__[0].startswith("error: ")
+    assert not list(tmp_path.iterdir())
+
+
+def test_overlong_options_are_refused():
+    with pytest.raises(OptionError, match="limit"):
+        parse_options("-w " * MAX_OPTION_BYTES)
+
+
+def test_random_options_give_clang_only_macros_warnings_and_maths():
+    pieces = ["-D", "-I", "-U", "-W", "-o", "-cl-", "std=", "CL2.0", "x", "=", " ", " ", '"', "'", "\\", "@", "\n", "é"]
+    generator, accepted = random.Random(1), 0
+    for _ in range(5000):
+        try:
+            options = parse_link_options("".join(generator.choices(pieces, k=generator.randrange(8))))
+        except OptionError:
+            continue
+        accepted += bool(options.clang)
+        assert all(word.startswith(("-D", "-U", "-W")) and len(word) > 2 for word in options.clang)
+    assert accepted > 20
+
+
+_TEXT = "// café\n#define TWICE(x) \\\n  (2 * (x))\nkernel void k(global int *p) { *p = TWICE(__LINE__); } // end\n"
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        _TEXT.replace("\n", "\r\n").encode(),
+        _TEXT.encode("utf-8-sig"),
+        _TEXT.encode("latin-1"),
+        _TEXT.rstrip().encode(),
+        _TEXT.encode() + b"\0",
+    ],
+    ids=["CRLF", "BOM", "Latin-1", "no final newline", "final NUL"],
+)
+def test_source_and_headers_as_people_save_them(run, tmp_path, saved):
+    (tmp_path / "saved.h").write_bytes(saved.rstrip(b"\0"))
+    for source in (saved, f'#include "{tmp_path}/saved.h"'):
+        assert run(source, np.zeros(1, np.int32))[0] == 8

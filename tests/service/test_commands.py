@@ -1,0 +1,111 @@
+"""The `cruller` command, as users type it."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from cruller.cli.host import DRIVER
+from cruller.cli.main import COMMANDS
+
+pytestmark = pytest.mark.cpu_only
+ROOT = Path(__file__).parents[2]
+CRULLER = [sys.executable, "-m", "cruller"]
+TWO_KERNELS = '#include "x.h"\nkernel void first(global int *p) { *p = X + Y; }\nkernel void second() {}'
+
+
+@pytest.fixture
+def cruller(cache, tmp_path):
+    def call(*words, status=0, **settings):
+        command = [*CRULLER, *map(str, words)]
+        outcome = subprocess.run(command, cwd=tmp_path, env=os.environ | settings, capture_output=True, text=True)
+        assert outcome.returncode == status and "Traceback" not in outcome.stderr, outcome
+        return outcome.stdout + outcome.stderr
+
+    return call
+
+
+def test_version_and_help(cruller):
+    assert cruller("--version").split()[1] == tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    overview, manual = cruller(), (ROOT / "docs/commands.md").read_text()
+    for name in COMMANDS:
+        assert f" {name} " in overview.replace("\n", " ") and f"cruller {name}" in manual
+        assert cruller(name, "--help").startswith(f"usage: cruller {name}")
+    assert "invalid choice" in cruller("bake", status=2)
+
+
+def test_every_setting_is_in_the_manual():
+    sources = [*ROOT.glob("driver/**/*.c"), *ROOT.glob("src/**/*.py")]
+    read = {name for path in sources for name in re.findall(r'"(CRULLER_[A-Z_]+)"', path.read_text())}
+    assert read and read <= set(re.findall(r"CRULLER_[A-Z_]+", (ROOT / "docs/settings.md").read_text()))
+
+
+def test_run_lists_cruller_once_for_both_loaders(cruller, tool):
+    listing = "import pyopencl; print([each.name for each in pyopencl.get_platforms() if 'CUDA' not in each.name])"
+    assert cruller("run", "--", sys.executable, "-c", listing) == "['Cruller']\n"
+    assert cruller("run", "--", tool("clinfo"), "-l").count(": Cruller\n") == 1
+
+
+def test_run_passes_on_arguments_status_and_signals(cruller):
+    assert cruller("run", "--", "printf", "%s|", "a b", "$HOME;", "--", "--help") == "a b|$HOME;|--|--help|"
+    cruller("run", "sh", "-c", "exit 7", status=7)
+    assert "no-such-program" in cruller("run", "--", "no-such-program", status=127)
+    assert "name the program" in cruller("run", status=1)
+    process = subprocess.Popen([*CRULLER, "run", "--", "sh", "-c", "echo; exec sleep 100"], stdout=subprocess.PIPE)
+    process.stdout.readline()
+    process.terminate()
+    process.communicate()
+    assert process.returncode == -signal.SIGTERM
+
+
+def test_registering_touches_only_its_own_file(cruller, tmp_path):
+    vendors = tmp_path / "conda/etc/OpenCL/vendors"
+    cruller("register", CONDA_PREFIX=str(tmp_path / "conda"))
+    assert (vendors / "cruller.icd").read_text() == f"{DRIVER}\n"
+    (vendors / "other.icd").write_text("other")
+    assert "removed" in cruller("unregister", "--vendors", vendors)
+    assert "there is no" in cruller("unregister", "--vendors", vendors)
+    assert [path.name for path in vendors.iterdir()] == ["other.icd"]
+
+
+def test_doctor_tests_and_names_a_remedy(cruller, cache):
+    assert "built and ran a kernel" in cruller("doctor")
+    cache.chmod(0o777)
+    report = cruller("doctor", status=1, CRULLER_PYTHON="/nonexistent")
+    assert "chmod go-w" in report and "/nonexistent: No such file" in report
+
+
+def test_cache_shows_and_clears_only_its_own_files(cruller, cache, value):
+    assert "0 entries" in cruller("cache")
+    value("1")
+    (cache / "mine.txt").touch()
+    assert "3 entries" in cruller("cache", "show")
+    cruller("cache", "clear")
+    assert "0 entries" in cruller("cache") and (cache / "mine.txt").exists()
+
+
+def test_compile_emits_each_form(cruller, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a b.cl").write_text(TWO_KERNELS)
+    (tmp_path / "in/x.h").write_text("#define X 12000")
+    cruller("compile", "in/a b.cl", "-DY=345")
+    assert "12345" in cruller("compile", "a b.bin", "--emit", "ir")
+    assembly = cruller("compile", "a b.bin", "--emit", "asm", "--kernel", "first", "--target", "aarch64")
+    assert "#12345" in assembly and "second" not in assembly
+    assert ".entry" in cruller("compile", "a b.bin", "--emit", "ptx")
+    assert "first, second" in cruller("compile", "a b.bin", "--emit", "ir", "--kernel", "third", status=1)
+    assert "replace the input" in cruller("compile", "a b.bin", status=1)
+
+
+def test_a_failed_compile_keeps_the_old_output(cruller, tmp_path):
+    (tmp_path / "bad.cl").write_text("kernel void k() { x; }")
+    (tmp_path / "bad.bin").write_text("old")
+    assert "bad.cl:1:19: error" in cruller("compile", "bad.cl", status=1)
+    assert "No such file" in cruller("compile", "missing.cl", status=1)
+    assert "z80" in cruller("compile", "bad.cl", "--target", "z80", status=1)
+    assert (tmp_path / "bad.bin").read_text() == "old"
