@@ -46,6 +46,7 @@ def main(words: Sequence[str] | None = None) -> int:
         print(str(error).rstrip(), file=sys.stderr)
     except CommandError as error:
         print(f"cruller: error: {error}", file=sys.stderr)
+        return error.status
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more at exit
     except OSError as error:

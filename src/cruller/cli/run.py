@@ -12,4 +12,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return run_program(arguments, pass_settings(arguments))
+    return run_program(arguments, pass_settings(arguments), share_fate=True)

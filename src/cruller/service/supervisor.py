@@ -23,7 +23,7 @@ from cruller.service.settings import Settings, read_settings
 IDLE_SECONDS = 300  # then it gives its memory back; the driver starts another when it needs one
 MAX_WORKERS = 8
 # Low enough to yield to a build that somebody waits for; high enough to finish beside kernels that fill every core.
-BACKGROUND_NICENESS = 7
+BACKGROUND_NICENESS = 3
 _BACKGROUND_PATIENCE = 10
 _LAST_WORDS_BYTES = 16384
 
