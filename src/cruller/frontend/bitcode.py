@@ -41,12 +41,13 @@ def plain_text(bitcode: bytes) -> str:
 
 
 def _text_after(bitcode: bytes, pass_names: Sequence[str]) -> str:
+    """Without names, it runs the pipeline of -O0."""
     with (
         _parsed(bitcode) as module,
-        llvm.create_pipeline_tuning_options() as tuning,
+        llvm.create_pipeline_tuning_options(0) as tuning,
         llvm.create_pass_builder(_any_machine(), tuning) as builder,
     ):
-        passes = llvm.create_new_module_pass_manager()
+        passes = llvm.create_new_module_pass_manager() if pass_names else builder.getModulePassManager()
         for name in pass_names:
             getattr(passes, f"add_{name}_pass")()
         passes.run(module, builder)
@@ -58,6 +59,11 @@ def _text_after(bitcode: bytes, pass_names: Sequence[str]) -> str:
 def promoted_text(bitcode: bytes, line_tables: bool = False) -> str:
     """The module after SROA alone. Without line tables, it also lacks the names of all that is internal."""
     return _text_after(bitcode, ["sroa"] if line_tables else ["strip_symbols", "sroa"])
+
+
+def inlined_text(bitcode: bytes) -> str:
+    """The module with its `alwaysinline` functions inlined, and nothing else done."""
+    return _text_after(bitcode, [])
 
 
 def folded_text(text: str) -> str:

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from cruller.opencl import abi, api, features
+from cruller.opencl import abi, api, checking, features
 from cruller.opencl.constants import CONSTANTS, ERRORS
 
 _SCALARS: dict[Any, str] = {
@@ -29,6 +29,7 @@ def generate(version: str) -> dict[str, str]:
         "dispatch.h": _dispatch(),
         "offers.h": _features(version),
         "abi.h": _shared(abi),
+        "checking.h": _shared(checking),
     }
     if find_spec("cruller.opencl.protocol"):
         headers["protocol.h"] = chain(['#include "abi.h"'], _shared(import_module("cruller.opencl.protocol")))

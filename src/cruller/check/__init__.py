@@ -1,0 +1,1 @@
+"""The checker: passes that instrument a kernel, and what turns their records into reports."""

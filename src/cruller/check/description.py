@@ -1,0 +1,64 @@
+"""What a checked kernel tells the driver about itself, and the code that tells it."""
+
+import ctypes
+import json
+from collections.abc import Sequence
+
+from cruller.check.races import Races
+from cruller.check.regions import Region
+from cruller.check.runtime import Runtime, rarely
+from cruller.frontend.errors import BuildError
+from cruller.ir.constants import String
+from cruller.ir.types import CONSTANT, GLOBAL, LOCAL
+from cruller.ir.values import Variable
+from cruller.opencl.checking import (
+    ARGUMENTS_SHIFT,
+    TRACED_OFFSET_BITS,
+    CheckDescription,
+    KernelTrait,
+    RegionDescription,
+    SiteDescription,
+    SiteKind,
+)
+
+_MOST_SITES, _MOST_REGIONS = 1 << ARGUMENTS_SHIFT, 1 << 63 - TRACED_OFFSET_BITS
+
+
+def describe_to_driver(runtime: Runtime, regions: Sequence[Region], races: Races | None, traits: KernelTrait) -> None:
+    if len(runtime.sites) > _MOST_SITES or len(regions) > _MOST_REGIONS:
+        raise BuildError(f"error: the kernel '{runtime.kernel.name}' has too many accesses or variables to be checked")
+    head = CheckDescription(traits, len(regions), len(runtime.sites), 0, 0, 1, 1)
+    if races:
+        head.site_bits, head.item_shift = races.site_bits, races.item_shift
+        head.global_granule, head.local_granule = races.granules[GLOBAL], races.granules[LOCAL]
+    data = String(_serialize(head, regions, runtime.sites))
+    description = Variable("cruller.check.description", data.type, data, CONSTANT, read_only=True)
+    description.alignment = 8
+    module, build = runtime.kernel.module, runtime.start
+    module.add(description)
+    with rarely(build, build.compare("ne", runtime.state_field("describing"), 0)):
+        runtime.call(build, SiteKind.DESCRIBE, description)
+        for region in regions if traits & KernelTrait.TRACES else ():
+            if isinstance(region.value, Variable) and region.space != LOCAL:
+                runtime.call(build, SiteKind.PLACE_VARIABLE, region.number, region.value)
+        build.ret()
+
+
+def _serialize(head: CheckDescription, regions: Sequence[Region], sites: Sequence[tuple[SiteKind, str]]) -> bytes:
+    tables = ctypes.sizeof(RegionDescription) * len(regions) + ctypes.sizeof(SiteDescription) * len(sites)
+    start, texts, offsets = ctypes.sizeof(head) + tables, bytearray(), dict[str, int]()
+
+    def stored(text: str) -> int:
+        if text not in offsets:
+            offsets[text] = start + len(texts)
+            texts.extend(text.encode() + b"\0")
+        return offsets[text]
+
+    parts = [bytes(head)]
+    for each in regions:
+        text = stored(json.dumps(each.facts))
+        parts.append(
+            bytes(RegionDescription(each.kind, each.argument, each.planes, text, each.size or 0, each.shadow_distance))
+        )
+    parts += [bytes(SiteDescription(kind, stored(text))) for kind, text in sites]
+    return b"".join([*parts, texts])

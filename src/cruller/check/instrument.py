@@ -1,0 +1,173 @@
+"""Makes a kernel check itself. The result is as portable as clang's module, and any CPU pipeline can take it."""
+
+from collections.abc import Mapping
+
+from cruller.analysis.pointers import is_memory_intrinsic
+from cruller.check.access import Access
+from cruller.check.bounds import check_bounds, guarded, position_of
+from cruller.check.components import narrow_vector_accesses
+from cruller.check.description import describe_to_driver
+from cruller.check.flatten import flatten
+from cruller.check.images import check_image_bounds, coordinates_of, image_access
+from cruller.check.lowering import FITS, lower_hidden_accesses
+from cruller.check.meetings import Meetings, is_group_meeting
+from cruller.check.races import Races
+from cruller.check.regions import UNSET, Regions
+from cruller.check.runtime import Runtime
+from cruller.check.unset_memory import UnsetMemory, double_private_variables, is_always_set
+from cruller.check.unset_values import Shadows, any_bit
+from cruller.frontend.signature import Signature
+from cruller.ir import intrinsics
+from cruller.ir.builder import Builder
+from cruller.ir.constants import TRUE, Integer, integer, zero
+from cruller.ir.dominators import reverse_postorder
+from cruller.ir.ops import ACCESSES, DIVISIONS, Op
+from cruller.ir.parser import ModuleSource
+from cruller.ir.types import I64, LOCAL, VOID
+from cruller.ir.values import Function, Instruction, Value
+from cruller.opencl.checking import KernelTrait
+from cruller.passes.editing import calls_of
+from cruller.passes.variables import expand_constant_expressions
+
+
+def instrument(text: str, signature: Signature, sources: Mapping[str, bytes], setting: str) -> ModuleSource:
+    """`text` is the program as clang made it, with line tables. `setting` names the checks."""
+    kernel = flatten(ModuleSource(text), signature.name)
+    _Instrumenter(kernel, signature, sources, frozenset(setting.split(","))).run()
+    return ModuleSource(str(kernel.module))
+
+
+class _Instrumenter:
+    def __init__(self, kernel: Function, signature: Signature, sources: Mapping[str, bytes], checks: frozenset[str]):
+        self.kernel, self.signature, self.checks = kernel, signature, checks
+        expand_constant_expressions(kernel)
+        narrow_vector_accesses(kernel)
+        self.lowered = lower_hidden_accesses(kernel)
+        # A guard puts a phi in a result's place. All else refers to a stand-in, which only then learns its value.
+        self.stand_ins: dict[Instruction, Instruction] = {}
+        for instruction in kernel.instructions():
+            if self._is_guarded(instruction) and instruction.type is not VOID:
+                self.stand_ins[instruction] = Builder.after(instruction).freeze(instruction)
+                instruction.replace_uses(self.stand_ins[instruction])
+        self.instructions = [each for block in reverse_postorder(kernel.entry) for each in block.instructions()]
+        self.runtime = Runtime(kernel, sources, checks)
+        self.regions = Regions(self.runtime, signature.parameters, self.instructions)
+        self.races: Races | None = None
+        self.shadows: Shadows | None = None
+        self.memory: UnsetMemory | None = None
+
+    def _is_guarded(self, instruction: Instruction) -> bool:
+        if instruction.op in ACCESSES:
+            return instruction not in self.lowered.second_results
+        return instruction.callee_name.startswith(FITS) or image_access(instruction) is not None
+
+    def run(self) -> None:
+        runtime, lowered = self.runtime, self.lowered
+        self.regions.follow_pointers()
+        accesses = [
+            Access(each, self.regions[each.address], each in lowered.parts_of_copies, each in lowered.asynchronous)
+            for each in self.instructions
+            if each.op in ACCESSES and self._is_guarded(each)
+        ]
+        others = [each for each in self.instructions if each.op not in ACCESSES]
+        has_meetings = any(map(is_group_meeting, others))
+        has_sub_groups = bool(calls_of(self.kernel.module, intrinsics.SUB_GROUP_BARRIER))
+        grouped = has_meetings or has_sub_groups or any(each.space == LOCAL for each in self.regions.all)
+        if "race" in self.checks:
+            self.races = Races(runtime, accesses, grouped, has_sub_groups)
+        if "uninitialized" in self.checks:
+            self._follow_unset(accesses)
+        for access in accesses:
+            self._guard_access(access)
+        Meetings(runtime).check(filter(self._instrument_other, others), lowered.own_barriers, has_meetings)
+        self._remove_stand_ins()
+        traits = KernelTrait.GROUPED * grouped | KernelTrait.TRACES * self.regions.traces
+        traits |= KernelTrait.FOLLOWS_UNSET * (self.shadows is not None)
+        describe_to_driver(runtime, self.regions.all, self.races, KernelTrait(traits))
+
+    def _follow_unset(self, accesses: list[Access]) -> None:
+        loaded = [each.instruction for each in accesses if not is_always_set(each.origin)]
+        self.shadows = Shadows(
+            [self.stand_ins[each] for each in loaded if each in self.stand_ins], self.lowered.second_results
+        )
+        self.shadows.propagate(self.instructions)
+        self.memory = UnsetMemory(self.runtime, self.regions, self.shadows)
+        double_private_variables(self.regions)
+
+    def _require_set(self, value: Value, at: Instruction, use: str) -> None:
+        if self.shadows:
+            build = Builder.before(at)
+            message = f"{use} depends on a value that was never set"
+            self.runtime.report_if(build, any_bit(build, self.shadows[value]), at, "uninitialized", message)
+
+    def _guard_access(self, access: Access) -> None:
+        instruction, runtime = access.instruction, self.runtime
+        fits: Value = TRUE
+        if not access.is_part_of_copy:
+            self._require_set(instruction.address, instruction, f"the address of this {access.name}")
+            size = integer(I64, access.size)
+            fits = check_bounds(runtime, instruction, access.origin, size, access.alignment, access.name, access.writes)
+        build, races = Builder.before(instruction), self.races if self.races and self.races.watches(access) else None
+        with guarded(build, fits) as results:
+            position = position_of(runtime, build, access.origin)
+            shadow = self.memory.follow(build, access, position) if self.memory else None
+            old = races.old_contents(build, access) if races else None
+            result = build.insert(instruction.copy())
+            if races:
+                races.check(build, access, result, position, old)
+            if stand_in := self.stand_ins.get(instruction):
+                results[stand_in] = result
+                if shadow and self.shadows:
+                    results[self.shadows.placeholders[stand_in]] = shadow
+        instruction.erase()
+
+    def _instrument_other(self, instruction: Instruction) -> bool:
+        """Gives whether the instruction is still there."""
+        op, name, build = instruction.op, instruction.callee_name, Builder.before(instruction)
+        if op in (Op.BR, Op.SWITCH) and len(instruction.operands) > 1:
+            self._require_set(instruction.operands[0], instruction, "this branch")
+        elif op in DIVISIONS and "arithmetic" in self.checks:
+            divisor = instruction.operands[1]
+            if not (isinstance(divisor, Integer) and divisor.value):
+                is_zero = any_bit(build, build.is_zero(divisor))
+                if self.shadows:  # an unset divisor is 0 here, but need not be anywhere else
+                    is_zero = build.and_(is_zero, build.not_(any_bit(build, self.shadows[divisor])))
+                self.runtime.report_if(build, is_zero, instruction, "division-by-zero", "integer division by zero")
+        elif name == intrinsics.BARRIER and self.races:
+            self.races.pass_barrier(Builder.after(instruction), instruction.arguments[0])
+        elif name == intrinsics.SUB_GROUP_BARRIER and self.races:
+            self.races.pass_sub_group_barrier(build)
+        elif is_memory_intrinsic(instruction) and self.memory:
+            self.memory.follow_private_fill(instruction)
+        elif name.startswith(FITS):
+            self._check_range(instruction)
+            return False
+        elif overload := image_access(instruction):
+            self._require_set(coordinates_of(instruction, overload), instruction, "the coordinate of this access")
+            fits = check_image_bounds(self.runtime, instruction, overload, self.signature.parameters)
+            with guarded(build, fits) as results:
+                result = build.insert(instruction.copy())
+                if instruction in self.stand_ins:
+                    results[self.stand_ins[instruction]] = result
+            instruction.erase()
+            return False
+        return True
+
+    def _check_range(self, call: Instruction) -> None:
+        pointer, size, alignment, is_written = call.arguments
+        assert isinstance(alignment, Integer)
+        name, writes = ("write", True) if is_written is TRUE else ("read", False)
+        self._require_set(pointer, call, f"the address of this {name}")
+        call.replace_with(check_bounds(self.runtime, call, self.regions[pointer], size, alignment.value, name, writes))
+
+    def _remove_stand_ins(self) -> None:
+        for stand_in in (*self.stand_ins.values(), *(self.shadows.placeholders.values() if self.shadows else ())):
+            stand_in.replace_with(stand_in.operands[0])
+        module = self.kernel.module
+        for unset in calls_of(module, UNSET):
+            for fill in [user for user in unset.users if is_memory_intrinsic(user)]:
+                fill.erase()
+            unset.replace_with(zero(unset.type))
+        for function in module.declarations:
+            if not function.users:
+                module.remove(function)

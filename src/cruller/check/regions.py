@@ -1,0 +1,286 @@
+"""Gives each pointer its origin: the region that it was derived from, and how far it has moved since.
+
+    %q = getelementptr float, ptr %p, i64 %i    =>    %q.offset = add %p.offset, (mul %i, 4)
+
+Through selects and phis the region's number becomes a value too. A pointer that passes through memory, or through
+integers in a way that is not followed here, is noted by the driver on its way in and traced on its way out.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from cruller.analysis.pointers import pointer_sources
+from cruller.analysis.shapes import gep_terms
+from cruller.check.runtime import Runtime, as_number
+from cruller.frontend.signature import Parameter
+from cruller.ir.builder import Builder
+from cruller.ir.constants import FALSE, TRUE, Integer, Zero, integer
+from cruller.ir.ops import Op
+from cruller.ir.types import (
+    CONSTANT,
+    GENERIC,
+    GLOBAL,
+    I64,
+    LOCAL,
+    PRIVATE,
+    ArrayType,
+    PointerType,
+    StructType,
+    Type,
+    VectorType,
+    member_type,
+    round_up,
+)
+from cruller.ir.values import Instruction, Value
+from cruller.opencl.abi import ArgumentKind
+from cruller.opencl.checking import NULL_REGION, TRACED_OFFSET_BITS, RegionKind, SiteKind
+
+UNSET = "cruller.check.unset."  # T (), with T's name at its end: a value that was never set
+_VARIABLE_KINDS = {
+    LOCAL: RegionKind.LOCAL_VARIABLE,
+    GLOBAL: RegionKind.PROGRAM_VARIABLE,
+    CONSTANT: RegionKind.CONSTANT_VARIABLE,
+    PRIVATE: RegionKind.CONSTANT_VARIABLE,
+}
+_SPACE_NAMES = {PRIVATE: "private", GLOBAL: "global", CONSTANT: "constant", LOCAL: "local"}
+_DECORATION = re.compile(r"(\.i\d*|\.copy|\.addr|\.\d+)+$")
+_ADDRESS_ARITHMETIC = (Op.ADD, Op.SUB, Op.AND, Op.OR, Op.XOR)
+
+
+def stored_size(type: Type) -> int:
+    """The bytes that a load or a store touches: a vector of three has no padding."""
+    return type.count * type.element.size if isinstance(type, VectorType) else type.size
+
+
+class MemberArray(NamedTuple):
+    offset: int
+    size: int
+
+
+def member_array(gep: Instruction) -> MemberArray | None:
+    """The array in a struct that a getelementptr leads to, unless it is a last one that stands for any length."""
+    type, offset, found = gep.element_type, 0, None
+    for depth, index in enumerate(gep.operands[1:]):
+        if not isinstance(index, Integer):
+            break
+        if depth and isinstance(type, StructType):
+            is_last = index.value == len(type.fields) - 1
+            offset, type = offset + type.offsets[index.value], type.fields[index.value]
+            if isinstance(type, ArrayType) and type.count > is_last:
+                found = MemberArray(offset, type.size)
+        else:
+            type = member_type(type, 0) if depth else type
+            offset += index.signed * type.size
+    return found
+
+
+@dataclass(eq=False)
+class Region:
+    number: int
+    kind: RegionKind
+    space: int
+    facts: dict[str, Any]  # for reports
+    value: Value | None = None
+    size: int | None = None  # where the launch does not decide it
+    argument: int = 0
+    shadow_distance: int = 0
+    planes: int = 0
+
+
+class Member(NamedTuple):
+    name: str
+    start: Value
+    size: int
+
+
+@dataclass(frozen=True)
+class Origin:
+    candidates: tuple[Region, ...]
+    region: Value
+    offset: Value
+    members: tuple[Member, ...] = ()  # arrays in structs that it must also stay within
+
+    @property
+    def usable(self) -> list[Region]:
+        return [each for each in self.candidates if each.number != NULL_REGION]
+
+    def is_in(self, build: Builder, space: int) -> Value:
+        real = self.usable
+        inside = [each for each in real if each.space == space]
+        if len(inside) in (0, len(real)):
+            return TRUE if inside else FALSE
+        answer = build.compare("eq", self.region, inside[0].number)
+        for each in inside[1:]:
+            answer = build.or_(answer, build.compare("eq", self.region, each.number))
+        return answer
+
+
+def packed(build: Builder, region: Value, offset: Value) -> Value:
+    """As a traced pointer. An offset that is too large stays far outside."""
+    most = (1 << TRACED_OFFSET_BITS - 1) - 1
+    near = build.intrinsic("smax", build.intrinsic("smin", offset, most), -most)
+    return build.or_(build.binary(Op.SHL, region, TRACED_OFFSET_BITS), build.and_(near, 2 * most + 1))
+
+
+def _is_load(value: Value) -> bool:
+    return isinstance(value, Instruction) and value.op is Op.LOAD
+
+
+def _element_size(type: Type) -> int:
+    while isinstance(type, ArrayType):
+        type = type.element
+    return type.size
+
+
+class Regions:
+    def __init__(self, runtime: Runtime, parameters: Sequence[Parameter], instructions: list[Instruction]) -> None:
+        """`instructions` are the user's, with each value before its uses."""
+        self._runtime, self._kernel, self._instructions = runtime, runtime.kernel, instructions
+        self.all: list[Region] = []
+        self._own: dict[Value, Region] = {}
+        self._null, self.wild = (self._add(RegionKind.NOWHERE, GLOBAL, None, "") for _ in range(2))
+        self._find_regions(parameters)
+        self._origins: dict[Value, Origin] = {}
+        self._addresses: dict[Value, Instruction] = {}  # the ptrtoint that an integer is derived from
+        self._candidates: dict[Value, set[Region]] = {}
+        self.traces = False
+
+    def _add(self, kind: RegionKind, space: int, value: Value | None, name: str, type: Type | None = None) -> Region:
+        facts: dict[str, Any] = {"name": name, "space": _SPACE_NAMES[space], "kind": kind.name}
+        region = Region(len(self.all), kind, space, facts, value, type.size if type else None)
+        if isinstance(type, ArrayType):
+            facts["element_size"] = _element_size(type)
+        self.all.append(region)
+        if value:
+            self._own[value] = region
+        return region
+
+    def _find_regions(self, parameters: Sequence[Parameter]) -> None:
+        for index, (argument, parameter) in enumerate(zip(self._kernel.arguments, parameters, strict=True)):
+            if argument.by_value:
+                self._add(RegionKind.CONSTANT_VARIABLE, CONSTANT, argument, parameter.name, argument.by_value)
+            elif parameter.kind in (ArgumentKind.GLOBAL, ArgumentKind.CONSTANT, ArgumentKind.LOCAL):
+                assert isinstance(argument.type, PointerType)
+                kind = RegionKind.LOCAL_ARGUMENT if parameter.kind is ArgumentKind.LOCAL else RegionKind.BUFFER
+                region = self._add(kind, argument.type.space, argument, parameter.name)
+                region.argument, region.facts["type"] = index, parameter.type_name.removesuffix("*").strip()
+        for variable in self._kernel.module.variables:
+            kind = _VARIABLE_KINDS[variable.space]
+            name = _DECORATION.sub("", variable.name).rpartition(".")[2]
+            self._add(kind, variable.space or CONSTANT, variable, name, variable.value_type)
+        for slot in self._kernel.instructions(Op.ALLOCA):
+            region = self._add(RegionKind.PRIVATE, PRIVATE, slot, _DECORATION.sub("", slot.name), slot.element_type)
+            region.shadow_distance = round_up(slot.element_type.size, max(slot.alignment, 1))
+
+    def __getitem__(self, pointer: Value) -> Origin:
+        if pointer not in self._origins:
+            (region,) = self._candidates_of(pointer)
+            self._origins[pointer] = Origin((region,), integer(I64, region.number), integer(I64, 0))
+        return self._origins[pointer]
+
+    def follow_pointers(self) -> None:
+        pointers = []
+        for instruction in self._instructions:
+            self._follow_integer(instruction)
+            if isinstance(instruction.type, PointerType) and instruction not in self._own and not _is_load(instruction):
+                pointers.append(instruction)
+        self._find_candidates(pointers)
+        for pointer in pointers:
+            self._origins[pointer] = self._derive(pointer)
+        for phi in pointers:
+            if phi.op is Op.PHI:
+                self._complete(phi)
+        for instruction in self._instructions if self.traces else ():
+            if instruction.op in (Op.STORE, Op.PTRTOINT) and isinstance(instruction.operands[0].type, PointerType):
+                self._note(instruction)
+
+    def _follow_integer(self, instruction: Instruction) -> None:
+        if instruction.op is Op.PTRTOINT and instruction.type is I64:
+            self._addresses[instruction] = instruction
+        elif instruction.op in _ADDRESS_ARITHMETIC:
+            left, right = (self._addresses.get(operand) for operand in instruction.operands)
+            if (left is None) != (right is None) and (address := left or (instruction.op is not Op.SUB and right)):
+                self._addresses[instruction] = address
+
+    def _sources(self, pointer: Instruction) -> list[Value] | None:
+        if pointer.op is Op.INTTOPTR and (address := self._addresses.get(pointer.operands[0])):
+            return [address.operands[0]]
+        is_stand_in = pointer.op is Op.FREEZE and _is_load(pointer.operands[0])
+        return None if is_stand_in else pointer_sources(pointer)
+
+    def _candidates_of(self, pointer: Value) -> set[Region]:
+        if pointer in self._candidates:
+            return self._candidates[pointer]
+        return {self._own.get(pointer) or (self._null if isinstance(pointer, Zero) else self.wild)}
+
+    def _find_candidates(self, pointers: list[Instruction]) -> None:
+        for pointer in pointers:
+            assert isinstance(pointer.type, PointerType)
+            space = pointer.type.space
+            if self._sources(pointer) is not None:
+                self._candidates[pointer] = set()
+            elif not pointer.callee_name.startswith(UNSET):
+                spaces = (PRIVATE, GLOBAL, LOCAL) if space == GENERIC else (space,)
+                self._candidates[pointer] = {self._null, self.wild, *(r for r in self.all if r.space in spaces)}
+        changed = True
+        while changed:
+            changed = False
+            for pointer in pointers:
+                for source in self._sources(pointer) or ():
+                    if not self._candidates[pointer] >= self._candidates_of(source):
+                        self._candidates[pointer] |= self._candidates_of(source)
+                        changed = True
+
+    def _derive(self, pointer: Instruction) -> Origin:
+        build, sources = Builder.after(pointer), self._sources(pointer)
+        candidates = tuple(sorted(self._candidates_of(pointer), key=lambda each: each.number))
+        only = integer(I64, candidates[0].number) if len(candidates) == 1 else None
+        if pointer.op is Op.PHI:
+            return Origin(candidates, only or build.phi(I64), build.phi(I64))
+        if sources is None:
+            return self[pointer] if only else self._trace(build, pointer, candidates)
+        first, last = self[sources[0]], self[sources[-1]]
+        if pointer.op is Op.SELECT:
+            region = only or build.select(pointer.operands[0], first.region, last.region)
+            return Origin(candidates, region, build.select(pointer.operands[0], first.offset, last.offset))
+        if pointer.op is Op.INTTOPTR:
+            distance = build.sub(pointer.operands[0], self._addresses[pointer.operands[0]])
+            return Origin(candidates, first.region, build.add(first.offset, distance))
+        return self._index(build, pointer, first) if pointer.op is Op.GEP else first
+
+    def _index(self, build: Builder, gep: Instruction, base: Origin) -> Origin:
+        terms, constant = gep_terms(gep)
+        offset = build.add(base.offset, constant)
+        for index, size in terms:
+            offset = build.add(offset, build.mul(build.resize(index, I64, signed=True), size))
+        members = base.members
+        if member := member_array(gep):
+            name = _DECORATION.sub("", gep.name).rstrip("0123456789")
+            members += (Member(name, build.add(base.offset, member.offset), member.size),)
+        return Origin(base.candidates, base.region, offset, members)
+
+    def _complete(self, phi: Instruction) -> None:
+        origin = self._origins[phi]
+        assert isinstance(origin.offset, Instruction)
+        origin.offset.set_incoming([(self[value].offset, block) for value, block in phi.incoming])
+        if isinstance(origin.region, Instruction):
+            origin.region.set_incoming([(self[value].region, block) for value, block in phi.incoming])
+
+    def _trace(self, build: Builder, pointer: Instruction, candidates: tuple[Region, ...]) -> Origin:
+        assert isinstance(pointer.type, PointerType)
+        self.traces, runtime = True, self._runtime
+        load = pointer.operands[0] if pointer.op is Op.FREEZE else None
+        slot = load.address if isinstance(load, Instruction) else 0
+        site = runtime.site(SiteKind.TRACE_POINTER, pointer)
+        traced = runtime.call(build, site, slot, pointer, pointer.type.space)
+        rest = 64 - TRACED_OFFSET_BITS
+        offset = build.binary(Op.ASHR, build.binary(Op.SHL, traced, rest), rest)
+        return Origin(candidates, build.binary(Op.LSHR, traced, TRACED_OFFSET_BITS), offset)
+
+    def _note(self, instruction: Instruction) -> None:
+        build, pointer = Builder.before(instruction), instruction.operands[0]
+        slot = as_number(build, instruction.address) if instruction.op is Op.STORE else 0
+        site, origin = self._runtime.site(SiteKind.KEEP_POINTER, instruction), self[pointer]
+        self._runtime.call(build, site, slot, pointer, packed(build, origin.region, origin.offset))

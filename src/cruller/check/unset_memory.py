@@ -1,0 +1,108 @@
+"""Keeps the shadows of values in memory, bit for bit. A private variable is doubled, and its second half is its shadow."""
+
+from cruller.check.access import Access
+from cruller.check.regions import Origin, Regions
+from cruller.check.runtime import GLOBAL_POINTER, Runtime, rarely
+from cruller.check.unset_values import Shadows, any_bit, is_clear, shadow_type
+from cruller.ir.builder import Builder
+from cruller.ir.constants import FALSE, TRUE, zero
+from cruller.ir.ops import Op
+from cruller.ir.types import (
+    GENERIC,
+    GLOBAL,
+    I8,
+    I64,
+    PRIVATE,
+    VOID,
+    ArrayType,
+    PointerType,
+    StructType,
+    array_type,
+    member_count,
+    pointer_type,
+)
+from cruller.ir.values import Instruction, Value
+from cruller.opencl.checking import RegionKind, SiteKind
+
+
+def is_always_set(origin: Origin) -> bool:
+    return all(each.kind is RegionKind.CONSTANT_VARIABLE for each in origin.usable)
+
+
+def double_private_variables(regions: Regions) -> None:
+    for region in regions.all:
+        if region.kind is RegionKind.PRIVATE and isinstance(slot := region.value, Instruction):
+            fits_twice = region.shadow_distance == region.size
+            slot.element_type = array_type(
+                slot.element_type if fits_twice else array_type(I8, region.shadow_distance), 2
+            )
+
+
+class UnsetMemory:
+    def __init__(self, runtime: Runtime, regions: Regions, shadows: Shadows) -> None:
+        self._runtime, self._regions, self._shadows = runtime, regions, shadows
+
+    def _private_shadow(self, build: Builder, pointer: Value, origin: Origin) -> Value:
+        if len(origin.usable) == 1:
+            return build.offset(pointer, origin.usable[0].shadow_distance)
+        return build.offset(pointer, self._runtime.region_field(build, origin.region, "unset"))
+
+    def _address(self, build: Builder, access: Access, position: Value) -> Value:
+        origin, pointer = access.origin, access.instruction.address
+        is_private = origin.is_in(build, PRIVATE)
+        if is_private is TRUE:
+            return self._private_shadow(build, pointer, origin)
+        shared = build.offset(self._runtime.region_field(build, origin.region, "unset", type=GLOBAL_POINTER), position)
+        if is_private is FALSE:
+            return shared
+        both = (self._private_shadow(build, pointer, origin), shared)
+        return build.select(is_private, *(build.cast(Op.ADDRSPACECAST, each, pointer_type(GENERIC)) for each in both))
+
+    def _inverted(self, build: Builder, shadow: Value, origin: Origin) -> Value:
+        if not any(each.kind in (RegionKind.BUFFER, RegionKind.NOWHERE) for each in origin.usable):
+            return shadow
+        type = shadow.type
+        if isinstance(type, StructType | ArrayType):
+            parts = [self._inverted(build, build.extract(shadow, at), origin) for at in range(member_count(type))]
+            return build.compose(type, parts)
+        inversion = build.resize(
+            self._runtime.region_field(build, origin.region, "inversion"), type.scalar, signed=True
+        )
+        return build.xor(shadow, build.splat(inversion, type.lanes) if type.lanes > 1 else inversion)
+
+    def follow(self, build: Builder, access: Access, position: Value) -> Value | None:
+        """Before the access, so that whoever sees a new value also sees its shadow. Gives the result's shadow."""
+        instruction, origin = access.instruction, access.origin
+        if is_always_set(origin):
+            return None
+        address, old = self._address(build, access, position), None
+        if instruction.op is not Op.STORE:
+            old = build.load(shadow_type(instruction.accessed_type), address, access.alignment)
+            old = self._inverted(build, old, origin)
+            if instruction.op is Op.LOAD:
+                return old
+        given = self._shadows[instruction.operands[0 if instruction.op is Op.STORE else -1]]
+        replaces = instruction.op is Op.STORE or instruction.predicate == "xchg"
+        new = given if old is None or replaces else build.or_(old, given)
+        if replaces or not is_clear(given):
+            build.store(self._inverted(build, new, origin), address, access.alignment)
+        is_global = origin.is_in(build, GLOBAL)
+        if not is_clear(new) and is_global is not FALSE and not (access.is_part_of_copy or access.is_asynchronous):
+            with rarely(build, build.and_(any_bit(build, new), is_global)):
+                site = self._runtime.site(SiteKind.UNSET_STORE, instruction)
+                self._runtime.call(build, site, origin.region, position, access.size)
+        if old and instruction.op is Op.CMPXCHG:
+            return build.compose(shadow_type(instruction.type), [old, any_bit(build, old)])
+        return old
+
+    def follow_private_fill(self, call: Instruction) -> None:
+        """A memset or a memcpy."""
+        build, (target, source, size) = Builder.before(call), call.operands[:3]
+        shadow = self._private_shadow(build, target, self._regions[target])
+        is_copy = isinstance(source.type, PointerType)
+        if is_copy and not is_always_set(self._regions[source]):
+            source_shadow = self._private_shadow(build, source, self._regions[source])
+            build.insert(call.copy([shadow, source_shadow, *call.operands[2:]]))
+        else:
+            byte = zero(I8) if is_copy else self._shadows[source]
+            build.call_named("llvm.memset.p0.i64", VOID, shadow, byte, build.resize(size, I64), FALSE)

@@ -1,0 +1,158 @@
+"""What checked kernels, the driver and `cruller check` share. The driver's `checking.h` is generated from this file.
+
+A checked kernel finds a `CheckState` in `Launch.checker`. While `describing` is set, it only passes its description
+and the addresses of its variables to `slow_path`. A description is a `CheckDescription`, its `RegionDescription`s, its
+`SiteDescription`s, and the JSON texts that these two name by their offset from its start.
+"""
+
+from ctypes import Structure, c_uint32, c_uint64, c_void_p
+from enum import IntEnum, IntFlag
+
+CHECK_SETTING = "CRULLER_CHECK"  # the names of checks, with commas between
+JOURNAL_SETTING = "CRULLER_CHECK_JOURNAL"  # the folder in which each process keeps its journal
+
+# A stamp says who made an access. From the top: launch, group, phase, item, sub-group phase, site.
+LAUNCH_SHIFT = 56
+SUB_GROUP_PHASE_BITS = 10
+# An arrival says where an item meets its group. From the top: how many meetings went before, arguments, site.
+MEETING_SHIFT = 44
+ARGUMENTS_SHIFT = 20
+# A traced pointer has its region above this many bits of signed offset.
+TRACED_OFFSET_BITS = 44
+
+NULL_REGION = 0
+WILD_REGION = 1  # of a pointer into nothing. SVM that no argument names takes its `planes`.
+
+
+class Plane(IntEnum):
+    """An array with a stamp for each granule of a region. Each kind of access that items may share has two."""
+
+    WRITE = 0
+    READ = 1
+    OTHER_READ = 2
+    UPDATE = 3  # an atomic operation that writes
+    OTHER_UPDATE = 4
+    ATOMIC_READ = 5
+    OTHER_ATOMIC_READ = 6
+
+
+PLANE_COUNT = len(Plane)
+
+
+class RegionKind(IntEnum):
+    NOWHERE = 0
+    BUFFER = 1  # a `global` or `constant` argument, or an SVM allocation
+    LOCAL_ARGUMENT = 2
+    LOCAL_VARIABLE = 3
+    PROGRAM_VARIABLE = 4
+    CONSTANT_VARIABLE = 5
+    PRIVATE = 6
+
+
+class Region(Structure):
+    """Memory that a pointer may range over."""
+
+    _fields_ = (
+        ("readable", c_uint64),  # its size, or 0
+        ("writable", c_uint64),
+        ("start", c_uint64),  # where in it the argument points
+        # A bit for each of its bits, set where that is unset. Private memory has them this many bytes further on.
+        ("unset", c_void_p),
+        ("inversion", c_uint64),  # all ones if `unset` holds the opposite, so that fresh pages need no filling
+        ("planes", c_void_p * PLANE_COUNT),  # null where nothing can race
+    )
+
+
+class CheckState(Structure):
+    """One thread's. The launch's regions follow it."""
+
+    _fields_ = (
+        ("slow_path", c_void_p),  # uint64_t (CheckState *, site, the item's global linear id, three details)
+        ("describing", c_uint64),
+        ("zero", c_uint64),  # hides from LLVM that two addresses are the same
+        ("stamp", c_uint64),  # with launch and group alone
+        ("phase_unit", c_uint64),
+        ("group_unit", c_uint64),
+        ("arrival", c_uint64),  # the first at the group's latest meeting
+        ("acquired", c_uint64),  # 1 + the first phase in which an item of the group took a lock, or 0
+    )
+
+
+class SiteKind(IntEnum):
+    """Why a kernel calls the slow path, and the details that it passes."""
+
+    DESCRIBE = 0  # the description's address; also the number of this site
+    PLACE_VARIABLE = 1  # region, address; also the number of this site
+    ACCESS = 2  # region, offset, size
+    IMAGE = 3  # coordinates, and the image's extent: x and y in one detail each, then z and depth
+    RACE = 4  # region and offset as in a traced pointer, the other's stamp, its own
+    ARRIVAL = 5  # the first arrival, its own
+    DEPARTURE = 6  # the same, at the kernel's end
+    UNSET_STORE = 7  # region, offset, size
+    PLAIN = 8  # a finding that needs no details
+    KEEP_POINTER = 9  # slot, address, the traced pointer
+    TRACE_POINTER = 10  # slot, address, address space; gives the traced pointer
+
+
+class KernelTrait(IntFlag):
+    GROUPED = 1  # it needs `stamp`, `arrival` and local memory set up for each group
+    TRACES = 2  # it takes pointers from memory or from integers
+    FOLLOWS_UNSET = 4
+
+
+class CheckDescription(Structure):
+    _fields_ = (
+        ("traits", c_uint32),
+        ("region_count", c_uint32),
+        ("site_count", c_uint32),
+        ("site_bits", c_uint32),
+        ("item_shift", c_uint32),
+        ("global_granule", c_uint32),  # the bytes that share a stamp
+        ("local_granule", c_uint32),
+        ("unused", c_uint32),
+    )
+
+
+class RegionDescription(Structure):
+    _fields_ = (
+        ("kind", c_uint32),
+        ("argument", c_uint32),
+        ("planes", c_uint32),  # a bit for each Plane that the kernel stamps
+        ("text", c_uint32),
+        ("size", c_uint64),  # of a variable
+        ("shadow_distance", c_uint64),  # of private memory
+    )
+
+
+class SiteDescription(Structure):
+    _fields_ = (("kind", c_uint32), ("text", c_uint32))
+
+
+class EntryKind(IntEnum):
+    """With the texts of each."""
+
+    KERNEL = 1  # site, host's place, other site, region, where the buffer was created
+    UNSET_RESULT = 2  # the same, and where the host read it
+    API_ERROR = 3  # function, host's place, error, reason
+    USE_AFTER_RELEASE = 4  # function, host's place, kind of object, where created, where released
+    ALIVE = 5  # kind of object, where created; `count` falls again at each release
+    FAILURE = 6  # why the checker could not go on, host's place
+
+
+class Entry(Structure):
+    """A journal is a run of these, each followed by its texts, which end in NUL. The first size of 0 ends it."""
+
+    _fields_ = (
+        ("size", c_uint32),  # with the texts, a multiple of 8
+        ("kind", c_uint32),  # 0 for mere filling
+        ("count", c_uint64),
+        ("launches", c_uint64),
+        ("item", c_uint64 * 3),
+        ("other_item", c_uint64 * 3),  # all ones for an asynchronous copy
+        ("details", c_uint64 * 3),
+        ("bytes", c_uint64),  # of the region or the object
+        ("flags", c_uint64),  # the buffer's CL_MEM_ flags, and ENTRY_NULL
+    )
+
+
+ENTRY_NULL = 0x40000000
