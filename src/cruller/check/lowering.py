@@ -86,7 +86,7 @@ def _lower_memory_intrinsic(call: Instruction, lowered: Lowered) -> None:
         fits = build.and_(fits, build.call_named(FITS + type_suffix(pointer.type), I1, *operands))
     with build.if_then(fits):
         if _space(target) == PRIVATE and (
-            _space(pointers[-1]) == PRIVATE or isinstance(source, Variable) and source.space == CONSTANT
+            _space(pointers[-1]) == PRIVATE or (isinstance(source, Variable) and source.space == CONSTANT)
         ):
             build.insert(call.copy())
         else:

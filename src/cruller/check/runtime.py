@@ -124,7 +124,7 @@ class Runtime:
 
     # The slow path
 
-    def site(self, kind: SiteKind, at: Instruction, **facts: Any) -> int:
+    def site(self, kind: SiteKind, at: Instruction, /, **facts: Any) -> int:
         places = self._places.describe(at.position)
         self.sites.append((kind, json.dumps({"kernel": self.kernel.name, "places": places, **facts})))
         return len(self.sites) - 1

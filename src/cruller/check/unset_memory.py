@@ -1,4 +1,4 @@
-"""Keeps the shadows of values in memory, bit for bit. A private variable is doubled, and its second half is its shadow."""
+"""Keeps the shadows of values in memory, bit for bit. A private variable is doubled: its second half is its shadow."""
 
 from cruller.check.access import Access
 from cruller.check.regions import Origin, Regions
@@ -75,7 +75,8 @@ class UnsetMemory:
         instruction, origin = access.instruction, access.origin
         if is_always_set(origin):
             return None
-        address, old = self._address(build, access, position), None
+        address = self._address(build, access, position)
+        old: Value | None = None
         if instruction.op is not Op.STORE:
             old = build.load(shadow_type(instruction.accessed_type), address, access.alignment)
             old = self._inverted(build, old, origin)

@@ -192,7 +192,7 @@ class Builder:
             return a if condition.value else b
         return a if a is b else self.emit(Op.SELECT, a.type, condition, a, b)
 
-    def freeze(self, value: Value) -> Value:
+    def freeze(self, value: Value) -> Instruction:
         return self.emit(Op.FREEZE, value.type, value)
 
     def cast(self, op: Op, value: Value, type: Type, *flags: str) -> Value:
