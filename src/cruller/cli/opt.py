@@ -63,7 +63,7 @@ def _outputs(arguments: argparse.Namespace, content: bytes) -> list[tuple[str, b
     watches = arguments.print_after or arguments.diff
     output = arguments.output or ("" if watches or arguments.cfg else "-")
     if "-" in (output, arguments.cfg):
-        os.dup2(2, 1)  # what passes print must not end up in the output
+        sys.stdout = sys.stderr  # what passes print must not end up in the output
     steps = read_steps(named_passes(arguments), known_passes(arguments.load))
     name = "<stdin>" if arguments.file == "-" else arguments.file
     module = read_input(content, name, arguments.language or language_of(content, name), compiler_words(arguments))

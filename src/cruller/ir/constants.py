@@ -129,7 +129,10 @@ def real(type: Type, value: float) -> Real:
     """The nearest number of that type."""
     if type not in _PACKING:
         raise IRError(f"{value} cannot be a constant of type {type}")
-    packed = struct.pack(_PACKING[type], value)
+    try:
+        packed = struct.pack(_PACKING[type], value)
+    except OverflowError:
+        packed = struct.pack(_PACKING[type], float("inf" if value > 0 else "-inf"))
     if type is HALF:
         return Real(type, f"0xH{packed.hex().upper()}")
     return Real(type, f"0x{struct.pack('>d', struct.unpack(_PACKING[type], packed)[0]).hex().upper()}")

@@ -149,6 +149,8 @@ class Tokens:
             self.expect(">")
             return types.struct_type(fields, packed=True)
         if token in ("<", "["):
+            if self.peek() == "vscale":
+                raise IRError("scalable vectors are not supported")
             count = int(self.next())
             self.expect("x")
             element = self.type()

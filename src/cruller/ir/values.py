@@ -117,6 +117,8 @@ class Instruction(Value):
         return self.operands[self.incoming_blocks.index(block)]
 
     def add_incoming(self, value: Value, block: Block) -> None:
+        if self.op != "phi":
+            raise IRError(f"only a phi has incoming values, unlike `{self}`")
         self.incoming_blocks += (block,)
         self.operands.append(value)
         self._use(value)

@@ -79,7 +79,7 @@ class _Verifier:
         function = instruction.function if hasattr(instruction, "block") else self.function
         try:
             shown = repr(instruction)
-        except (IRError, ValueError):  # it is too broken to print
+        except (IRError, ValueError, AttributeError):  # it is too broken to print
             shown = instruction.op
         place = f" ({instruction.position})" if instruction.position else ""
         raise IRError(f"in '{function.name}', at `{shown}`{place}: {rule}")

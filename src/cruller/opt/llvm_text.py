@@ -13,7 +13,7 @@ import llvmlite.binding as llvm
 
 from cruller.frontend.errors import InputError
 from cruller.ir.metadata import KERNEL_BODY_PREFIX
-from cruller.ir.parser import parse_module
+from cruller.ir.parser import ModuleSource, parse_module
 from cruller.ir.tokens import name_of
 from cruller.ir.values import IRError, Module
 from cruller.targets.llvm import optimized, optimized_text, set_option, target_machine
@@ -68,13 +68,23 @@ def _refusal(error: str, text: str, original: str, name: str) -> str:
     place = _PLACE.fullmatch(error)
     if not place:
         return f"{name}: error: {error}"
-    lines = text.split("\n")[: int(place[1])]
-    shown, function = lines[-1].strip(), _DEFINITION.findall("\n".join(lines))[-1:]
-    where = f" in '{name_of(function[0])}'" if function and not lines[-1].startswith("@") else ""
-    start = max(original.find(function[0] + "("), 0) if where else 0
-    at = original.find(re.split(r", !| #|  +;", shown)[0], start)
-    line = f":{original.count(chr(10), 0, at) + 1}" if at >= 0 else ""
-    return f"{name}{line}: error: {place[2]}{where}\n    {shown[:200]}"
+    lines, number = text.split("\n"), int(place[1])
+    shown = lines[number - 1]
+    function = _DEFINITION.findall("\n".join(lines[:number]))[-1] if shown.startswith((" ", "define")) else ""
+    if not original and (location := re.search(r"!dbg !(\d+)", " ".join(lines[number - 1 : number + 1]))):
+        position = ModuleSource(text).node(int(location[1])).position
+        name = f"{position.file}:{position.line}"
+    elif line := _line_in(original, function, shown):
+        name = f"{name}:{line}"
+    where = f" in '{name_of(function)}'" if function else ""
+    return f"{name}: error: {place[2]}{where}\n    {shown.strip()[:200]}"
+
+
+def _line_in(original: str, function: str, shown: str) -> int:
+    """Of the instruction if it was written as LLVM prints it, or else of its function; 0 if neither is found."""
+    start = next((found.start() for found in _DEFINITION.finditer(original) if found[1] == function), -1)
+    at = max(start, original.find(re.split(r", !| #|  +;", shown.strip())[0], max(start, 0)))
+    return original.count("\n", 0, at) + 1 if at >= 0 else 0
 
 
 def is_opencl(module: Module) -> bool:
