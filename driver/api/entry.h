@@ -42,6 +42,15 @@ cl_int answer_bytes(Answer answer, const void *data, size_t size);
         return object_release(handle);                 \
     }
 
+/* The value of `call`, made with the object's lock held. */
+#define WITH_LOCK(object, call)                \
+    ({                                         \
+        pthread_mutex_lock(&(object)->lock);   \
+        cl_int locked_result = (call);         \
+        pthread_mutex_unlock(&(object)->lock); \
+        locked_result;                         \
+    })
+
 /* The last three parameters of an enqueueing call, as a Waits. */
 #define WAIT_PARAMETERS cl_uint wait_count, const cl_event *wait_list, cl_event *event
 #define WAITS ((Waits){wait_count, wait_list, event})

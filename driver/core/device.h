@@ -33,6 +33,8 @@ typedef struct {
      * The application's choice may be replaced only under CODE_FLAG_GROUPLESS. The result divides the global size
      * where `divides`, and has no more items than the device's limit unless the code is GROUPLESS. */
     void (*choose_local_size)(cl_device_id device, const CodeInfo *info, bool divides, Launch *launch);
+    /* Optional. Refuses a finished launch that the device has not the means for. */
+    cl_int (*check_launch)(cl_device_id device, const LaunchCommand *launch);
 
     /* Takes a command whose dependencies are met, on any thread, and sees to it that `command_finish` is called once,
      * before or after this returns. See core/command.h. It is never re-entered on one thread. */
@@ -45,7 +47,7 @@ typedef struct {
     void (*expect)(Command *command);
 } Backend;
 
-enum { BUFFER_ALIGNMENT = 128, PRINT_BUFFER_BYTES = 16 << 20 };
+enum { BUFFER_ALIGNMENT = 128, PRINT_BUFFER_BYTES = 16 << 20, MAX_GROUP_PRIVATE_BYTES = 1 << 30 };
 
 /* What only info queries read. */
 typedef struct {

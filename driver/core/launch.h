@@ -3,6 +3,7 @@
 
 #include "core/command.h"
 
+typedef struct Build Build;
 typedef struct KernelCode KernelCode;
 
 /* One variant of a kernel, loaded. It lasts as long as its program's build. */
@@ -13,7 +14,7 @@ typedef struct {
 
 struct LaunchCommand {
     Command command;
-    cl_kernel kernel; /* held */
+    Build *build; /* held */
     const KernelSignature *signature;
     KernelCode *variants;
     const LoadedCode *code;
@@ -24,6 +25,8 @@ struct LaunchCommand {
     bool uses_svm;     /* so it may talk to the host while it runs */
     uint64_t promises; /* the VariantFlag values that hold for it */
     uint64_t items;
+    bool is_groupless;
+    bool was_accounted;
 };
 
 /* Nanoseconds that one compute unit would take, going by earlier launches. UINT64_MAX before the first. */

@@ -39,7 +39,7 @@ cl_int object_release(void *handle) {
     Tag tag = object->tag;
     unsigned references = object->references;
     do {
-        REQUIRE(references, tag == TAG_DESTROYED ? CL_INVALID_VALUE : invalid[tag - TAG_PLATFORM],
+        REQUIRE(references, tag - TAG_PLATFORM < COUNT(invalid) ? invalid[tag - TAG_PLATFORM] : CL_INVALID_VALUE,
                 "the object was released more often than retained");
     } while (!atomic_compare_exchange_weak(&object->references, &references, references - 1));
     if (references == 1) object_drop(object);

@@ -26,6 +26,7 @@ typedef enum {
     TAG_KERNEL,
     TAG_EVENT,
     TAG_SAMPLER,
+    TAG_BUILD, /* never a handle */
 } Tag;
 
 typedef struct Destructor Destructor;

@@ -1,0 +1,153 @@
+#include "api/entry.h"
+#include "core/kernel.h"
+
+static void store(cl_kernel kernel, cl_uint index, Argument argument, const void *value) {
+    const ParameterSignature *parameter = &kernel->signature->parameters[index];
+    Argument *place = &kernel->arguments.list[index];
+    if (value) memcpy(kernel->arguments.block + parameter->offset, value, parameter->size);
+    if (place->memory != argument.memory) {
+        object_unwatch(place->memory);
+        object_watch(argument.memory);
+    }
+    *place = argument;
+    place->is_set = true;
+}
+
+static cl_int read_memory(cl_kernel kernel, size_t size, const void *value, cl_mem *result) {
+    REQUIRE(size == sizeof(cl_mem), CL_INVALID_ARG_SIZE, "a memory object takes %zu bytes, not %zu", sizeof(cl_mem), size);
+    cl_mem memory = NULL;
+    if (value) memcpy(&memory, value, size);
+    if (memory) {
+        REQUIRE_HANDLE(memory, CL_INVALID_MEM_OBJECT);
+        REQUIRE(memory->context == kernel->program->context, CL_INVALID_CONTEXT, "the memory object is another context's");
+    }
+    *result = memory;
+    return CL_SUCCESS;
+}
+
+static cl_int set_buffer(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
+    cl_mem buffer = NULL;
+    if (value || size) TRY(read_memory(kernel, size, value, &buffer));
+    REQUIRE(!buffer || buffer->type == CL_MEM_OBJECT_BUFFER, CL_INVALID_MEM_OBJECT, "an image is given for a buffer");
+    store(kernel, index, (Argument){.memory = buffer}, &(void *){buffer ? buffer->data : NULL});
+    return CL_SUCCESS;
+}
+
+static bool image_suits(cl_mem image, const char *type_name) {
+    static const char *const names[] = {"",          "image2d_t",       "image3d_t",       "image2d_array_t",
+                                        "image1d_t", "image1d_array_t", "image1d_buffer_t"};
+    if (strcmp(type_name, names[image->type - CL_MEM_OBJECT_BUFFER]) == 0) return true;
+    /* A typedef hides which kind of image is meant. */
+    for (size_t index = 1; index < COUNT(names); index++)
+        if (strcmp(type_name, names[index]) == 0) return false;
+    return image->type != CL_MEM_OBJECT_BUFFER;
+}
+
+static cl_int set_image(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
+    const ParameterSignature *parameter = &kernel->signature->parameters[index];
+    cl_mem image;
+    TRY(read_memory(kernel, size, value, &image));
+    REQUIRE(image && image_suits(image, parameter->type_name), CL_INVALID_MEM_OBJECT, "argument '%s' takes an %s",
+            parameter->name, parameter->type_name);
+    REQUIRE(!(parameter->access == CL_KERNEL_ARG_ACCESS_READ_ONLY && image->flags & CL_MEM_WRITE_ONLY) &&
+                !(parameter->access == CL_KERNEL_ARG_ACCESS_WRITE_ONLY && image->flags & CL_MEM_READ_ONLY),
+            CL_INVALID_ARG_VALUE, "the image's flags forbid the access that argument '%s' declares", parameter->name);
+    store(kernel, index, (Argument){.memory = image}, &image->image);
+    return CL_SUCCESS;
+}
+
+static cl_int set_sampler(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
+    cl_sampler sampler = NULL;
+    REQUIRE(size == sizeof sampler, CL_INVALID_ARG_SIZE, "a sampler takes %zu bytes, not %zu", sizeof sampler, size);
+    if (value) memcpy(&sampler, value, size);
+    REQUIRE_HANDLE(sampler, CL_INVALID_SAMPLER);
+    REQUIRE(sampler->context == kernel->program->context, CL_INVALID_CONTEXT, "the sampler is another context's");
+    store(kernel, index, (Argument){0}, &sampler->bits);
+    return CL_SUCCESS;
+}
+
+static cl_int check_argument_index(cl_kernel kernel, cl_uint index) {
+    REQUIRE_HANDLE(kernel, CL_INVALID_KERNEL);
+    REQUIRE(index < kernel->signature->parameter_count, CL_INVALID_ARG_INDEX, "kernel '%s' has no argument %u",
+            kernel->signature->name, index);
+    return CL_SUCCESS;
+}
+
+cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
+    TRY(check_argument_index(kernel, index));
+    const ParameterSignature *parameter = &kernel->signature->parameters[index];
+    switch (parameter->kind) {
+    case ARGUMENT_KIND_GLOBAL:
+    case ARGUMENT_KIND_CONSTANT: return set_buffer(kernel, index, size, value);
+    case ARGUMENT_KIND_IMAGE: return set_image(kernel, index, size, value);
+    case ARGUMENT_KIND_SAMPLER: return set_sampler(kernel, index, size, value);
+    case ARGUMENT_KIND_LOCAL:
+        REQUIRE(!value, CL_INVALID_ARG_VALUE, "local argument '%s' takes only a size", parameter->name);
+        REQUIRE(size || OPENCL_MINOR >= 1, CL_INVALID_ARG_SIZE, "local argument '%s' has no size", parameter->name);
+        store(kernel, index, (Argument){.local_bytes = size}, NULL);
+        return CL_SUCCESS;
+    default:
+        REQUIRE(value, CL_INVALID_ARG_VALUE, "the value for argument '%s' is null", parameter->name);
+        REQUIRE(size == parameter->size, CL_INVALID_ARG_SIZE, "argument '%s' is a %s of %u bytes, not %zu",
+                parameter->name, parameter->type_name, parameter->size, size);
+        store(kernel, index, (Argument){0}, value);
+        return CL_SUCCESS;
+    }
+}
+
+static cl_int check_svm(cl_kernel kernel, cl_bitfield capabilities) {
+    REQUIRE(kernel->program->context->devices[0]->svm_capabilities & capabilities, CL_INVALID_OPERATION,
+            "the device has no such shared virtual memory");
+    return CL_SUCCESS;
+}
+
+cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void *pointer) {
+    TRY(check_argument_index(kernel, index));
+    TRY(check_svm(kernel, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER));
+    const ParameterSignature *parameter = &kernel->signature->parameters[index];
+    REQUIRE(parameter->kind == ARGUMENT_KIND_GLOBAL || parameter->kind == ARGUMENT_KIND_CONSTANT, CL_INVALID_ARG_VALUE,
+            "argument '%s' is no pointer to global or constant memory", parameter->name);
+    store(kernel, index, (Argument){.is_svm = pointer}, &pointer);
+    return CL_SUCCESS;
+}
+
+cl_int clSetKernelExecInfo(cl_kernel kernel, cl_uint name, size_t size, const void *value) {
+    REQUIRE_HANDLE(kernel, CL_INVALID_KERNEL);
+    TRY(check_svm(kernel, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER));
+    if (name == CL_KERNEL_EXEC_INFO_SVM_PTRS) {
+        REQUIRE(size % sizeof(void *) == 0 && (value || !size), CL_INVALID_VALUE, "the value is no array of pointers");
+        kernel->arguments.reaches_svm |= size > 0;
+        return CL_SUCCESS;
+    }
+    REQUIRE(name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, CL_INVALID_VALUE, "no setting has the number 0x%x", name);
+    REQUIRE(value && size == sizeof(cl_bool), CL_INVALID_VALUE, "the value is no cl_bool");
+    if (!*(const cl_bool *)value) return CL_SUCCESS;
+    TRY(check_svm(kernel, CL_DEVICE_SVM_FINE_GRAIN_SYSTEM));
+    kernel->arguments.reaches_svm = true;
+    return CL_SUCCESS;
+}
+
+static cl_uint address_qualifier(const ParameterSignature *parameter) {
+    switch (parameter->kind) {
+    case ARGUMENT_KIND_GLOBAL:
+    case ARGUMENT_KIND_IMAGE: return CL_KERNEL_ARG_ADDRESS_GLOBAL;
+    case ARGUMENT_KIND_CONSTANT: return CL_KERNEL_ARG_ADDRESS_CONSTANT;
+    case ARGUMENT_KIND_LOCAL: return CL_KERNEL_ARG_ADDRESS_LOCAL;
+    default: return CL_KERNEL_ARG_ADDRESS_PRIVATE;
+    }
+}
+
+cl_int clGetKernelArgInfo(cl_kernel kernel, cl_uint index, cl_uint name, size_t capacity, void *value, size_t *size) {
+    TRY(check_argument_index(kernel, index));
+    REQUIRE(kernel->has_argument_info, CL_KERNEL_ARG_INFO_NOT_AVAILABLE, "build with -cl-kernel-arg-info");
+    const ParameterSignature *parameter = &kernel->signature->parameters[index];
+    Answer answer = {capacity, value, size};
+    switch (name) {
+    case CL_KERNEL_ARG_ADDRESS_QUALIFIER: return ANSWER(cl_uint, address_qualifier(parameter));
+    case CL_KERNEL_ARG_ACCESS_QUALIFIER: return ANSWER(cl_uint, parameter->access);
+    case CL_KERNEL_ARG_TYPE_NAME: return ANSWER_STRING(parameter->type_name);
+    case CL_KERNEL_ARG_TYPE_QUALIFIER: return ANSWER(cl_bitfield, parameter->qualifiers);
+    case CL_KERNEL_ARG_NAME: return ANSWER_STRING(parameter->name);
+    default: return UNKNOWN_QUERY(name);
+    }
+}

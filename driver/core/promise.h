@@ -1,0 +1,23 @@
+/* What launches promise about themselves: a Variant, with the values of the arguments that it fixes. */
+#pragma once
+
+#include "core/launch.h"
+
+enum { FIXABLE_ARGUMENTS = 64 };
+
+typedef struct {
+    Variant variant;
+    uint64_t values[FIXABLE_ARGUMENTS]; /* only those of `variant.fixed_arguments` are set */
+} Promise;
+
+/* All that this launch can promise. */
+void promise_of_launch(const LaunchCommand *launch, Promise *promise);
+/* Whether code made for `promise` serves every launch that promises `offer`. */
+bool promise_follows(const Promise *promise, const Promise *offer);
+/* Leaves in `promise` only what `other` promises too. */
+void promise_intersect(Promise *promise, const Promise *other);
+/* Of two promises that a launch keeps, the stronger gives the better code. */
+unsigned promise_strength(const Promise *promise);
+uint64_t promise_hash(const Promise *promise);
+/* Fills in a zeroed argument block. */
+void promise_write_arguments(const Promise *promise, const KernelSignature *signature, char *block);

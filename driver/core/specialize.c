@@ -1,0 +1,242 @@
+/* Decides which variants a kernel gets. No launch waits for one, unless CRULLER_SPECIALIZE is "always".
+ *
+ * Launches are watched in windows of running time. At a window's end the kernel gets a variant for what all of the
+ * window's launches had in common, so an argument that keeps changing is left open. Launches that come back with just
+ * the same sizes and integers, as the steps of a transform do, also earn one of their own. Each variant raises the price
+ * of the next, and the last one promises nothing, so that it serves whatever comes.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/errands.h"
+#include "core/program.h"
+#include "core/promise.h"
+
+enum {
+    MAX_VARIANTS = 16,
+    TRACKED_REPEATS = 32,
+    ITEM_TIME_SCALE = 1024, /* integers leave the host's floating-point flags alone */
+    FIRST_PRICE = 2000000,   /* nanoseconds of running time */
+    LATER_PRICE = 20000000,  /* times the square of the number of variants */
+    REPEAT_PRICE = 100000000,
+    LATER_LAUNCHES = 4, /* only several launches show what changes */
+};
+
+typedef enum { SPECIALIZE_IN_BACKGROUND, SPECIALIZE_NEVER, SPECIALIZE_ALWAYS } Policy;
+
+typedef struct {
+    Errand errand;
+    KernelCode *code;
+    Build *build; /* watched, while the errand waits */
+    Promise promise;
+    _Atomic(LoadedCode *) loaded; /* NULL while it is compiled, and for ever if that fails */
+    atomic_uint owners;
+} HotVariant;
+
+typedef struct {
+    uint64_t busy;
+    uint64_t launches;
+} Tally;
+
+struct History {
+    Policy policy;
+    atomic_uint count;
+    HotVariant *variants[MAX_VARIANTS];
+
+    pthread_mutex_t lock; /* guards the rest, and additions to the above. Launches only ever try it. */
+    Promise common;
+    Tally window;
+    struct {
+        uint64_t hash;
+        Tally tally;
+    } repeats[TRACKED_REPEATS];
+};
+
+static Errands compiler_thread = {.name = "cruller-compile"};
+
+static Policy read_policy(void) {
+    const char *setting = getenv("CRULLER_SPECIALIZE");
+    if (setting && strcmp(setting, "never") == 0) return SPECIALIZE_NEVER;
+    if (setting && strcmp(setting, "always") == 0) return SPECIALIZE_ALWAYS;
+    return SPECIALIZE_IN_BACKGROUND;
+}
+
+static cl_int load_variant(KernelCode *code, const Promise *promise, Urgency urgency, LoadedCode **loaded) {
+    const Variant *variant = &promise->variant;
+    size_t size = variant->fixed_arguments ? code->signature->argument_bytes : 0;
+    char *block = calloc(size + 1, 1);
+    REQUIRE_ALLOCATED(block);
+    promise_write_arguments(promise, code->signature, block);
+    cl_int error = kernel_code_load(code, variant, (Bytes){block, size}, urgency, loaded);
+    free(block);
+    if (error == CL_SUCCESS)
+        log_message("kernel '%s': hot variant ready (flags 0x%lx, fixed arguments 0x%lx, global size %lu, local size %lu)",
+                    code->signature->name, variant->flags, variant->fixed_arguments, variant->global_size[0],
+                    variant->local_size[0]);
+    return error;
+}
+
+static void disown(HotVariant *variant) {
+    if (atomic_fetch_sub(&variant->owners, 1) == 1) free(variant);
+}
+
+static void compile_in_background(Errand *errand) {
+    HotVariant *variant = (HotVariant *)errand;
+    Build *build = variant->build;
+    if (object_try_hold(build)) {
+        LoadedCode *loaded = NULL;
+        load_variant(variant->code, &variant->promise, URGENCY_BACKGROUND, &loaded);
+        variant->loaded = loaded;
+        object_drop(build);
+    }
+    object_unwatch(build);
+    disown(variant);
+}
+
+/* With the history's lock. Without `loaded` the variant is compiled in the background. */
+static void add_variant(KernelCode *code, const Promise *promise, LoadedCode *loaded) {
+    History *history = code->history;
+    HotVariant *variant = malloc(sizeof *variant);
+    if (!variant) return kernel_code_unload(code, loaded);
+    *variant = (HotVariant){{.run = compile_in_background}, code, code->build, *promise, loaded, loaded ? 1 : 2};
+    if (!loaded) {
+        object_watch(code->build);
+        if (!errands_add(&compiler_thread, &variant->errand)) {
+            object_unwatch(code->build);
+            return free(variant);
+        }
+    }
+    history->variants[history->count] = variant;
+    history->count++;
+}
+
+/* What to compile for launches that offer this, or NULL where there is nothing to gain or no room. */
+static const Promise *next_variant(const History *history, const Promise *offer) {
+    static const Promise last[2] = {{.variant.flags = VARIANT_FLAG_HOT},
+                                    {.variant.flags = VARIANT_FLAG_HOT | VARIANT_FLAG_WIDE}};
+    if (history->count == MAX_VARIANTS) return NULL;
+    if (history->count == MAX_VARIANTS - 1) offer = &last[!!(offer->variant.flags & VARIANT_FLAG_WIDE)];
+    for (unsigned index = 0; index < history->count; index++) {
+        const Promise *made = &history->variants[index]->promise;
+        if (promise_follows(made, offer) && promise_follows(offer, made)) return NULL;
+    }
+    return offer;
+}
+
+static void request(KernelCode *code, const Promise *offer) {
+    const Promise *promise = next_variant(code->history, offer);
+    if (promise) add_variant(code, promise, NULL);
+}
+
+static cl_int load_now(KernelCode *code, const Promise *offer, Urgency urgency) {
+    History *history = code->history;
+    pthread_mutex_lock(&history->lock);
+    const Promise *promise = next_variant(history, offer);
+    LoadedCode *loaded = NULL;
+    cl_int error = promise ? load_variant(code, promise, urgency, &loaded) : CL_SUCCESS;
+    if (loaded) add_variant(code, promise, loaded);
+    pthread_mutex_unlock(&history->lock);
+    return error;
+}
+
+static const LoadedCode *best_code(LaunchCommand *launch, const History *history, const Promise *offer) {
+    const LoadedCode *best = launch->code;
+    unsigned best_strength = 0;
+    for (unsigned index = 0, count = history->count; index < count; index++) {
+        const HotVariant *variant = history->variants[index];
+        if (!variant->loaded || !promise_follows(&variant->promise, offer)) continue;
+        unsigned strength = promise_strength(&variant->promise);
+        if (strength <= best_strength) continue;
+        best = variant->loaded;
+        best_strength = strength;
+    }
+    return best;
+}
+
+const LoadedCode *launch_best_code(LaunchCommand *launch) {
+    const History *history = launch->variants->history;
+    if (!history || !history->count) return launch->code;
+    Promise offer;
+    promise_of_launch(launch, &offer);
+    return best_code(launch, history, &offer);
+}
+
+/* Returns whether this call made it. */
+static bool start_history(KernelCode *code) {
+    History *history = calloc(1, sizeof *history);
+    if (!history) return false;
+    history->policy = read_policy();
+    if (atomic_compare_exchange_strong(&code->history, &(History *){NULL}, history)) return true;
+    free(history);
+    return false;
+}
+
+cl_int specialize(LaunchCommand *launch) {
+    KernelCode *code = launch->variants;
+    bool is_first = !code->history && !code->runs_once && start_history(code);
+    History *history = code->history;
+    if (!history || history->policy == SPECIALIZE_NEVER) return CL_SUCCESS;
+    if (is_first || history->policy == SPECIALIZE_ALWAYS) {
+        Promise offer;
+        promise_of_launch(launch, &offer);
+        if (history->policy == SPECIALIZE_ALWAYS)
+            TRY(load_now(code, &offer, URGENCY_NOW));
+        else
+            load_now(code, &offer, URGENCY_CACHE_ONLY);
+    }
+    launch->code = launch_best_code(launch);
+    return CL_SUCCESS;
+}
+
+static bool pays(Tally *tally, uint64_t busy, bool is_new_launch, uint64_t price, uint64_t launches) {
+    tally->busy += busy;
+    tally->launches += is_new_launch;
+    /* A launch that runs for very long is worth a variant to itself. */
+    bool paid = tally->busy >= price && (tally->launches >= launches || tally->busy / 64 >= price);
+    if (paid) *tally = (Tally){0};
+    return paid;
+}
+
+static void observe(KernelCode *code, const Promise *offer, uint64_t busy, bool is_new_launch) {
+    History *history = code->history;
+    uint64_t count = history->count;
+    if (history->window.busy)
+        promise_intersect(&history->common, offer);
+    else
+        history->common = *offer;
+    if (pays(&history->window, busy, is_new_launch, count ? LATER_PRICE * count * count : FIRST_PRICE,
+             count ? LATER_LAUNCHES : 0))
+        request(code, &history->common);
+
+    uint64_t hash = promise_hash(offer);
+    __auto_type repeat = &history->repeats[hash % TRACKED_REPEATS];
+    if (repeat->hash != hash) *repeat = (__typeof__(*repeat)){.hash = hash};
+    if (pays(&repeat->tally, busy, is_new_launch, REPEAT_PRICE, LATER_LAUNCHES)) request(code, offer);
+}
+
+void launch_account(LaunchCommand *launch, uint64_t busy, uint64_t items) {
+    KernelCode *code = launch->variants;
+    History *history = code->history;
+    busy = MAX(busy, 1ul);
+    if (items) atomic_store_explicit(&code->item_time, busy * ITEM_TIME_SCALE / items + 1, memory_order_relaxed);
+    if (!history || history->policy != SPECIALIZE_IN_BACKGROUND || history->count == MAX_VARIANTS) return;
+    if (pthread_mutex_trylock(&history->lock) != 0) return;
+    Promise offer;
+    promise_of_launch(launch, &offer);
+    observe(code, &offer, busy, !launch->was_accounted);
+    launch->was_accounted = true;
+    pthread_mutex_unlock(&history->lock);
+}
+
+uint64_t launch_estimate(const LaunchCommand *launch) {
+    uint64_t time = atomic_load_explicit(&launch->variants->item_time, memory_order_relaxed);
+    return time && !__builtin_mul_overflow(time, launch->items, &time) ? time / ITEM_TIME_SCALE : UINT64_MAX;
+}
+
+void history_free(KernelCode *code, History *history) {
+    for (unsigned index = 0; history && index < history->count; index++) {
+        kernel_code_unload(code, history->variants[index]->loaded);
+        disown(history->variants[index]);
+    }
+    free(history);
+}

@@ -1,0 +1,31 @@
+/* The code of one kernel: its general variant, made when it is first wanted, and those that it earns by running hot. */
+#pragma once
+
+#include <pthread.h>
+
+#include "core/launch.h"
+
+typedef struct History History;
+
+struct KernelCode {
+    Build *build;
+    const KernelSignature *signature;
+    bool runs_once;
+    pthread_mutex_t lock;             /* held while a general variant is made */
+    _Atomic(LoadedCode *) general[2]; /* narrow and wide */
+    _Atomic(History *) history;       /* NULL until the first launch */
+    _Atomic uint64_t item_time;       /* that a work-item last took
+};
+
+/* Compiles and loads one variant. Returns an OpenCL error; only URGENCY_NOW counts a failure as the program's. */
+cl_int kernel_code_load(KernelCode *code, const Variant *variant, Bytes arguments, Urgency urgency,
+                        LoadedCode **loaded);
+void kernel_code_unload(KernelCode *code, LoadedCode *loaded);
+cl_int kernel_code_general(KernelCode *code, bool wide, const LoadedCode **loaded);
+void kernel_code_clear(KernelCode *code);
+
+/* The policy, in core/specialize.c. */
+
+/* Replaces the launch's general code by the best variant that is ready. */
+cl_int specialize(LaunchCommand *launch);
+void history_free(KernelCode *code, History *history);
