@@ -1,5 +1,6 @@
 #include "api/entry.h"
 #include "core/kernel.h"
+#include "offers.h"
 
 static void store(cl_kernel kernel, cl_uint index, Argument argument, const void *value) {
     const ParameterSignature *parameter = &kernel->signature->parameters[index];

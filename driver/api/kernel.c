@@ -127,7 +127,7 @@ cl_int clGetKernelSubGroupInfo(cl_kernel kernel, cl_device_id device, cl_uint na
     switch (name) {
     case CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE:
         TRY(count_group_items(input_size, input, &items));
-        return ANSWER(size_t, width);
+        return ANSWER(size_t, MIN(width, items));
     case CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE:
         TRY(count_group_items(input_size, input, &items));
         return ANSWER(size_t, divide_up(items, width));
