@@ -216,3 +216,11 @@ cl_program clLinkProgram(cl_context context, cl_uint count, const cl_device_id *
     Order order = {LINKING, options, count, devices, input_count, inputs, NULL, callback, data};
     RETURN_CREATED(cl_program, error, link_programs, context, &order);
 }
+
+/* The compiler is another process, and holds nothing of the host's. */
+cl_int clUnloadCompiler(void) { return CL_SUCCESS; }
+
+cl_int clUnloadPlatformCompiler(cl_platform_id platform) {
+    REQUIRE_HANDLE(platform, CL_INVALID_PLATFORM);
+    return CL_SUCCESS;
+}

@@ -18,10 +18,10 @@ typedef struct {
     /* Memory that kernels address, aligned to BUFFER_ALIGNMENT, or NULL. It need not be zeroed. */
     void *(*allocate)(cl_context context, size_t size);
     void (*free)(cl_context context, void *address, size_t size);
-    /* Both NULL where kernels address the host's memory. Else host memory that serves maps, and a copy between any
-     * two addresses that has ended when it returns. */
+    /* Both NULL where kernels address the host's memory. Else host memory that serves maps. */
     void *(*allocate_staging)(cl_context context, size_t size);
     void (*free_staging)(cl_context context, void *address, size_t size);
+    /* A copy between any two addresses that has ended when it returns. */
     cl_int (*copy_now)(cl_context context, void *destination, const void *source, size_t size);
 
     /* Makes code runnable; `*executable` is the backend's own. Any thread may call these, and `code` does not last. */

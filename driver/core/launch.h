@@ -34,6 +34,8 @@ uint64_t launch_estimate(const LaunchCommand *launch);
 /* Backends report the time spent on `items` of a launch's work-items, at its end or as it goes; an estimate will do.
  * This is how kernels prove hot. `busy` is the sum over compute units. */
 void launch_account(LaunchCommand *launch, uint64_t busy, uint64_t items);
+/* Only what `launch_estimate` goes by. */
+void launch_record_speed(LaunchCommand *launch, uint64_t busy, uint64_t items);
 /* The best code that is ready by now, for this launch and its local size. Groups may be split between variants. */
 const LoadedCode *launch_best_code(LaunchCommand *launch);
 

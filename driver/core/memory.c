@@ -1,9 +1,8 @@
 #include "core/memory.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-static bool is_host_storage(cl_mem memory) { return memory->host_pointer && !memory->context->operations->copy_now; }
+static bool is_host_storage(cl_mem memory) { return memory->host_pointer && !memory->context->operations->allocate_staging; }
 
 static void destroy_memory(void *handle) {
     cl_mem memory = handle;
@@ -35,10 +34,7 @@ static cl_int provide_storage(cl_mem memory, void *contents) {
     }
     memory->data = backend->allocate(memory->context, memory->size);
     REQUIRE(memory->data, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the device has no room for %zu bytes", memory->size);
-    if (!contents) return CL_SUCCESS;
-    if (backend->copy_now) return backend->copy_now(memory->context, memory->data, contents, memory->size);
-    memcpy(memory->data, contents, memory->size);
-    return CL_SUCCESS;
+    return contents ? backend->copy_now(memory->context, memory->data, contents, memory->size) : CL_SUCCESS;
 }
 
 cl_int memory_create(cl_context context, cl_uint type, cl_bitfield flags, size_t size, void *host_pointer,

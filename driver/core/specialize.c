@@ -214,11 +214,15 @@ static void observe(KernelCode *code, const Promise *offer, uint64_t busy, bool 
     if (pays(&repeat->tally, busy, is_new_launch, REPEAT_PRICE, LATER_LAUNCHES)) request(code, offer);
 }
 
+void launch_record_speed(LaunchCommand *launch, uint64_t busy, uint64_t items) {
+    if (items) atomic_store_explicit(&launch->variants->item_time, busy * ITEM_TIME_SCALE / items + 1, memory_order_relaxed);
+}
+
 void launch_account(LaunchCommand *launch, uint64_t busy, uint64_t items) {
     KernelCode *code = launch->variants;
     History *history = code->history;
     busy = MAX(busy, 1ul);
-    if (items) atomic_store_explicit(&code->item_time, busy * ITEM_TIME_SCALE / items + 1, memory_order_relaxed);
+    launch_record_speed(launch, busy, items);
     if (!history || history->policy != SPECIALIZE_IN_BACKGROUND || history->count == MAX_VARIANTS) return;
     if (pthread_mutex_trylock(&history->lock) != 0) return;
     Promise offer;

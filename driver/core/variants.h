@@ -14,7 +14,7 @@ struct KernelCode {
     pthread_mutex_t lock;             /* held while a general variant is made */
     _Atomic(LoadedCode *) general[2]; /* narrow and wide */
     _Atomic(History *) history;       /* NULL until the first launch */
-    _Atomic uint64_t item_time;       /* that a work-item last took
+    _Atomic uint64_t item_time;       /* that a work-item last took */
 };
 
 /* Compiles and loads one variant. Returns an OpenCL error; only URGENCY_NOW counts a failure as the program's. */

@@ -1,0 +1,91 @@
+/* Formats what kernels print. A kernel can scribble on its records, so nothing in them is trusted. */
+#include <locale.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/launch.h"
+
+#define TO_STDERR "stderr:"
+#define DIGITS "0123456789"
+
+enum { MAX_DIGITS = 5, MAX_FLAGS = 8 };
+
+typedef struct {
+    const char *next;
+    const char *end;
+} Record;
+
+static const char *take_string(Record *record) {
+    const char *text = record->next, *last = memchr(text, 0, record->end - text);
+    if (last) record->next += round_up(last + 1 - text, 8);
+    return last ? text : NULL;
+}
+
+/* The length of the conversion that starts here, or 0 if it is none of those that generated code writes. */
+static size_t conversion_length(const char *start) {
+    size_t flags = strspn(start + 1, "-+ #0"), width = strspn(start + 1 + flags, DIGITS);
+    const char *end = start + 1 + flags + width;
+    size_t precision = *end == '.' ? 1 + strspn(end + 1, DIGITS) : 0;
+    end += precision;
+    bool is_integer = strncmp(end, "ll", 2) == 0;
+    if (is_integer) end += 2;
+    if (flags > MAX_FLAGS || width > MAX_DIGITS || precision > 1 + MAX_DIGITS) return 0;
+    return *end && strchr(is_integer ? "diouxX" : "aAeEfFgGcps", *end) ? end + 1 - start : 0;
+}
+
+static bool print_value(FILE *stream, const char *conversion, char letter, Record *record) {
+    if (letter == 's') {
+        const char *text = take_string(record);
+        return text && fprintf(stream, conversion, text) >= 0;
+    }
+    union {
+        long long integer;
+        double real;
+        void *pointer;
+    } value;
+    if (record->next == record->end) return false;
+    memcpy(&value, record->next, sizeof value);
+    record->next += sizeof value;
+    if (letter == 'c') return fprintf(stream, conversion, (int)value.integer) >= 0;
+    if (letter == 'p') return fprintf(stream, conversion, value.pointer) >= 0;
+    if (strchr("diouxX", letter)) return fprintf(stream, conversion, value.integer) >= 0;
+    return fprintf(stream, conversion, value.real) >= 0;
+}
+
+static void print_record(Record record) {
+    const char *format = take_string(&record);
+    if (!format) return;
+    bool is_error = strncmp(format, TO_STDERR, strlen(TO_STDERR)) == 0;
+    FILE *stream = is_error ? stderr : stdout;
+    for (format += is_error ? strlen(TO_STDERR) : 0; *format;) {
+        size_t length = *format == '%' ? conversion_length(format) : 0;
+        if (length) {
+            char conversion[32] = "";
+            if (!print_value(stream, memcpy(conversion, format, length), format[length - 1], &record)) return;
+        } else {
+            format += format[0] == '%' && format[1] == '%';
+            length = 1 + strcspn(format + 1, "%");
+            fwrite(format, 1, length, stream);
+        }
+        format += length;
+    }
+}
+
+void print_records(const PrintBuffer *buffer) {
+    uint64_t used = MIN(buffer->used, MIN(buffer->capacity, (uint64_t)PRINT_BUFFER_BYTES)), size;
+    if (!used) return;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), hosts = uselocale(plain);
+    flockfile(stdout);
+    const char *records = (const char *)(buffer + 1);
+    for (uint64_t start = 0; used - start >= sizeof size; start += size) {
+        memcpy(&size, records + start, sizeof size);
+        if (size == 0 || size % 8 || size > used - start) break;
+        print_record((Record){records + start + sizeof size, records + start + size});
+    }
+    fflush(stdout);
+    funlockfile(stdout);
+    uselocale(hosts);
+    if (plain) freelocale(plain);
+    if (buffer->used > used) log_message("a launch printed more than %lu bytes, and the rest is lost", used);
+}

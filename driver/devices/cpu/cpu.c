@@ -1,0 +1,121 @@
+/* Decides which thread runs a command: the caller, the one that ran the last, or a worker. */
+#include "devices/cpu/cpu.h"
+
+#include "core/queue.h"
+#include "core/thread.h"
+#include "devices/cpu/pool.h"
+
+enum { KERNEL_STACK_BYTES = 384 << 10 };
+
+static _Thread_local struct {
+    bool is_finishing; /* so it is free for the next command */
+    Command *next;
+    bool knows_stack;
+    uintptr_t stack_bottom;
+    size_t stack_size;
+} thread;
+
+/* An application's thread may have a small stack, or be on a coroutine's. */
+static bool has_stack_for_kernels(void) {
+    pthread_attr_t attributes;
+    if (!thread.knows_stack && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, (void **)&thread.stack_bottom, &thread.stack_size);
+        pthread_attr_destroy(&attributes);
+    }
+    thread.knows_stack = true;
+    uintptr_t room = (uintptr_t)__builtin_frame_address(0) - thread.stack_bottom;
+    return room >= KERNEL_STACK_BYTES && room < thread.stack_size;
+}
+
+static cl_int perform(Command *command) {
+    command_start(command);
+    switch (command->work) {
+    case WORK_LAUNCH: return cpu_launch((LaunchCommand *)command);
+    case WORK_HOST: return command->call(command);
+    case WORK_COPY: cpu_copy((CopyCommand *)command); break;
+    case WORK_FILL: cpu_fill((FillCommand *)command); break;
+    case WORK_NONE: break;
+    }
+    return CL_COMPLETE;
+}
+
+bool cpu_leads_to(const Command *command, const Command *awaited) {
+    /* The application's own functions may want a lock that the waiting thread holds. */
+    if (command->work == WORK_HOST || command->event.queue != awaited->event.queue) return false;
+    return !has_ended(&awaited->event) && (command == awaited || awaited->in_order || awaited->after_all);
+}
+
+static void post(Command *command) {
+    if (!pool_post(command)) command_finish(command, refuse(CL_OUT_OF_RESOURCES, "no thread can be started"));
+}
+
+void cpu_run(Command *command, const Command *awaited) {
+    while (command) {
+        cl_int status = perform(command);
+        thread.is_finishing = true;
+        command_finish(command, status);
+        thread.is_finishing = false;
+        command = thread.next;
+        thread.next = NULL;
+        if (command && awaited && !cpu_leads_to(command, awaited)) return post(command);
+    }
+}
+
+static bool is_tiny(const Command *command) {
+    const LaunchCommand *launch = (const LaunchCommand *)command;
+    switch (command->work) {
+    case WORK_LAUNCH: return !launch->uses_svm && launch_estimate(launch) <= TINY_TIME;
+    case WORK_COPY: return cpu_transfer_estimate(((const CopyCommand *)command)->size) <= TINY_TIME;
+    case WORK_FILL: return cpu_transfer_estimate(((const FillCommand *)command)->size) <= TINY_TIME;
+    default: return false;
+    }
+}
+
+static void submit(Command *command) {
+    if (command->work == WORK_NONE)
+        command_finish(command, CL_COMPLETE);
+    else if (!pool_prepare())
+        command_finish(command, refuse(CL_OUT_OF_HOST_MEMORY, "no memory for the thread pool"));
+    else if (command->at_once && (command->blocking || is_tiny(command)) && has_stack_for_kernels())
+        command_finish(command, perform(command));
+    else if (!command->at_once && thread.is_finishing && !thread.next)
+        thread.next = command;
+    else
+        post(command);
+}
+
+static void assist(Command *awaited) {
+    if (pool_worker() != NOT_A_WORKER || !pool_prepare()) return;
+    bool may_work = has_stack_for_kernels();
+    for (uint64_t deadline = 0; !has_ended(&awaited->event); spin_pause()) {
+        Command *command = may_work ? pool_reclaim(awaited) : NULL;
+        if (command) cpu_run(command, awaited);
+        if (command || (may_work && team_help_towards(awaited)))
+            deadline = 0;
+        else if (!deadline)
+            deadline = now() + pool_spin_time();
+        else if (now() >= deadline || pool_is_full())
+            return;
+    }
+}
+
+static cl_int open_context(cl_context context) {
+    REQUIRE(pool_prepare(), CL_OUT_OF_HOST_MEMORY, "no memory for the thread pool");
+    return CL_SUCCESS;
+}
+
+static void close_context(cl_context context) {}
+
+const Backend cpu_backend = {
+    .open_context = open_context,
+    .close_context = close_context,
+    .allocate = cpu_allocate,
+    .free = cpu_free,
+    .copy_now = cpu_copy_now,
+    .load = cpu_load,
+    .unload = cpu_unload,
+    .choose_local_size = cpu_choose_local_size,
+    .check_launch = cpu_check_launch,
+    .submit = submit,
+    .assist = assist,
+};

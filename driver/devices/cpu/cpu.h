@@ -1,0 +1,28 @@
+/* The parts of the CPU backend. */
+#pragma once
+
+#include "core/launch.h"
+
+typedef void (*Entry)(const Launch *launch, void *arena, uint64_t first_group, uint64_t end_group);
+
+typedef struct {
+    Entry entry;
+    void *library;
+} Executable;
+
+cl_int cpu_load(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel, void **executable);
+void cpu_unload(cl_context context, void *executable);
+
+void *cpu_allocate(cl_context context, size_t size);
+void cpu_free(cl_context context, void *address, size_t size);
+
+void cpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divides, Launch *launch);
+
+/* In nanoseconds of one thread. */
+uint64_t cpu_transfer_estimate(const size_t size[3]);
+void cpu_copy(const CopyCommand *copy);
+void cpu_fill(const FillCommand *fill);
+cl_int cpu_copy_now(cl_context context, void *destination, const void *source, size_t size);
+
+cl_int cpu_check_launch(cl_device_id device, const LaunchCommand *launch);
+cl_int cpu_launch(LaunchCommand *launch);

@@ -1,0 +1,62 @@
+/* Kernels are shared libraries, so that debuggers and profilers know them by name. */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "devices/cpu/cpu.h"
+
+/* A child that is forked in the middle of a dlopen finds the dynamic linker's lists broken. */
+static pthread_rwlock_t fork_guard = PTHREAD_RWLOCK_INITIALIZER;
+
+static void before_fork(void) { pthread_rwlock_wrlock(&fork_guard); }
+static void in_parent(void) { pthread_rwlock_unlock(&fork_guard); }
+static void in_child(void) { fork_guard = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER; }
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(before_fork, in_parent, in_child); }
+
+/* For where there is no cache, or it may not hold code. */
+static void *open_from_memory(Bytes image, const char *kernel) {
+    enum { CLOSE_ON_EXEC = 1 };
+    static _Atomic uint64_t serial;
+    /* By number and not as "self", which would be a debugger's own. */
+    char path[256] = "/proc/", name[200];
+    if (readlink("/proc/self", path + strlen(path), 20) < 0) return NULL;
+    snprintf(name, sizeof name, "cruller-%s", kernel);
+    int file = syscall(SYS_memfd_create, name, CLOSE_ON_EXEC);
+    if (file < 0) return NULL;
+    /* dlopen answers a path that it knows with the old library, so each is spelled differently. */
+    char *end = stpcpy(path + strlen(path), "/fd/");
+    for (uint64_t bits = ++serial; bits; bits >>= 1) end = stpcpy(end, bits & 1 ? "./" : "/");
+    sprintf(end, "%d", file);
+    void *library = write(file, image.data, image.size) == (ssize_t)image.size ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
+    close(file);
+    return library;
+}
+
+cl_int cpu_load(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel, void **result) {
+    Executable *executable = malloc(sizeof *executable);
+    REQUIRE_ALLOCATED(executable);
+    pthread_rwlock_rdlock(&fork_guard);
+    void *library = code->path ? dlopen(code->path, RTLD_NOW | RTLD_LOCAL) : NULL;
+    if (!library) library = open_from_memory(code->image, kernel);
+    *executable = (Executable){library ? (Entry)dlsym(library, ENTRY_SYMBOL) : NULL, library};
+    pthread_rwlock_unlock(&fork_guard);
+    if (!executable->entry) {
+        cl_int error = refuse(CL_OUT_OF_RESOURCES, "kernel '%s' cannot be loaded: %s", kernel, dlerror() ?: "no file");
+        cpu_unload(context, executable);
+        return error;
+    }
+    *result = executable;
+    return CL_SUCCESS;
+}
+
+void cpu_unload(cl_context context, void *handle) {
+    Executable *executable = handle;
+    pthread_rwlock_rdlock(&fork_guard);
+    if (executable->library) dlclose(executable->library);
+    pthread_rwlock_unlock(&fork_guard);
+    free(executable);
+}

@@ -1,0 +1,52 @@
+/* The CPU's choice of local size: whole vectors, enough groups for every thread, and no larger than suits the cache. */
+#include "devices/cpu/cpu.h"
+
+enum {
+    GROUPS_A_THREAD = 16,
+    USUAL_ITEMS = 256,      /* where the kernel can see its groups */
+    GROUPLESS_ITEMS = 4096, /* where its code names no tile */
+    PRIVATE_BYTES = 256 << 10,
+};
+
+/* The largest divisor up to `limit`, and among those first the multiples of as much of `step` as the size has. */
+static uint64_t best_divisor(uint64_t size, uint64_t limit, uint64_t step) {
+    while (step > 1 && (size % step || step > limit)) step /= 2;
+    uint64_t divisor = MIN(size, limit) / step * step;
+    while (size % divisor) divisor -= step;
+    return divisor;
+}
+
+/* As few and as equal groups as `limit` allows, in whole steps. */
+static uint64_t even_share(uint64_t size, uint64_t limit, uint64_t step) {
+    if (size <= limit) return size;
+    if (limit < step) return limit;
+    return round_up(divide_up(size, divide_up(size, limit / step * step)), step);
+}
+
+void cpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divides, Launch *launch) {
+    bool is_groupless = info->flags & CODE_FLAG_GROUPLESS;
+    if (launch->local_size[0] && !is_groupless) return;
+
+    const uint64_t *size = launch->global_size;
+    uint64_t step[3], limit[3], least = 1, most = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        step[axis] = MAX(info->step[axis], 1ul);
+        limit[axis] = is_groupless ? info->tile[axis] ?: GROUPLESS_ITEMS : USUAL_ITEMS;
+        least *= MIN(step[axis], size[axis]);
+        most *= MIN(limit[axis], size[axis]);
+    }
+    if (!is_groupless || !info->tile[0]) most = is_groupless ? GROUPLESS_ITEMS : USUAL_ITEMS;
+    if (info->arena_bytes_per_item) most = MIN(most, MAX(PRIVATE_BYTES / info->arena_bytes_per_item, 1ul));
+    uint64_t items = size[0] * size[1] * size[2];
+    uint64_t budget = MAX(MIN(most, items / (device->compute_units * GROUPS_A_THREAD)), least);
+    if (!is_groupless) budget = MIN(budget, (uint64_t)USUAL_ITEMS);
+
+    /* Each dimension leaves the later ones room for their steps. */
+    for (int axis = 0; axis < 3; axis++) {
+        least /= MIN(step[axis], size[axis]);
+        uint64_t room = MAX(MIN(budget / least, MAX(limit[axis], step[axis])), 1ul);
+        uint64_t local = divides ? best_divisor(size[axis], room, step[axis]) : even_share(size[axis], room, step[axis]);
+        launch->local_size[axis] = local;
+        budget = MAX(budget / local, 1ul);
+    }
+}

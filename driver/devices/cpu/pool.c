@@ -1,0 +1,149 @@
+#include "devices/cpu/pool.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/machine.h"
+#include "core/thread.h"
+
+enum { RESERVE_SPIN_TIME = 15000 };
+
+/* Whoever makes a worker SUMMONED can count on its looking at the inbox and the teams. */
+typedef enum { UNSTARTED, ASLEEP, SPINNING, SUMMONED, BUSY } State;
+
+typedef struct {
+    OWN_CACHE_LINE _Atomic State state;
+} Worker;
+
+static struct {
+    atomic_uint generation;
+    unsigned count;
+    Worker *workers;
+    OWN_CACHE_LINE atomic_uint announcements;
+    OWN_CACHE_LINE _Atomic(Command *) inbox;
+} pool;
+
+static _Thread_local int own_number = NOT_A_WORKER;
+static _Thread_local uint64_t busy_since;
+
+int pool_worker(void) { return own_number; }
+uint64_t pool_busy_since(void) { return busy_since; }
+uint64_t pool_spin_time(void) { return pool.count > 1 ? SPIN_TIME : 0; }
+bool pool_is_full(void) { return pool.workers[RESERVE].state == BUSY; }
+void pool_announce(void) { pool.announcements++; }
+
+bool pool_prepare(void) {
+    if (pool.generation == process_generation()) return true;
+    unsigned count = machine()->threads;
+    startup_lock();
+    if (!pool.workers) pool.workers = aligned_alloc(sizeof(Worker), count * sizeof(Worker));
+    if (pool.generation != process_generation() && pool.workers && teams_prepare(count)) {
+        memset(pool.workers, 0, count * sizeof(Worker));
+        pool.count = count;
+        pool.inbox = NULL;
+        pool.generation = process_generation();
+    }
+    startup_unlock();
+    return pool.generation == process_generation();
+}
+
+static void *work(void *argument);
+
+static bool start_worker(unsigned number) {
+    Worker *worker = &pool.workers[number];
+    startup_lock();
+    if (worker->state == UNSTARTED && thread_start("cruller-worker", work, worker))
+        atomic_compare_exchange_strong(&worker->state, &(State){UNSTARTED}, SUMMONED);
+    startup_unlock();
+    return worker->state != UNSTARTED;
+}
+
+bool pool_wake(unsigned number) {
+    Worker *worker = &pool.workers[number];
+    State state = worker->state;
+    if (state == UNSTARTED) return start_worker(number);
+    if (state != ASLEEP || !atomic_compare_exchange_strong(&worker->state, &state, SUMMONED)) return false;
+    futex_wake(&worker->state, 1);
+    return true;
+}
+
+/* Returns whether some worker will look at the inbox: a busy one does when it is done. */
+static bool summon(void) {
+    bool any = false;
+    for (unsigned turn = 1; turn <= pool.count; turn++) {
+        unsigned number = turn % pool.count; /* the reserve comes last */
+        _Atomic State *state = &pool.workers[number].state;
+        if (atomic_compare_exchange_strong(state, &(State){SPINNING}, SUMMONED) || pool_wake(number)) return true;
+        /* One that was summoned already passes on what it cannot take. */
+        if (*state == SUMMONED) return true;
+        any |= *state != UNSTARTED;
+    }
+    return any;
+}
+
+static void push(Command *first, Command *last) {
+    last->next = pool.inbox;
+    while (!atomic_compare_exchange_weak(&pool.inbox, &last->next, first)) {}
+}
+
+/* The oldest command that suits. The inbox is emptied and refilled, which needs no lock and knows no ABA. */
+static Command *take(const Command *awaited) {
+    Command *list = pool.inbox ? atomic_exchange(&pool.inbox, NULL) : NULL, **chosen = NULL, *last = NULL;
+    Command *before_chosen = NULL;
+    for (Command **link = &list; *link; last = *link, link = &last->next) {
+        if (awaited && !cpu_leads_to(*link, awaited)) continue;
+        chosen = link;
+        before_chosen = last;
+    }
+    Command *command = chosen ? *chosen : NULL;
+    if (command) *chosen = command->next;
+    if (list) {
+        push(list, last == command ? before_chosen : last);
+        summon();
+    }
+    return command;
+}
+
+Command *pool_reclaim(const Command *awaited) { return take(awaited); }
+
+bool pool_post(Command *command) {
+    bool has_worker = false;
+    for (unsigned turn = 1; !has_worker && turn <= pool.count; turn++)
+        has_worker = pool.workers[turn % pool.count].state != UNSTARTED;
+    if (!has_worker && !start_worker(1 % pool.count)) return false;
+    push(command, command);
+    summon();
+    return true;
+}
+
+static void await_news(Worker *worker, unsigned announcements, uint64_t spin_time) {
+    worker->state = SPINNING;
+    if (pool.inbox) return;
+    uint64_t deadline = now() + spin_time;
+    for (unsigned turn = 0; worker->state == SPINNING && pool.announcements == announcements; turn++) {
+        spin_pause();
+        if (turn % 16 || now() < deadline) continue;
+        if (!atomic_compare_exchange_strong(&worker->state, &(State){SPINNING}, ASLEEP)) return;
+        /* A post or a team may have seen this worker awake just before. */
+        while (worker->state == ASLEEP && pool.announcements == announcements && !pool.inbox)
+            futex_wait(&worker->state, ASLEEP, 0);
+    }
+}
+
+static void *work(void *argument) {
+    Worker *worker = argument;
+    own_number = worker - pool.workers;
+    uint64_t spin_time = own_number == RESERVE ? MIN(pool_spin_time(), (uint64_t)RESERVE_SPIN_TIME) : pool_spin_time();
+    for (;;) {
+        worker->state = BUSY;
+        unsigned announcements = pool.announcements;
+        Command *command = take(NULL);
+        if (command) {
+            busy_since = now();
+            cpu_run(command, NULL);
+        } else if (!team_help(own_number)) {
+            await_news(worker, announcements, spin_time);
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,117 @@
+/* Runs a launch's groups, each thread in its own arena and in OpenCL's floating-point mode. */
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "core/queue.h"
+#include "devices/cpu/cpu.h"
+#include "devices/cpu/pool.h"
+
+enum { ARENA_PADDING = 256, LEAST_ARENA = 256 << 10 };
+
+typedef struct {
+    Job job;
+    LaunchCommand *launch;
+    _Atomic(const LoadedCode *) code;
+    atomic_bool lacks_memory;
+    uint64_t reported; /* nanoseconds */
+} Groups;
+
+#ifdef __x86_64__
+typedef uint32_t FloatMode;
+static FloatMode get_float_mode(void) { return __builtin_ia32_stmxcsr(); }
+static void set_float_mode(FloatMode mode) { __builtin_ia32_ldmxcsr(mode); }
+/* To nearest, with denormals and no traps. The flags stay, since changing them is slow. */
+static FloatMode default_float_mode(FloatMode mode) { return 0x1f80 | (mode & 0x3f); }
+#else
+typedef uint64_t FloatMode; /* FPCR above FPSR */
+static FloatMode get_float_mode(void) { return __builtin_arm_rsr64("fpcr") << 32 | __builtin_arm_rsr64("fpsr"); }
+static void set_float_mode(FloatMode mode) {
+    __builtin_arm_wsr64("fpcr", mode >> 32);
+    __builtin_arm_wsr64("fpsr", (uint32_t)mode);
+}
+static FloatMode default_float_mode(FloatMode mode) { return (uint32_t)mode; }
+#endif
+
+typedef struct {
+    void *address;
+    size_t size;
+} Arena;
+
+static _Thread_local Arena arena;
+static pthread_key_t arena_key;
+
+static void free_arena(void *own) {
+    if (arena.address) munmap(arena.address, arena.size);
+    arena = (Arena){0};
+}
+
+static void create_arena_key(void) { pthread_key_create(&arena_key, free_arena); }
+
+static void *arena_of_size(size_t size) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (size <= arena.size) return arena.address;
+    pthread_once(&once, create_arena_key);
+    free_arena(NULL);
+    if (pthread_setspecific(arena_key, &arena) != 0) return NULL;
+    size = round_up(size, LEAST_ARENA);
+    void *address = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (address != MAP_FAILED) arena = (Arena){address, size};
+    return arena.address;
+}
+
+static uint64_t private_bytes(const CodeInfo *info, const Launch *launch) {
+    uint64_t items = round_up(launch->local_size[0] * launch->local_size[1] * launch->local_size[2], ARENA_ALIGNMENT), bytes;
+    bool overflows = __builtin_mul_overflow(info->arena_bytes_per_item, items, &bytes);
+    return overflows || __builtin_add_overflow(bytes, info->arena_bytes, &bytes) ? UINT64_MAX : bytes;
+}
+
+cl_int cpu_check_launch(cl_device_id device, const LaunchCommand *launch) {
+    uint64_t bytes = private_bytes(&launch->code->info, &launch->launch);
+    REQUIRE(bytes <= MAX_GROUP_PRIVATE_BYTES, CL_OUT_OF_RESOURCES,
+            "a group of kernel '%s' needs %lu bytes of private memory, and the limit is %d", launch->signature->name, bytes,
+            MAX_GROUP_PRIVATE_BYTES);
+    return CL_SUCCESS;
+}
+
+static void run_groups(Job *job, uint64_t first, uint64_t end) {
+    Groups *groups = (Groups *)job;
+    const Launch *launch = &groups->launch->launch;
+    const LoadedCode *code = groups->code;
+    void *memory = arena_of_size(launch->local_bytes + private_bytes(&code->info, launch) + ARENA_PADDING);
+    if (!memory) groups->lacks_memory = true;
+    if (groups->lacks_memory) return;
+    FloatMode mode = get_float_mode();
+    if (mode != default_float_mode(mode)) set_float_mode(default_float_mode(mode));
+    ((Executable *)code->executable)->entry(launch, memory, first, end);
+    if (mode != get_float_mode()) set_float_mode(mode);
+}
+
+static void report(Job *job, uint64_t busy, uint64_t count, bool is_last) {
+    Groups *groups = (Groups *)job;
+    LaunchCommand *launch = groups->launch;
+    uint64_t items = count == job->units ? launch->items : launch->items / job->units * count;
+    launch_record_speed(launch, busy, items);
+    launch_account(launch, is_last ? busy - MIN(busy, groups->reported) : busy, 0);
+    groups->reported += busy;
+    if (is_last) return;
+    const LoadedCode *best = launch_best_code(launch);
+    if (best != groups->code && private_bytes(&best->info, &launch->launch) <= MAX_GROUP_PRIVATE_BYTES) groups->code = best;
+}
+
+cl_int cpu_launch(LaunchCommand *launch) {
+    PrintBuffer *output = NULL;
+    if (launch->code->info.flags & CODE_FLAG_PRINTS) {
+        launch->launch.print_buffer = output = malloc(sizeof *output + PRINT_BUFFER_BYTES);
+        REQUIRE_ALLOCATED(output);
+        *output = (PrintBuffer){.capacity = PRINT_BUFFER_BYTES};
+    }
+    const uint64_t *counts = launch->launch.group_count;
+    Job job = {&launch->command, launch->command.event.queue->device, counts[0] * counts[1] * counts[2],
+               launch_estimate(launch), run_groups, report};
+    Groups groups = {job, launch, launch->code, false, 0};
+    team_lead(&groups.job);
+    if (output) print_records(output);
+    free(output);
+    REQUIRE(!groups.lacks_memory, CL_OUT_OF_RESOURCES, "no memory for the groups of kernel '%s'", launch->signature->name);
+    return CL_COMPLETE;
+}
