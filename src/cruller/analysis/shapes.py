@@ -8,6 +8,7 @@ do not count. The function must be reducible, and values must leave loops throug
 import heapq
 from collections.abc import Mapping
 
+from cruller.analysis.calls import is_elementwise
 from cruller.analysis.loops import Loop
 from cruller.analysis.structure import END, Structure, Target
 from cruller.ir import intrinsics
@@ -19,6 +20,8 @@ from cruller.ir.values import Argument, Block, Instruction, Value
 Shape = tuple[int | None, int | None]
 UNIFORM: Shape = (0, 0)
 VARYING: Shape = (None, None)
+# Strides, in bytes, at which a 32-bit index does not wrap even for the idle items of a tile: see NARROW_LIMIT.
+_MOST_ACROSS, _MOST_DOWN = 1 << 13, 1 << 18
 
 
 def wrap(number: int, bits: int) -> int:
@@ -73,10 +76,14 @@ def is_plain(access: Instruction) -> bool:
     return not access.ordering and "volatile" not in access.flags
 
 
-def _join(first: Shape | None, second: Shape) -> Shape:
+def join(first: Shape | None, second: Shape) -> Shape:
     if first is None:
         return second
     return first[0] if first[0] == second[0] else None, first[1] if first[1] == second[1] else None
+
+
+def _at_most(stride: int | None, limit: int) -> int | None:
+    return stride if stride is not None and abs(stride) <= limit else None
 
 
 def dependence(shape: Shape) -> Shape:
@@ -96,7 +103,7 @@ class Shapes:
         self.joins: dict[Block, Shape] = {}  # blocks that items reach by different edges, or at different times
         self.divergent_loops: set[Loop] = set()
         self._split: set[Block] = set()
-        self._branches: dict[Block, Shape] = {}
+        self.branches: dict[Block, Shape] = {}  # the blocks whose branch may send items different ways
         self._left: set[tuple[Loop, Shape]] = set()
         blocks = structure.loops.dominators.order
         self._pending = [i for block in reversed(blocks) for i in reversed(block.contents())]
@@ -129,14 +136,14 @@ class Shapes:
     def _update(self, instruction: Instruction) -> None:
         if instruction.op in (Op.BR, Op.SWITCH):
             shape = dependence(self[instruction.operands[0]])
-            if shape != self._branches.get(instruction.block, UNIFORM):
-                self._branches[instruction.block] = shape
+            if shape != self.branches.get(instruction.block, UNIFORM):
+                self.branches[instruction.block] = shape
                 self._diverge(instruction.block, shape)
             return
         shape = self._phi(instruction) if instruction.op is Op.PHI else self._operation(instruction)
         if instruction in self._unknown:
             self._unknown.remove(instruction)
-        elif (shape := _join(self[instruction], shape)) == self[instruction]:
+        elif (shape := join(self[instruction], shape)) == self[instruction]:
             return
         self._shapes[instruction] = shape
         self._revisit(instruction.users)
@@ -146,7 +153,7 @@ class Shapes:
         shape = None
         for value in values:
             if value not in self._unknown:
-                shape = _join(shape, self[value])
+                shape = join(shape, self[value])
         across, down = shape or UNIFORM
         mixed = self.joins.get(phi.block, UNIFORM)
         return across if mixed[0] == 0 else None, down if mixed[1] == 0 else None
@@ -168,10 +175,15 @@ class Shapes:
         shapes = [shape for value in operands if (shape := self._shapes.get(value, UNIFORM)) != UNIFORM]
         if not shapes:
             return UNIFORM
+        if op is Op.CALL and not is_elementwise(instruction):
+            return VARYING
         if (terms := self._terms(instruction)) is not None:
-            return self._sum(terms, instruction.type)
+            across, down = self._sum(terms, instruction.type)
+            if op is Op.GEP and any(bit_width(index.type) < 64 for index, _ in terms):
+                return _at_most(across, _MOST_ACROSS), _at_most(down, _MOST_DOWN)
+            return across, down
         if op is Op.SELECT and self.is_uniform(operands[0]):
-            return _join(self[operands[1]], self[operands[2]])
+            return join(self[operands[1]], self[operands[2]])
         return tuple(0 if all(shape[d] == 0 for shape in shapes) else None for d in (0, 1))  # type: ignore[return-value]
 
     def _terms(self, instruction: Instruction) -> list[tuple[Value, int]] | None:
@@ -194,7 +206,7 @@ class Shapes:
 
     def _mark_join(self, target: Target, shape: Shape) -> None:
         block = target.header if isinstance(target, Loop) else target
-        if block and (joined := _join(self.joins.get(block, UNIFORM), shape)) != self.joins.get(block):
+        if block and (joined := join(self.joins.get(block, UNIFORM), shape)) != self.joins.get(block):
             self.joins[block] = joined
             self._revisit(block.phis)
 

@@ -16,7 +16,8 @@ from cruller.ir.ops import ARITHMETIC, Op
 from cruller.ir.types import ArrayType, StructType, Type, VectorType, bit_width, int_type, member_count, member_type
 from cruller.ir.values import Function, Instruction, Value
 from cruller.passes.editing import remove_dead_code
-from cruller.passes.elementwise import call_elementwise, combine, is_elementwise
+from cruller.passes.elementwise import call_elementwise, combine
+from cruller.analysis.calls import is_elementwise
 
 Parts = list[Value]  # the innermost components, in order
 

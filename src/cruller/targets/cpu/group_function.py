@@ -1,6 +1,7 @@
-"""Builds the function that runs a range of groups: for each group its regions in turn, and for each region its items."""
+"""Builds the function that runs a range of groups: for each its regions in turn, and for each region its items."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, integer
@@ -11,6 +12,7 @@ from cruller.opencl.abi import ENTRY_SYMBOL
 from cruller.passes.areas import Areas
 from cruller.passes.split_barriers import NEXT, Region, Regions
 from cruller.targets.cpu.launch_values import LaunchValues, converted
+from cruller.targets.cpu.plan import Layout
 from cruller.targets.request import Request
 
 _PARAMETERS = (POINTER, POINTER, I64, I64)
@@ -19,20 +21,21 @@ _PARAMETERS = (POINTER, POINTER, I64, I64)
 class Group:
     """What the items of the current group share."""
 
-    def __init__(self, build: Builder, launch: LaunchValues, ids: Sequence[Value], order: tuple[int, ...]) -> None:
-        self.launch, self.order = launch, order
+    def __init__(self, build: Builder, launch: LaunchValues, ids: Sequence[Value], layout: Layout) -> None:
+        self.launch, self.order = launch, layout.order
         self.values: dict[str, Value] = {}
         for d, own in enumerate(ids):
             size = launch.get(f"enqueued_local_size.{d}")
             start, total = build.mul(own, size), launch.request.variant.global_size[d]
             if total == 1:
                 size = integer(I64, 1)
-            elif not launch.request.variant.local_size[d] or not launch.local_size[d]:
-                if not (launch.local_size[d] and launch.request.signature.uniform_groups):
-                    size = build.intrinsic("umin", size, build.sub(launch.get(f"global_size.{d}"), start))
+            elif not launch.local_size[d]:
+                size = build.intrinsic("umin", size, build.sub(launch.get(f"global_size.{d}"), start))
             self.values[f"group_id.{d}"], self.values[f"local_size.{d}"] = own, size
             self.values[f"first_id.{d}"] = build.add(start, launch.get(f"global_offset.{d}"))
-        self.sizes = [self.values[f"local_size.{d}"] for d in order]  # from the dimension of the lanes outwards
+        self.sizes = [self.values[f"local_size.{d}"] for d in self.order]  # from the lanes' dimension outwards
+        if layout.is_flat:
+            self.sizes = [reduce(build.mul, self.sizes), integer(I64, 1), integer(I64, 1)]
 
     def get(self, build: Builder, name: str, type: Type) -> Value:
         return converted(build, self.values[name], type) if name in self.values else self.launch.get(name, type)
@@ -62,7 +65,7 @@ def build_entry(
     run_items: RunItems,
     request: Request,
     local_size: tuple[int, ...],
-    order: tuple[int, ...],
+    layout: Layout,
     areas: Areas,
 ) -> Function:
     """Gives the function that does the work. It bears the kernel's name, for profilers and debuggers."""
@@ -76,7 +79,7 @@ def build_entry(
     counters = _first_ids(launch, first)
     with build.loop(first, end):
         ids = [build.load(I64, slot) if slot else integer(I64, 0) for slot in counters]
-        _run_regions(build, Group(build, launch, ids, order), regions, run_items)
+        _run_regions(build, Group(build, launch, ids, layout), regions, run_items)
         _advance(build, launch, counters, ids)
     build.ret()
 

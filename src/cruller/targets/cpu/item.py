@@ -47,7 +47,8 @@ def make_item(source: ModuleSource, request: Request, processor: Processor) -> I
     make_safe(module)
     fuse_multiply_adds(module, processor.has_fma)
     is_groupless = not (item_function.asks_about_groups(module) or _has_local_memory(request))
-    local_size = (0, 0, 0) if is_groupless else signature.required_size or tuple(variant.local_size)
+    promised = signature.required_size if signature.uniform_groups else None
+    local_size = (0, 0, 0) if is_groupless else promised or tuple(variant.local_size)
     has_sub_groups = bool(calls_of(module, "cruller.sub_group"))
     prints = bool(calls_of(module, intrinsics.PRINT_BUFFER))
     shared = variables.lay_out(variables.program_variables(source))[0]

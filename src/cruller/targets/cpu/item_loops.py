@@ -4,20 +4,25 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cruller.ir.builder import Builder
-from cruller.ir.constants import Integer, integer
+from cruller.ir.constants import FALSE, TRUE, Integer, integer
 from cruller.ir.ops import Op
-from cruller.ir.types import I64
+from cruller.ir.types import I1, I32, I64
 from cruller.ir.values import Function, Value
 from cruller.passes.editing import copy_blocks
+from cruller.passes.speculate import DONE
+from cruller.passes.vectorize import vectorize
+from cruller.passes.vectorize.bundles import Tile
+from cruller.passes.vectorize.moves import Moves
 from cruller.targets.cpu.group_function import Group
+from cruller.targets.cpu.plan import Body
 
 _ZERO = integer(I64, 0)
 
 
 @contextmanager
-def counting(build: Builder, start: Value, stop: Value, step: int) -> Iterator[Value]:
-    """A loop that runs at least once."""
-    if isinstance(start, Integer) and isinstance(stop, Integer) and start.value + step >= stop.value:
+def counting(build: Builder, start: Value, stop: Value | None, step: int) -> Iterator[Value]:
+    """A loop that runs at least once; with no `stop`, just once."""
+    if not stop or (isinstance(start, Integer) and isinstance(stop, Integer) and start.value + step >= stop.value):
         yield start
         return
     before, header = build.block, build.function.add_block()
@@ -51,3 +56,51 @@ def run_one_by_one(build: Builder, group: Group, region: Function) -> None:
             if block.terminator.op in (Op.RET, Op.UNREACHABLE):
                 Builder.before(block.terminator).branch(build.block)
                 block.terminator.erase()
+
+
+def run_in_tiles(moves: Moves, group: Group, width: int, tiled: Body | None, single: Body | None) -> None:
+    """Whole tiles run as `tiled` does, unless it declines. All else runs as `single` does, in masked vectors."""
+    build, (across, down, deep) = moves.build, group.sizes
+    tile = tiled.tile if tiled else Tile(width)
+
+    def run(body: Body, ids: tuple[Value, Value, Value], count: Value | None, **extra: Value) -> None:
+        function = body.accesses.shapes.structure.function
+        vectorize(moves, body.accesses, body.tile, group.arguments(build, function, ids, **extra), count)
+
+    def run_rest(x: Value, y: Value, z: Value) -> None:
+        assert single
+        x_end = _least(build, build.add(x, tile.span), across) if tile.columns > 1 else None
+        y_end = _least(build, build.add(y, tile.rows), down) if tile.rows > 1 else None
+        with counting(build, y, y_end, 1) as row, counting(build, x, x_end, width) as start:
+            is_whole = isinstance(across, Integer) and across.value % width == 0
+            run(single, (start, row, z), None if is_whole else build.resize(build.sub(across, start), I32))
+
+    with (
+        counting(build, _ZERO, deep, 1) as z,
+        counting(build, _ZERO, down, tile.rows) as y,
+        counting(build, _ZERO, across, tile.span) as x,
+    ):
+        if tiled and single:
+            done = build.alloca(I1)
+            build.store(FALSE, done)
+            with build.if_then(build.and_(_fits(build, x, tile.span, across), _fits(build, y, tile.rows, down))):
+                build.store(TRUE, done)
+                run(tiled, (x, y, z), None, **{DONE: done})
+            with build.if_then(build.not_(build.load(I1, done))):
+                run_rest(x, y, z)
+        elif tiled:
+            run(tiled, (x, y, z), None)
+        else:
+            run_rest(x, y, z)
+
+
+def _least(build: Builder, first: Value, second: Value) -> Value:
+    if isinstance(first, Integer) and isinstance(second, Integer):
+        return min(first, second, key=lambda each: each.value)
+    return build.intrinsic("umin", first, second)
+
+
+def _fits(build: Builder, start: Value, step: int, size: Value) -> Value:
+    if step == 1 or (isinstance(size, Integer) and size.value % step == 0):
+        return TRUE
+    return build.compare("ule", build.add(start, step), size)

@@ -1,10 +1,11 @@
 """The second half of the CPU's pipeline: from the function of one work-item to the one that runs groups."""
 
+import os
 from dataclasses import dataclass
 
 from cruller.ir import intrinsics
 from cruller.ir.parser import ModuleSource
-from cruller.ir.types import LOCAL
+from cruller.ir.types import LOCAL, round_up
 from cruller.ir.values import Function, Module
 from cruller.opencl.abi import CodeFlag, CodeInfo
 from cruller.passes import variables
@@ -12,19 +13,26 @@ from cruller.passes.areas import Areas
 from cruller.passes.editing import calls_of, named_argument
 from cruller.passes.lower_address_spaces import lower_address_spaces
 from cruller.passes.lower_sub_groups import lower_sub_groups
-from cruller.passes.lower_unshared import lower_unshared, mark_unshared
+from cruller.passes.lower_unshared import mark_unshared
 from cruller.passes.private_memory import Copies, place_private_memory
 from cruller.passes.split_barriers import Regions, split_barriers
 from cruller.targets.cpu.estimates import lower_estimates
-from cruller.targets.cpu.group_function import RunItems, build_entry
+from cruller.targets.cpu.group_function import Group, build_entry
 from cruller.targets.cpu.item import Item, make_item
-from cruller.targets.cpu.item_loops import run_one_by_one
+from cruller.ir.builder import Builder
+from cruller.passes.flatten_ids import flatten_ids
+from cruller.passes.vectorize.bundles import Tile
+from cruller.targets.cpu.plan import Layout, Planner
+from cruller.targets.cpu.vector_regions import RegionPlan, make_scalar, plan_regions
 from cruller.targets.cpu.launch_values import known_pitch
 from cruller.targets.cpu.line_tables import keep_lines
 from cruller.targets.cpu.processor import Processor
 from cruller.targets.request import Request
 
 _STACK_BYTES = 4096  # for private variables: a launch may run on its caller's stack
+_GROUP_ITEMS = 16384  # that suit a kernel that cannot tell its groups apart
+# InstCombine is left out: it takes longer than all these, and undoes the choice of shuffles and addresses.
+_VECTOR_STEPS = tuple(os.environ.get("STEPS", "sroa,sccp,simplify_cfg,new_gvn,aggressive_dce").split(","))
 
 
 @dataclass
@@ -32,15 +40,52 @@ class Lowered:
     module: Module
     info: CodeInfo
     steps: tuple[str, ...]  # LLVM's, before it generates code
-    remarks: tuple[str, ...] = ()
+    remarks: tuple[str, ...]
 
 
-def lower_kernel(source: ModuleSource, request: Request, processor: Processor) -> Lowered:
+@dataclass
+class Plan:
+    item: Item
+    areas: Areas
+    layout: Layout
+    regions: Regions
+    runs: list[RegionPlan]  # for each region
+
+
+def plan_kernel(source: ModuleSource, request: Request, processor: Processor) -> Plan:
     item, areas = make_item(source, request, processor), Areas()
     _place_local_memory(item.function, areas)
     mark_unshared(item.function)
     asks_for_spaces = lower_address_spaces(item.function)
-    return _lower_singly(item, areas, asks_for_spaces, request, processor)
+    planner = Planner(item, request, processor)
+    if reason := planner.reason_against_vectors():
+        regions = _split_singly(item, areas, 0 if asks_for_spaces else _STACK_BYTES)
+        return Plan(item, areas, Layout(1, reason), regions, [RegionPlan(each.function) for each in regions.regions])
+    make_scalar(item, areas, planner)
+    layout = planner.choose_layout()
+    if layout.is_flat:
+        flatten_ids(item.function, item.local_size)
+    return Plan(item, areas, layout, *plan_regions(item, areas, layout, planner))
+
+
+def lower_kernel(source: ModuleSource, request: Request, processor: Processor) -> Lowered:
+    plan = plan_kernel(source, request, processor)
+    width = plan.layout.width
+
+    def run_items(build: Builder, group: Group, number: int) -> None:
+        plan.runs[number].run(build, group, width, processor)
+
+    function = build_entry(plan.regions, run_items, request, plan.item.local_size, plan.layout, plan.areas)
+    module = function.module
+    for other in module.functions:
+        if other.name.startswith("cruller."):
+            module.remove(other)
+    lower_estimates(module, processor)
+    keep_lines(function)
+    steps = _VECTOR_STEPS if any(run.tiled or run.single for run in plan.runs) else ("sroa", "O2")
+    tiles = ", ".join(f"{run.tiled.tile.columns}x{run.tiled.tile.rows}" if run.tiled else "1x1" if run.single else "none" for run in plan.runs)
+    remark = f"width {width} along dimension {plan.layout.order[0]}, as {plan.layout.reason}; vectors at once: {tiles}"
+    return Lowered(module, _code_info(plan), steps, (remark,))
 
 
 def _place_local_memory(function: Function, areas: Areas) -> None:
@@ -52,48 +97,23 @@ def _place_local_memory(function: Function, areas: Areas) -> None:
     variables.place_local_variables(function)
 
 
-def _lower_singly(item: Item, areas: Areas, asks_for_spaces: bool, request: Request, processor: Processor) -> Lowered:
-    function, order = item.function, (0, 1, 2)
+def _split_singly(item: Item, areas: Areas, stack_bytes: int) -> Regions:
+    function = item.function
     if item.has_sub_groups:
         lower_sub_groups(function, areas)
     if item.has_sub_groups or calls_of(function.module, intrinsics.BARRIER):
         place_private_memory(function, areas, Copies(known_pitch(item.local_size), "item"), interleave=False)
     else:
-        place_private_memory(function, areas, Copies(1, "tile_item"), False, 0 if asks_for_spaces else _STACK_BYTES)
-    regions = split_barriers(function, areas, order, sub_groups_too=True)
-    for region in regions.regions:
-        lower_unshared(region.function)
-    module = _assemble(
-        item,
-        regions,
-        lambda build, group, at: run_one_by_one(build, group, regions.regions[at].function),
-        order,
-        areas,
-        request,
-        processor,
-    )
-    return Lowered(module, _code_info(item, areas, (1, 1, 1)), ("sroa", "O2"))
+        place_private_memory(function, areas, Copies(1, "tile_item"), False, stack_bytes)
+    return split_barriers(function, areas, (0, 1, 2), sub_groups_too=True)
 
 
-def _assemble(
-    item: Item,
-    regions: Regions,
-    run: RunItems,
-    order: tuple[int, ...],
-    areas: Areas,
-    request: Request,
-    processor: Processor,
-) -> Module:
-    function = build_entry(regions, run, request, item.local_size, order, areas)
-    module = function.module
-    for other in module.functions:
-        if other.name.startswith("cruller."):
-            module.remove(other)
-    lower_estimates(module, processor)
-    keep_lines(function)
-    return module
-
-
-def _code_info(item: Item, areas: Areas, step: tuple[int, ...]) -> CodeInfo:
+def _code_info(plan: Plan) -> CodeInfo:
+    item, areas, (across, down, _) = plan.item, plan.areas, plan.layout.order
+    tile = plan.runs[0].tiled.tile if plan.runs[0].tiled else Tile(plan.layout.width)
+    step, most = [1, 1, 1], [1, 1, 1]
+    step[across], step[down] = tile.span, tile.rows
+    most[across] = round_up(_GROUP_ITEMS // 4, tile.span)
+    most[down] = round_up(16, tile.rows)
     flags = CodeFlag.GROUPLESS * item.is_groupless | CodeFlag.PRINTS * item.prints
-    return CodeInfo(flags, areas.fixed_bytes, areas.bytes_per_item, item.unwritten_arguments, step, (4096, 16, 1))
+    return CodeInfo(flags, areas.fixed_bytes, areas.bytes_per_item, item.unwritten_arguments, tuple(step), tuple(most))

@@ -37,6 +37,21 @@ class Processor:
         return 32 if self.has_avx512 or not self.is_x86 else 16
 
     @property
+    def gather_cycles(self) -> float:
+        """For each element."""
+        return 1.0 if self.machine.vendor == "intel" and "avx2" in self.machine.features else 2.0
+
+    @property
+    def least_masked_bytes(self) -> int:
+        """The smallest element that can be loaded and stored under a mask."""
+        return 1 if self.has_avx512 else 4 if "avx" in self.machine.features else 16
+
+    @property
+    def least_scattered_bytes(self) -> int:
+        """The smallest element for which a scatter is faster than a store for each lane."""
+        return 4 if self.has_avx512 and self.machine.vendor == "intel" else 16
+
+    @property
     def estimate_bits(self) -> int:
         return 14 if self.has_avx512 else 11 if self.is_x86 else 0
 
@@ -45,7 +60,7 @@ class Processor:
         return f"{self.machine.architecture}-unknown-linux-gnu"
 
     def generator(self, level: int = 2) -> Any:
-        """LLVM's target machine. It is named by features alone: LLVM ends the process over a CPU that it does not know."""
+        """LLVM's target machine. It goes by features alone: a CPU's name that LLVM lacks ends the process."""
         features = [f"+{name}" for name in sorted(self.machine.features) if self.has_avx512 or "avx512" not in name]
         if self.is_x86:
             return target_machine(self.triple, "x86-64", ",".join([*features, _X86_TUNING]), level)

@@ -1,0 +1,49 @@
+"""Runs a region for a tile of work-items at once, with neighbouring items in the lanes of vectors.
+
+    %i = add i32 %id, %n                %i = add i32 %first_id, %n          the same step in each lane: one scalar
+    %x = load float, ptr %a[%i]    =>   %x = load <8 x float>, ptr %a[%i]
+    %y = fmul float %x, %x              %y = fmul <8 x float> %x, %x
+
+The region must be scalarized and reducible, have no switch and no stack slot, and values must leave loops through phis.
+"""
+
+from collections.abc import Sequence
+
+from cruller.analysis.accesses import Accesses
+from cruller.analysis.shapes import UNIFORM, Shape, Shapes
+from cruller.analysis.structure import Structure
+from cruller.ir.builder import Builder
+from cruller.ir.types import I32
+from cruller.ir.values import Function, Value
+from cruller.passes.split_barriers import id_shapes
+from cruller.passes.vectorize.bundles import Bundle, Bundles, Tile, numbers, uniform
+from cruller.passes.vectorize.control import Linearizer
+from cruller.passes.vectorize.instructions import Instructions
+from cruller.passes.vectorize.masks import Mask
+from cruller.passes.vectorize.moves import Moves
+
+
+def analyse(region: Function, order: tuple[int, ...], tile: Tile, row_length: int = 0) -> Accesses:
+    """`order` has the dimensions of the lanes and of the rows first. `row_length` is the group's, if it is known."""
+    down = int(tile.rows > 1)
+    inputs = id_shapes(region, order, ((1, 0), (0, down), UNIFORM))
+    own: dict[str, Shape] = {"row": (0, down), "tile_item": (1, tile.span * down), "item": (1, (row_length or None) if down else 0)}
+    inputs |= {argument: own[argument.name] for argument in inputs if argument.name in own}
+    aligned = frozenset[Value](argument for argument in inputs if argument.name == f"local_id.{order[0]}")
+    return Accesses(Shapes(Structure(region), inputs), inputs, aligned)
+
+
+def vectorize(moves: Moves, accesses: Accesses, tile: Tile, first: Sequence[Value | None], count: Value | None) -> None:
+    """`first` has the arguments of the tile's first item. With `count`, only so many lanes of its one vector are on."""
+    build: Builder = moves.build
+    bundles, shapes = Bundles(build, tile), accesses.shapes
+    for argument, value in zip(shapes.structure.function.arguments, first, strict=True):
+        if value:
+            shape = shapes[argument]
+            bundles.known[argument] = [Bundle(shape, [value])]
+    lanes = None
+    if count:
+        on = build.compare("ult", numbers(I32, range(tile.width)), bundles.part(uniform(count), 0, 0))
+        lanes = Bundle((None, 0), [on])
+    Linearizer(Instructions(bundles, accesses, moves), shapes, Mask(bundles, lanes, False)).run()
+    build.location = None

@@ -1,0 +1,135 @@
+"""The general case: runs an instruction for each item that is on, in order. Atomics on one address combine first."""
+
+from collections.abc import Callable
+
+from cruller.analysis.accesses import indexed
+from cruller.analysis.shapes import VARYING
+from cruller.ir.builder import Builder, type_suffix
+from cruller.ir.constants import TRUE, constant, integer, zero
+from cruller.ir.ops import ACCESSES, ATOMICS, Op
+from cruller.ir.types import I1, I8, I32, I64, VOID, IntType, Type, bit_width, int_type, vector_type
+from cruller.ir.values import Instruction, Value
+from cruller.passes.lower_unshared import is_unshared, update_plainly
+from cruller.passes.scalarize import leaf_types, put_together, take_apart
+from cruller.passes.vectorize.bundles import Bundle, Bundles, is_all
+from cruller.passes.vectorize.masks import Mask, all_of, any_of, bits
+from cruller.passes.vectorize.moves import branches
+from cruller.passes.vectorize.shuffles import spill
+
+Reader = Callable[[Value], Value]  # from a lane's number to its value
+# For each atomic operation: how values combine, and the value that changes nothing, by its bits.
+_REDUCTIONS: dict[str, tuple[str, Callable[[int], int]]] = {
+    **dict.fromkeys(("add", "sub"), ("add", lambda bits: 0)),
+    "or": ("or", lambda bits: 0),
+    "xor": ("xor", lambda bits: 0),
+    "and": ("and", lambda bits: -1),
+    "umax": ("umax", lambda bits: 0),
+    "umin": ("umin", lambda bits: -1),
+    "max": ("smax", lambda bits: 1 << bits - 1),
+    "min": ("smin", lambda bits: (1 << bits - 1) - 1),
+}
+
+
+def run_lane_by_lane(bundles: Bundles, instruction: Instruction, mask: Mask) -> list[Bundle]:
+    run = _combine_first if can_combine(instruction, bundles[instruction.operands[0]].shape[0]) else _each_lane
+    parts = []
+    for row, column in bundles.tile.parts(VARYING):
+        assert column is not None
+        parts.append(run(bundles, instruction, row, column, mask.of(row, column)))
+    return [Bundle(VARYING, list(field)) for field in zip(*parts, strict=True)]
+
+
+def can_combine(instruction: Instruction, stride: int | None) -> bool:
+    if instruction.op is not Op.ATOMICRMW or stride != 0 or not isinstance(instruction.type, IntType):
+        return False
+    return instruction.predicate in (("add", "sub") if instruction.users else _REDUCTIONS)
+
+
+def run_once(build: Builder, instruction: Instruction, operands: list[Value]) -> Value:
+    if instruction.op in ATOMICS and is_unshared(instruction):
+        return update_plainly(build, instruction, operands)
+    twin = build.insert(instruction.copy(operands))
+    twin.flags = tuple(flag for flag in twin.flags if "tail" not in flag)
+    return twin
+
+
+def _combine_first(bundles: Bundles, atomic: Instruction, row: int, column: int, on: Value) -> list[Value]:
+    build, type, width = bundles.build, atomic.type, bundles.tile.width
+    name, neutral = _REDUCTIONS[atomic.predicate]
+    values = bundles.part(bundles[atomic.operands[1]], row, column)
+    values = build.select(on, values, constant(values.type, neutral(bit_width(type))))
+    slot = build.alloca(type)
+    build.store(zero(type), slot)
+    with build.if_then(any_of(build, on)):
+        total = build.call_named(f"llvm.vector.reduce.{name}.{type_suffix(values.type)}", type, values)
+        build.store(run_once(build, atomic, [bundles.part(bundles[atomic.address], row, None), total]), slot)
+    if not atomic.users:
+        return []
+    sums = values
+    for distance in (1 << step for step in range(width.bit_length() - 1)):
+        earlier = [lane - distance if lane >= distance else width for lane in range(width)]
+        sums = build.add(sums, build.shuffle(sums, zero(sums.type), earlier))
+    return [build.binary(Op(atomic.predicate), build.splat(build.load(type, slot), width), build.sub(sums, values))]
+
+
+def _reader(bundles: Bundles, bundle: Bundle, row: int, column: int) -> Reader:
+    if bundle.shape[0] == 0:
+        value = bundles.part(bundle, row, None)
+        return lambda lane: value
+    return spill(bundles.build, [bundles.part(bundle, row, column)])
+
+
+def _operand_reader(bundles: Bundles, instruction: Instruction, operand: Value, row: int, column: int) -> Reader:
+    build = bundles.build
+    if instruction.op in ACCESSES and operand is instruction.address and bundles[operand].shape[0] is None:
+        parts = indexed(operand)
+        if parts and parts[2] in (1, 2, 4, 8):
+            base, index = (_reader(bundles, bundles[each], row, column) for each in parts[:2])
+            return lambda lane: build.offset(build.gep(int_type(8 * parts[2]), base(lane), index(lane)), parts[3])
+    if operand.is_constant:
+        return lambda lane: operand
+    readers = [_reader(bundles, each, row, column) for each in bundles.components(operand)]
+    return lambda lane: put_together(build, operand.type, [read(lane) for read in readers])
+
+
+def _each_lane(bundles: Bundles, instruction: Instruction, row: int, column: int, on: Value) -> list[Value]:
+    build, width = bundles.build, bundles.tile.width
+    readers = [_operand_reader(bundles, instruction, operand, row, column) for operand in instruction.operands]
+    types = leaf_types(instruction.type) if instruction.users and instruction.type is not VOID else []
+    slots = [build.alloca(vector_type(_stored(type), width)) for type in types]
+    for slot in slots:
+        build.store(zero(slot.element_type), slot)
+
+    def run(lane: Value) -> None:
+        result = run_once(build, instruction, [read(lane) for read in readers])
+        for slot, part in zip(slots, take_apart(build, result) if slots else (), strict=True):
+            build.store(build.cast(Op.ZEXT, part, _stored(part.type)), build.gep(_stored(part.type), slot, lane))
+
+    if instruction.op in ATOMICS and is_unshared(instruction):
+        for every in [True] if is_all(on, 1) else branches(build, all_of(build, on)):
+            if every:
+                for lane in range(width):
+                    run(integer(I64, lane))
+            else:
+                _for_each_bit(build, on, run)
+    else:
+        _for_each_bit(build, on, run)
+    loads = [build.load(slot.element_type, slot) for slot in slots]
+    return [build.cast(Op.TRUNC, load, vector_type(type, width)) for load, type in zip(loads, types, strict=True)]
+
+
+def _stored(type: Type) -> Type:
+    return I8 if type is I1 else type
+
+
+def _for_each_bit(build: Builder, on: Value, run: Callable[[Value], None]) -> None:
+    first, before = build.resize(bits(build, on), I32), build.block
+    body, after = build.function.add_block(), build.function.add_block()
+    build.branch_if(build.is_zero(first), after, body)
+    build.move_to(body)
+    left = build.phi(I32, (first, before))
+    run(build.resize(build.intrinsic("cttz", left, TRUE), I64))
+    rest = build.and_(left, build.sub(left, 1))
+    left.add_incoming(rest, build.block)
+    build.branch_if(build.is_zero(rest), after, body)
+    build.move_to(after)

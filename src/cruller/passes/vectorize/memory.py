@@ -1,0 +1,216 @@
+"""Loads and stores for a whole tile, each in the way that `Accesses` finds for it."""
+
+from collections.abc import Callable
+
+from cruller.analysis.accesses import Access, Accesses, indexed
+from cruller.analysis.shapes import Shape, dependence
+from cruller.ir.constants import TRUE, Integer, integer
+from cruller.ir.ops import Op
+from cruller.ir.types import I8, I32, I64, Type, array_type, int_type, vector_type
+from cruller.ir.values import Instruction, Value
+from cruller.passes.vectorize.bundles import Bundle, Bundles, is_all, numbers
+from cruller.passes.vectorize.masks import Mask, all_of, any_of, bits, either, mask_shape
+from cruller.passes.vectorize.moves import Moves, branches
+from cruller.passes.vectorize.shuffles import permute, pick, spill, transpose
+
+_SPARE_BYTES = 128  # the largest vector of OpenCL
+
+
+class Memory:
+    def __init__(self, bundles: Bundles, accesses: Accesses, moves: Moves) -> None:
+        self.bundles, self.accesses, self.moves = bundles, accesses, moves
+        self.build, self.width = bundles.build, bundles.tile.width
+        self._spare: Value | None = None
+
+    def spare(self, type: Type) -> Value:
+        """Where an access goes that no item makes: choosing an address is cheaper than branching."""
+        self._spare = self._spare or self.build.alloca(array_type(I8, _SPARE_BYTES), 16)
+        return self.build.cast(Op.ADDRSPACECAST, self._spare, type)
+
+    def _or_spare(self, address: Value, on: Value) -> Value:
+        if is_all(on, 1):
+            return address
+        spare = self.spare(address.type.scalar)
+        return self.build.select(on, address, spare if address.type is spare.type else self.build.splat(spare, self.width))
+
+    def load(self, load: Instruction, mask: Mask) -> list[Bundle]:
+        address, kind = self.bundles[load.address], self.accesses.kind(load)
+        shape, parts = dependence(address.shape), []
+        for row, column in self.bundles.tile.parts(shape):
+            on = mask.serving(shape, row, column)
+            if column is None:
+                parts.append(self._load_one(load, self._or_spare(self.bundles.part(address, row, None), on)))
+            else:
+                parts.append(self._load_vector(load, kind, row, column, on))
+        return [Bundle(shape, list(field)) for field in zip(*parts, strict=True)]
+
+    def _load_one(self, load: Instruction, address: Value) -> list[Value]:
+        element = load.type.scalar
+        return [self.build.load(element, self.build.offset(address, at * element.size), 1) for at in range(load.type.lanes)]
+
+    def _load_vector(self, load: Instruction, kind: Access, row: int, column: int, on: Value) -> list[Value]:
+        build, element, count = self.build, load.type.scalar, load.type.lanes
+        type = vector_type(element, self.width)
+        if kind in (Access.REVERSED, Access.EXCHANGED):
+            start, lanes = self._window(load, kind, row, column)
+            return [permute(build, self.moves.load(type, start, permute(build, on, lanes)), lanes)]
+        if kind is Access.GATHERED:
+            return self._gather(load, row, column, on)
+
+        def in_order(start: Value, stride: int) -> list[Value]:
+            if stride == 1:
+                return [self.moves.load(type, start, on)]
+            return self.moves.load_records(element, count, stride, start, on)
+
+        address = self.bundles[load.address]
+        if address.shape[0] is not None:
+            return in_order(self.bundles.first(address, row, column), address.shape[0] // element.size)
+        stride = load.type.size if kind is Access.LIKELY_CONTIGUOUS else 0
+        start, holds = self._test(load, stride, row, column, on)
+        slots = [build.alloca(type) for _ in range(count)]
+        for as_hoped in branches(build, holds):
+            if not as_hoped:
+                fields = self._gather(load, row, column, on)
+            elif stride:
+                fields = in_order(start, stride // element.size)
+            else:
+                fields = [build.splat(each, self.width) for each in self._load_one(load, self._or_spare(start, any_of(build, on)))]
+            for field, slot in zip(fields, slots, strict=True):
+                build.store(field, slot)
+        return [build.load(type, slot) for slot in slots]
+
+    def store(self, store: Instruction, mask: Mask) -> None:
+        bundles, kind = self.bundles, self.accesses.kind(store)
+        address, fields = bundles[store.address], bundles.components(store.operands[0])
+        shape: Shape = mask_shape(address.shape, *(field.shape for field in fields))
+        for row, column in bundles.tile.parts(shape):
+            values, on = [bundles.part(field, row, column) for field in fields], mask.serving(shape, row, column)
+            if kind is Access.UNIFORM:
+                self._store_one(values, bundles.part(address, row, None), on)
+            else:
+                assert column is not None
+                self._store_vector(store, kind, values, row, column, on)
+
+    def _store_one(self, values: list[Value], address: Value, on: Value) -> None:
+        """Of items that write to one place, the last wins."""
+        build = self.build
+        if on.type.lanes > 1:
+            flags = build.resize(bits(build, on), I64)
+            lane = self.width - 1 if is_all(on, 1) else build.sub(63, build.intrinsic("ctlz", build.or_(flags, 1), TRUE))
+            values, on = [build.extract(value, lane) for value in values], any_of(build, on)
+        address = self._or_spare(address, on)
+        for at, value in enumerate(values):
+            build.store(value, build.offset(address, at * value.type.size), 1)
+
+    def _store_vector(self, store: Instruction, kind: Access, values: list[Value], row: int, column: int, on: Value) -> None:
+        build, size, address = self.build, values[0].type.scalar.size, self.bundles[store.address]
+
+        def in_order(start: Value, stride: int) -> None:
+            if stride == size:
+                self.moves.store(values[0], start, on)
+            else:
+                self.moves.store_records(values, stride // size, start, on)
+
+        if kind in (Access.REVERSED, Access.EXCHANGED):
+            start, lanes = self._window(store, kind, row, column)
+            self.moves.store(permute(build, values[0], lanes), start, permute(build, on, lanes))
+        elif kind is Access.GATHERED:
+            self._scatter(store, values, row, column, on)
+        elif address.shape[0] is not None:
+            in_order(self.bundles.first(address, row, column), address.shape[0])
+        else:
+            start, holds = self._test(store, store.accessed_type.size, row, column, on)
+            for as_hoped in branches(build, holds):
+                if as_hoped:
+                    in_order(start, store.accessed_type.size)
+                else:
+                    self._scatter(store, values, row, column, on)
+
+    def indexed(self, access: Instruction, row: int, column: int) -> tuple[Value, Value, int]:
+        """A scalar base, a vector of indices and their unit; or a vector of addresses as the indices."""
+        bundles, parts = self.bundles, indexed(access.address)
+        if parts and bundles[parts[0]].shape[0] == 0:
+            base, index, unit, displacement = parts
+            start = self.build.offset(bundles.part(bundles[base], row, None), displacement)
+            return start, bundles.part(bundles[index], row, column), unit
+        addresses = bundles.part(bundles[access.address], row, column)
+        return addresses, addresses, 0
+
+    def _at(self, base: Value, index: Value, unit: int, displacement: int = 0) -> Value:
+        if not unit:
+            return self.build.offset(index, displacement)
+        return self.build.gep(int_type(8 * unit) if unit in (1, 2, 4, 8) else array_type(I8, unit), self.build.offset(base, displacement), index)
+
+    def _window(self, access: Instruction, kind: Access, row: int, column: int) -> tuple[Value, Value]:
+        """Where the elements start that the lanes share out, and which each takes. That order is its own inverse."""
+        build, bundles, last = self.build, self.bundles, self.width - 1
+        if kind is Access.REVERSED:
+            first = bundles.first(bundles[access.address], row, column)
+            return build.offset(first, -last * access.accessed_type.size), numbers(I32, range(last, -1, -1))
+        exchanged = self.accesses.exchange(access)
+        assert exchanged
+        distance = build.and_(bundles.part(bundles[exchanged], row, None), last)
+        if isinstance(distance, Integer):
+            lanes = numbers(I32, [lane ^ distance.value for lane in range(self.width)])
+        else:
+            lanes = build.xor(build.splat(distance, self.width), numbers(I32, range(self.width)))
+        base, _, unit = self.indexed(access, row, column)
+        return self._at(base, build.sub(self._first_index(indexed(access.address)[1], row, column), distance), unit), lanes  # type: ignore[index]
+
+    def _first_index(self, index: Value, row: int, column: int) -> Value:
+        """Lane 0 of an exchanged index, worked out in scalars."""
+        bundle = self.bundles[index]
+        if bundle.shape[0] is not None:
+            return self.bundles.first(bundle, row, column)
+        assert isinstance(index, Instruction)
+        left, right = (self._first_index(operand, row, column) for operand in index.operands)
+        return self.build.binary(index.op, left, right)
+
+    def _test(self, access: Instruction, stride: int, row: int, column: int, on: Value) -> tuple[Value, Value]:
+        """Lane 0's address, and whether the lanes that are on follow it at this stride."""
+        build = self.build
+        base, indices, unit = self.indexed(access, row, column)
+        if unit and stride % unit:
+            base = indices = self._at(base, indices, unit)
+            unit = 0
+        indices = build.freeze(indices)
+        first = build.extract(indices, 0)
+        if unit:
+            hoped = build.add(build.splat(first, self.width), numbers(I32, [at * stride // unit for at in range(self.width)]))
+        else:
+            hoped = build.gep(I8, first, numbers(I64, [at * stride for at in range(self.width)]))
+        agrees = build.compare("eq", indices, hoped)
+        return self._at(base, first, unit), all_of(build, agrees if is_all(on, 1) else either(build, agrees, build.not_(on)))
+
+    def _lane_addresses(self, access: Instruction, row: int, column: int, on: Value) -> Callable[[int], Value]:
+        build, address = self.build, self.bundles[access.address]
+        if address.shape[0] is not None and is_all(on, 1):
+            first, stride = self.bundles.first(address, row, column), address.shape[0]
+            return lambda lane: build.offset(first, lane * stride)
+        base, indices, unit = self.indexed(access, row, column)
+        if not is_all(on, 1):
+            indices, unit = self._or_spare(self._at(base, indices, unit), on), 0
+        read = spill(build, [indices])
+        return lambda lane: self._at(base, read(integer(I64, lane)), unit)
+
+    def _gather(self, load: Instruction, row: int, column: int, on: Value) -> list[Value]:
+        build, element, count = self.build, load.type.scalar, load.type.lanes
+        type = vector_type(element, self.width)
+        if count < 3 and element.size >= 4:
+            base, indices, unit = self.indexed(load, row, column)
+            return [self.moves.load(type, self._at(base, indices, unit, at * element.size), on) for at in range(count)]
+        address = self._lane_addresses(load, row, column, on)
+        records = [build.load(load.type, address(lane), 1) for lane in range(self.width)]
+        return transpose(build, records) if count > 1 else [build.compose(type, records)]
+
+    def _scatter(self, store: Instruction, values: list[Value], row: int, column: int, on: Value) -> None:
+        build, type = self.build, store.accessed_type
+        if len(values) < 3 and type.scalar.size >= max(4, self.moves.least_scattered_bytes):
+            base, indices, unit = self.indexed(store, row, column)
+            for at, value in enumerate(values):
+                self.moves.store(value, self._at(base, indices, unit, at * type.scalar.size), on)
+            return
+        address, count = self._lane_addresses(store, row, column, on), len(values)
+        for lane in range(self.width):
+            fields = range(lane, count * self.width, self.width)
+            build.store(pick(build, values, fields) if count > 1 else build.extract(values[0], lane), address(lane), 1)

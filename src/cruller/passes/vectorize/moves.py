@@ -1,0 +1,93 @@
+"""Loads and stores of one vector of items. A lane that is off touches nothing."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from cruller.ir.builder import Builder, type_suffix
+from cruller.ir.constants import Aggregate, constant, integer, zero
+from cruller.ir.metadata import Metadata
+from cruller.ir.types import I1, VOID, Type, VectorType, vector_type
+from cruller.ir.values import Value
+from cruller.passes.vectorize.bundles import is_all
+from cruller.passes.vectorize.masks import all_of
+from cruller.passes.vectorize.shuffles import pick
+
+
+LIKELY = Metadata.of('!{!"branch_weights", i32 30, i32 1}')
+
+
+@dataclass(frozen=True)
+class Moves:
+    build: Builder
+    least_masked_bytes: int  # the CPU has no masked access to smaller elements
+    least_scattered_bytes: int
+
+    def load(self, type: Type, address: Value, on: Value) -> Value:
+        """Neighbouring elements from one address, or one from each of a vector of addresses."""
+        build = self.build
+        if isinstance(address.type, VectorType):
+            return self._masked("gather", type, type, address, on, zero(type))
+        if is_all(on, 1):
+            return build.load(type, address, 1)
+        if type.scalar.size >= self.least_masked_bytes or on.is_constant:
+            return self._masked("load", type, type, address, on, zero(type))
+        slot = build.alloca(type)
+        for every in branches(build, all_of(build, on)):
+            build.store(build.load(type, address, 1) if every else self._masked("load", type, type, address, on, zero(type)), slot)
+        return build.load(type, slot)
+
+    def store(self, value: Value, address: Value, on: Value) -> None:
+        build = self.build
+        if isinstance(address.type, VectorType):
+            self._masked("scatter", VOID, value.type, value, address, on)
+        elif is_all(on, 1):
+            build.store(value, address, 1)
+        elif value.type.scalar.size >= self.least_masked_bytes or on.is_constant:
+            self._masked("store", VOID, value.type, value, address, on)
+        else:
+            for every in branches(build, all_of(build, on)):
+                self.store(value, address, constant(on.type, 1)) if every else self._masked("store", VOID, value.type, value, address, on)
+
+    def _masked(self, name: str, result: Type, type: Type, *arguments: Value) -> Value:
+        at = int(result is VOID)
+        call = self.build.call_named(f"llvm.masked.{name}.{type_suffix(type)}.{type_suffix(arguments[at].type)}", result, *arguments)
+        call.argument_attributes = (*[()] * at, ("align 1",))
+        return call
+
+    def load_records(self, element: Type, count: int, stride: int, address: Value, on: Value) -> list[Value]:
+        """The first `count` fields of records of `stride` elements, one record for each lane."""
+        width = on.type.lanes
+        type, chunks = vector_type(element, width), []
+        for start in range(0, stride * width, width):
+            # What lies between two records that are read is there to be read.
+            is_inner = is_all(on, 1) and start + width <= stride * (width - 1) + count
+            chunk_on = on if is_inner else self._chunk_mask(on, start, count, stride)
+            chunks.append(self.load(type, self.build.offset(address, start * element.size), chunk_on))
+        return [pick(self.build, chunks, range(field, stride * width, stride)) for field in range(count)]
+
+    def store_records(self, fields: Sequence[Value], stride: int, address: Value, on: Value) -> None:
+        width, size = on.type.lanes, fields[0].type.scalar.size
+        for start in range(0, stride * width, width):
+            places = [divmod(at, stride) for at in range(start, start + width)]
+            indices = [field * width + lane if field < len(fields) else None for lane, field in places]
+            if any(index is not None for index in indices):
+                chunk_on = self._chunk_mask(on, start, len(fields), stride)
+                self.store(pick(self.build, fields, indices), self.build.offset(address, start * size), chunk_on)
+
+    def _chunk_mask(self, on: Value, start: int, count: int, stride: int) -> Value:
+        width = on.type.lanes
+        lanes = [at // stride if at % stride < count else width for at in range(start, start + width)]
+        if is_all(on, 1):
+            return Aggregate(on.type, [integer(I1, int(lane < width)) for lane in lanes])
+        return self.build.shuffle(on, zero(on.type), lanes)
+
+
+def branches(build: Builder, condition: Value) -> Iterator[bool]:
+    """Builds the two sides of a test, whose first is the likely one: the body of a loop over this fills each."""
+    sides, after = [build.function.add_block() for _ in range(2)], build.function.add_block()
+    build.branch_if(condition, *sides).metadata = {"prof": LIKELY}
+    for side in sides:
+        build.move_to(side)
+        yield side is sides[0]
+        build.branch(after)
+    build.move_to(after)

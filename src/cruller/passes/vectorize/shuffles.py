@@ -1,0 +1,80 @@
+"""Moves elements between lanes and vectors."""
+
+from collections.abc import Callable, Sequence
+
+from cruller.ir.builder import Builder
+from cruller.ir.constants import Aggregate, Integer
+from cruller.ir.ops import Op
+from cruller.ir.types import I1, I8, I32, array_type, vector_type
+from cruller.ir.values import Value
+from cruller.passes.vectorize.bundles import is_all
+
+
+def pick(build: Builder, vectors: Sequence[Value], indices: Sequence[int | None]) -> Value:
+    """Elements of vectors of one length, numbered through them all. None stands for any element."""
+    lanes = vectors[0].type.lanes
+    used = list(dict.fromkeys(index // lanes for index in indices if index is not None))
+    if len(used) <= 2:
+        first, second, *_ = [*(vectors[at] for at in used), None]
+        assert first
+        places = [None if i is None else used.index(i // lanes) * lanes + i % lanes for i in indices]
+        return build.shuffle(first, second, places)
+    early = set(used[: (len(used) + 1) // 2])
+    sides = [None if index is None else index // lanes in early for index in indices]
+    first, second = (
+        pick(build, vectors, [index if side is wanted else None for index, side in zip(indices, sides, strict=True)])
+        for wanted in (True, False)
+    )
+    count = len(indices)
+    return build.shuffle(first, second, [None if side is None else at + count * (not side) for at, side in enumerate(sides)])
+
+
+def permute(build: Builder, vector: Value, lanes: Value) -> Value:
+    """`lanes` is a vector of i32, each in range. LLVM knows the general pattern as one instruction."""
+    count = vector.type.lanes
+    if vector.type.scalar is I1 and is_all(vector, 1):
+        return vector
+    if isinstance(lanes, Aggregate):
+        return build.shuffle(vector, None, [each.value for each in lanes.operands if isinstance(each, Integer)])
+    if vector.type.scalar is I1:
+        return build.compare("slt", permute(build, build.resize(vector, vector_type(I32, count), True), lanes), 0)
+    return build.compose(vector.type, [build.extract(vector, build.extract(lanes, at)) for at in range(count)])
+
+
+def transpose(build: Builder, records: Sequence[Value]) -> list[Value]:
+    """From a short vector for each lane to a vector for each field."""
+    width, count = len(records), records[0].type.lanes
+    padded = 1 << (count - 1).bit_length()
+    if padded != count:
+        records = [build.shuffle(each, None, [*range(count), *[None] * (padded - count)]) for each in records]
+    if padded > width:
+        return [pick(build, records, range(field, padded * width, padded)) for field in range(count)]
+    # Row r holds records r, r + padded, ...: then every step stays within one record's part of a register.
+    rows = [_concatenate(build, records[row::padded]) for row in range(padded)]
+    for _ in range(padded.bit_length() - 1):
+        pairs = zip(rows[: padded // 2], rows[padded // 2 :], strict=True)
+        rows = [build.shuffle(a, b, _zipped(width, padded, half)) for a, b in pairs for half in (0, padded // 2)]
+    return rows[:count]
+
+
+def _concatenate(build: Builder, vectors: Sequence[Value]) -> Value:
+    while len(vectors) > 1:
+        pairs = zip(vectors[::2], vectors[1::2], strict=True)
+        vectors = [build.shuffle(first, second, range(2 * first.type.lanes)) for first, second in pairs]
+    return vectors[0]
+
+
+def _zipped(width: int, run: int, start: int) -> list[int]:
+    """Takes elements of two vectors in turns, from `start` within each run."""
+    return [at - at % run + start + at % run // 2 + width * (at % 2) for at in range(width)]
+
+
+def spill(build: Builder, vectors: Sequence[Value]) -> Callable[[Value], Value]:
+    """Puts vectors on the stack, and gives a reader of their elements. That is cheaper than taking out each."""
+    type = vectors[0].type
+    element = I8 if type.scalar is I1 else type.scalar
+    slot = build.alloca(array_type(type.with_scalar(element), len(vectors)))
+    for at, vector in enumerate(vectors):
+        stored = build.cast(Op.ZEXT, vector, type.with_scalar(element))
+        build.store(stored, build.gep(element, slot, at * type.lanes), element.size).flags = ("volatile",)
+    return lambda index: build.cast(Op.TRUNC, build.load(element, build.gep(element, slot, index)), type.scalar)

@@ -1,0 +1,176 @@
+"""Estimates a region's time for a tile, in cycles: by throughput, by latency, and by what spills from registers."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from cruller.analysis.accesses import Access, Accesses
+from cruller.analysis.calls import is_elementwise
+from cruller.analysis.loops import Loop
+from cruller.analysis.shapes import Shape, dependence, is_plain
+from cruller.ir.ops import ACCESSES, DIVISIONS, FLOAT_BINARY, Op
+from cruller.ir.types import I1, FloatType, PointerType
+from cruller.ir.values import Block, Instruction, Value
+from cruller.passes.vectorize.bundles import Tile
+from cruller.passes.vectorize.lane_by_lane import can_combine
+from cruller.targets.cpu.processor import Processor
+
+Kind = tuple[bool, bool]  # whether a value needs a part for each column, and for each row
+_FREE = (Op.PHI, Op.FREEZE, Op.BITCAST, Op.GEP, Op.ADDRSPACECAST, Op.RET, Op.EXTRACTELEMENT, Op.INSERTELEMENT)
+_ITERATIONS = 16  # of any loop
+_WINDOW = 60  # cycles' worth of instructions that the CPU overlaps by itself
+_FAR_ACCESS = 6  # to start on a new run of memory
+_OVERHEAD = 2  # of a tile, or an iteration
+
+
+@dataclass
+class Stretch:
+    """A loop's own blocks, or those outside all loops. The counters are by `Kind`."""
+
+    frequency: float
+    cycles: Counter[Kind] = field(default_factory=Counter)
+    registers: Counter[Kind] = field(default_factory=Counter)  # where most are live
+    scalar_cycles: float = 0
+    path: float = 0  # the longest chain of latencies
+    recurrence: float = 0  # the longest that the next iteration waits for
+    diverges: bool = False
+
+
+class CostModel:
+    def __init__(self, accesses: Accesses, processor: Processor, width: int) -> None:
+        self.accesses, self.shapes, self.processor, self.width = accesses, accesses.shapes, processor, width
+        loops = self.shapes.structure.loops
+        self.partial = self.shapes.partial_blocks()
+        blocks: dict[Loop | None, list[Block]] = {}
+        for block in loops.dominators.order:
+            blocks.setdefault(loops.innermost.get(block), []).append(block)
+        self.counts: Counter[Kind] = Counter()
+        self.stretches = [self._measure(loop, own) for loop, own in blocks.items()]
+
+    def size(self, tile: Tile) -> float:
+        return _total(self.counts, tile)
+
+    def time(self, tile: Tile, ids_are_known: bool = False) -> float:
+        total, parts = 0.0, tile.columns * tile.rows
+        for stretch in self.stretches:
+            busy = _total(stretch.cycles, tile) * (0.7 if ids_are_known else 1) + _OVERHEAD
+            live = _total(stretch.registers, tile)
+            busy *= 1 + 0.8 * max(0.0, live - self.processor.registers + 2) / (live + 1)
+            time = max(busy, stretch.recurrence, stretch.path * min(1.0, 0.3 + busy / _WINDOW / parts))
+            # More items agree less often. A little for each part also keeps code small where nothing is gained.
+            total += stretch.frequency * (time + 0.1 * busy) * parts ** (0.15 if stretch.diverges else 0.02)
+        return total
+
+    def scalar_time(self) -> float:
+        """For one item."""
+        return sum(each.frequency * max(each.scalar_cycles + 1, each.recurrence / 2) for each in self.stretches)
+
+    def _measure(self, loop: Loop | None, blocks: list[Block]) -> Stretch:
+        stretch = Stretch(_ITERATIONS ** min(loop.depth, 3) if loop else 1)
+        instructions = [instruction for block in blocks for instruction in block.contents()]
+        ready: dict[Value, float] = {}
+        carried: dict[Value, float] = dict.fromkeys(loop.header.phis if loop else (), 0)
+        for instruction in instructions:
+            share = _RARE if _is_rare(instruction.block) else 1
+            kind, cycles, latency = self._cost(instruction, loop)
+            stretch.cycles[kind] += cycles * share  # type: ignore[assignment]
+            stretch.scalar_cycles += share * _scalar_cycles(instruction)
+            self.counts[kind] += 1 + int(cycles) // 2
+            ready[instruction] = latency * share + max((ready.get(each, 0) for each in instruction.operands), default=0)
+            if instruction not in carried and (waits := [carried[each] for each in instruction.operands if each in carried]):
+                carried[instruction] = latency * share + max(waits)
+        stretch.path = max(ready.values())
+        if loop:
+            stretch.recurrence = max((carried.get(each, 0) for phi in loop.header.phis for each in phi.operands), default=0)
+            if loop in self.shapes.divergent_loops:
+                stretch.recurrence += 4
+                stretch.cycles[True, False] += 2
+        stretch.diverges = any(block in self.partial for block in blocks) and bool(loop)
+        stretch.registers = self._pressure(instructions, loop)
+        return stretch
+
+    def _registers(self, value: Value) -> float:
+        size = 4 if value.type is I1 or isinstance(value.type, PointerType) else value.type.scalar.size
+        return value.type.lanes * max(1.0, size * self.width / self.processor.vector_bytes)
+
+    def _cost(self, instruction: Instruction, loop: Loop | None) -> tuple[Kind, float, float]:
+        op, shape = instruction.op, self.shapes[instruction]
+        if op in ACCESSES:
+            return self._access_cost(instruction, loop)
+        if op is Op.BR:
+            shape = dependence(self.shapes[instruction.operands[0]])
+            return _kind(shape), 0.3 if shape[0] == 0 else 1.5, 0
+        if op in _FREE:
+            return _kind(shape), 0.5 * (op is Op.PHI and instruction.block in self.shapes.joins), 0
+        if op is Op.CALL and not is_elementwise(instruction):
+            return _kind(shape), 20 * self.width if shape[0] is None else 1, 20
+        is_float = op in FLOAT_BINARY or isinstance(instruction.type, FloatType)
+        cycles, latency = (self.processor.vector_bytes / 6, 18) if _is_slow(instruction) else (0.5, 4 if is_float else 1)
+        if op is Op.MUL:
+            cycles, latency = 1, 6
+        return _kind(shape), 0.2 if shape[0] is not None else cycles * self._registers(instruction), latency
+
+    def _access_cost(self, access: Instruction, loop: Loop | None) -> tuple[Kind, float, float]:
+        kind, shape = self.accesses.kind(access), dependence(self.shapes[access.address])
+        value = access if access.op is not Op.STORE else access.operands[0]
+        registers, each_row = self._registers(value), shape[1] != 0
+        if kind is Access.UNIFORM:
+            return (False, each_row), 0.4 * value.type.lanes, 5
+        if kind is Access.ONE_BY_ONE:
+            return (True, True), 25 if can_combine(access, shape[0]) else 1.2 * self.width, 20
+        if kind is Access.GATHERED:
+            return (True, each_row), self.processor.gather_cycles * self.width * (1 + value.type.lanes) / 2, 25
+        cycles = {Access.CONTIGUOUS: 0.6, Access.RECORDS: 2.5}.get(kind, 2) * registers
+        return (True, each_row), cycles, 7
+
+    def _pressure(self, instructions: list[Instruction], loop: Loop | None) -> Counter[Kind]:
+        place = {instruction: at for at, instruction in enumerate(instructions)}
+        spans: dict[Value, tuple[int, int]] = {}
+        for at, instruction in enumerate(instructions):
+            for value in instruction.operands:
+                if self.shapes[value][0] is None and not (value.type is I1 and self.processor.has_avx512):
+                    goes_round = bool(loop) and (value not in place or place[value] > at)
+                    start = place.get(value, 0)  # type: ignore[call-overload]
+                    spans[value] = start, max(len(instructions) if goes_round else at, spans.get(value, (0, 0))[1])
+        changes = sorted(
+            ((at, sign, _kind(self.shapes[value]), self._registers(value)) for value, span in spans.items() for at, sign in zip(span, (1, -1), strict=True))
+        )
+        live, most = Counter[Kind](), Counter[Kind]()
+        for _, sign, kind, registers in changes:
+            live[kind] += int(sign * registers)
+            if live.total() > most.total():
+                most = live.copy()
+        return most
+
+
+_RARE = 0.02
+
+
+def _is_rare(block: Block) -> bool:
+    """Whether the library marks the branch to this block as hardly ever taken."""
+    branches = list(block.users)
+    if len(branches) != 1 or not (weights := branches[0].metadata.get("prof")):
+        return False
+    numbers = [int(each.split()[1]) for each in weights.elements if isinstance(each, str) and each.startswith("i32")]
+    return numbers[branches[0].block.successors.index(block)] * 100 < sum(numbers)
+
+
+def _is_slow(instruction: Instruction) -> bool:
+    if instruction.op in DIVISIONS:
+        return not instruction.operands[1].is_constant
+    return instruction.op is Op.FDIV or instruction.callee_name.startswith("llvm.sqrt")
+
+
+def _scalar_cycles(instruction: Instruction) -> float:
+    if instruction.op in ACCESSES:
+        return 0.4 * instruction.accessed_type.lanes if is_plain(instruction) else 1.5
+    if instruction.op is Op.CALL and not is_elementwise(instruction):
+        return 20
+    return 0 if instruction.op in _FREE else 4 if _is_slow(instruction) else 0.3
+
+
+def _kind(shape: Shape) -> Kind:
+    return (True, shape[1] != 0) if shape[0] is None else (False, shape[1] is None)
+
+
+def _total(counts: Counter[Kind], tile: Tile) -> float:
+    return sum(count * tile.columns**across * tile.rows**down for (across, down), count in counts.items())

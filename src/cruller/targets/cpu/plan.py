@@ -1,0 +1,113 @@
+"""Chooses how a kernel's items are laid over vectors."""
+
+import os
+from dataclasses import dataclass
+from math import prod
+
+from cruller.analysis.accesses import Accesses
+from cruller.analysis.locks import waiting_access
+from cruller.analysis.loops import Loops
+from cruller.ir.values import Function
+from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, VariantFlag
+from cruller.passes.vectorize import analyse
+from cruller.passes.vectorize.bundles import Tile
+from cruller.targets.cpu.cost_model import CostModel
+from cruller.targets.cpu.item import Item
+from cruller.targets.cpu.processor import Processor
+from cruller.targets.request import Request
+
+_COUNTS = (1, 2, 3, 4, 5, 6, 8, 16, 32)  # of a tile's columns, or of its rows
+_LARGE = 1024  # stands for a size that is not known
+_MOST_INSTRUCTIONS = 3000  # of one tile: more take too long to compile, and overflow the CPU's decoded cache
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What all regions of a kernel share."""
+
+    width: int
+    reason: str
+    order: tuple[int, ...] = (0, 1, 2)  # the dimension of the lanes, that of the rows, and the third
+    sizes: tuple[int, ...] = (0, 0, 0)  # a group's, in that order; zeros where they are not known
+    is_flat: bool = False  # the group is one row
+
+
+@dataclass(frozen=True)
+class Body:
+    """A region's code for one kind of tile."""
+
+    tile: Tile
+    accesses: Accesses
+
+
+class Planner:
+    def __init__(self, item: Item, request: Request, processor: Processor) -> None:
+        self.item, self.request, self.processor = item, request, processor
+        self.is_hot = bool(request.variant.flags & VariantFlag.HOT)
+        self.full_width = CPU_SUB_GROUP_SIZE if item.has_sub_groups else request.width or processor.vector_bytes // 4
+        self.most_items = self.full_width if item.has_sub_groups else 512  # in a tile
+        self.items_with_arrays = min(self.most_items, self.full_width * (1 + self.is_hot))
+        self.extent = item.local_size if any(item.local_size) else tuple(request.variant.global_size)
+
+    def reason_against_vectors(self) -> str:
+        if self.request.width == 1:
+            return "that was asked for"
+        if waiting_access(Loops(self.item.function)):
+            return "its work-items may wait for each other in a loop, as at a lock"
+        return "its groups have one work-item" if self.extent == (1, 1, 1) and not self.request.width else ""
+
+    def choose_layout(self) -> Layout:
+        local, full = self.item.local_size, self.full_width
+        if self.item.has_sub_groups:
+            has_whole_rows = bool(local[0]) and (local[0] % full == 0 or local[1:] == (1, 1))
+            sizes = local if has_whole_rows else (prod(local), 1, 1)
+            return Layout(full, "that is the size of its sub-groups", sizes=sizes, is_flat=not has_whole_rows)
+        reason = "that was asked for" if self.request.width else f"this CPU's vectors hold {full} values of 32 bits"
+        layouts = []
+        for d in (d for d in range(3) if self.extent[d] > 1):
+            order = (d, *sorted((other for other in range(3) if other != d), key=lambda other: self.extent[other] == 1))
+            width = self.request.width or min(full, max(4, 1 << (self.extent[d] - 1).bit_length()))
+            why = reason if width == full else f"its rows have {self.extent[d]} work-items"
+            layouts.append(Layout(width, why, order, tuple(local[each] for each in order)))
+        if len(layouts) < 2:
+            return layouts[0] if layouts else Layout(full, reason, sizes=local)
+        return min(layouts, key=self._layout_cost)
+
+    def _layout_cost(self, layout: Layout) -> float:
+        """For each item. Dimension 0 is favoured: authors lay their data out for it."""
+        length, one = self.extent[layout.order[0]], Tile(layout.width)
+        model = CostModel(analyse(self.item.function, layout.order, one), self.processor, layout.width)
+        return model.time(one) * -(-length // layout.width) / length * (1.3 if layout.order[0] else 1)
+
+    def choose_tile(self, region: Function, layout: Layout, declines: bool) -> Body | None:
+        """None where the region runs faster one item at a time."""
+        width, one = layout.width, Tile(layout.width)
+        if self.item.has_sub_groups:
+            return Body(one, analyse(region, layout.order, one))
+        across, down, _ = (self.extent[d] for d in layout.order)
+        has_rows = down > 1 and (self.item.is_groupless or bool(layout.sizes[0]))
+        model = CostModel(analyse(region, layout.order, Tile(width, 1, 1 + has_rows), across), self.processor, width)
+        tiles = [Tile(width, columns, rows) for rows in (_COUNTS if has_rows else (1,)) for columns in _COUNTS]
+        tiles = [t for t in tiles if t.span * t.rows <= self.most_items and model.size(t) <= _MOST_INSTRUCTIONS]
+        whole_across, whole_down, _ = (self.request.variant.global_size[d] or _LARGE for d in layout.order)
+
+        def cost(tile: Tile) -> float:
+            """For each vector. What whole tiles leave over runs in single vectors."""
+            covered = _share(across, tile.span) * _share(down, tile.rows)
+            if declines:
+                covered *= max(0, 1 - tile.span / whole_across) * (1 - (tile.rows - 1) / whole_down)
+            time = model.time(tile, layout.sizes[0] == tile.span) / (tile.columns * tile.rows)
+            return covered * time + (1 - covered) * model.time(one) * 1.3
+
+        best = min(tiles, key=cost, default=one)
+        if forced := os.environ.get("TILE"):
+            best = Tile(width, *map(int, forced.split(",")))
+        elif not self.request.width and model.scalar_time() * width < cost(best):
+            return None
+        return Body(best, analyse(region, layout.order, best, layout.sizes[0]))
+
+
+def _share(length: int, step: int) -> float:
+    """How much of a length whole steps cover."""
+    length = length or _LARGE
+    return (length - length % step) / length

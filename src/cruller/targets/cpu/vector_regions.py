@@ -1,0 +1,106 @@
+"""Prepares a work-item's function for vectors, and decides how each of its regions runs."""
+
+from dataclasses import dataclass
+
+from cruller.ir import intrinsics
+from cruller.ir.builder import Builder
+from cruller.ir.ops import Op
+from cruller.ir.types import LOCAL, pointer_type
+from cruller.ir.values import Argument, Function, Value, Variable
+from cruller.opencl.abi import VariantFlag
+from cruller.passes.areas import Areas
+from cruller.passes.editing import calls_of, remove_dead_code
+from cruller.passes.lower_memory_intrinsics import lower_memory_intrinsics
+from cruller.passes.lower_unshared import lower_unshared
+from cruller.passes.narrow_addresses import narrow_addresses
+from cruller.passes.peel_in_step import peel_in_step
+from cruller.passes.private_memory import Copies, place_private_memory
+from cruller.passes.scalarize import scalarize
+from cruller.passes.speculate import speculate
+from cruller.passes.split_barriers import Regions, split_barriers
+from cruller.passes.vectorize import analyse
+from cruller.passes.vectorize.bundles import Tile
+from cruller.passes.vectorize.moves import Moves
+from cruller.targets.cpu.group_function import Group
+from cruller.targets.cpu.item import TIDY, Item, through_llvm
+from cruller.targets.cpu.item_loops import run_in_tiles, run_one_by_one
+from cruller.targets.cpu.launch_values import known_pitch
+from cruller.targets.cpu.plan import Body, Layout, Planner
+from cruller.targets.cpu.processor import Processor
+
+
+@dataclass
+class RegionPlan:
+    """With neither body, the region runs one item at a time."""
+
+    function: Function
+    tiled: Body | None = None
+    single: Body | None = None
+
+    def run(self, build: Builder, group: Group, width: int, processor: Processor) -> None:
+        if self.tiled or self.single:
+            moves = Moves(build, processor.least_masked_bytes, processor.least_scattered_bytes)
+            run_in_tiles(moves, group, width, self.tiled, self.single)
+        else:
+            lower_unshared(self.function)
+            run_one_by_one(build, group, self.function)
+
+
+def make_scalar(item: Item, areas: Areas, planner: Planner) -> None:
+    """Leaves only scalars, with 32-bit offsets where they suffice, and nothing on the stack."""
+    function = item.function
+    lower_memory_intrinsics(function)
+    if calls_of(function.module, intrinsics.BARRIER):
+        copies = Copies(known_pitch(item.local_size), "item")
+    else:
+        copies = Copies(planner.items_with_arrays, "tile_item")
+        if any(function.instructions(Op.ALLOCA)):
+            planner.most_items = copies.count
+    place_private_memory(function, areas, copies, interleave=True)
+    scalarize(function)
+    is_wide = planner.request.variant.flags & VariantFlag.WIDE
+
+    def is_small(root: Value) -> bool:
+        if isinstance(root, Argument) and root.name.startswith(("argument.", "variable.")):
+            return not is_wide or root.type is pointer_type(LOCAL)
+        return isinstance(root, Variable) or (isinstance(root, Argument) and root.name.startswith(("area.", "local.")))
+
+    narrow_addresses(function, is_small)
+    remove_dead_code(function)
+
+
+def plan_regions(item: Item, areas: Areas, layout: Layout, planner: Planner) -> tuple[Regions, list[RegionPlan]]:
+    regions = split_barriers(item.function, areas, layout.order, sub_groups_too=False)
+    functions = [region.function for region in regions.regions]
+    if len(functions) > 1:
+        functions = through_llvm(functions, TIDY)
+    usual = list(functions)
+    if planner.is_hot:
+        guesses = [speculate(each, planner.request.variant.global_size, item.local_size) for each in functions]
+        if any(guesses):
+            usual = [guess or function for guess, function in zip(guesses, functions, strict=True)]
+            functions, usual = _tidied(functions, usual)
+        if any([peel_in_step(each, analyse(each, layout.order, Tile(layout.width)).shapes) for each in usual]):
+            functions, usual = _tidied(functions, usual)
+    for region, function in zip(regions.regions, functions, strict=True):
+        region.function = function
+    return regions, [_plan(*pair, layout, planner) for pair in zip(functions, usual, strict=True)]
+
+
+def _tidied(first: list[Function], second: list[Function]) -> tuple[list[Function], list[Function]]:
+    both = through_llvm([*first, *second], TIDY)
+    return both[: len(first)], both[len(first) :]
+
+
+def _plan(function: Function, usual: Function, layout: Layout, planner: Planner) -> RegionPlan:
+    one = Tile(layout.width)
+    if not planner.is_hot:
+        is_whole = layout.sizes[0] and layout.sizes[0] % layout.width == 0
+        body = Body(one, analyse(function, layout.order, one))
+        return RegionPlan(function, body, None) if is_whole else RegionPlan(function, None, body)
+    tiled = planner.choose_tile(usual, layout, declines=usual is not function)
+    if not tiled:
+        return RegionPlan(function)
+    across, down, _ = layout.sizes
+    covers = across and across % tiled.tile.span == 0 and down % tiled.tile.rows == 0 and usual is function
+    return RegionPlan(function, tiled, None if covers else Body(one, analyse(function, layout.order, one)))
