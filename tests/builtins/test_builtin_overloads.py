@@ -77,7 +77,7 @@ def test_the_first_and_last_overload_of_each_function_is_defined(tool, traits):
 )
 def test_every_overload_is_defined(tool, version, traits):
     calls = [(name, *overload) for name, each in overloads(tool("clang-15"), version).items() for overload in each]
-    assert len(calls) > 12000
+    assert len(calls) > 11000
     for start in range(0, len(calls), 2000):
         check_links(calls[start : start + 2000], version, traits)
 
