@@ -6,6 +6,7 @@ import numpy as np
 import pyopencl as cl
 import pytest
 
+from cruller.opencl.constants import CONSTANTS
 from cruller.opencl.features import IMAGE_FORMATS
 
 # The stored number, and what stands for 1.
@@ -43,7 +44,7 @@ SAMPLERS = [
 
 
 def make_image(context, pixels, order="RGBA", channel="FLOAT", is_array=False):
-    format = cl.ImageFormat(getattr(cl.channel_order, order), getattr(cl.channel_type, channel))
+    format = cl.ImageFormat(CONSTANTS[f"CL_{order}"], CONSTANTS[f"CL_{channel}"])
     size, description = pixels.shape[-2::-1], cl.ImageDescriptor()
     description.image_type = getattr(cl.mem_object_type, f"IMAGE{len(size) - is_array}D{'_ARRAY' * is_array}")
     description.shape, description.array_size = size[: len(size) - is_array], size[-1] * is_array
@@ -56,7 +57,7 @@ def make_image(context, pixels, order="RGBA", channel="FLOAT", is_array=False):
 
 def stored_pixels(queue, image, like):
     pixels = np.empty_like(like)
-    cl.enqueue_copy(queue, pixels, image, origin=(0, 0, 0), region=(*like.shape[-2::-1], 1, 1)[:3])
+    cl._cl._enqueue_read_image(queue, image, (0, 0, 0), (*like.shape[-2::-1], 1, 1)[:3], pixels)
     return pixels
 
 

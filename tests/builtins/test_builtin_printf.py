@@ -41,8 +41,8 @@ def test_formats_and_strings_that_are_chosen_as_the_kernel_runs(run, capfd):
 
 
 @pytest.mark.cpu_only
-def test_a_full_buffer_drops_whole_calls_and_says_so(run, capfd, device):
+def test_a_full_buffer_drops_whole_calls_and_says_so(run, capfd):
     source = f'kernel void k(global int *status) {{ status[get_global_id(0)] = printf("{"x" * 999}\\n"); }}'
-    status = run(source, np.ones(device.printf_buffer_size // 500, np.int32))
+    status = run(source, np.ones(40_000, np.int32))
     assert set(status) == {0, -1}
     assert capfd.readouterr().out == ("x" * 999 + "\n") * (status == 0).sum()

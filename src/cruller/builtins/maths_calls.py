@@ -9,8 +9,8 @@ from cruller.ir.values import Function
 
 _ACCURATE = """
     acos acosh acospi asin asinh asinpi atan atan2 atanh atanpi atan2pi cbrt cos cosh cospi erf erfc exp exp2 exp10
-    expm1 fdim fma fmod fract frexp hypot ilogb ldexp lgamma lgamma_r log log2 log10 log1p logb maxmag minmag modf nan
-    nextafter pow pown powr remainder remquo rootn round rsqrt sin sincos sinh sinpi sqrt tan tanh tanpi tgamma
+    expm1 fdim fmod fract frexp hypot ilogb ldexp lgamma lgamma_r log log2 log10 log1p logb maxmag minmag modf nan
+    nextafter pow pown powr remainder remquo rootn round rsqrt sin sincos sinh sinpi tan tanh tanpi tgamma
 """
 _ROUGH = "cos divide exp exp2 exp10 log log2 log10 powr recip rsqrt sin sqrt tan"
 # Each is one of LLVM's intrinsics, so that a kernel with only these reads no library.
@@ -22,7 +22,16 @@ _INTRINSICS = {
 
 @componentwise(*_INTRINSICS)
 def _intrinsic(call: Call, x: Term, *others: Term) -> Term:
-    return x.intrinsic(_INTRINSICS[call.name], *others)
+    # LLVM would call a function for each half.
+    type = FLOAT if x.type.scalar is HALF and call.name in ("fmin", "fmax") else x.type.scalar
+    return x.to(type).intrinsic(_INTRINSICS[call.name], *(each.to(type) for each in others)).to(x.type.scalar)
+
+
+@componentwise("sqrt", "fma")
+def _usually_intrinsic(call: Call, x: Term, *others: Term) -> Term:
+    if x.type.scalar is HALF or (call.name == "sqrt" and call.traits.relaxed_math):
+        return _by_component(call, x, *others)
+    return x.intrinsic(call.name, *others)
 
 
 def _function(call: Call, type: Type) -> Function:

@@ -9,24 +9,26 @@
 #define INF __builtin_inf()
 
 // From `whole` on, every number is an integer.
-#define ROUNDINGS(real, suffix, whole)                                                                      \
-    INLINE real nearest##suffix(real x) {                                                                   \
-        return magnitude(x) < whole ? with_sign(magnitude(x) + whole - whole, x) : x;                       \
-    }                                                                                                       \
-    INLINE real below##suffix(real x) { return nearest##suffix(x) - (nearest##suffix(x) > x); }             \
-    real libc_roundeven##suffix(real x) { return nearest##suffix(x); }                         \
-    real libc_rint##suffix(real x) { return nearest##suffix(x); }                              \
-    real libc_nearbyint##suffix(real x) { return nearest##suffix(x); }                         \
-    real libc_floor##suffix(real x) { return below##suffix(x); }                               \
-    real libc_ceil##suffix(real x) { return -below##suffix(-x); }                              \
-    real libc_trunc##suffix(real x) { return with_sign(below##suffix(magnitude(x)), x); }      \
-    real libc_round##suffix(real x) {                                                          \
-        real down = below##suffix(magnitude(x));                                                            \
-        return with_sign(down + (magnitude(x) - down >= 0.5f), x);                                          \
+#define SMALL_FUNCTIONS(real, suffix, whole)                                                    \
+    INLINE real nearest##suffix(real x) {                                                       \
+        return magnitude(x) < whole ? with_sign(magnitude(x) + whole - whole, x) : x;           \
+    }                                                                                           \
+    INLINE real below##suffix(real x) { return nearest##suffix(x) - (nearest##suffix(x) > x); } \
+    real libc_roundeven##suffix(real x) { return nearest##suffix(x); }                          \
+    real libc_rint##suffix(real x) { return nearest##suffix(x); }                               \
+    real libc_nearbyint##suffix(real x) { return nearest##suffix(x); }                          \
+    real libc_floor##suffix(real x) { return below##suffix(x); }                                \
+    real libc_ceil##suffix(real x) { return -below##suffix(-x); }                               \
+    real libc_trunc##suffix(real x) { return with_sign(below##suffix(magnitude(x)), x); }       \
+    real libc_fmin##suffix(real x, real y) { return y < x || x != x ? y : x; }                  \
+    real libc_fmax##suffix(real x, real y) { return y > x || x != x ? y : x; }                  \
+    real libc_round##suffix(real x) {                                                           \
+        real down = below##suffix(magnitude(x));                                                \
+        return with_sign(down + (magnitude(x) - down >= 0.5f), x);                              \
     }
 
-ROUNDINGS(float, f, 0x1p23f)
-ROUNDINGS(double, , 0x1p52)
+SMALL_FUNCTIONS(float, f, 0x1p23f)
+SMALL_FUNCTIONS(double, , 0x1p52)
 
 float __extendhfsf2(half x) {
     uint bits = as_ushort(x), shifted = (bits & 0x7fff) << 13;

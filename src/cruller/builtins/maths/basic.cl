@@ -4,7 +4,6 @@
 #define fmin __builtin_elementwise_minnum
 #define fmax __builtin_elementwise_maxnum
 
-real BUILTIN(fma)(real a, real b, real c) { return fma(a, b, c); }
 real BUILTIN(fdim)(real x, real y) { return x <= y ? 0 : x - y; }
 
 real BUILTIN(minmag)(real x, real y) { return fabs(x) < fabs(y) ? x : fabs(y) < fabs(x) ? y : fmin(x, y); }
