@@ -81,11 +81,11 @@ def indexed(address: Value) -> tuple[Value, Value, int, int] | None:
     """The base, the i32 index, its unit and the constant of an address that `narrow_addresses` made."""
     displacement = 0
     while isinstance(address, Instruction) and address.op is Op.GEP and len(address.operands) == 2:
-        base, index = address.operands
+        (base, index), unit = address.operands, address.element_type.size
         if isinstance(index, Integer):
-            address, displacement = base, displacement + index.signed * address.element_type.size
+            address, displacement = base, displacement + index.signed * unit
         elif isinstance(index.type, IntType) and index.type.bits == 32:
-            return base, index, address.element_type.size, displacement
+            return base, index, unit, displacement
         else:
             break
     return None

@@ -9,16 +9,28 @@ from cruller.ir.ops import Op
 from cruller.ir.types import bit_width
 from cruller.ir.values import Instruction
 
-_ON_UNSIGNED: dict[str, Callable[..., int]] = {
-    **{"add": operator.add, "sub": operator.sub, "mul": operator.mul, "and": operator.and_, "or": operator.or_},
-    **{"xor": operator.xor, "shl": lambda x, by: x << (by & 63), "lshr": operator.rshift, "umin": min, "umax": max},
-    **{"zext": int, "trunc": int, "freeze": int, "eq": operator.eq, "ne": operator.ne},
-    **{"ult": operator.lt, "ule": operator.le, "ugt": operator.gt, "uge": operator.ge},
+_Rule = Callable[..., int]
+_COMPARISONS: dict[str, _Rule] = {"lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge}
+_ORDERED: dict[str, _Rule] = _COMPARISONS | {"min": min, "max": max}
+_ON_UNSIGNED: dict[str, _Rule] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "and": operator.and_,
+    "or": operator.or_,
+    "xor": operator.xor,
+    "shl": lambda x, by: x << (by & 63),
+    "lshr": operator.rshift,
+    "eq": operator.eq,
+    "ne": operator.ne,
     "select": lambda condition, first, second: first if condition else second,
+    **dict.fromkeys(("zext", "trunc", "freeze"), int),
+    **{f"u{name}": rule for name, rule in _ORDERED.items()},
 }
-_ON_SIGNED: dict[str, Callable[..., int]] = {
-    **{"sext": int, "ashr": lambda x, by: x >> (by & 63), "smin": min, "smax": max},
-    **{"slt": operator.lt, "sle": operator.le, "sgt": operator.gt, "sge": operator.ge},
+_ON_SIGNED: dict[str, _Rule] = {
+    "sext": int,
+    "ashr": lambda x, by: x >> (by & 63),
+    **{f"s{name}": rule for name, rule in _ORDERED.items()},
 }
 
 

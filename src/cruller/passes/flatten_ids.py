@@ -1,7 +1,7 @@
 """Numbers a group's items in one row, so that each sub-group is one vector whatever the group's shape.
 
-    %local_id.0    =>    %item % %local_size.0
-    %local_id.1    =>    %item / %local_size.0 % %local_size.1
+%local_id.0    =>    %item % %local_size.0
+%local_id.1    =>    %item / %local_size.0 % %local_size.1
 """
 
 from cruller.ir.builder import Builder
@@ -25,4 +25,6 @@ def flatten_ids(item: Function, local_size: tuple[int, ...]) -> None:
         if local := arguments.get(f"local_id.{d}"):
             local.replace_uses(own)
         if whole := arguments.get(f"global_id.{d}"):
-            whole.replace_uses(build.add(named_argument(item, f"first_id.{d}", whole.type), build.resize(own, whole.type)))
+            whole.replace_uses(
+                build.add(named_argument(item, f"first_id.{d}", whole.type), build.resize(own, whole.type))
+            )

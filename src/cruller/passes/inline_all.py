@@ -21,7 +21,9 @@ def inline_all(root: Function) -> None:
             call.convention, call.attributes = "", tuple(word for word in call.attributes if word not in _HINTS)
         if function is not root:
             words = function.attributes
-            stays = "noinline" in words and ("memory(none)" in words or "cold" in words) and _is_self_contained(function)
+            stays = (
+                "noinline" in words and ("memory(none)" in words or "cold" in words) and _is_self_contained(function)
+            )
             function.attributes = [word for word in words if word not in _HINTS]
             function.attributes.append("noinline" if stays else "alwaysinline")
             function.linkage, function.suffix = "internal", ""

@@ -77,9 +77,10 @@ def _pass_argument(
     value = build.function.add_argument(argument.type, name)
     if argument.by_value or parameter.kind is ArgumentKind.IMAGE:
         value.attributes = ["noalias", "readonly", "align 128", f"dereferenceable({parameter.size})"]
-    elif isinstance(argument.type, PointerType):
-        if parameter.kind is ArgumentKind.LOCAL or flags & VariantFlag.DISJOINT:
-            value.attributes = ["noalias"]
+    elif isinstance(argument.type, PointerType) and (
+        parameter.kind is ArgumentKind.LOCAL or flags & VariantFlag.DISJOINT
+    ):
+        value.attributes = ["noalias"]
     return value if fixed is None else _image_with_format(build, value, Image.from_buffer_copy(fixed))
 
 
@@ -107,7 +108,9 @@ def bound_queries(module: Module, variant: Variant, local_size: Sequence[int]) -
             if low == high:
                 call.replace_with(integer(I64, low))
             elif high < NARROW_LIMIT:
-                narrow = intrinsics.call_intrinsic(build, _NARROW + name.removeprefix(intrinsics.PREFIX), I32, dimension)
+                narrow = intrinsics.call_intrinsic(
+                    build, _NARROW + name.removeprefix(intrinsics.PREFIX), I32, dimension
+                )
                 narrow.result_attributes = ("noundef", f"range(i32 {low}, {high + 1})")
                 call.replace_with(build.cast(Op.ZEXT, narrow, I64, "nneg"))
 

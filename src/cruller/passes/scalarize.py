@@ -9,6 +9,7 @@ instruction, and put together right before it. A vector of up to four bytes move
 
 from functools import reduce
 
+from cruller.analysis.calls import is_elementwise
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE, Constant, Integer, Undefined, members, zero
 from cruller.ir.dominators import reverse_postorder
@@ -17,7 +18,6 @@ from cruller.ir.types import ArrayType, StructType, Type, VectorType, bit_width,
 from cruller.ir.values import Function, Instruction, Value
 from cruller.passes.editing import remove_dead_code
 from cruller.passes.elementwise import call_elementwise, combine
-from cruller.analysis.calls import is_elementwise
 
 Parts = list[Value]  # the innermost components, in order
 

@@ -1,6 +1,6 @@
 """Makes a copy of a region for the tiles that lie away from all edges, where bounds checks and clamps do nothing.
 
-    if (x > 0 && x < w) out[x] = in[min(x + 1, w - 1)]    =>    if (!all_items(x > 0 && x < w && x + 1 <= w - 1)) decline
+    if (x > 0 && x < w) out[x] = in[min(x + 1, w - 1)]    =>    if (!all_items(x > 0 && x < w && x + 1 < w)) decline
                                                                 out[x] = in[x + 1]
 
 A copy declines by writing false through DONE. What is usual is found by trying items in the midst of the launch.
@@ -49,7 +49,7 @@ def speculate(region: Function, global_size: Sequence[int], local_size: Sequence
 
 
 def _samples(global_size: Sequence[int], local_size: Sequence[int]) -> dict[str, list[int]]:
-    samples = {}
+    samples: dict[str, list[int]] = {}
     for d, (size, local) in enumerate(zip(global_size, local_size, strict=True)):
         size, local = size or _LARGE, local or 16
         ids = [int(size * _SAMPLES[at * (d + 1) % len(_SAMPLES)]) for at in range(len(_SAMPLES))]
@@ -87,7 +87,9 @@ class _Speculator:
             if name in _KEEPS_FIRST and self._usual(_KEEPS_FIRST[name], moving[0], other) is not False:
                 self._assume(_KEEPS_FIRST[name], moving[0], other)
                 return instruction.replace_with(moving[0])
-        is_affine = linear_terms(instruction) or name in ("zext", "sext", "freeze") or (name == "mul" and len(moving) == 1)
+        is_affine = (
+            linear_terms(instruction) or name in ("zext", "sext", "freeze") or (name == "mul" and len(moving) == 1)
+        )
         if moving and not is_affine:
             return
         self.depth[instruction] = depth
@@ -97,8 +99,10 @@ class _Speculator:
             marked.update([instruction] if is_marked else [])
 
     def _rows(self, operands: Sequence[Value]) -> list[list[int]] | None:
-        columns = [[each.value] * len(_SAMPLES) if isinstance(each, Integer) else self.samples[each] for each in operands]
-        return None if None in columns else [list(row) for row in zip(*columns, strict=True)]  # type: ignore[arg-type]
+        columns = [
+            [each.value] * len(_SAMPLES) if isinstance(each, Integer) else self.samples[each] for each in operands
+        ]
+        return None if None in columns else [list(row) for row in zip(*columns, strict=True)]
 
     def _usual(self, predicate: str, left: Value, right: Value) -> bool | None:
         """None where it goes both ways."""

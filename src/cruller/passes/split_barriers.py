@@ -122,7 +122,7 @@ class _Splitter:
             value: self._recompute(build, value, recomputed) if value in self.costs else self._restore(build, value)
             for value in needed
         }
-        twins |= restored
+        twins.update(restored.items())
         exits = dict.fromkeys(each for block in blocks for each in block.successors if each in self.number)
         self._copy(blocks, exits, region, twins)
         build.branch(twins[start])  # type: ignore[arg-type]

@@ -27,7 +27,11 @@ def analyse(region: Function, order: tuple[int, ...], tile: Tile, row_length: in
     """`order` has the dimensions of the lanes and of the rows first. `row_length` is the group's, if it is known."""
     down = int(tile.rows > 1)
     inputs = id_shapes(region, order, ((1, 0), (0, down), UNIFORM))
-    own: dict[str, Shape] = {"row": (0, down), "tile_item": (1, tile.span * down), "item": (1, (row_length or None) if down else 0)}
+    own: dict[str, Shape] = {
+        "row": (0, down),
+        "tile_item": (1, tile.span * down),
+        "item": (1, (row_length or None) if down else 0),
+    }
     inputs |= {argument: own[argument.name] for argument in inputs if argument.name in own}
     aligned = frozenset[Value](argument for argument in inputs if argument.name == f"local_id.{order[0]}")
     return Accesses(Shapes(Structure(region), inputs), inputs, aligned)

@@ -1,5 +1,6 @@
 """Computes for a whole tile what depends on its operands alone."""
 
+from cruller.analysis.calls import has_option
 from cruller.analysis.shapes import UNIFORM, Shape, is_addition
 from cruller.ir.builder import Builder
 from cruller.ir.constants import Integer, constant
@@ -7,7 +8,6 @@ from cruller.ir.ops import DIVISIONS, Op
 from cruller.ir.types import DOUBLE, I32, bit_width, vector_type
 from cruller.ir.values import Instruction, Value
 from cruller.passes.elementwise import call_elementwise
-from cruller.analysis.calls import has_option
 from cruller.passes.vectorize.bundles import Bundle, Bundles
 from cruller.passes.vectorize.masks import Mask
 
@@ -31,7 +31,7 @@ def compute(bundles: Bundles, instruction: Instruction, shape: Shape, mask: Mask
         if op is Op.CALL:
             return call_elementwise(build, instruction, wide, values)
         if is_addition(instruction) and not keeps_flags:
-            return build.add(*values)
+            return build.add(values[0], values[1])
         if op is Op.GEP and column is not None and all(stays):
             values[0] = bundles.part(operands[0], row, column)
         twin = build.insert(instruction.copy(values, wide))
@@ -59,13 +59,15 @@ def _divide(bundles: Bundles, op: Op, dividend: Bundle, divisor: Bundle, shape: 
             scalar = bundles.part(divisor, row, None)
             if scalar not in reciprocals:
                 early = Builder.after(scalar) if isinstance(scalar, Instruction) else build
-                reciprocals[scalar] = early.splat(early.binary(Op.FDIV, 1.0, early.cast(to_double, scalar, DOUBLE)), width)
+                reciprocals[scalar] = early.splat(
+                    early.binary(Op.FDIV, 1.0, early.cast(to_double, scalar, DOUBLE)), width
+                )
             # Half a unit away from zero outweighs the reciprocal's error, and never reaches the next quotient.
             half = build.intrinsic("copysign", constant(real.type, 0.5), real) if signed else constant(real.type, 0.5)
             real = build.mul(build.add(real, half), reciprocals[scalar])
         else:
             real = build.binary(Op.FDIV, real, build.cast(to_double, y, real.type))
-        quotient = build.freeze(build.cast(Op.FPTOSI if signed else Op.FPTOUI, real, vector_type(I32, width)))
+        quotient: Value = build.freeze(build.cast(Op.FPTOSI if signed else Op.FPTOUI, real, vector_type(I32, width)))
         quotient = build.resize(quotient, x.type)
         return quotient if op in (Op.SDIV, Op.UDIV) else build.sub(x, build.mul(quotient, y))
 

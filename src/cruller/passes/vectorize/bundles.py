@@ -91,7 +91,9 @@ class Bundles:
     def shifted(self, value: Value, amount: int) -> Value:
         if not amount:
             return value
-        return self.build.offset(value, amount) if isinstance(value.type, PointerType) else self.build.add(value, amount)
+        return (
+            self.build.offset(value, amount) if isinstance(value.type, PointerType) else self.build.add(value, amount)
+        )
 
     def _spread(self, first: Value, start: int, stride: int) -> Value:
         """The vector of `first + start + lane * stride`. It is made where `first` is, so outside inner loops."""

@@ -1,8 +1,8 @@
 """Rough costs, in the time of one plain vector instruction."""
 
+from cruller.analysis.calls import is_elementwise
 from cruller.analysis.loops import Loop
 from cruller.analysis.structure import END, Structure
-from cruller.analysis.calls import is_elementwise
 from cruller.ir.ops import ACCESSES, DIVISIONS, Op
 from cruller.ir.values import Block, Instruction
 

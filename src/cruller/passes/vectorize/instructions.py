@@ -1,11 +1,11 @@
 """Chooses how each instruction runs for a tile."""
 
 from cruller.analysis.accesses import Accesses
+from cruller.analysis.calls import is_elementwise
 from cruller.analysis.shapes import UNIFORM, has_effects, is_plain
 from cruller.ir.constants import Integer
 from cruller.ir.ops import ARITHMETIC, Op
 from cruller.ir.values import Instruction
-from cruller.analysis.calls import is_elementwise
 from cruller.passes.scalarize import leaf_span, put_together, take_apart
 from cruller.passes.vectorize.arithmetic import compute
 from cruller.passes.vectorize.bundles import Bundle, Bundles, uniform
@@ -50,7 +50,11 @@ class Instructions:
         """`scalarize` leaves these only around loads, stores and calls, and with constant indices."""
         whole, *others = instruction.operands
         index = others[-1] if instruction.op in (Op.EXTRACTELEMENT, Op.INSERTELEMENT) else None
-        span = slice(index.value, index.value + 1) if isinstance(index, Integer) else leaf_span(whole.type, instruction.indices)
+        span = (
+            slice(index.value, index.value + 1)
+            if isinstance(index, Integer)
+            else leaf_span(whole.type, instruction.indices)
+        )
         parts = self.bundles.components(whole)
         if instruction.op in (Op.EXTRACTELEMENT, Op.EXTRACTVALUE):
             return parts[span]

@@ -43,7 +43,7 @@ class Mask:
     def __init__(self, bundles: Bundles, bundle: Bundle | None, may_be_empty: bool) -> None:
         self.bundles, self.bundle, self.may_be_empty = bundles, bundle or uniform(TRUE), may_be_empty
         self.is_full = bundle is None
-        self._home = Builder.before(bundles.build.freeze(TRUE)) if bundle else bundles.build  # type: ignore[arg-type]
+        self._home = Builder.before(bundles.build.freeze(TRUE)) if bundle else bundles.build
         self._derived: dict[tuple[int | None, int | None], Value] = {}
 
     def known_not_empty(self) -> "Mask":

@@ -31,7 +31,9 @@ class Memory:
         if is_all(on, 1):
             return address
         spare = self.spare(address.type.scalar)
-        return self.build.select(on, address, spare if address.type is spare.type else self.build.splat(spare, self.width))
+        return self.build.select(
+            on, address, spare if address.type is spare.type else self.build.splat(spare, self.width)
+        )
 
     def load(self, load: Instruction, mask: Mask) -> list[Bundle]:
         address, kind = self.bundles[load.address], self.accesses.kind(load)
@@ -46,7 +48,9 @@ class Memory:
 
     def _load_one(self, load: Instruction, address: Value) -> list[Value]:
         element = load.type.scalar
-        return [self.build.load(element, self.build.offset(address, at * element.size), 1) for at in range(load.type.lanes)]
+        return [
+            self.build.load(element, self.build.offset(address, at * element.size), 1) for at in range(load.type.lanes)
+        ]
 
     def _load_vector(self, load: Instruction, kind: Access, row: int, column: int, on: Value) -> list[Value]:
         build, element, count = self.build, load.type.scalar, load.type.lanes
@@ -74,7 +78,10 @@ class Memory:
             elif stride:
                 fields = in_order(start, stride // element.size)
             else:
-                fields = [build.splat(each, self.width) for each in self._load_one(load, self._or_spare(start, any_of(build, on)))]
+                fields = [
+                    build.splat(each, self.width)
+                    for each in self._load_one(load, self._or_spare(start, any_of(build, on)))
+                ]
             for field, slot in zip(fields, slots, strict=True):
                 build.store(field, slot)
         return [build.load(type, slot) for slot in slots]
@@ -96,13 +103,17 @@ class Memory:
         build = self.build
         if on.type.lanes > 1:
             flags = build.resize(bits(build, on), I64)
-            lane = self.width - 1 if is_all(on, 1) else build.sub(63, build.intrinsic("ctlz", build.or_(flags, 1), TRUE))
+            lane = (
+                self.width - 1 if is_all(on, 1) else build.sub(63, build.intrinsic("ctlz", build.or_(flags, 1), TRUE))
+            )
             values, on = [build.extract(value, lane) for value in values], any_of(build, on)
         address = self._or_spare(address, on)
         for at, value in enumerate(values):
             build.store(value, build.offset(address, at * value.type.size), 1)
 
-    def _store_vector(self, store: Instruction, kind: Access, values: list[Value], row: int, column: int, on: Value) -> None:
+    def _store_vector(
+        self, store: Instruction, kind: Access, values: list[Value], row: int, column: int, on: Value
+    ) -> None:
         build, size, address = self.build, values[0].type.scalar.size, self.bundles[store.address]
 
         def in_order(start: Value, stride: int) -> None:
@@ -139,7 +150,11 @@ class Memory:
     def _at(self, base: Value, index: Value, unit: int, displacement: int = 0) -> Value:
         if not unit:
             return self.build.offset(index, displacement)
-        return self.build.gep(int_type(8 * unit) if unit in (1, 2, 4, 8) else array_type(I8, unit), self.build.offset(base, displacement), index)
+        return self.build.gep(
+            int_type(8 * unit) if unit in (1, 2, 4, 8) else array_type(I8, unit),
+            self.build.offset(base, displacement),
+            index,
+        )
 
     def _window(self, access: Instruction, kind: Access, row: int, column: int) -> tuple[Value, Value]:
         """Where the elements start that the lanes share out, and which each takes. That order is its own inverse."""
@@ -154,8 +169,9 @@ class Memory:
             lanes = numbers(I32, [lane ^ distance.value for lane in range(self.width)])
         else:
             lanes = build.xor(build.splat(distance, self.width), numbers(I32, range(self.width)))
-        base, _, unit = self.indexed(access, row, column)
-        return self._at(base, build.sub(self._first_index(indexed(access.address)[1], row, column), distance), unit), lanes  # type: ignore[index]
+        (base, _, unit), parts = self.indexed(access, row, column), indexed(access.address)
+        assert parts
+        return self._at(base, build.sub(self._first_index(parts[1], row, column), distance), unit), lanes
 
     def _first_index(self, index: Value, row: int, column: int) -> Value:
         """Lane 0 of an exchanged index, worked out in scalars."""
@@ -176,11 +192,15 @@ class Memory:
         indices = build.freeze(indices)
         first = build.extract(indices, 0)
         if unit:
-            hoped = build.add(build.splat(first, self.width), numbers(I32, [at * stride // unit for at in range(self.width)]))
+            hoped = build.add(
+                build.splat(first, self.width), numbers(I32, [at * stride // unit for at in range(self.width)])
+            )
         else:
             hoped = build.gep(I8, first, numbers(I64, [at * stride for at in range(self.width)]))
         agrees = build.compare("eq", indices, hoped)
-        return self._at(base, first, unit), all_of(build, agrees if is_all(on, 1) else either(build, agrees, build.not_(on)))
+        return self._at(base, first, unit), all_of(
+            build, agrees if is_all(on, 1) else either(build, agrees, build.not_(on))
+        )
 
     def _lane_addresses(self, access: Instruction, row: int, column: int, on: Value) -> Callable[[int], Value]:
         build, address = self.build, self.bundles[access.address]

@@ -12,7 +12,6 @@ from cruller.passes.vectorize.bundles import is_all
 from cruller.passes.vectorize.masks import all_of
 from cruller.passes.vectorize.shuffles import pick
 
-
 LIKELY = Metadata.of('!{!"branch_weights", i32 30, i32 1}')
 
 
@@ -33,7 +32,10 @@ class Moves:
             return self._masked("load", type, type, address, on, zero(type))
         slot = build.alloca(type)
         for every in branches(build, all_of(build, on)):
-            build.store(build.load(type, address, 1) if every else self._masked("load", type, type, address, on, zero(type)), slot)
+            build.store(
+                build.load(type, address, 1) if every else self._masked("load", type, type, address, on, zero(type)),
+                slot,
+            )
         return build.load(type, slot)
 
     def store(self, value: Value, address: Value, on: Value) -> None:
@@ -46,11 +48,15 @@ class Moves:
             self._masked("store", VOID, value.type, value, address, on)
         else:
             for every in branches(build, all_of(build, on)):
-                self.store(value, address, constant(on.type, 1)) if every else self._masked("store", VOID, value.type, value, address, on)
+                self.store(value, address, constant(on.type, 1)) if every else self._masked(
+                    "store", VOID, value.type, value, address, on
+                )
 
     def _masked(self, name: str, result: Type, type: Type, *arguments: Value) -> Value:
         at = int(result is VOID)
-        call = self.build.call_named(f"llvm.masked.{name}.{type_suffix(type)}.{type_suffix(arguments[at].type)}", result, *arguments)
+        call = self.build.call_named(
+            f"llvm.masked.{name}.{type_suffix(type)}.{type_suffix(arguments[at].type)}", result, *arguments
+        )
         call.argument_attributes = (*[()] * at, ("align 1",))
         return call
 

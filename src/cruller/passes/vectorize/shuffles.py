@@ -26,7 +26,9 @@ def pick(build: Builder, vectors: Sequence[Value], indices: Sequence[int | None]
         for wanted in (True, False)
     )
     count = len(indices)
-    return build.shuffle(first, second, [None if side is None else at + count * (not side) for at, side in enumerate(sides)])
+    return build.shuffle(
+        first, second, [None if side is None else at + count * (not side) for at, side in enumerate(sides)]
+    )
 
 
 def permute(build: Builder, vector: Value, lanes: Value) -> Value:

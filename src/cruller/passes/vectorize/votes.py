@@ -31,7 +31,9 @@ def vote(bundles: Bundles, call: Instruction, shape: Shape, mask: Mask) -> list[
         return [value]
     lanes = bundles.part(bundles[call.operands[1]], 0, 0 if shape[0] is None else None)
     vector, lanes = build.freeze(bundles.part(value, 0, 0)), build.and_(build.freeze(lanes), bundles.tile.width - 1)
-    return [Bundle(VARYING, [permute(build, vector, lanes)]) if shape[0] is None else uniform(build.extract(vector, lanes))]
+    return [
+        Bundle(VARYING, [permute(build, vector, lanes)]) if shape[0] is None else uniform(build.extract(vector, lanes))
+    ]
 
 
 def _holds_for_all(bundles: Bundles, condition: Value, mask: Mask) -> Value:

@@ -76,11 +76,15 @@ class CostModel:
             stretch.scalar_cycles += share * _scalar_cycles(instruction)
             self.counts[kind] += 1 + int(cycles) // 2
             ready[instruction] = latency * share + max((ready.get(each, 0) for each in instruction.operands), default=0)
-            if instruction not in carried and (waits := [carried[each] for each in instruction.operands if each in carried]):
+            if instruction not in carried and (
+                waits := [carried[each] for each in instruction.operands if each in carried]
+            ):
                 carried[instruction] = latency * share + max(waits)
         stretch.path = max(ready.values())
         if loop:
-            stretch.recurrence = max((carried.get(each, 0) for phi in loop.header.phis for each in phi.operands), default=0)
+            stretch.recurrence = max(
+                (carried.get(each, 0) for phi in loop.header.phis for each in phi.operands), default=0
+            )
             if loop in self.shapes.divergent_loops:
                 stretch.recurrence += 4
                 stretch.cycles[True, False] += 2
@@ -104,7 +108,9 @@ class CostModel:
         if op is Op.CALL and not is_elementwise(instruction):
             return _kind(shape), 20 * self.width if shape[0] is None else 1, 20
         is_float = op in FLOAT_BINARY or isinstance(instruction.type, FloatType)
-        cycles, latency = (self.processor.vector_bytes / 6, 18) if _is_slow(instruction) else (0.5, 4 if is_float else 1)
+        cycles, latency = (
+            (self.processor.vector_bytes / 6, 18) if _is_slow(instruction) else (0.5, 4 if is_float else 1)
+        )
         if op is Op.MUL:
             cycles, latency = 1, 6
         return _kind(shape), 0.2 if shape[0] is not None else cycles * self._registers(instruction), latency
@@ -132,7 +138,11 @@ class CostModel:
                     start = place.get(value, 0)  # type: ignore[call-overload]
                     spans[value] = start, max(len(instructions) if goes_round else at, spans.get(value, (0, 0))[1])
         changes = sorted(
-            ((at, sign, _kind(self.shapes[value]), self._registers(value)) for value, span in spans.items() for at, sign in zip(span, (1, -1), strict=True))
+            (
+                (at, sign, _kind(self.shapes[value]), self._registers(value))
+                for value, span in spans.items()
+                for at, sign in zip(span, (1, -1), strict=True)
+            )
         )
         live, most = Counter[Kind](), Counter[Kind]()
         for _, sign, kind, registers in changes:

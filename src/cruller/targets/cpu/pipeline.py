@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 
 from cruller.ir import intrinsics
+from cruller.ir.builder import Builder
 from cruller.ir.parser import ModuleSource
 from cruller.ir.types import LOCAL, round_up
 from cruller.ir.values import Function, Module
@@ -11,22 +12,21 @@ from cruller.opencl.abi import CodeFlag, CodeInfo
 from cruller.passes import variables
 from cruller.passes.areas import Areas
 from cruller.passes.editing import calls_of, named_argument
+from cruller.passes.flatten_ids import flatten_ids
 from cruller.passes.lower_address_spaces import lower_address_spaces
 from cruller.passes.lower_sub_groups import lower_sub_groups
 from cruller.passes.lower_unshared import mark_unshared
 from cruller.passes.private_memory import Copies, place_private_memory
 from cruller.passes.split_barriers import Regions, split_barriers
+from cruller.passes.vectorize.bundles import Tile
 from cruller.targets.cpu.estimates import lower_estimates
 from cruller.targets.cpu.group_function import Group, build_entry
 from cruller.targets.cpu.item import Item, make_item
-from cruller.ir.builder import Builder
-from cruller.passes.flatten_ids import flatten_ids
-from cruller.passes.vectorize.bundles import Tile
-from cruller.targets.cpu.plan import Layout, Planner
-from cruller.targets.cpu.vector_regions import RegionPlan, make_scalar, plan_regions
 from cruller.targets.cpu.launch_values import known_pitch
 from cruller.targets.cpu.line_tables import keep_lines
+from cruller.targets.cpu.plan import Layout, Planner
 from cruller.targets.cpu.processor import Processor
+from cruller.targets.cpu.vector_regions import RegionPlan, make_scalar, plan_regions
 from cruller.targets.request import Request
 
 _STACK_BYTES = 4096  # for private variables: a launch may run on its caller's stack
@@ -83,7 +83,10 @@ def lower_kernel(source: ModuleSource, request: Request, processor: Processor) -
     lower_estimates(module, processor)
     keep_lines(function)
     steps = _VECTOR_STEPS if any(run.tiled or run.single for run in plan.runs) else ("sroa", "O2")
-    tiles = ", ".join(f"{run.tiled.tile.columns}x{run.tiled.tile.rows}" if run.tiled else "1x1" if run.single else "none" for run in plan.runs)
+    tiles = ", ".join(
+        f"{run.tiled.tile.columns}x{run.tiled.tile.rows}" if run.tiled else "1x1" if run.single else "none"
+        for run in plan.runs
+    )
     remark = f"width {width} along dimension {plan.layout.order[0]}, as {plan.layout.reason}; vectors at once: {tiles}"
     return Lowered(module, _code_info(plan), steps, (remark,))
 
