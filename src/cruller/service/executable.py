@@ -4,7 +4,8 @@ from functools import cached_property
 from importlib import import_module
 from itertools import islice
 
-from cruller.builtins.link import is_builtin
+from cruller.builtins.link import is_builtin, link_builtins
+from cruller.builtins.traits import Traits
 from cruller.frontend import bitcode
 from cruller.frontend.calls import CallGraph
 from cruller.frontend.errors import BuildError
@@ -29,10 +30,23 @@ class Executable:
         self.calls = CallGraph(self.source)
 
     def refuse_faults(self) -> None:
-        if any(find_faults(self.source, self.calls, is_builtin)):
+        if any(find_faults(self.source, self.calls, self._is_builtin)):
             located = ModuleSource(bitcode.promoted_text(self.binary.bitcode, line_tables=True))
-            faults = find_faults(located, CallGraph(located), is_builtin)
+            faults = find_faults(located, CallGraph(located), self._is_builtin)
             raise BuildError("\n".join(islice(faults, MAX_FAULTS)))
+
+    def _is_builtin(self, name: str) -> bool:
+        """A program may declare an overload of its own under a builtin's name. Only linking tells them apart."""
+        if is_builtin(name) and self._has_overloads:
+            try:
+                link_builtins(self.source.module([name]), Traits(has_fma=True))
+            except BuildError:
+                return False
+        return is_builtin(name)
+
+    @cached_property
+    def _has_overloads(self) -> bool:
+        return any(b"overloadable" in text for text in self.binary.sources.values())
 
     @cached_property
     def signatures(self) -> dict[str, Signature]:
