@@ -5,6 +5,8 @@ only that platform is visible. The first is the subject: where "vs best" is abov
 
     run.py 'cruller=cruller run --' 'pocl=env OCL_ICD_VENDORS=libpocl.so.2'
 
+Where PREFIX sets BENCHMARK_SPIRV to a command that turns OpenCL C into SPIR-V, kernels are loaded as that.
+
 The kernels of held_out estimate the speed of kernels that nobody tuned for. Do not optimise by them.
 """
 

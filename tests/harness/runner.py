@@ -1,11 +1,14 @@
 """Builds a kernel and runs it on NumPy arrays."""
 
 import os
+import shlex
 
 import numpy as np
 import pyopencl as cl
 
+from cruller.frontend.spirv import is_spirv
 from harness.arguments import Guarded, Local, Window, array_of
+from harness.spirv import compile_spirv
 
 
 def find_device(platform_name=None):
@@ -22,8 +25,16 @@ class Runner:
         self.queue, self.context = queue, queue.context
 
     def build(self, source, options=""):
-        """`source` (text or bytes) and `options` reach the driver untouched by PyOpenCL's cache and flags."""
-        program = cl._cl._Program(self.context, source if isinstance(source, str) else bytes(source))
+        """`source` (text or bytes) and `options` reach the driver untouched by PyOpenCL's cache and flags.
+
+        It may be SPIR-V. With CRULLER_TEST_SPIRV set to clang's options, such as -O0, text is made into that first.
+        """
+        if isinstance(source, str) and (producer_options := os.environ.get("CRULLER_TEST_SPIRV")):
+            source = compile_spirv(source, *producer_options.split(), *shlex.split(options))
+        if isinstance(source, bytes) and is_spirv(source):
+            program = cl._cl._create_program_with_il(self.context, source)
+        else:
+            program = cl._cl._Program(self.context, source if isinstance(source, str) else bytes(source))
         try:
             program._build(options=options.encode())
         except cl.Error as error:

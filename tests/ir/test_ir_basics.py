@@ -146,7 +146,8 @@ def test_users_follow_each_change():
 
 
 def test_positions_survive_inlining():
-    source = b"int __attribute__((always_inline)) get(global int *p) {\n return *p;\n}\nkernel void k(global int *p) {\n get(p);\n}"
+    source = b"int __attribute__((always_inline)) get(global int *p) {\n return *p;\n}\n"
+    source += b"kernel void k(global int *p) {\n get(p);\n}"
     made = clang.translate(source, parse_options(""), name="a b.cl").bitcode
     load = list(
         parse_module(bitcode._text_after(made, ["always_inliner", "sroa"])).function("k").instructions(Op.LOAD)

@@ -83,7 +83,7 @@ class Editor:
         build = self.pick([Builder.before] * 6 + [Builder.after, lambda each: Builder.at_start(each.block)])(here)
         pick, value, type, word = self.pick, self.value, self.pick(TYPES), self.pick(WORDS)
         first, number, operands = value(), self.random.randrange(-1, 4), here.operands
-        at = self.random.randrange(len(operands) or 1)
+        at, cases = self.random.randrange(len(operands) or 1), [(1, self.block()), (number, self.block())]
 
         def within(context):
             with context:
@@ -109,7 +109,7 @@ class Editor:
             lambda: build.freeze(first),
             lambda: build.branch(self.block()),
             lambda: (Builder(here.block).branch_if(value(I1), self.block(), self.block()), here.erase()),
-            lambda: (Builder(here.block).switch(first, self.block(), [(1, self.block()), (number, here.block)]), here.erase()),
+            lambda: (Builder(here.block).switch(first, here.block, cases), here.erase()),
             lambda: within(build.if_then(value(I1))),
             lambda: within(build.loop(0, value(I32))),
             lambda: opt.split_block(here),

@@ -111,7 +111,14 @@ def test_the_example_that_counts(shop, examples):
 
 def test_the_example_that_rewrites_arithmetic(shop, examples):
     words = shop.write("a.c", SUM), "--load", examples / "reduce_strength.py", "--passes", "reduce-strength"
-    assert re.findall(r"= (mul|.div|.rem|shl|lshr|and) ", shop.opt(*words)) == "shl shl lshr and mul sdiv".split()
+    assert re.findall(r"= (mul|.div|.rem|shl|lshr|and) ", shop.opt(*words)) == [
+        "shl",
+        "shl",
+        "lshr",
+        "and",
+        "mul",
+        "sdiv",
+    ]
     assert shop.execute(*words).stdout == SUM_OUTPUT
 
 

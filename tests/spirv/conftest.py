@@ -1,5 +1,5 @@
 import pytest
-from spirv_producers import ASSEMBLER, CLANG, TRANSLATOR
+from harness.spirv import ASSEMBLER, CLANG, TRANSLATOR
 
 
 @pytest.fixture(scope="session", autouse=True)

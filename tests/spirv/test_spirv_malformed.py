@@ -8,7 +8,8 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 import pytest
-from spirv_producers import assemble, compile_spirv, kernel_module, kernel_text
+from harness.spirv import assemble, compile_spirv
+from spirv_producers import kernel_module, kernel_text
 
 from cruller.frontend.errors import InputError
 from cruller.frontend.options import Options

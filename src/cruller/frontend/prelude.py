@@ -61,7 +61,7 @@ def _float_macros() -> Iterator[str]:
 
 
 def _macros(version: int) -> Iterator[str]:
-    yield "__OPENCL_VERSION__=300"
+    yield "__OPENCL_VERSION__={}{}0".format(*features.OPENCL_VERSION)
     yield "CL_VERSION_3_1=310"
     yield "__CRULLER__=1"
     for name in (*features.EXTENSIONS, *(features.FEATURES if version >= 200 else ())):

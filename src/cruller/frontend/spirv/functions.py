@@ -80,7 +80,7 @@ def _label(reader: Reader) -> None:
 
 
 def source_name(reader: Reader, id: int) -> str:
-    return reader.names.get(id) or linkage_of(reader, id).name or f"%{id}"
+    return reader.names.get(id) or linkage_of(reader, id).name or reader.kernel_names.get(id) or f"%{id}"
 
 
 @reads(Place.ANYWHERE, FunctionEnd=56)

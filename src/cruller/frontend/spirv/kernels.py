@@ -74,7 +74,7 @@ def _stub(reader: Reader, entry: EntryPoint) -> Function:
         if outer.type is not inner.type:
             outer.by_value, outer.attributes = inner.type, [f"align {inner.type.alignment}"]
         arguments.append(outer if outer.type is inner.type else build.load(inner.type, outer))
-    call_with(build, function, arguments)
+    call_with(build, function, arguments).attributes = ("alwaysinline",)
     build.ret()
     return kernel
 

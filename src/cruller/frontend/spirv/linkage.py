@@ -6,9 +6,9 @@ from typing import NamedTuple
 from cruller.frontend.spirv.preamble import read_name
 from cruller.frontend.spirv.reader import Decoration, Reader
 from cruller.frontend.spirv.words import require
+from cruller.ir.metadata import KERNEL_BODY_PREFIX
 from cruller.ir.values import Function, Global
 
-KERNEL_BODY_PREFIX = "__clang_ocl_kern_imp_"  # what source that calls a kernel links with
 _KINDS = {0: "", 1: "external", 2: "weak_odr"}  # Export, Import and LinkOnceODR
 _RESERVED = ("llvm.", "cruller.")
 _TRANSLATOR_HELPERS = "spirv.llvm_"  # llvm-spirv exports its own copy from every module that needs one
@@ -45,7 +45,7 @@ def add_global(reader: Reader, value: Global) -> None:
     if value.linkage == "internal":
         name, reader.internal[id] = f"cruller.spirv.{id}", value
     elif check_name(name) in reader.entry_points and isinstance(value, Function):
-        name = KERNEL_BODY_PREFIX + name
+        name = KERNEL_BODY_PREFIX + name  # what source that calls a kernel links with
     require(name not in reader.module.globals, f"two things are linked as {name[:80]!r}")
     value.name = name
     reader.module.globals[name] = value

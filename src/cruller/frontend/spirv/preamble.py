@@ -61,6 +61,7 @@ def _entry_point(reader: Reader) -> None:
     function, name = words.word(), read_name(words.text())
     require(name not in reader.entry_points, f"there are two entry points named {name!r}")
     reader.entry_points[name] = EntryPoint(words, function, name)
+    reader.kernel_names[function] = name
 
 
 @reads(Place.MODULE, ExecutionMode=16, ExecutionModeId=331)

@@ -168,6 +168,7 @@ class Reader:
         self.decorations: dict[int, dict[int, Words]] = {}
         self.parameter_attributes: dict[int, set[int]] = {}
         self.entry_points: dict[str, EntryPoint] = {}
+        self.kernel_names: dict[int, str] = {}
         self.execution_modes: dict[int, dict[int, Words]] = {}
         self._allowance = _FREE_CHARACTERS + _CHARACTERS_PER_WORD * len(stream.words)
         self._allowance_before, self._deepest = self._allowance, 0
