@@ -9,7 +9,7 @@ import pytest
 SOURCE = Path(__file__).parents[1] / "src"
 LAYERS = [
     {"ir", "opencl", "toolchain"},
-    {"analysis", "frontend"},
+    {"analysis", "frontend", "profile"},
     {"passes"},
     {"builtins", "check"},
     {"targets"},

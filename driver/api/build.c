@@ -1,5 +1,7 @@
 /* Building, compiling and linking. Each has ended when its call returns, with a callback too. */
 #include "api/program.h"
+#include "core/profile.h"
+#include "core/thread.h"
 
 typedef enum { BUILDING, COMPILING, LINKING } Step;
 
@@ -79,11 +81,19 @@ static CompilerStatus run_compiler(const Order *order, cl_program program, const
     return compiler_build(target, program->text, options, compiled, log);
 }
 
+/* Programs have no names, so each goes by its first kernel. */
+static void profile_build(const CompiledProgram *compiled, uint64_t start) {
+    const char *name = !compiled ? "(failed)" : compiled->kernel_count ? compiled->kernels[0].name : "(no kernels)";
+    profile_span(SPAN_KIND_BUILD, name, start, 0);
+}
+
 static cl_int make_part(const Order *order, cl_program program, ProgramPart *part) {
     CompiledProgram *compiled = NULL;
     Build *build = NULL;
+    uint64_t start = now();
     char *log = NULL, *options = strdup(order->options ?: "");
     CompilerStatus status = options ? run_compiler(order, program, part, &compiled, &log) : COMPILER_OUT_OF_MEMORY;
+    profile_build(compiled, start);
     cl_int error = error_for(status, order->step, program->origin);
     if (error == CL_SUCCESS)
         error = build_create(program->context, part->device, compiled, &build);

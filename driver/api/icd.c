@@ -4,10 +4,7 @@
 #define EXPORT __attribute__((visibility("default")))
 #define ENTER(name) (current_call = name)
 
-static cl_int refuse_foreign(const char *name) {
-    ENTER(name);
-    return refuse(CL_INVALID_OPERATION, "no device offers this function");
-}
+static cl_int refuse_foreign(void) { return refuse(CL_INVALID_OPERATION, "no device offers this function"); }
 
 #include "dispatch.h"
 

@@ -9,6 +9,7 @@ typedef struct KernelCode KernelCode;
 /* One variant of a kernel, loaded. It lasts as long as its program's build. */
 typedef struct {
     CodeInfo info;
+    bool is_hot;
     void *executable; /* from the backend's `load` */
 } LoadedCode;
 

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "core/profile.h"
+#include "core/thread.h"
+
 static bool is_host_storage(cl_mem memory) { return memory->host_pointer && !memory->context->operations->allocate_staging; }
 
 static void destroy_memory(void *handle) {
@@ -34,7 +37,11 @@ static cl_int provide_storage(cl_mem memory, void *contents) {
     }
     memory->data = backend->allocate(memory->context, memory->size);
     REQUIRE(memory->data, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the device has no room for %zu bytes", memory->size);
-    return contents ? backend->copy_now(memory->context, memory->data, contents, memory->size) : CL_SUCCESS;
+    if (!contents) return CL_SUCCESS;
+    uint64_t start = now();
+    TRY(backend->copy_now(memory->context, memory->data, contents, memory->size));
+    profile_span(SPAN_KIND_TRANSFER, "copy at creation", start, memory->size);
+    return CL_SUCCESS;
 }
 
 cl_int memory_create(cl_context context, cl_uint type, cl_bitfield flags, size_t size, void *host_pointer,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/event.h"
+#include "core/profile.h"
 #include "core/thread.h"
 
 struct Dependency {
@@ -102,6 +103,7 @@ void command_finish(Command *command, cl_int status) {
     bool in_order = command->in_order;
     stamp(command, TIME_STARTED);
     stamp(command, TIME_ENDED);
+    if (command->event.timed && status == CL_COMPLETE) profile_command(command);
     if (status < 0) report_failure(command, status);
     /* Before the end, so that a release that follows a wait is the last one. */
     command_dispose(command);
@@ -186,7 +188,7 @@ static cl_int join(cl_command_queue queue, Command *command, Waits waits) {
     }
     command->event.context = queue->context;
     command->event.queue = object_hold(queue);
-    command->event.timed = queue->flags & CL_QUEUE_PROFILING_ENABLE;
+    command->event.timed = queue->flags & CL_QUEUE_PROFILING_ENABLE || profile_enabled();
     command->in_order = is_in_order(queue);
     stamp(command, TIME_QUEUED);
     atomic_init(&command->unmet, 1);

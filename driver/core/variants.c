@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "core/profile.h"
 #include "core/program.h"
+#include "core/thread.h"
 
 static cl_int report_failure(KernelCode *code, CompilerStatus status, char *log) {
     cl_int error = refuse(status == COMPILER_OUT_OF_MEMORY ? CL_OUT_OF_HOST_MEMORY : CL_OUT_OF_RESOURCES,
@@ -15,6 +17,7 @@ cl_int kernel_code_load(KernelCode *code, const Variant *variant, Bytes argument
                         LoadedCode **result) {
     Build *build = code->build;
     const char *name = code->signature->name;
+    uint64_t start = now();
     CompiledCode *compiled;
     char *log;
     CompilerStatus status =
@@ -24,11 +27,12 @@ cl_int kernel_code_load(KernelCode *code, const Variant *variant, Bytes argument
     free(log);
     if (status != COMPILER_OK) return CL_OUT_OF_RESOURCES;
 
-    LoadedCode loaded = {.info = compiled->info};
+    LoadedCode loaded = {.info = compiled->info, .is_hot = variant->flags & VARIANT_FLAG_HOT};
     const Backend *backend = build->context->operations;
     cl_int error = backend->load(build->context, build->device, compiled, name, &loaded.executable);
     compiled_code_free(compiled);
     TRY(error);
+    profile_span(urgency == URGENCY_BACKGROUND ? SPAN_KIND_HOT_CODE : SPAN_KIND_CODE, name, start, 0);
     *result = malloc(sizeof loaded);
     if (!*result) backend->unload(build->context, loaded.executable);
     REQUIRE_ALLOCATED(*result);

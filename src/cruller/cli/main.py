@@ -17,6 +17,7 @@ COMMANDS = {
     "doctor": "show what is installed and where, and test it",
     "compile": "compile a file to a program binary, or show its code",
     "cache": "show or clear the cache of compiled programs",
+    "profile": "run a program, and show its time by kernel, transfer and build",
     "opt": "run passes on a file",
 }
 

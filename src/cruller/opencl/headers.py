@@ -4,14 +4,12 @@ import ctypes
 import json
 from collections.abc import Iterator
 from enum import Enum
-from importlib import import_module
-from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from cruller.opencl import abi, api, checking, features
+from cruller.opencl import abi, api, checking, features, protocol, timeline
 from cruller.opencl.constants import CONSTANTS, ERRORS
 
 _SCALARS: dict[Any, str] = {
@@ -30,9 +28,9 @@ def generate(version: str) -> dict[str, str]:
         "offers.h": _features(version),
         "abi.h": _shared(abi),
         "checking.h": _shared(checking),
+        "protocol.h": chain(['#include "abi.h"'], _shared(protocol)),
+        "timeline.h": _shared(timeline),
     }
-    if find_spec("cruller.opencl.protocol"):
-        headers["protocol.h"] = chain(['#include "abi.h"'], _shared(import_module("cruller.opencl.protocol")))
     top = ["/* Generated from cruller.opencl. */", "#pragma once", "#include <stddef.h>", "#include <stdint.h>"]
     return {name: "\n".join([*top, *lines, ""]) for name, lines in headers.items()}
 
@@ -53,18 +51,13 @@ def _dispatch() -> Iterator[str]:
     for function in api.DISPATCH:
         names = [f"p{index}" for index in range(len(function.parameters))]
         parameters = ", ".join(map(" ".join, zip(function.parameters, names, strict=True))) or "void"
-        refusal = f'refuse_foreign("{function.name}")'
-        if function.result == "cl_int":
-            refusal = f"return {refusal};"
-        elif function.parameters[-1] == "cl_int *":
-            refusal = f"cl_int error = {refusal}; if ({names[-1]}) *{names[-1]} = error; return NULL;"
+        if not function.foreign:
+            body = f"return {function.name}({', '.join(names)});"
+        elif function.result == "cl_int":
+            body = "return refuse_foreign();"
         else:
-            refusal += ";" if function.result == "void" else "; return NULL;"
-        if not function.foreign and "ExtensionFunction" not in function.name:
-            yield f"__attribute__((weak)) {function.result} {function.name}({parameters}) {{ {refusal} }}"
-        call = f'ENTER("{function.name}"); return {function.name}({", ".join(names)});'
-        body = refusal if function.foreign else call
-        yield f"static {function.result} enter_{function.name}({parameters}) {{ {body} }}"
+            body = f"cl_int error = refuse_foreign(); if ({names[-1]}) *{names[-1]} = error; return NULL;"
+        yield f'static {function.result} enter_{function.name}({parameters}) {{ ENTER("{function.name}"); {body} }}'
     yield f"#define DISPATCH_SLOTS {', '.join(f'(void *)enter_{function.name}' for function in api.DISPATCH)}"
     yield "#define ERROR_NAMES " + ", ".join(f'{{{code}, "{name}"}}' for name, code in ERRORS.items())
 

@@ -1,0 +1,104 @@
+/* Records go into mapped files: that costs no system call, and they survive however the process ends. */
+#include "core/profile.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "core/launch.h"
+#include "core/queue.h"
+#include "core/thread.h"
+
+static char folder[PATH_MAX];
+
+static struct {
+    pthread_mutex_t lock;
+    char *file;
+    size_t used;
+    bool has_failed;
+} output;
+
+static void forget_parent(void) { memset(&output, 0, sizeof output); }
+
+__attribute__((constructor)) static void read_setting(void) {
+    snprintf(folder, sizeof folder, "%s", secure_getenv(TIMELINE_SETTING) ?: "");
+    if (*folder) pthread_atfork(NULL, NULL, forget_parent);
+}
+
+bool profile_enabled(void) { return *folder; }
+
+static char *map_new_file(void) {
+    char path[sizeof folder + 32];
+    snprintf(path, sizeof path, "%s/%d.XXXXXX", folder, getpid());
+    int file = mkostemp(path, O_CLOEXEC);
+    if (file < 0) return NULL;
+    /* With its blocks reserved, a full disk cannot turn a store into a signal. */
+    void *address = posix_fallocate(file, 0, TIMELINE_FILE_BYTES) != 0
+                        ? MAP_FAILED
+                        : mmap(NULL, TIMELINE_FILE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    return address == MAP_FAILED ? NULL : address;
+}
+
+static void append(SpanRecord record, const char *name, size_t length) {
+    SpanRecord *place = (SpanRecord *)(output.file + output.used);
+    uint32_t size = sizeof record + round_up(length, 8);
+    *place = record;
+    memcpy(place + 1, name, length);
+    __atomic_store_n(&place->size, size, __ATOMIC_RELEASE);
+    output.used += size;
+}
+
+static bool make_room(void) {
+    if (output.has_failed) return false;
+    if (output.file && output.used + 2 * sizeof(SpanRecord) + MAX_SPAN_NAME < TIMELINE_FILE_BYTES) return true;
+    char *file = map_new_file();
+    output.has_failed = !file;
+    if (output.file && !file) append((SpanRecord){.kind = SPAN_KIND_LOST}, "", 0);
+    if (output.file) munmap(output.file, TIMELINE_FILE_BYTES);
+    output.file = file;
+    output.used = 0;
+    return file;
+}
+
+static void record(SpanRecord span, const char *name) {
+    pthread_mutex_lock(&output.lock);
+    if (make_room()) append(span, name, strnlen(name, MAX_SPAN_NAME));
+    pthread_mutex_unlock(&output.lock);
+}
+
+void profile_command(const Command *command) {
+    if (!*folder || command->work == WORK_NONE) return;
+    const struct _cl_event *event = &command->event;
+    SpanRecord span = {.kind = SPAN_KIND_TRANSFER,
+                       .command_type = event->type,
+                       .track = (uintptr_t)event->queue,
+                       .start = event->times[TIME_STARTED],
+                       .end = event->times[TIME_ENDED]};
+    const char *name = "";
+    if (command->work == WORK_LAUNCH) {
+        const LaunchCommand *launch = (const LaunchCommand *)command;
+        span.kind = launch->code->is_hot ? SPAN_KIND_HOT_KERNEL : SPAN_KIND_KERNEL;
+        span.work_dim = launch->launch.work_dim;
+        memcpy(span.extent, launch->launch.global_size, sizeof span.extent);
+        name = launch->signature->name;
+    } else if (command->work == WORK_COPY) {
+        memcpy(span.extent, ((const CopyCommand *)command)->size, sizeof span.extent);
+    } else if (command->work == WORK_FILL) {
+        memcpy(span.extent, ((const FillCommand *)command)->size, sizeof span.extent);
+    } else if (event->type == CL_COMMAND_NATIVE_KERNEL) {
+        span.kind = SPAN_KIND_KERNEL;
+    }
+    record(span, name);
+}
+
+void profile_span(SpanKind kind, const char *name, uint64_t start, uint64_t bytes) {
+    if (!*folder) return;
+    record((SpanRecord){.kind = kind, .track = syscall(SYS_gettid), .start = start, .end = now(), .extent = {bytes, 1, 1}},
+           name);
+}

@@ -1,0 +1,11 @@
+/* Records for `cruller profile`. Outside that command these do nothing. */
+#pragma once
+
+#include "core/command.h"
+#include "timeline.h"
+
+bool profile_enabled(void);
+/* For a timed command that has ended, and still holds what it used. */
+void profile_command(const Command *command);
+/* For what the calling thread did from `start` until now. */
+void profile_span(SpanKind kind, const char *name, uint64_t start, uint64_t bytes);

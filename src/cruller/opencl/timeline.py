@@ -1,0 +1,37 @@
+"""What the driver records for `cruller profile`. The driver's `timeline.h` is generated from this file.
+
+Each process writes files of its own into the folder that `TIMELINE_SETTING` names, and calls them `PID.ANYTHING`.
+A file is a row of records that ends with the file, or with a size of 0.
+"""
+
+from ctypes import Structure, c_uint32, c_uint64
+from enum import IntEnum
+
+TIMELINE_SETTING = "CRULLER_TIMELINE"
+TIMELINE_FILE_BYTES = 1 << 20
+MAX_SPAN_NAME = 255
+
+
+class SpanKind(IntEnum):
+    KERNEL = 0
+    HOT_KERNEL = 1  # it started in a variant that was made for it
+    TRANSFER = 2  # without a name where it is a command
+    BUILD = 3  # from source, IL or binaries to a program
+    CODE = 4  # a kernel's general code, which a launch waits for
+    HOT_CODE = 5
+    LOST = 6  # there was no room for this process's later records
+
+
+class SpanRecord(Structure):
+    """A name follows, padded with NULs to `size`. Times are nanoseconds of CLOCK_MONOTONIC."""
+
+    _fields_ = (
+        ("size", c_uint32),
+        ("kind", c_uint32),
+        ("command_type", c_uint32),
+        ("work_dim", c_uint32),
+        ("track", c_uint64),  # the queue's address for a command, and else the thread's id
+        ("start", c_uint64),
+        ("end", c_uint64),
+        ("extent", c_uint64 * 3),  # a launch's global size, or what multiplies to a transfer's bytes
+    )

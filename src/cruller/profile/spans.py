@@ -1,0 +1,49 @@
+"""The driver's records, read one at a time: a long run leaves millions."""
+
+import ctypes
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from cruller.opencl.constants import CONSTANTS
+from cruller.opencl.timeline import SpanKind, SpanRecord
+
+_COMMAND_NAMES = {
+    value: name.removeprefix("CL_COMMAND_").lower().replace("_", " ")
+    for name, value in CONSTANTS.items()
+    if name.startswith("CL_COMMAND_")
+}
+
+
+class Span(NamedTuple):
+    kind: SpanKind
+    name: str
+    process: int
+    track: int
+    is_command: bool  # then `track` is a queue, and else a thread
+    start: int  # nanoseconds
+    duration: int
+    global_size: tuple[int, ...]
+    transferred: int  # bytes
+
+
+def read_spans(folder: Path) -> Iterator[Span]:
+    header = ctypes.sizeof(SpanRecord)
+    for path in sorted(folder.iterdir()):
+        data, offset, process = path.read_bytes(), 0, int(path.stem)
+        while offset + header <= len(data) and (record := SpanRecord.from_buffer_copy(data, offset)).size >= header:
+            name = data[offset + header : offset + record.size].rstrip(b"\0").decode(errors="replace")
+            kind = SpanKind(record.kind)
+            yield Span(
+                kind,
+                name or _COMMAND_NAMES.get(record.command_type, ""),
+                process,
+                record.track,
+                bool(record.command_type),
+                record.start,
+                record.end - record.start,
+                tuple(record.extent[: record.work_dim]),
+                math.prod(record.extent) if kind == SpanKind.TRANSFER else 0,
+            )
+            offset += record.size
