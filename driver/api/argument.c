@@ -15,12 +15,14 @@ static void store(cl_kernel kernel, cl_uint index, Argument argument, const void
 }
 
 static cl_int read_memory(cl_kernel kernel, size_t size, const void *value, cl_mem *result) {
-    REQUIRE(size == sizeof(cl_mem), CL_INVALID_ARG_SIZE, "a memory object takes %zu bytes, not %zu", sizeof(cl_mem), size);
+    REQUIRE(size == sizeof(cl_mem), CL_INVALID_ARG_SIZE, "a memory object takes %zu bytes, not %zu", sizeof(cl_mem),
+            size);
     cl_mem memory = NULL;
     if (value) memcpy(&memory, value, size);
     if (memory) {
         REQUIRE_HANDLE(memory, CL_INVALID_MEM_OBJECT);
-        REQUIRE(memory->context == kernel->program->context, CL_INVALID_CONTEXT, "the memory object is another context's");
+        REQUIRE(memory->context == kernel->program->context, CL_INVALID_CONTEXT,
+                "the memory object is another context's");
     }
     *result = memory;
     return CL_SUCCESS;
@@ -120,7 +122,8 @@ cl_int clSetKernelExecInfo(cl_kernel kernel, cl_uint name, size_t size, const vo
         kernel->arguments.reaches_svm |= size > 0;
         return CL_SUCCESS;
     }
-    REQUIRE(name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, CL_INVALID_VALUE, "no setting has the number 0x%x", name);
+    REQUIRE(name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, CL_INVALID_VALUE, "no setting has the number 0x%x",
+            name);
     REQUIRE(value && size == sizeof(cl_bool), CL_INVALID_VALUE, "the value is no cl_bool");
     if (!*(const cl_bool *)value) return CL_SUCCESS;
     TRY(check_svm(kernel, CL_DEVICE_SVM_FINE_GRAIN_SYSTEM));

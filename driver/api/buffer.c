@@ -22,8 +22,8 @@ cl_mem clCreateBufferWithProperties(cl_context context, const cl_properties *pro
 }
 
 static cl_int check_range(cl_mem buffer, size_t offset, size_t size) {
-    REQUIRE(fits(offset, size, buffer->size), CL_INVALID_VALUE, "%zu bytes at %zu pass the end of a buffer of %zu", size,
-            offset, buffer->size);
+    REQUIRE(fits(offset, size, buffer->size), CL_INVALID_VALUE, "%zu bytes at %zu pass the end of a buffer of %zu",
+            size, offset, buffer->size);
     return CL_SUCCESS;
 }
 
@@ -75,7 +75,8 @@ cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem source, cl_mem destina
     TRY(check_range(destination, destination_offset, size));
     char *from = source->data + source_offset, *to = destination->data + destination_offset;
     REQUIRE(from + size <= to || to + size <= from, CL_MEM_COPY_OVERLAP, "source and destination overlap");
-    return enqueue(queue, linear_copy_command(CL_COMMAND_COPY_BUFFER, destination, to, source, from, size), WAITS, false);
+    return enqueue(queue, linear_copy_command(CL_COMMAND_COPY_BUFFER, destination, to, source, from, size), WAITS,
+                   false);
 }
 
 cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void *pattern, size_t pattern_size,

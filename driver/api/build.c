@@ -52,7 +52,8 @@ static CompilerStatus link_part(const Order *order, cl_device_id device, Compile
     Bytes *binaries = malloc(count * (sizeof(Bytes) + sizeof(Build *)));
     if (!binaries) return COMPILER_OUT_OF_MEMORY;
     Build **owners = (Build **)(binaries + count);
-    for (size_t index = 0; index < count; index++) binaries[index] = link_input(order->inputs[index], device, &owners[index]);
+    for (size_t index = 0; index < count; index++)
+        binaries[index] = link_input(order->inputs[index], device, &owners[index]);
     CompilerStatus status = compiler_link(device->target, binaries, count, order->options, compiled, log);
     for (size_t index = 0; index < count; index++) object_drop(owners[index]);
     free(binaries);
@@ -65,7 +66,8 @@ static CompilerStatus compile_part(const Order *order, const char *target, Bytes
     if (!headers) return COMPILER_OUT_OF_MEMORY;
     for (cl_uint index = 0; index < order->input_count; index++)
         headers[index] = (EmbeddedHeader){order->header_names[index], order->inputs[index]->text};
-    CompilerStatus status = compiler_compile(target, source, order->options, headers, order->input_count, compiled, log);
+    CompilerStatus status =
+        compiler_compile(target, source, order->options, headers, order->input_count, compiled, log);
     free(headers);
     return status;
 }
@@ -75,8 +77,10 @@ static CompilerStatus run_compiler(const Order *order, cl_program program, const
     const char *target = part->device->target, *options = order->options;
     if (order->step == LINKING) return link_part(order, part->device, compiled, log);
     if (program->origin == FROM_IL)
-        return compiler_build_il(target, program->text, program->constants, options, order->step == BUILDING, compiled, log);
-    if (program->origin == FROM_BINARY) return compiler_build_binary(target, part->given_binary, options, compiled, log);
+        return compiler_build_il(target, program->text, program->constants, options, order->step == BUILDING, compiled,
+                                 log);
+    if (program->origin == FROM_BINARY)
+        return compiler_build_binary(target, part->given_binary, options, compiled, log);
     if (order->step == COMPILING) return compile_part(order, target, program->text, compiled, log);
     return compiler_build(target, program->text, options, compiled, log);
 }
@@ -147,7 +151,8 @@ static cl_int check_order(const Order *order) {
     REQUIRE(!order->device_count == !order->devices, CL_INVALID_VALUE, "the list of devices and its length disagree");
     REQUIRE(order->callback || !order->callback_data, CL_INVALID_VALUE, "there is user data, but no callback");
     REQUIRE(!order->input_count == !order->inputs, CL_INVALID_VALUE, "the list of programs and its length disagree");
-    for (cl_uint index = 0; index < order->input_count; index++) REQUIRE_HANDLE(order->inputs[index], CL_INVALID_PROGRAM);
+    for (cl_uint index = 0; index < order->input_count; index++)
+        REQUIRE_HANDLE(order->inputs[index], CL_INVALID_PROGRAM);
     return CL_SUCCESS;
 }
 
@@ -155,7 +160,8 @@ static cl_int check_program(const Order *order, cl_program program) {
     REQUIRE_HANDLE(program, CL_INVALID_PROGRAM);
     TRY(check_order(order));
     for (cl_uint index = 0; index < order->device_count; index++)
-        REQUIRE(program_part(program, order->devices[index]), CL_INVALID_DEVICE, "device %u is not the program's", index);
+        REQUIRE(program_part(program, order->devices[index]), CL_INVALID_DEVICE, "device %u is not the program's",
+                index);
     return CL_SUCCESS;
 }
 

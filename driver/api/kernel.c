@@ -90,7 +90,8 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_uint n
     case CL_KERNEL_WORK_GROUP_SIZE: return ANSWER(size_t, limit);
     case CL_KERNEL_COMPILE_WORK_GROUP_SIZE: return ANSWER_ARRAY(signature->required_size, 3);
     case CL_KERNEL_LOCAL_MEM_SIZE: return ANSWER(cl_ulong, kernel_local_bytes(signature, &kernel->arguments));
-    case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return ANSWER(size_t, MIN(limit, (size_t)device->sub_group_size));
+    case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE:
+        return ANSWER(size_t, MIN(limit, (size_t)device->sub_group_size));
     case CL_KERNEL_PRIVATE_MEM_SIZE: return ANSWER(cl_ulong, signature->private_bytes);
     case CL_KERNEL_GLOBAL_WORK_SIZE:
         REQUIRE(kernel->program->origin == FROM_BUILT_INS, CL_INVALID_VALUE, "only a built-in kernel has such a limit");
@@ -107,19 +108,21 @@ static cl_int count_group_items(size_t size, const size_t *local_size, size_t *i
     return CL_SUCCESS;
 }
 
-static cl_int answer_local_size(Answer answer, const KernelSignature *signature, cl_device_id device, size_t sub_groups) {
+static cl_int answer_local_size(Answer answer, const KernelSignature *signature, cl_device_id device,
+                                size_t sub_groups) {
     size_t local_size[3] = {sub_groups * device->sub_group_size, 1, 1};
     size_t dimensions = answer.value ? answer.capacity / sizeof(size_t) : 3;
     REQUIRE(dimensions, CL_INVALID_VALUE, "there is no room for a local size");
     if (signature->required_size[0]) memcpy(local_size, signature->required_size, sizeof local_size);
     size_t items = local_size[0] * local_size[1] * local_size[2];
-    if (!items || items > kernel_group_limit(signature, device) || divide_up(items, device->sub_group_size) != sub_groups)
+    if (!items || items > kernel_group_limit(signature, device) ||
+        divide_up(items, device->sub_group_size) != sub_groups)
         memset(local_size, 0, sizeof local_size);
     return ANSWER_ARRAY(local_size, MIN(dimensions, 3ul));
 }
 
-cl_int clGetKernelSubGroupInfo(cl_kernel kernel, cl_device_id device, cl_uint name, size_t input_size, const void *input,
-                               size_t capacity, void *value, size_t *size) {
+cl_int clGetKernelSubGroupInfo(cl_kernel kernel, cl_device_id device, cl_uint name, size_t input_size,
+                               const void *input, size_t capacity, void *value, size_t *size) {
     const KernelSignature *signature;
     TRY(find_signature(kernel, &device, &signature));
     Answer answer = {capacity, value, size};

@@ -9,8 +9,9 @@ static cl_int check_kernel(cl_command_queue queue, cl_kernel kernel, KernelCode 
     REQUIRE(*code, CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built for the queue's device");
     const KernelSignature *signature = kernel->signature;
     for (uint32_t index = 0; index < signature->parameter_count; index++)
-        REQUIRE(kernel->arguments.list[index].is_set, CL_INVALID_KERNEL_ARGS, "argument %u, '%s', of kernel '%s' is not set",
-                index, signature->parameters[index].name, signature->name);
+        REQUIRE(kernel->arguments.list[index].is_set, CL_INVALID_KERNEL_ARGS,
+                "argument %u, '%s', of kernel '%s' is not set", index, signature->parameters[index].name,
+                signature->name);
     return CL_SUCCESS;
 }
 
@@ -32,7 +33,8 @@ static cl_int read_range(cl_uint dimensions, const size_t *offset, const size_t 
     return CL_SUCCESS;
 }
 
-static cl_int read_local_size(cl_device_id device, const KernelSignature *signature, const size_t *given, Launch *range) {
+static cl_int read_local_size(cl_device_id device, const KernelSignature *signature, const size_t *given,
+                              Launch *range) {
     const uint64_t *required = signature->required_size;
     if (!given && !required[0]) return CL_SUCCESS;
     uint64_t items = 1, *local = range->local_size;
@@ -40,9 +42,11 @@ static cl_int read_local_size(cl_device_id device, const KernelSignature *signat
         local[axis] = axis >= range->work_dim ? 1 : given ? given[axis] : required[axis];
         REQUIRE(local[axis], CL_INVALID_WORK_GROUP_SIZE, "the local size is 0 in dimension %u", axis);
         REQUIRE(!required[0] || local[axis] == required[axis], CL_INVALID_WORK_GROUP_SIZE,
-                "kernel '%s' requires groups of (%lu, %lu, %lu)", signature->name, required[0], required[1], required[2]);
+                "kernel '%s' requires groups of (%lu, %lu, %lu)", signature->name, required[0], required[1],
+                required[2]);
         REQUIRE(local[axis] <= device->max_item_sizes[axis], CL_INVALID_WORK_ITEM_SIZE,
-                "the local size %lu passes the limit of %zu in dimension %u", local[axis], device->max_item_sizes[axis], axis);
+                "the local size %lu passes the limit of %zu in dimension %u", local[axis], device->max_item_sizes[axis],
+                axis);
         REQUIRE(!signature->uniform_groups || range->global_size[axis] % local[axis] == 0, CL_INVALID_WORK_GROUP_SIZE,
                 "the local size %lu does not divide the global size %lu", local[axis], range->global_size[axis]);
         items *= local[axis];

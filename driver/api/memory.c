@@ -84,8 +84,9 @@ static Command *mapping_command(cl_uint type, cl_mem memory, const Mapping *mapp
     Place device = {memory->data + mapping->offset, memory->image.row_pitch, memory->image.slice_pitch};
     if (memory->type == CL_MEM_OBJECT_BUFFER) device.row_pitch = device.slice_pitch = mapping->size[0];
     Place host = {mapping->pointer, device.row_pitch, device.slice_pitch};
-    Command *command = type == CL_COMMAND_UNMAP_MEM_OBJECT ? copy_command(type, memory, device, NULL, host, mapping->size)
-                                                           : copy_command(type, NULL, host, memory, device, mapping->size);
+    Command *command = type == CL_COMMAND_UNMAP_MEM_OBJECT
+                           ? copy_command(type, memory, device, NULL, host, mapping->size)
+                           : copy_command(type, NULL, host, memory, device, mapping->size);
     if (command && (!moves || host.address == device.address)) command->work = WORK_NONE;
     return command;
 }

@@ -28,7 +28,8 @@ static cl_int create_from_source(cl_context context, cl_uint count, const char *
                                  cl_program *created) {
     REQUIRE_HANDLE(context, CL_INVALID_CONTEXT);
     REQUIRE(count && strings, CL_INVALID_VALUE, "there is no source");
-    for (cl_uint index = 0; index < count; index++) REQUIRE(strings[index], CL_INVALID_VALUE, "string %u is null", index);
+    for (cl_uint index = 0; index < count; index++)
+        REQUIRE(strings[index], CL_INVALID_VALUE, "string %u is null", index);
     cl_program program;
     TRY(program_create(context, FROM_SOURCE, 0, NULL, &program));
     for (cl_uint index = 0; index < count; index++) {
@@ -71,8 +72,9 @@ static cl_int create_from_binaries(cl_context context, cl_uint count, const cl_d
     return CL_SUCCESS;
 }
 
-cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl_device_id *devices, const size_t *sizes,
-                                     const unsigned char **binaries, cl_int *statuses, cl_int *error) {
+cl_program clCreateProgramWithBinary(cl_context context, cl_uint count, const cl_device_id *devices,
+                                     const size_t *sizes, const unsigned char **binaries, cl_int *statuses,
+                                     cl_int *error) {
     RETURN_CREATED(cl_program, error, create_from_binaries, context, count, devices, sizes, binaries, statuses);
 }
 
@@ -106,8 +108,10 @@ cl_int clSetProgramSpecializationConstant(cl_program program, cl_uint id, size_t
     REQUIRE_HANDLE(program, CL_INVALID_PROGRAM);
     REQUIRE(program->origin == FROM_IL, CL_INVALID_PROGRAM, "the program was not created from SPIR-V");
     SpecializationConstant constant = {.id = id, .size = spirv_constant_size(program->text, id)};
-    REQUIRE(constant.size && constant.size <= sizeof constant.value, CL_INVALID_SPEC_ID, "no constant has the id %u", id);
-    REQUIRE(value && size == constant.size, CL_INVALID_VALUE, "constant %u takes a value of %u bytes", id, constant.size);
+    REQUIRE(constant.size && constant.size <= sizeof constant.value, CL_INVALID_SPEC_ID, "no constant has the id %u",
+            id);
+    REQUIRE(value && size == constant.size, CL_INVALID_VALUE, "constant %u takes a value of %u bytes", id,
+            constant.size);
     memcpy(constant.value, value, size);
     return WITH_LOCK(program, set_constant(program, constant));
 }
@@ -119,7 +123,8 @@ static cl_int gather_built_ins(const char *names, Bytes *text) {
     do {
         names += strspn(names, "; ");
         size_t length = strcspn(names, "; "), index = 0;
-        while (index < COUNT(kernels) && (strncmp(kernels[index].name, names, length) != 0 || kernels[index].name[length]))
+        while (index < COUNT(kernels) &&
+               (strncmp(kernels[index].name, names, length) != 0 || kernels[index].name[length]))
             index++;
         REQUIRE(index < COUNT(kernels), CL_INVALID_VALUE, "no built-in kernel is named '%.*s'", (int)length, names);
         if (!taken[index]) TRY(append_bytes(text, sources[index], strlen(sources[index])));

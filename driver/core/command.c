@@ -15,7 +15,8 @@ void *command_create(cl_uint type, Work work, size_t size) {
 
 Command *empty_command(cl_uint type) { return command_create(type, WORK_NONE, sizeof(Command)); }
 
-Command *copy_command(cl_uint type, cl_mem written, Place destination, cl_mem read, Place source, const size_t size[3]) {
+Command *copy_command(cl_uint type, cl_mem written, Place destination, cl_mem read, Place source,
+                      const size_t size[3]) {
     CopyCommand *copy = command_create(type, WORK_COPY, sizeof *copy);
     if (!copy) return NULL;
     copy->command.memory[0] = object_hold(written);

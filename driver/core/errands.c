@@ -45,7 +45,8 @@ bool errands_add(Errands *errands, Errand *errand) {
     if (!ensure_thread(errands)) return false;
     bool was_idle = atomic_fetch_add(&errands->unfinished, 1) == 0;
     errand->next = errands->newest;
-    while (!atomic_compare_exchange_weak(&errands->newest, &errand->next, errand)) {}
+    while (!atomic_compare_exchange_weak(&errands->newest, &errand->next, errand)) {
+    }
     if (was_idle) futex_wake(&errands->unfinished, INT_MAX);
     return true;
 }

@@ -41,7 +41,8 @@ static void run_callback(Errand *errand) {
 
 static void push_callback(cl_event event, Callback *callback) {
     callback->next = event->callbacks;
-    while (!atomic_compare_exchange_weak(&event->callbacks, &callback->next, callback)) {}
+    while (!atomic_compare_exchange_weak(&event->callbacks, &callback->next, callback)) {
+    }
 }
 
 static void deliver_callbacks(cl_event event) {

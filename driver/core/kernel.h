@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     Argument *list;
-    char *block; /* complete but for the offsets of local arguments */
+    char *block;      /* complete but for the offsets of local arguments */
     bool reaches_svm; /* through pointers that are not arguments */
 } Arguments;
 

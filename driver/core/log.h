@@ -25,8 +25,8 @@ cl_int refuse(cl_int code, const char *format, ...) PRINTF_LIKE(2) __attribute__
 
 #define REQUIRE_ALLOCATED(pointer) REQUIRE(pointer, CL_OUT_OF_HOST_MEMORY, "no memory for %s", #pointer)
 
-#define TRY(call)                                   \
-    do {                                            \
-        cl_int failure = (call);                    \
-        if (failure != CL_SUCCESS) return failure;  \
+#define TRY(call)                                  \
+    do {                                           \
+        cl_int failure = (call);                   \
+        if (failure != CL_SUCCESS) return failure; \
     } while (0)

@@ -5,7 +5,9 @@
 #include "core/profile.h"
 #include "core/thread.h"
 
-static bool is_host_storage(cl_mem memory) { return memory->host_pointer && !memory->context->operations->allocate_staging; }
+static bool is_host_storage(cl_mem memory) {
+    return memory->host_pointer && !memory->context->operations->allocate_staging;
+}
 
 static void destroy_memory(void *handle) {
     cl_mem memory = handle;

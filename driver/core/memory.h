@@ -11,10 +11,10 @@ struct _cl_mem {
     cl_uint type;       /* a CL_MEM_OBJECT_ value */
     cl_bitfield flags;
     size_t size;
-    char *data;         /* the address that kernels and commands use */
-    void *host_pointer; /* under CL_MEM_USE_HOST_PTR */
-    cl_mem parent;      /* held: the object whose storage this one shares */
-    size_t offset;      /* in the parent */
+    char *data;          /* the address that kernels and commands use */
+    void *host_pointer;  /* under CL_MEM_USE_HOST_PTR */
+    cl_mem parent;       /* held: the object whose storage this one shares */
+    size_t offset;       /* in the parent */
     bool has_properties; /* created with a list of properties, which can only be empty */
     Image image;         /* as kernels see it; zeros for a buffer */
 

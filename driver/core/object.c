@@ -54,7 +54,8 @@ void *object_hold(void *object) {
 bool object_try_hold(void *handle) {
     Object *object = handle;
     unsigned holds = object->holds;
-    while (holds && !atomic_compare_exchange_weak(&object->holds, &holds, holds + 1)) {}
+    while (holds && !atomic_compare_exchange_weak(&object->holds, &holds, holds + 1)) {
+    }
     return holds;
 }
 
@@ -85,7 +86,8 @@ cl_int object_add_destructor(void *handle, void (*callback)(void *object, void *
     Destructor *destructor = malloc(sizeof *destructor);
     REQUIRE_ALLOCATED(destructor);
     *destructor = (Destructor){object->destructors, callback, data};
-    while (!atomic_compare_exchange_weak(&object->destructors, &destructor->next, destructor)) {}
+    while (!atomic_compare_exchange_weak(&object->destructors, &destructor->next, destructor)) {
+    }
     return CL_SUCCESS;
 }
 

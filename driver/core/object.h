@@ -8,8 +8,18 @@
 #include "core/log.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
-#define MIN(a, b) ({ __auto_type min_a = (a); __auto_type min_b = (b); min_a < min_b ? min_a : min_b; })
-#define MAX(a, b) ({ __auto_type max_a = (a); __auto_type max_b = (b); max_a > max_b ? max_a : max_b; })
+#define MIN(a, b)                      \
+    ({                                 \
+        __auto_type min_a = (a);       \
+        __auto_type min_b = (b);       \
+        min_a < min_b ? min_a : min_b; \
+    })
+#define MAX(a, b)                      \
+    ({                                 \
+        __auto_type max_a = (a);       \
+        __auto_type max_b = (b);       \
+        max_a > max_b ? max_a : max_b; \
+    })
 
 static inline uint64_t divide_up(uint64_t size, uint64_t unit) { return size / unit + (size % unit != 0); }
 static inline uint64_t round_up(uint64_t size, uint64_t unit) { return (size + unit - 1) / unit * unit; }
@@ -56,13 +66,13 @@ cl_int object_release(void *object);
 static inline cl_uint object_references(const void *object) { return ((const Object *)object)->references; }
 
 /* TRY, while a new object is being filled in. */
-#define TRY_OR_RELEASE(object, call)   \
-    do {                               \
-        cl_int failure = (call);       \
-        if (failure != CL_SUCCESS) {   \
-            object_release(object);    \
-            return failure;            \
-        }                              \
+#define TRY_OR_RELEASE(object, call) \
+    do {                             \
+        cl_int failure = (call);     \
+        if (failure != CL_SUCCESS) { \
+            object_release(object);  \
+            return failure;          \
+        }                            \
     } while (0)
 
 /* The driver's own references. Both take NULL, and `hold` returns its argument. */
@@ -84,10 +94,17 @@ static inline bool has_tag(const void *handle, Tag tag) {
            atomic_load_explicit(&object->tag, memory_order_relaxed) == tag;
 }
 
-#define TAG_OF(handle)                                                                                 \
-    _Generic((handle), cl_platform_id: TAG_PLATFORM, cl_device_id: TAG_DEVICE, cl_context: TAG_CONTEXT, \
-             cl_command_queue: TAG_QUEUE, cl_mem: TAG_MEMORY, cl_program: TAG_PROGRAM, cl_kernel: TAG_KERNEL, \
-             cl_event: TAG_EVENT, cl_sampler: TAG_SAMPLER)
+#define TAG_OF(handle)                \
+    _Generic((handle),                \
+        cl_platform_id: TAG_PLATFORM, \
+        cl_device_id: TAG_DEVICE,     \
+        cl_context: TAG_CONTEXT,      \
+        cl_command_queue: TAG_QUEUE,  \
+        cl_mem: TAG_MEMORY,           \
+        cl_program: TAG_PROGRAM,      \
+        cl_kernel: TAG_KERNEL,        \
+        cl_event: TAG_EVENT,          \
+        cl_sampler: TAG_SAMPLER)
 
 #define IS_VALID(handle) has_tag(handle, TAG_OF(handle))
 

@@ -99,6 +99,7 @@ void profile_command(const Command *command) {
 
 void profile_span(SpanKind kind, const char *name, uint64_t start, uint64_t bytes) {
     if (!*folder) return;
-    record((SpanRecord){.kind = kind, .track = syscall(SYS_gettid), .start = start, .end = now(), .extent = {bytes, 1, 1}},
-           name);
+    record(
+        (SpanRecord){.kind = kind, .track = syscall(SYS_gettid), .start = start, .end = now(), .extent = {bytes, 1, 1}},
+        name);
 }

@@ -31,7 +31,8 @@ static cl_int run_initializer(cl_command_queue queue, KernelCode *code) {
 static cl_int initialize_variables(Build *build) {
     static const KernelSignature initializer = {.name = INITIALIZER_KERNEL};
     uint64_t size = build->compiled->variable_bytes;
-    if (size <= build->device->max_allocation) build->variables = build->context->operations->allocate(build->context, size);
+    if (size <= build->device->max_allocation)
+        build->variables = build->context->operations->allocate(build->context, size);
     REQUIRE(build->variables, CL_OUT_OF_RESOURCES, "the device has no room for %lu bytes of variables", size);
     cl_int error;
     cl_command_queue queue = clCreateCommandQueue(build->context, build->device, 0, &error);

@@ -23,7 +23,8 @@ void promise_write_arguments(const Promise *promise, const KernelSignature *sign
     FOR_EACH_BIT(index, promise->variant.fixed_arguments) {
         const ParameterSignature *parameter = &signature->parameters[index];
         uint64_t value = promise->values[index];
-        Image image = {.channel_order = value & 0xffff, .channel_type = value >> 16 & 0xffff, .pixel_bytes = value >> 32};
+        Image image = {
+            .channel_order = value & 0xffff, .channel_type = value >> 16 & 0xffff, .pixel_bytes = value >> 32};
         const void *source = parameter->kind == ARGUMENT_KIND_IMAGE ? (void *)&image : &value;
         memcpy(block + parameter->offset, source, parameter->size);
     }
@@ -57,7 +58,8 @@ static uint64_t promised_flags(const Variant *variant) { return variant->flags ^
 
 bool promise_follows(const Promise *promise, const Promise *offer) {
     const Variant *wanted = &promise->variant, *given = &offer->variant;
-    if (promised_flags(wanted) & ~promised_flags(given) || wanted->fixed_arguments & ~given->fixed_arguments) return false;
+    if (promised_flags(wanted) & ~promised_flags(given) || wanted->fixed_arguments & ~given->fixed_arguments)
+        return false;
     if (wanted->global_size[0] && !same_size(wanted->global_size, given->global_size)) return false;
     if (wanted->local_size[0] && !same_size(wanted->local_size, given->local_size)) return false;
     FOR_EACH_BIT(index, wanted->fixed_arguments) {

@@ -2,8 +2,8 @@
  *
  * Launches are watched in windows of running time. At a window's end the kernel gets a variant for what all of the
  * window's launches had in common, so an argument that keeps changing is left open. Launches that come back with just
- * the same sizes and integers, as the steps of a transform do, also earn one of their own. Each variant raises the price
- * of the next, and the last one promises nothing, so that it serves whatever comes.
+ * the same sizes and integers, as the steps of a transform do, also earn one of their own. Each variant raises the
+ * price of the next, and the last one promises nothing, so that it serves whatever comes.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -16,8 +16,8 @@ enum {
     MAX_VARIANTS = 16,
     TRACKED_REPEATS = 32,
     ITEM_TIME_SCALE = 1024, /* integers leave the host's floating-point flags alone */
-    FIRST_PRICE = 2000000,   /* nanoseconds of running time */
-    LATER_PRICE = 20000000,  /* times the square of the number of variants */
+    FIRST_PRICE = 2000000,  /* nanoseconds of running time */
+    LATER_PRICE = 20000000, /* times the square of the number of variants */
     REPEAT_PRICE = 100000000,
     LATER_LAUNCHES = 4, /* only several launches show what changes */
 };
@@ -70,9 +70,10 @@ static cl_int load_variant(KernelCode *code, const Promise *promise, Urgency urg
     cl_int error = kernel_code_load(code, variant, (Bytes){block, size}, urgency, loaded);
     free(block);
     if (error == CL_SUCCESS)
-        log_message("kernel '%s': hot variant ready (flags 0x%lx, fixed arguments 0x%lx, global size %lu, local size %lu)",
-                    code->signature->name, variant->flags, variant->fixed_arguments, variant->global_size[0],
-                    variant->local_size[0]);
+        log_message(
+            "kernel '%s': hot variant ready (flags 0x%lx, fixed arguments 0x%lx, global size %lu, local size %lu)",
+            code->signature->name, variant->flags, variant->fixed_arguments, variant->global_size[0],
+            variant->local_size[0]);
     return error;
 }
 
@@ -215,7 +216,8 @@ static void observe(KernelCode *code, const Promise *offer, uint64_t busy, bool 
 }
 
 void launch_record_speed(LaunchCommand *launch, uint64_t busy, uint64_t items) {
-    if (items) atomic_store_explicit(&launch->variants->item_time, busy * ITEM_TIME_SCALE / items + 1, memory_order_relaxed);
+    if (items)
+        atomic_store_explicit(&launch->variants->item_time, busy * ITEM_TIME_SCALE / items + 1, memory_order_relaxed);
 }
 
 void launch_account(LaunchCommand *launch, uint64_t busy, uint64_t items) {

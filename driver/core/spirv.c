@@ -32,13 +32,13 @@ static uint32_t length(Bytes module, size_t start) { return word(module, start) 
 
 cl_int spirv_check(Bytes module) {
     REQUIRE(word(module, 0) == MAGIC, CL_INVALID_VALUE, "word 0: this is not SPIR-V");
-    REQUIRE(module.size % 4 == 0 && module.size / 4 > HEADER_WORDS, CL_INVALID_VALUE, "word %zu: the module is cut short",
-            module.size / 4);
+    REQUIRE(module.size % 4 == 0 && module.size / 4 > HEADER_WORDS, CL_INVALID_VALUE,
+            "word %zu: the module is cut short", module.size / 4);
     FOR_EACH_INSTRUCTION(start, module) {
         REQUIRE(length(module, start) && length(module, start) <= module.size / 4 - start, CL_INVALID_VALUE,
                 "word %zu: the instruction is empty or cut short", start);
-        REQUIRE(opcode(module, start) != OP_CAPABILITY || word(module, start + 1) != CAPABILITY_SHADER, CL_INVALID_VALUE,
-                "word %zu: the module is a shader, not an OpenCL kernel", start);
+        REQUIRE(opcode(module, start) != OP_CAPABILITY || word(module, start + 1) != CAPABILITY_SHADER,
+                CL_INVALID_VALUE, "word %zu: the module is a shader, not an OpenCL kernel", start);
     }
     return CL_SUCCESS;
 }

@@ -56,4 +56,6 @@ static void enter_child(void) {
     startup_unlock();
 }
 
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(startup_lock, startup_unlock, enter_child); }
+__attribute__((constructor)) static void watch_forks(void) {
+    pthread_atfork(startup_lock, startup_unlock, enter_child);
+}

@@ -10,7 +10,8 @@ typedef struct {
     void *library;
 } Executable;
 
-cl_int cpu_load(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel, void **executable);
+cl_int cpu_load(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel,
+                void **executable);
 void cpu_unload(cl_context context, void *executable);
 
 void *cpu_allocate(cl_context context, size_t size);

@@ -31,7 +31,8 @@ static void *open_from_memory(Bytes image, const char *kernel) {
     char *end = stpcpy(path + strlen(path), "/fd/");
     for (uint64_t bits = ++serial; bits; bits >>= 1) end = stpcpy(end, bits & 1 ? "./" : "/");
     sprintf(end, "%d", file);
-    void *library = write(file, image.data, image.size) == (ssize_t)image.size ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
+    void *library =
+        write(file, image.data, image.size) == (ssize_t)image.size ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
     close(file);
     return library;
 }

@@ -45,7 +45,8 @@ void cpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divid
     for (int axis = 0; axis < 3; axis++) {
         least /= MIN(step[axis], size[axis]);
         uint64_t room = MAX(MIN(budget / least, MAX(limit[axis], step[axis])), 1ul);
-        uint64_t local = divides ? best_divisor(size[axis], room, step[axis]) : even_share(size[axis], room, step[axis]);
+        uint64_t local =
+            divides ? best_divisor(size[axis], room, step[axis]) : even_share(size[axis], room, step[axis]);
         launch->local_size[axis] = local;
         budget = MAX(budget / local, 1ul);
     }

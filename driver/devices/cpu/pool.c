@@ -83,7 +83,8 @@ static bool summon(void) {
 
 static void push(Command *first, Command *last) {
     last->next = pool.inbox;
-    while (!atomic_compare_exchange_weak(&pool.inbox, &last->next, first)) {}
+    while (!atomic_compare_exchange_weak(&pool.inbox, &last->next, first)) {
+    }
 }
 
 /* The oldest command that suits. The inbox is emptied and refilled, which needs no lock and knows no ABA. */

@@ -60,7 +60,8 @@ static void *arena_of_size(size_t size) {
 }
 
 static uint64_t private_bytes(const CodeInfo *info, const Launch *launch) {
-    uint64_t items = round_up(launch->local_size[0] * launch->local_size[1] * launch->local_size[2], ARENA_ALIGNMENT), bytes;
+    uint64_t items = round_up(launch->local_size[0] * launch->local_size[1] * launch->local_size[2], ARENA_ALIGNMENT),
+             bytes;
     bool overflows = __builtin_mul_overflow(info->arena_bytes_per_item, items, &bytes);
     return overflows || __builtin_add_overflow(bytes, info->arena_bytes, &bytes) ? UINT64_MAX : bytes;
 }
@@ -68,8 +69,8 @@ static uint64_t private_bytes(const CodeInfo *info, const Launch *launch) {
 cl_int cpu_check_launch(cl_device_id device, const LaunchCommand *launch) {
     uint64_t bytes = private_bytes(&launch->code->info, &launch->launch);
     REQUIRE(bytes <= MAX_GROUP_PRIVATE_BYTES, CL_OUT_OF_RESOURCES,
-            "a group of kernel '%s' needs %lu bytes of private memory, and the limit is %d", launch->signature->name, bytes,
-            MAX_GROUP_PRIVATE_BYTES);
+            "a group of kernel '%s' needs %lu bytes of private memory, and the limit is %d", launch->signature->name,
+            bytes, MAX_GROUP_PRIVATE_BYTES);
     return CL_SUCCESS;
 }
 
@@ -95,7 +96,8 @@ static void report(Job *job, uint64_t busy, uint64_t count, bool is_last) {
     groups->reported += busy;
     if (is_last) return;
     const LoadedCode *best = launch_best_code(launch);
-    if (best != groups->code && private_bytes(&best->info, &launch->launch) <= MAX_GROUP_PRIVATE_BYTES) groups->code = best;
+    if (best != groups->code && private_bytes(&best->info, &launch->launch) <= MAX_GROUP_PRIVATE_BYTES)
+        groups->code = best;
 }
 
 cl_int cpu_launch(LaunchCommand *launch) {
@@ -106,12 +108,17 @@ cl_int cpu_launch(LaunchCommand *launch) {
         *output = (PrintBuffer){.capacity = PRINT_BUFFER_BYTES};
     }
     const uint64_t *counts = launch->launch.group_count;
-    Job job = {&launch->command, launch->command.event.queue->device, counts[0] * counts[1] * counts[2],
-               launch_estimate(launch), run_groups, report};
+    Job job = {&launch->command,
+               launch->command.event.queue->device,
+               counts[0] * counts[1] * counts[2],
+               launch_estimate(launch),
+               run_groups,
+               report};
     Groups groups = {job, launch, launch->code, false, 0};
     team_lead(&groups.job);
     if (output) print_records(output);
     free(output);
-    REQUIRE(!groups.lacks_memory, CL_OUT_OF_RESOURCES, "no memory for the groups of kernel '%s'", launch->signature->name);
+    REQUIRE(!groups.lacks_memory, CL_OUT_OF_RESOURCES, "no memory for the groups of kernel '%s'",
+            launch->signature->name);
     return CL_COMPLETE;
 }

@@ -204,7 +204,8 @@ static void lead_team(Team *team, Job *job, uint64_t first_unit, unsigned count)
     /* The leader can call the reserve only between units, so where they are long it must not put that off. */
     uint64_t time = now();
     bool has_long_units = job->estimate / job->units > RESERVE_DELAY;
-    Lead lead = {.reserve_time = has_long_units ? 0 : pool_busy_since() + RESERVE_DELAY, .report_time = time + REPORT_TIME};
+    Lead lead = {.reserve_time = has_long_units ? 0 : pool_busy_since() + RESERVE_DELAY,
+                 .report_time = time + REPORT_TIME};
     call_reserve(team, &lead, time);
     take_part(team, seat, &lead);
     await_helpers(team);
@@ -233,7 +234,8 @@ void team_lead(Job *job) {
     Team *team = is_tiny || job->units - done < 2 ? NULL : claim_team();
     if (team) {
         uint64_t worthwhile = job->estimate / (TINY_TIME / 2);
-        return lead_team(team, job, done, MIN(MIN(worthwhile, job->units - done), (uint64_t)job->device->compute_units));
+        return lead_team(team, job, done,
+                         MIN(MIN(worthwhile, job->units - done), (uint64_t)job->device->compute_units));
     }
     job->run(job, done, job->units);
     if (job->report) job->report(job, now() - start, job->units, true);

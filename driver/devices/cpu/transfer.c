@@ -77,7 +77,8 @@ void cpu_copy(const CopyCommand *copy) {
 }
 
 cl_int cpu_copy_now(cl_context context, void *destination, const void *source, size_t size) {
-    Transfer transfer = {.destination = {.address = destination}, .source = {.address = (char *)source}, .move = copy_bytes};
+    Transfer transfer = {
+        .destination = {.address = destination}, .source = {.address = (char *)source}, .move = copy_bytes};
     REQUIRE(pool_prepare(), CL_OUT_OF_HOST_MEMORY, "no memory for the thread pool");
     run_transfer(&transfer, NULL, context->devices[0], (size_t[]){size, 1, 1});
     return CL_SUCCESS;
@@ -87,7 +88,8 @@ void cpu_fill(const FillCommand *fill) {
     _Alignas(64) char tile[TILE_BYTES];
     bool is_one_byte = memcmp(fill->pattern, fill->pattern + 1, fill->pattern_size - 1) == 0;
     memcpy(tile, fill->pattern, fill->pattern_size);
-    for (size_t size = fill->pattern_size; !is_one_byte && size < TILE_BYTES; size *= 2) memcpy(tile + size, tile, size);
+    for (size_t size = fill->pattern_size; !is_one_byte && size < TILE_BYTES; size *= 2)
+        memcpy(tile + size, tile, size);
     Transfer transfer = {
         .destination = fill->destination,
         .source = {.address = tile},
