@@ -25,8 +25,8 @@ from report import Report
 from sections import Bench
 
 SUITES = ("classic", "tuning", "held_out")
-SECTIONS = (*SUITES, "clients", "clpeak", "launch", "start", "scaling")
-ON_REQUEST = ("held_out", "clpeak")
+SECTIONS = (*SUITES, "clients", "clpeak", "launch", "transfers", "start", "scaling")
+ON_REQUEST = ("held_out", "clpeak", "transfers")
 
 
 def names_among(known):
@@ -51,7 +51,7 @@ def parse_options():
     parser.add_argument(
         "--sections",
         type=names_among(SECTIONS),
-        help=f"'all', or of {', '.join(SECTIONS)}; by default without {' and '.join(ON_REQUEST)}",
+        help=f"'all', or of {', '.join(SECTIONS)}; by default without {', '.join(ON_REQUEST)}",
     )
     workloads = [*(name for suite in SUITES for name in workloads_of(suite)), *CLIENTS]
     parser.add_argument("--only", type=names_among(workloads), help="workloads, separated by commas")

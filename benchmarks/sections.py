@@ -5,11 +5,13 @@ import statistics
 import sys
 import tempfile
 from dataclasses import replace
+from itertools import product
 
 import clients
 from job import workloads_of
 
 ROUND_SECONDS = 0.15
+TRANSFER_BYTES = (1 << 16, 1 << 20, 1 << 24, 1 << 28)
 COMPUTE_BOUND = ("mandelbrot", "nbody", "monte_carlo")
 
 
@@ -70,6 +72,12 @@ class Bench:
             self.report.add("launch", label, "us", self._time(self.platforms, ("load_tiny",), batch)[1])
         shares = [platform.process and platform.ask("idle_share", 1) for platform in self.platforms]
         self.report.add("launch", "CPU use of an idle queue", "%", shares)
+
+    def transfers(self):
+        for memory, size, direction in product(("pageable", "pinned"), TRANSFER_BYTES, ("write", "read")):
+            _, times = self._time(self.platforms, ("load_transfer", memory, size, direction), batch=1)
+            label = f"{direction} {size >> 10} KiB, {memory}"
+            self.report.add("transfers", label, "G/s", [time and size / time for time in times])
 
     def start(self):
         runs = {"cold": [[] for _ in self.platforms], "cached": [[] for _ in self.platforms]}

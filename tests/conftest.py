@@ -14,12 +14,14 @@ CPU_PLATFORM = "Cruller"
 
 def pytest_addoption(parser):
     parser.addoption("--platform", default=CPU_PLATFORM, help="the platform to test, such as 'Cruller CUDA'")
+    parser.addoption("--ptx", action="store_true", help="also assemble the PTX of each kernel that a test runs")
     parser.addoption("--long", action="store_true", help="also run the tests marked long")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "long: too slow for `make test`; --long or `-m long` runs it")
     config.addinivalue_line("markers", "cpu_only: concerns only Cruller's CPU device")
+    os.environ["CRULLER_TEST_PTX"] = "1" * config.getoption("ptx")
     cache = tempfile.mkdtemp(prefix="cruller-tests-")
     config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
     os.environ.update(

@@ -18,8 +18,9 @@ static void fill_list(const void *handles, cl_uint available, cl_uint capacity, 
 
 cl_int clGetPlatformIDs(cl_uint capacity, cl_platform_id *list, cl_uint *count) {
     TRY(check_list(capacity, list, count));
-    cl_platform_id platforms[] = {&cpu_platform};
-    fill_list(platforms, COUNT(platforms), capacity, list, count);
+    cl_platform_id platforms[] = {&cpu_platform, &cuda_platform};
+    cuda_platform.find_devices();
+    fill_list(platforms, cuda_platform.device_count ? 2 : 1, capacity, list, count);
     return CL_SUCCESS;
 }
 

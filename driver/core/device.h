@@ -59,6 +59,7 @@ typedef struct {
     uint32_t vector_bytes; /* of a register that one work-item can fill, or 0 where it has only scalars */
     bool has_fma;
     bool corrects_errors;
+    const char *obstacle; /* why the device is not available, or NULL */
     unsigned char uuid[CL_UUID_SIZE];
 } DeviceDescription;
 
@@ -72,6 +73,8 @@ struct _cl_platform_id {
     void (*find_devices)(void);
     cl_device_id *devices;
     cl_uint device_count;
+    /* Optional. Until its first call, the devices have only a type. */
+    void (*describe_devices)(void);
 };
 
 struct _cl_device_id {
@@ -96,7 +99,7 @@ struct _cl_device_id {
 };
 
 extern const Backend cpu_backend;
-extern struct _cl_platform_id cpu_platform;
+extern struct _cl_platform_id cpu_platform, cuda_platform;
 
 static inline cl_device_id root_device(cl_device_id device) {
     while (device->parent) device = device->parent;

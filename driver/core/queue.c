@@ -179,6 +179,12 @@ static cl_int join_unordered(cl_command_queue queue, Command *command, Waits wai
     return error;
 }
 
+/* Whether a backend's stream has the event's work ahead of the command, which then need not wait for its end. */
+static bool is_ahead_in_stream(cl_event event, Command *command) {
+    return command->in_order && event->queue == command->event.queue && event->context->operations->expect &&
+           event->status == CL_SUBMITTED && !((Command *)event)->doomed;
+}
+
 static cl_int join(cl_command_queue queue, Command *command, Waits waits) {
     REQUIRE_ALLOCATED(command);
     TRY(check_waits(queue, waits));
@@ -195,7 +201,9 @@ static cl_int join(cl_command_queue queue, Command *command, Waits waits) {
     TRY((command->in_order ? join_in_order : join_unordered)(queue, command, waits));
 
     for (cl_uint index = 0; index < waits.count; index++)
-        if (depend(command, waits.list[index], &command->dependencies[index], true)) event_expect(waits.list[index]);
+        if (!is_ahead_in_stream(waits.list[index], command) &&
+            depend(command, waits.list[index], &command->dependencies[index], true))
+            event_expect(waits.list[index]);
     return CL_SUCCESS;
 }
 

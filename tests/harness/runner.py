@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from importlib import import_module
 
 import numpy as np
 import pyopencl as cl
@@ -59,6 +60,8 @@ class Runner:
         size = len(arrays[0]) if size is None else size
         sizes = [(each,) if isinstance(each, int) else each for each in (size, local, offset)]
         cl.enqueue_nd_range_kernel(self.queue, entry, *sizes).wait()
+        if os.environ.get("CRULLER_TEST_PTX") and isinstance(source, str | bytes):
+            import_module("harness.ptx").check_launch(source, options, entry.function_name, *sizes[:2])
         for array, buffer in buffers.values():
             result = np.empty(array.shape, array.dtype)
             cl.enqueue_copy(self.queue, result, buffer)

@@ -18,6 +18,9 @@ INITIALIZER_KERNEL = "cruller.initialize"
 ARENA_ALIGNMENT = 128
 MAX_GROUP_SIZE = 8192
 CPU_SUB_GROUP_SIZE = 16
+WARP_SIZE = 32
+GPU_GROUP_SIZE = 1024
+GPU_GROUPLESS_THREADS = 256  # the most that the driver puts in one block of a GROUPLESS kernel
 # Ids and buffer sizes below this leave room for 32-bit arithmetic, idle lanes included.
 NARROW_LIMIT = (1 << 31) - (1 << 24)
 
@@ -79,6 +82,16 @@ class Launch(Structure):
     )
 
 
+class GridPart(Structure):
+    """A GPU runs a launch in parts where its grid is too large, or its last groups are smaller.
+
+    The PTX entry is named ENTRY_SYMBOL. It takes the kernel's arguments, then the `Launch`, then this. A thread of a
+    GROUPLESS kernel runs `CodeInfo.step` items, and threads past the launch's end in dimension 0 do nothing.
+    """
+
+    _fields_ = (("first_group", c_uint64 * 3), ("first_thread", c_uint64 * 3))
+
+
 class VariantFlag(IntFlag):
     WIDE = 1  # required where an id, a buffer or an image may reach NARROW_LIMIT, or an argument is any SVM pointer
     HOT = 2  # worth a longer compilation
@@ -106,6 +119,7 @@ class CodeFlag(IntFlag):
     # number of items. All variants of a kernel accept that if the general one has the flag.
     GROUPLESS = 1
     PRINTS = 2
+    OVERLAPS = 4  # on a GPU: it may be started before the previous kernel has ended, and then waits for that itself
 
 
 class CodeInfo(Structure):

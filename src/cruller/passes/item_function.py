@@ -52,7 +52,7 @@ def make_item_function(kernel: Function, parameters: Sequence[Parameter], varian
         is_fixed = variant.fixed_arguments >> index & 1
         fixed = block[parameter.offset : parameter.offset + parameter.size] if is_fixed else None
         values.append(_pass_argument(build, f"argument.{index}", argument, parameter, fixed, variant.flags))
-    if _shares_memory(module):
+    if shares_memory(module):
         # A `noalias` pointer that has escaped may be written by a barrier, or by another item.
         for argument in item.arguments:
             if "noalias" in argument.attributes and "readonly" not in argument.attributes:
@@ -63,7 +63,7 @@ def make_item_function(kernel: Function, parameters: Sequence[Parameter], varian
     return item
 
 
-def _shares_memory(module: Module) -> bool:
+def shares_memory(module: Module) -> bool:
     if calls_of(module, intrinsics.BARRIER) or calls_of(module, "cruller.sub_group"):
         return True
     return any(i.ordering or "volatile" in i.flags for function in module.functions for i in function.instructions())

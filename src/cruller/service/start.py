@@ -25,8 +25,7 @@ def main() -> None:
 
     from cruller.service.supervisor import Supervisor
 
-    if not sys.argv[1].startswith("cuda"):
-        __import__("cruller.targets.cpu")
+    __import__("cruller.targets.cuda" if sys.argv[1].startswith("cuda") else "cruller.targets.cpu")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     os.chdir("/")
     gc.freeze()

@@ -1,6 +1,14 @@
 #include "exp.h"
 
-real BUILTIN(exp)(real x) { return scale(exp_scaled(x), x, 1); }
+real BUILTIN(exp)(real x) {
+#if GPU_SINGLE
+    // With n held to the normal range, the instruction's own range does the rest, and there is no branch.
+    float rounded = round_to_ln2s(__builtin_fminf(__builtin_fmaxf(x, -87), 88));
+    return exp2_of_fraction(fma(x, LOG2_E_REST, fma(x, LOG2_E, ROUNDER - rounded))) * scale_normal(1, rounded);
+#else
+    return scale(exp_scaled(x), x, 1);
+#endif
+}
 
 real BUILTIN(exp2)(real x) { return full_range_exp2(x); }
 

@@ -1,0 +1,88 @@
+/* Contexts and memory, and the backend's table. */
+#include "devices/cuda/gpu.h"
+
+static Gpu *first_gpu(cl_context context) { return gpu_of(context->devices[0]); }
+
+static CUresult open_gpu(Gpu *gpu) {
+    if (!gpu->context) CUDA_TRY(cuda.cuDevicePrimaryCtxRetain(&gpu->context, gpu->handle));
+    if (gpu->stream) return CUDA_SUCCESS;
+    gpu_enter(gpu);
+    CUresult result = cuda.cuStreamCreate(&gpu->stream, CU_STREAM_NON_BLOCKING);
+    gpu_leave();
+    return result;
+}
+
+static cl_int open_context(cl_context context) {
+    for (cl_uint index = 0; index < context->device_count; index++) {
+        Gpu *gpu = gpu_of(context->devices[index]);
+        gpu->device.platform->describe_devices();
+        REQUIRE(!gpu->description.obstacle, CL_DEVICE_NOT_AVAILABLE, "%s", gpu->description.obstacle);
+        pthread_mutex_lock(&gpu->lock);
+        CUresult result = open_gpu(gpu);
+        pthread_mutex_unlock(&gpu->lock);
+        if (result) return cuda_failure(context, result, "opening the GPU"), CL_DEVICE_NOT_AVAILABLE;
+    }
+    return CL_SUCCESS;
+}
+
+static void close_context(cl_context context) {}
+
+static void *checked(cl_context context, CUresult result, void *address) {
+    if (result) cuda_failure(context, result, "an allocation");
+    return result ? NULL : address;
+}
+
+/* Memory that several GPUs share is managed: CUDA moves its pages to whichever uses them. */
+static void *allocate(cl_context context, size_t size) {
+    void *address = NULL;
+    gpu_enter(first_gpu(context));
+    CUresult result = context->device_count > 1 ? cuda.cuMemAllocManaged(&address, size, CU_MEM_ATTACH_GLOBAL)
+                                                : cuda.cuMemAlloc(&address, size);
+    gpu_leave();
+    return checked(context, result, address);
+}
+
+static void free_memory(cl_context context, void *address, size_t size) {
+    gpu_enter(first_gpu(context));
+    cuda.cuMemFree(address);
+    gpu_leave();
+}
+
+static void *allocate_staging(cl_context context, size_t size) {
+    void *address = NULL;
+    gpu_enter(first_gpu(context));
+    CUresult result = cuda.cuMemHostAlloc(&address, size, CU_MEMHOSTALLOC_PORTABLE);
+    gpu_leave();
+    return checked(context, result, address);
+}
+
+static void free_staging(cl_context context, void *address, size_t size) {
+    gpu_enter(first_gpu(context));
+    cuda.cuMemFreeHost(address);
+    gpu_leave();
+}
+
+static cl_int copy_now(cl_context context, void *destination, const void *source, size_t size) {
+    gpu_enter(first_gpu(context));
+    CUresult result = copy_and_wait(first_gpu(context), destination, source, size);
+    gpu_leave();
+    return result ? cuda_failure(context, result, "a copy") : CL_SUCCESS;
+}
+
+const Backend cuda_backend = {
+    .open_context = open_context,
+    .close_context = close_context,
+    .open_queue = stream_open,
+    .close_queue = stream_close,
+    .allocate = allocate,
+    .free = free_memory,
+    .allocate_staging = allocate_staging,
+    .free_staging = free_staging,
+    .copy_now = copy_now,
+    .load = gpu_load,
+    .unload = gpu_unload,
+    .choose_local_size = gpu_choose_local_size,
+    .submit = stream_submit,
+    .assist = stream_assist,
+    .expect = stream_expect,
+};

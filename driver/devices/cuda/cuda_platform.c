@@ -1,0 +1,119 @@
+/* The platform named Cruller CUDA.
+ *
+ * Loaders count every platform's devices while they list it, and a process that has started CUDA cannot use it after
+ * a fork. So GPUs are counted by their device files, and CUDA starts only when something more is asked of one.
+ */
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "devices/cuda/gpu.h"
+
+enum { MAX_GPUS = 64, OLDEST_CAPABILITY = 70, CACHE_LINE_BYTES = 128 };
+
+static Gpu *gpus;
+static cl_device_id handles[MAX_GPUS];
+
+static size_t count_files(const char *pattern) {
+    glob_t found;
+    size_t count = glob(pattern, GLOB_NOSORT, NULL, &found) == 0 ? found.gl_pathc : 0;
+    globfree(&found);
+    return count;
+}
+
+/* CUDA reads the list up to its first entry that names no GPU. */
+static size_t count_visible(size_t present) {
+    const char *entry = getenv("CUDA_VISIBLE_DEVICES");
+    if (!entry) return present;
+    size_t count = 0;
+    for (; entry && count < present; count++) {
+        char *end;
+        entry += strspn(entry, " ");
+        bool is_index = strtoul(entry, &end, 10) < present && end != entry;
+        if (!is_index && strncmp(entry, "GPU-", 4) && strncmp(entry, "MIG-", 4)) break;
+        if ((entry = strchr(entry, ','))) entry++;
+    }
+    return count;
+}
+
+static void count_gpus(void) {
+    const char *for_tests = getenv("CRULLER_GPU_FILES");
+    size_t present = count_files(for_tests ? for_tests : "/dev/nvidia[0-9]*");
+    if (!present && !for_tests) present = count_files("/dev/dxg"); /* Windows' subsystem for Linux */
+    size_t count = MIN(count_visible(present), (size_t)MAX_GPUS);
+    if (!count || !(gpus = calloc(count, sizeof *gpus))) return;
+    for (size_t index = 0; index < count; index++) {
+        Gpu *gpu = &gpus[index];
+        gpu->device = (struct _cl_device_id){.object = PERMANENT_OBJECT(TAG_DEVICE),
+                                             .platform = &cuda_platform,
+                                             .type = CL_DEVICE_TYPE_GPU,
+                                             .target = gpu->target,
+                                             .sub_group_size = WARP_SIZE,
+                                             .execution_capabilities = CL_EXEC_KERNEL,
+                                             .description = &gpu->description};
+        gpu->description = (DeviceDescription){.name = "GPU", .cache_line_bytes = CACHE_LINE_BYTES, .has_fma = true};
+        handles[index] = &gpu->device;
+    }
+    cuda_platform.device_count = count;
+}
+
+static int attribute(const Gpu *gpu, int name) {
+    int value = 0;
+    cuda.cuDeviceGetAttribute(&value, name, gpu->handle);
+    return value;
+}
+
+/* Returns why the GPU cannot be used, or NULL. */
+static const char *describe(Gpu *gpu, int ordinal) {
+    cl_device_id device = &gpu->device;
+    DeviceDescription *description = &gpu->description;
+    if (cuda.cuDeviceGet(&gpu->handle, ordinal)) return "CUDA does not offer this GPU to the process";
+    if (cuda.cuDeviceGetName(gpu->name, sizeof gpu->name, gpu->handle) == CUDA_SUCCESS) description->name = gpu->name;
+    cuda.cuDeviceGetUuid(description->uuid, gpu->handle);
+    cuda.cuDeviceTotalMem(&description->memory_bytes, gpu->handle);
+    description->cache_bytes = attribute(gpu, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    description->megahertz = attribute(gpu, CU_DEVICE_ATTRIBUTE_CLOCK_RATE) / 1000;
+    description->corrects_errors = attribute(gpu, CU_DEVICE_ATTRIBUTE_ECC_ENABLED);
+    device->compute_units = attribute(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    device->max_group_size = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+    device->local_bytes = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
+    device->max_allocation = description->memory_bytes / 2 & -(uint64_t)BUFFER_ALIGNMENT;
+    for (int dimension = 0; dimension < 3; dimension++) {
+        device->max_item_sizes[dimension] = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + dimension);
+        gpu->max_grid[dimension] = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + dimension);
+    }
+    gpu->max_pitch = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_PITCH);
+    gpu->max_shared_bytes = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+    int capability = 10 * attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                     attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    snprintf(gpu->target, sizeof gpu->target, "cuda sm_%d sms_%u", capability, device->compute_units);
+    return capability < OLDEST_CAPABILITY ? "this GPU is too old: Cruller needs compute capability 7.0" : NULL;
+}
+
+static void describe_all(void) {
+    const char *failure = cuda_start();
+    for (cl_uint index = 0; index < cuda_platform.device_count; index++) {
+        const char *obstacle = gpus[index].description.obstacle = failure ? failure : describe(&gpus[index], index);
+        if (obstacle) log_message("GPU %u is not available: %s", index, obstacle);
+    }
+}
+
+static void find_devices(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, count_gpus);
+}
+
+static void describe_devices(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, describe_all);
+}
+
+struct _cl_platform_id cuda_platform = {
+    .object = PERMANENT_OBJECT(TAG_PLATFORM),
+    .name = "Cruller CUDA",
+    .backend = &cuda_backend,
+    .find_devices = find_devices,
+    .describe_devices = describe_devices,
+    .devices = handles,
+};

@@ -1,0 +1,64 @@
+/* What the files of the CUDA backend share. Functions that take a CUstream need its GPU entered. */
+#pragma once
+
+#include "core/launch.h"
+#include "core/queue.h"
+#include "devices/cuda/library.h"
+
+enum { TRANSFER_LANES = 8 };
+
+/* One thread's share of a large copy: it fills one half of the pinned memory while the GPU has the other. */
+typedef struct {
+    CUstream stream;
+    CUevent copied[2];
+    char *pinned;
+} Lane;
+
+typedef struct {
+    struct _cl_device_id device;
+    DeviceDescription description;
+    int handle;
+    char name[128];
+    char target[40];
+    uint64_t max_grid[3];
+    size_t max_pitch;
+    int max_shared_bytes;
+
+    pthread_mutex_t lock; /* guards the opening of the context, and the lanes */
+    CUcontext context;    /* the primary one, which stays open from its first use: opening takes 100 ms or more */
+    CUstream stream;      /* for copies outside any queue */
+    Lane lanes[TRANSFER_LANES];
+} Gpu;
+
+static inline Gpu *gpu_of(cl_device_id device) { return (Gpu *)device; }
+
+/* The host may use CUDA itself, so its thread gets back the context that it had. */
+static inline void gpu_enter(Gpu *gpu) { cuda.cuCtxPushCurrent(gpu->context); }
+static inline void gpu_leave(void) { cuda.cuCtxPopCurrent(&(CUcontext){NULL}); }
+
+extern const Backend cuda_backend;
+
+/* transfer.c */
+bool is_pageable(const void *address);
+bool is_contiguous(Place place, const size_t size[3]);
+CUresult issue_copy(Gpu *gpu, CUstream stream, Place destination, Place source, const size_t size[3]);
+CUresult issue_fill(Gpu *gpu, CUstream stream, const FillCommand *fill);
+/* Whether `copy_and_wait` beats CUDA's own way with this many bytes of pageable memory. */
+bool is_bulk(size_t size);
+CUresult copy_and_wait(Gpu *gpu, void *destination, const void *source, size_t size);
+
+/* kernels.c */
+cl_int gpu_load(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel,
+                void **executable);
+void gpu_unload(cl_context context, void *executable);
+void gpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divides, Launch *launch);
+CUresult issue_launch(Gpu *gpu, CUstream stream, LaunchCommand *launch, bool follows_kernel);
+/* For a kernel that prints. */
+CUresult launch_and_print(Gpu *gpu, CUstream stream, LaunchCommand *launch, void **print_buffer);
+
+/* stream.c */
+cl_int stream_open(cl_command_queue queue);
+void stream_close(cl_command_queue queue);
+void stream_submit(Command *command);
+void stream_assist(Command *command);
+void stream_expect(Command *command);

@@ -1,0 +1,57 @@
+#include "devices/cuda/library.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+#include "core/context.h"
+
+CudaLibrary cuda;
+static char start_failure[256];
+
+#define FAIL(...) (void)snprintf(start_failure, sizeof start_failure, __VA_ARGS__)
+
+static void load_and_initialize(void) {
+    static const struct {
+        const char *symbol;
+        void *slot;
+    } functions[] = {
+#define ENTRY(name, version, ...) {#name version, &cuda.name},
+        CUDA_FUNCTIONS(ENTRY)
+    };
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library) return FAIL("NVIDIA's driver library cannot be loaded: %s", dlerror());
+    for (size_t index = 0; index < COUNT(functions); index++)
+        if (!(*(void **)functions[index].slot = dlsym(library, functions[index].symbol)))
+            return FAIL("NVIDIA's driver lacks %s: update it to version 520 or later", functions[index].symbol);
+    CUresult result = cuda.cuInit(0);
+    if (result) FAIL("CUDA cannot start: %s", cuda_reason(result));
+}
+
+const char *cuda_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_and_initialize);
+    return *start_failure ? start_failure : NULL;
+}
+
+const char *cuda_reason(CUresult result) {
+    const char *reason = NULL;
+    cuda.cuGetErrorString(result, &reason);
+    return reason ? reason : "an unknown error";
+}
+
+static const char *remedy(CUresult result) {
+    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) return "; update NVIDIA's driver";
+    if (result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
+        (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED))
+        return "; a kernel has faulted, and CUDA refuses all further work on this GPU until the process ends. "
+               "`cruller check` finds the line";
+    return "";
+}
+
+cl_int cuda_failure(cl_context context, CUresult result, const char *action) {
+    char message[2048];
+    snprintf(message, sizeof message, "%s failed: %s (CUDA error %d)%s", action, cuda_reason(result), result,
+             remedy(result));
+    if (context->notice) context->notice(message, NULL, 0, context->notice_data);
+    return refuse(CL_OUT_OF_RESOURCES, "%s", message);
+}

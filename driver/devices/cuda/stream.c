@@ -1,0 +1,370 @@
+/* A queue is a CUDA stream, and a list of the commands that have not ended.
+ *
+ * Recording a CUDA event costs a third of a launch, so most commands have none. They end in batches: when a thread
+ * that waits has synchronised with the stream, or when the queue's watcher sees that the GPU has passed a marker.
+ * Work that needs the host is deferred: it stays out of the stream, and runs when all before it have ended.
+ */
+#include <stdlib.h>
+
+#include "core/thread.h"
+#include "devices/cuda/gpu.h"
+
+enum {
+    LONG_COMMAND = 200000, /* nanoseconds: no wait for an earlier command lasts this one out as well */
+    LONG_COPY_BYTES = 1 << 20,
+    STAGED_BYTES = 64 << 10, /* CUDA takes this much pageable memory without waiting for the stream */
+    SHORTEST_NAP = 10000,
+    URGENT_NAP = 200000,
+    LONGEST_NAP = 1000000,
+    IDLE_NAPS = 100,
+};
+
+/* `end` is recorded after a command; `start` before it, if it is timed. */
+typedef struct Marker {
+    struct Marker *next;
+    CUevent start, end;
+    uint64_t issued;
+} Marker;
+
+/* Lies in a command's `backend`. */
+typedef struct __attribute__((may_alias)) {
+    uint64_t number : 46; /* from 1, in the order of submission */
+    uint64_t failure : 16; /* the CUresult of issuing it */
+    uint64_t deferred : 1, expected : 1;
+    Marker *marker;
+} Ticket;
+
+typedef struct {
+    cl_command_queue queue;
+    Gpu *gpu;
+    CUstream handle;
+
+    pthread_mutex_t lock; /* guards the rest, and keeps the list in the stream's order */
+    Command *oldest, *newest;
+    uint64_t submitted, passed, urgent; /* numbers: the last given out, the last that the GPU has done, or is awaited */
+    CUresult fault;                     /* it stays, as CUDA's own does */
+    Marker *spare, *spare_timed;
+    bool follows_kernel, retiring, sleeping, closed;
+    unsigned waiters;
+    uint32_t alarm;
+    uint64_t busy_since;
+
+    /* These belong to the thread that is retiring. */
+    Marker *clock; /* of the last timed command, which ended at `clock_time` */
+    uint64_t clock_time;
+    void *print_buffer;
+} Stream;
+
+static Ticket *ticket(Command *command) { return (Ticket *)command->backend; }
+static Stream *stream_of(Command *command) { return command->event.queue->backend; }
+static void lock(Stream *stream) { pthread_mutex_lock(&stream->lock); }
+static void unlock(Stream *stream) { pthread_mutex_unlock(&stream->lock); }
+
+static void free_markers(Marker *list) {
+    for (Marker *marker; (marker = list); free(marker)) {
+        list = marker->next;
+        if (marker->start) cuda.cuEventDestroy(marker->start);
+        if (marker->end) cuda.cuEventDestroy(marker->end);
+    }
+}
+
+static void put_marker(Stream *stream, Marker *marker) {
+    if (!marker) return;
+    Marker **spare = marker->start ? &stream->spare_timed : &stream->spare;
+    marker->next = *spare;
+    *spare = marker;
+}
+
+static CUresult take_marker(Stream *stream, Command *command, bool timed) {
+    Marker **spare = timed ? &stream->spare_timed : &stream->spare, *marker = *spare;
+    if (marker) {
+        *spare = marker->next;
+    } else {
+        if (!(marker = calloc(1, sizeof *marker))) return CUDA_ERROR_OUT_OF_MEMORY;
+        CUresult result = cuda.cuEventCreate(&marker->end, timed ? 0 : CU_EVENT_DISABLE_TIMING);
+        if (!result && timed) result = cuda.cuEventCreate(&marker->start, 0);
+        if (result) return free_markers(marker), result;
+    }
+    marker->next = NULL;
+    ticket(command)->marker = marker;
+    return CUDA_SUCCESS;
+}
+
+static CUresult mark_newest(Stream *stream) {
+    if (!stream->newest || ticket(stream->newest)->marker) return CUDA_SUCCESS;
+    stream->follows_kernel = false;
+    CUDA_TRY(take_marker(stream, stream->newest, false));
+    return cuda.cuEventRecord(ticket(stream->newest)->marker->end, stream->handle);
+}
+
+static CUresult issue_work(Stream *stream, Command *command, bool follows_kernel) {
+    CopyCommand *copy = (CopyCommand *)command;
+    switch (command->work) {
+    case WORK_LAUNCH: return issue_launch(stream->gpu, stream->handle, (LaunchCommand *)command, follows_kernel);
+    case WORK_COPY: return issue_copy(stream->gpu, stream->handle, copy->destination, copy->source, copy->size);
+    case WORK_FILL: return issue_fill(stream->gpu, stream->handle, (FillCommand *)command);
+    default: return CUDA_SUCCESS;
+    }
+}
+
+static size_t copied_bytes(const CopyCommand *copy) { return copy->size[0] * copy->size[1] * copy->size[2]; }
+
+static bool is_long(Command *command) {
+    if (command->work == WORK_LAUNCH) return launch_estimate((LaunchCommand *)command) > LONG_COMMAND;
+    return command->work == WORK_COPY && copied_bytes((CopyCommand *)command) > LONG_COPY_BYTES;
+}
+
+static CUresult issue(Stream *stream, Command *command) {
+    if (stream->newest && is_long(command)) CUDA_TRY(mark_newest(stream));
+    bool follows_kernel = stream->follows_kernel && stream->newest;
+    if (!command->event.timed) {
+        if (command->work != WORK_NONE) stream->follows_kernel = command->work == WORK_LAUNCH;
+        return issue_work(stream, command, follows_kernel);
+    }
+    stream->follows_kernel = false;
+    CUDA_TRY(take_marker(stream, command, true));
+    Marker *marker = ticket(command)->marker;
+    marker->issued = stream->newest ? 0 : now();
+    CUDA_TRY(cuda.cuEventRecord(marker->start, stream->handle));
+    CUresult result = issue_work(stream, command, false);
+    CUDA_TRY(cuda.cuEventRecord(marker->end, stream->handle));
+    return result;
+}
+
+/* A copy of pageable memory would hold up the application until the stream is empty. */
+static bool needs_host(Command *command) {
+    if (command->work == WORK_LAUNCH) return ((LaunchCommand *)command)->code->info.flags & CODE_FLAG_PRINTS;
+    if (command->work != WORK_COPY) return command->work == WORK_HOST;
+    CopyCommand *copy = (CopyCommand *)command;
+    if (copied_bytes(copy) > STAGED_BYTES && is_pageable(copy->source.address)) return true;
+    return is_pageable(copy->destination.address);
+}
+
+static CUresult run_deferred(Stream *stream, Command *command) {
+    CopyCommand *copy = (CopyCommand *)command;
+    if (command->work == WORK_LAUNCH)
+        return launch_and_print(stream->gpu, stream->handle, (LaunchCommand *)command, &stream->print_buffer);
+    size_t size = copied_bytes(copy);
+    if (is_bulk(size) && is_contiguous(copy->source, copy->size) && is_contiguous(copy->destination, copy->size))
+        return copy_and_wait(stream->gpu, copy->destination.address, copy->source.address, size);
+    CUDA_TRY(issue_work(stream, command, false));
+    return cuda.cuStreamSynchronize(stream->handle);
+}
+
+static uint64_t nanoseconds_between(CUevent first, CUevent second) {
+    float milliseconds = 0;
+    cuda.cuEventElapsedTime(&milliseconds, first, second);
+    return milliseconds > 0 ? milliseconds * 1e6 : 0;
+}
+
+/* CUDA gives only intervals. A command in an idle stream starts when it is issued, and the others follow from that. */
+static void read_times(Stream *stream, Command *command, Marker **marker) {
+    uint64_t *times = command->event.times, start = MAX((*marker)->issued, times[TIME_SUBMITTED]), latest = now();
+    if (!(*marker)->issued && stream->clock)
+        start = MAX(start, stream->clock_time + nanoseconds_between(stream->clock->end, (*marker)->start));
+    start = MAX(start, stream->clock_time);
+    times[TIME_STARTED] = MIN(start, latest);
+    times[TIME_ENDED] = stream->clock_time = MIN(start + nanoseconds_between((*marker)->start, (*marker)->end), latest);
+    Marker *previous = stream->clock;
+    stream->clock = *marker;
+    *marker = previous;
+}
+
+static cl_int conclude(Stream *stream, Command *command, CUresult result, uint64_t busy) {
+    Ticket *own = ticket(command);
+    if (own->failure) result = own->failure;
+    if (own->deferred && !result) {
+        command_start(command);
+        if (command->work == WORK_HOST) return command->call(command);
+        uint64_t start = now();
+        gpu_enter(stream->gpu);
+        result = run_deferred(stream, command);
+        gpu_leave();
+        busy = now() - start;
+    } else if (!result && own->marker && own->marker->start) {
+        gpu_enter(stream->gpu);
+        read_times(stream, command, &own->marker);
+        gpu_leave();
+        busy = command->event.times[TIME_ENDED] - command->event.times[TIME_STARTED];
+    }
+    if (result) return cuda_failure(command->event.context, result, "a command on the GPU");
+    if (command->work == WORK_LAUNCH) launch_account((LaunchCommand *)command, busy, ((LaunchCommand *)command)->items);
+    return CL_COMPLETE;
+}
+
+static bool can_retire(Stream *stream) {
+    Command *oldest = stream->oldest;
+    return oldest && (ticket(oldest)->number <= stream->passed || ticket(oldest)->deferred || stream->fault);
+}
+
+/* Ends commands in their order, on one thread at a time. The caller has the lock, and a hold on the queue. */
+static void retire(Stream *stream) {
+    if (stream->retiring || !can_retire(stream)) return;
+    uint64_t time = now(), first = ticket(stream->oldest)->number;
+    uint64_t share = (time - stream->busy_since) / (MAX(stream->passed, first) - first + 1);
+    stream->busy_since = time;
+    for (stream->retiring = true; can_retire(stream);) {
+        Command *command = stream->oldest;
+        CUresult fault = ticket(command)->number <= stream->passed ? CUDA_SUCCESS : stream->fault;
+        if (!(stream->oldest = command->next)) stream->newest = NULL;
+        unlock(stream);
+        cl_int status = conclude(stream, command, fault, share);
+        Marker *marker = ticket(command)->marker;
+        command_finish(command, status);
+        lock(stream);
+        put_marker(stream, marker);
+    }
+    stream->retiring = false;
+}
+
+/* Learns of the GPU's progress up to a command, or beyond. It returns whether there was any. The lock is as above. */
+static bool observe(Stream *stream, Command *from, bool waits) {
+    Command *marked = from;
+    while (marked->next && !ticket(marked)->marker) marked = marked->next;
+    uint64_t number = ticket(marked)->number;
+    gpu_enter(stream->gpu);
+    CUresult result = waits || marked->next ? CUDA_SUCCESS : mark_newest(stream);
+    /* A marker that another thread uses again meanwhile only makes the wait longer. */
+    CUevent event = ticket(marked)->marker ? ticket(marked)->marker->end : NULL;
+    unlock(stream);
+    if (!result && !waits) result = cuda.cuEventQuery(event);
+    if (!result && waits) result = event ? cuda.cuEventSynchronize(event) : cuda.cuStreamSynchronize(stream->handle);
+    gpu_leave();
+    lock(stream);
+    if (result == CUDA_SUCCESS) stream->passed = MAX(stream->passed, number);
+    else if (result != CUDA_ERROR_NOT_READY) stream->fault = result;
+    return result != CUDA_ERROR_NOT_READY;
+}
+
+static bool is_urgent(Stream *stream) { return stream->oldest && ticket(stream->oldest)->number <= stream->urgent; }
+
+static void wake_watcher(Stream *stream) {
+    stream->sleeping = false;
+    stream->alarm++;
+    futex_wake(&stream->alarm, 1);
+}
+
+/* Returns whether any command has ended. */
+static bool look(Stream *stream) {
+    cl_command_queue queue = object_hold(stream->queue);
+    bool progressed = can_retire(stream) || observe(stream, stream->oldest, false);
+    retire(stream);
+    unlock(stream);
+    object_drop(queue);
+    lock(stream);
+    return progressed;
+}
+
+/* Ends the commands that no thread waits for, so that callbacks run and memory is freed. */
+static void *watch(void *argument) {
+    Stream *stream = argument;
+    uint64_t nap = SHORTEST_NAP;
+    lock(stream);
+    for (unsigned idle = 0; !stream->closed;) {
+        uint32_t alarm = stream->alarm;
+        idle = stream->oldest ? 0 : idle + 1;
+        bool is_needed = stream->oldest && !stream->retiring && (is_urgent(stream) || !stream->waiters);
+        if (is_needed && look(stream) && is_urgent(stream)) {
+            nap = SHORTEST_NAP;
+            continue;
+        }
+        nap = is_urgent(stream) ? MIN(nap * 2, (uint64_t)URGENT_NAP) : SHORTEST_NAP;
+        stream->sleeping = idle > IDLE_NAPS;
+        uint64_t timeout = stream->sleeping ? 0 : is_urgent(stream) ? nap : LONGEST_NAP;
+        unlock(stream);
+        futex_wait(&stream->alarm, alarm, timeout);
+        lock(stream);
+    }
+    unlock(stream);
+    free(stream);
+    return NULL;
+}
+
+static void hurry(Stream *stream, Command *command) {
+    stream->urgent = MAX(stream->urgent, (uint64_t)ticket(command)->number);
+    if (command == stream->newest && !ticket(command)->deferred) mark_newest(stream);
+    wake_watcher(stream);
+}
+
+void stream_submit(Command *command) {
+    Stream *stream = stream_of(command);
+    gpu_enter(stream->gpu);
+    bool deferred = needs_host(command);
+    lock(stream);
+    Ticket *own = ticket(command);
+    own->number = ++stream->submitted;
+    own->deferred = deferred;
+    if (!deferred) own->failure = issue(stream, command);
+    bool is_issued = !deferred && !own->failure;
+    if (!stream->newest) {
+        stream->busy_since = now();
+        if (command->work == WORK_NONE && !own->marker) stream->passed = own->number;
+    }
+    command->next = NULL;
+    *(stream->newest ? &stream->newest->next : &stream->oldest) = command;
+    stream->newest = command;
+    if (own->expected || (!is_issued && !command->blocking)) hurry(stream, command);
+    else if (stream->sleeping) wake_watcher(stream);
+    /* Under the lock, since it may end at any time after. The next command is submitted only when this call is over. */
+    if (is_issued) command_issued(command);
+    unlock(stream);
+    gpu_leave();
+}
+
+void stream_expect(Command *command) {
+    Stream *stream = stream_of(command);
+    gpu_enter(stream->gpu);
+    lock(stream);
+    if (!ticket(command)->expected && ticket(command)->number) hurry(stream, command);
+    ticket(command)->expected = true;
+    unlock(stream);
+    gpu_leave();
+}
+
+void stream_assist(Command *command) {
+    Stream *stream = stream_of(command);
+    lock(stream);
+    stream->waiters++;
+    while (!has_ended(&command->event) && stream->oldest) {
+        uint64_t number = ticket(command)->number;
+        if (!can_retire(stream)) {
+            if (number && number < ticket(stream->oldest)->number) break;
+            observe(stream, number ? command : stream->newest, true);
+        } else if (stream->retiring) {
+            break;
+        }
+        retire(stream);
+    }
+    stream->waiters--;
+    unlock(stream);
+    if (!has_ended(&command->event)) stream_expect(command);
+}
+
+cl_int stream_open(cl_command_queue queue) {
+    Stream *stream = calloc(1, sizeof *stream);
+    REQUIRE_ALLOCATED(stream);
+    stream->queue = queue;
+    gpu_enter(stream->gpu = gpu_of(queue->device));
+    CUresult result = cuda.cuStreamCreate(&stream->handle, CU_STREAM_NON_BLOCKING);
+    if (!result && !thread_start("cruller-gpu", watch, stream)) {
+        cuda.cuStreamDestroy(stream->handle);
+        result = CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    gpu_leave();
+    if (result) return free(stream), cuda_failure(queue->context, result, "creating a queue");
+    queue->backend = stream;
+    return CL_SUCCESS;
+}
+
+void stream_close(cl_command_queue queue) {
+    Stream *stream = queue->backend;
+    gpu_enter(stream->gpu);
+    free_markers(stream->spare), free_markers(stream->spare_timed), free_markers(stream->clock);
+    if (stream->print_buffer) cuda.cuMemFree(stream->print_buffer);
+    cuda.cuStreamDestroy(stream->handle);
+    gpu_leave();
+    lock(stream);
+    stream->closed = true;
+    wake_watcher(stream);
+    unlock(stream);
+}

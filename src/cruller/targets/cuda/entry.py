@@ -1,0 +1,192 @@
+"""Builds the PTX kernel: it works out its ids from the hardware's registers, and calls the item function.
+
+@item(ptr %argument.0, i32 %global_id.0)    =>    kernel @cruller_entry(ptr %0, Launch, GridPart) {
+                                                      call @item(%0, ctaid.x * ntid.x + tid.x) }
+"""
+
+import ctypes
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cruller.ir.builder import Builder
+from cruller.ir.constants import integer
+from cruller.ir.types import GLOBAL, I8, I32, I64, LOCAL, POINTER, VOID, Type, array_type, int_type, pointer_type
+from cruller.ir.values import Argument, Function, Value, Variable
+from cruller.opencl.abi import (
+    ARENA_ALIGNMENT,
+    ENTRY_SYMBOL,
+    GPU_GROUP_SIZE,
+    GPU_GROUPLESS_THREADS,
+    ArgumentKind,
+    GridPart,
+    Launch,
+    VariantFlag,
+)
+from cruller.targets.cuda.gpu import MAX_GRID
+from cruller.targets.request import Request
+
+BUFFERS = (ArgumentKind.GLOBAL, ArgumentKind.CONSTANT)
+_PARAMETER_ALIGNMENT = 16
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How work-items map to threads."""
+
+    local_size: Sequence[int]  # zeros where it is not known
+    groupless: bool
+    read_only: int  # bit N: no work-item writes the memory of argument N
+    overlaps: bool
+    items: tuple[int, int, int] = (1, 1, 1)  # that one thread runs
+    adjacent: bool = False  # whether those are neighbours, or else lie evenly spread over the launch
+    resident_groups: int = 0  # if not 0, a multiprocessor gets no more groups than this to share its registers
+
+
+def build_entry(item: Function, request: Request, plan: Plan) -> None:
+    _Entry(item, request, plan).build_body()
+    for argument in item.arguments:
+        argument.attributes = [word for word in argument.attributes if word != "noalias"]
+    item.linkage, item.attributes = "internal", ["convergent", "nounwind", "alwaysinline"]
+
+
+class _Entry:
+    def __init__(self, item: Function, request: Request, plan: Plan) -> None:
+        self.item, self.plan, self.variant, self.parameters = item, plan, request.variant, request.signature.parameters
+        self.kernel = kernel = item.module.declare(ENTRY_SYMBOL, VOID, ())
+        kernel.convention, kernel.attributes = "ptx_kernel", ["convergent", "nounwind"]
+        # With either, NVIDIA's compiler keeps to the registers that the largest group leaves for each thread.
+        if all(plan.local_size):
+            kernel.attributes.append(f'"nvvm.reqntid"="{",".join(map(str, plan.local_size))}"')
+        else:
+            kernel.attributes.append(f'"nvvm.maxntid"="{GPU_GROUPLESS_THREADS if plan.groupless else GPU_GROUP_SIZE}"')
+        if plan.resident_groups:
+            kernel.attributes.append(f'"nvvm.minctasm"="{plan.resident_groups}"')
+        self.build = Builder(kernel.add_block())
+        self.index_type = I64 if self.variant.flags & VariantFlag.WIDE else I32
+        self.inputs = {argument.name: argument for argument in item.arguments}
+        self.arguments = [self._add_parameter(index) for index in range(len(self.parameters))]
+        self.launch, self.part = (self._add_bytes(ctypes.sizeof(each)) for each in (Launch, GridPart))
+        self.shared = Variable("cruller_shared", array_type(I8, 0), None, LOCAL)
+        self.shared.alignment = ARENA_ALIGNMENT
+        item.module.add(self.shared)
+
+    def _add_bytes(self, size: int, alignment: int = _PARAMETER_ALIGNMENT) -> Argument:
+        argument = self.kernel.add_argument(POINTER)
+        argument.by_value, argument.attributes = array_type(I8, size), [f"align {alignment}"]
+        return argument
+
+    def _add_parameter(self, index: int) -> Argument:
+        parameter = self.parameters[index]
+        if parameter.kind in BUFFERS:
+            argument = self.kernel.add_argument(pointer_type(GLOBAL))
+            argument.attributes = [f"align {ARENA_ALIGNMENT}"]
+            if self.plan.read_only >> index & 1:
+                argument.attributes += ["noalias", "readonly"]
+            elif "noalias" in self.inputs[f"argument.{index}"].attributes:
+                argument.attributes.append("noalias")
+            return argument
+        if parameter.kind in (ArgumentKind.VALUE, ArgumentKind.IMAGE):
+            type = self.inputs[f"argument.{index}"].type
+            alignment = _PARAMETER_ALIGNMENT if type is POINTER else min(type.alignment, _PARAMETER_ALIGNMENT)
+            return self._add_bytes(parameter.size, alignment)
+        return self.kernel.add_argument(int_type(8 * parameter.size))
+
+    def build_body(self) -> None:
+        build, plan = self.build, self.plan
+        if plan.overlaps:
+            build.call_named("llvm.nvvm.griddepcontrol.wait", VOID)
+            build.call_named("llvm.nvvm.griddepcontrol.launch.dependents", VOID)
+        threads = [self._thread(dimension) for dimension in range(3)]
+        if plan.groupless:
+            self._return_if(build.compare("uge", threads[0], self._thread_count(0)))
+        elif plan.overlaps:
+            # Never true. NVIDIA's compiler may lift a read-only load above the wait, but not above a branch.
+            self._return_if(build.is_zero(self._field("work_dim", I32)))
+        others = {each: self._input(each) for each in self.item.arguments if not each.name.startswith("global_id")}
+        for places in itertools.product(*map(range, reversed(plan.items))):
+            ids = {f"global_id.{at}": self._global_id(threads[at], at, places[2 - at]) for at in range(3)}
+            values = [others.get(each) or build.resize(ids[each.name], each.type) for each in self.item.arguments]
+            build.call(self.item, *values)
+        build.ret()
+
+    def _return_if(self, condition: Value) -> None:
+        with self.build.if_then(condition):
+            self.build.ret()
+
+    def _register(self, name: str, dimension: int) -> Value:
+        register = self.build.call_named(f"llvm.nvvm.read.ptx.sreg.{name}.{'xyz'[dimension]}", I32)
+        size, local = self.variant.global_size[dimension], self.plan.local_size[dimension]
+        if name == "ctaid" and size and local:
+            register.result_attributes = (f"range(i32 0, {min(size // local, MAX_GRID[dimension])})",)
+        return self.build.resize(register, self.index_type)
+
+    def _field(self, name: str, type: Type, dimension: int = 0) -> Value:
+        record, layout = (self.part, GridPart) if hasattr(GridPart, name) else (self.launch, Launch)
+        return self.build.load(type, self.build.offset(record, getattr(layout, name).offset + 8 * dimension))
+
+    def _start(self, name: str, dimension: int) -> Value:
+        """A field of the GridPart, which is zero where the launch cannot be cut along this dimension."""
+        size, is_narrow = self.variant.global_size[dimension], self.index_type is I32
+        fits = 0 < size <= MAX_GRID[dimension] or (dimension == 0 and is_narrow)
+        is_even = self.plan.local_size[dimension] or (self.plan.groupless and dimension == 0)
+        return integer(self.index_type, 0) if fits and is_even else self._field(name, self.index_type, dimension)
+
+    def _local_size(self, dimension: int) -> Value:
+        known = self.plan.local_size[dimension]
+        return integer(self.index_type, known) if known else self._register("ntid", dimension)
+
+    def _thread(self, dimension: int) -> Value:
+        build = self.build
+        first = build.mul(self._register("ctaid", dimension), self._local_size(dimension), "nuw", "nsw")
+        within_part = build.add(first, self._register("tid", dimension), "nuw", "nsw")
+        return build.add(within_part, self._start("first_thread", dimension), "nuw")
+
+    def _thread_count(self, dimension: int) -> Value:
+        if size := self.variant.global_size[dimension]:
+            return integer(self.index_type, size // self.plan.items[dimension])
+        return self._field("global_size", self.index_type, dimension)
+
+    def _global_id(self, thread: Value, dimension: int, place: int) -> Value:
+        build, count = self.build, self.plan.items[dimension]
+        if self.plan.adjacent:
+            index = build.add(build.mul(thread, count, "nuw"), place, "nuw")
+        else:
+            index = build.add(thread, place * (self.variant.global_size[dimension] // count), "nuw")
+        if not self.variant.flags & VariantFlag.NO_OFFSET:
+            index = build.add(index, self._field("global_offset", self.index_type, dimension), "nuw")
+        return index
+
+    def _input(self, wanted: Argument) -> Value:
+        build, type = self.build, wanted.type
+        name, _, suffix = wanted.name.partition(".")
+        number = int(suffix or 0)
+        match name:
+            case "argument":
+                return self._argument(number, type)
+            case "local":
+                return build.offset(self.shared, number)
+            case "variable":
+                return build.offset(self._field("variables", type), number)
+            case "local_id":
+                return build.resize(self._register("tid", number), type)
+            case "local_size":
+                return build.resize(self._local_size(number), type)
+            case "group_id":
+                group = build.add(self._register("ctaid", number), self._start("first_group", number), "nuw")
+                return build.resize(group, type)
+            case "enqueued_local_size":
+                return self._field("local_size", type, number)
+        return self._field(name, type, number)
+
+    def _argument(self, index: int, type: Type) -> Value:
+        build, parameter, given = self.build, self.parameters[index], self.arguments[index]
+        if parameter.kind is ArgumentKind.LOCAL:
+            offset = build.and_(build.resize(given, I32), (1 << 24) - ARENA_ALIGNMENT)
+            return build.offset(self.shared, build.resize(offset, I64))
+        if not given.by_value:
+            return given if parameter.kind in BUFFERS else build.resize(given, type)
+        if type is POINTER:
+            self.inputs[f"argument.{index}"].attributes = []
+            return given
+        return build.load(type, given, min(type.alignment, _PARAMETER_ALIGNMENT))

@@ -1,0 +1,37 @@
+"""What the compiler knows of a GPU."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from cruller.targets import llvm
+from cruller.targets.request import Machine
+
+TRIPLE = "nvptx64-nvidia-cuda"
+THREADS_PER_MULTIPROCESSOR = 2048
+MAX_GRID = ((1 << 31) - 1, 65535, 65535)
+# The oldest PTX that each architecture takes, so that any driver that knows the card also knows our code.
+# A later card runs the PTX of the last one here.
+_PTX_VERSIONS = {70: 63, 75: 63, 80: 70, 86: 71, 89: 78, 90: 78}
+
+
+@dataclass(frozen=True)
+class Gpu:
+    architecture: int = 75  # the compute capability, times ten
+    multiprocessors: int = 64
+
+    @classmethod
+    def of(cls, machine: Machine) -> "Gpu":
+        """From the words of a target such as "cuda sm_90 sms_132"."""
+        numbers = {name: int(number) for name, _, number in (word.partition("_") for word in machine.features)}
+        capability = numbers.get("sm", cls.architecture)
+        known = max((each for each in _PTX_VERSIONS if each <= capability), default=min(_PTX_VERSIONS))
+        return cls(known, numbers.get("sms", cls.multiprocessors))
+
+    @property
+    def overlaps_launches(self) -> bool:
+        """Whether a kernel can be set up while the one before it still runs."""
+        return self.architecture >= 90
+
+    @property
+    def target_machine(self) -> Any:
+        return llvm.target_machine(TRIPLE, f"sm_{self.architecture}", f"+ptx{_PTX_VERSIONS[self.architecture]}")

@@ -1,0 +1,129 @@
+"""Spells Cruller's intrinsics, and the operations that a GPU does its own way, as NVPTX's.
+
+call @cruller.barrier                     =>    bar.sync
+call @cruller.sub_group_shuffle.f64       =>    two shfl.sync
+fdiv float %x, %y, !fpmath                =>    div.full, whose 2 ulp are within OpenCL's 2.5
+atomicrmw add ... seq_cst                 =>    a relaxed one between fences
+"""
+
+import math
+import re
+
+from cruller.ir import intrinsics
+from cruller.ir.builder import Builder
+from cruller.ir.constants import Real, integer
+from cruller.ir.ops import ACCESSES, Op
+from cruller.ir.types import FLOAT, GLOBAL, I1, I32, LOCAL, PRIVATE, VOID, bit_width, int_type, vector_type
+from cruller.ir.values import Instruction, Module, Value
+from cruller.opencl.abi import WARP_SIZE
+from cruller.passes.editing import calls_of
+
+_ESTIMATES = {intrinsics.RSQRT_ESTIMATE: "rsqrt.approx.f", intrinsics.RECIPROCAL_ESTIMATE: "rcp.approx.ftz.f"}
+_FOR_WHOLE_WARP = re.compile(r"_Z\d+(work_group_(?!barrier)|sub_group_(reduce|scan|broadcast|any|all))")
+_ALL_LANES = integer(I32, -1)
+
+
+def _nvvm(build: Builder, name: str, *arguments: Value) -> Value:
+    """An intrinsic that gives the type of its first argument."""
+    return build.call_named(f"llvm.nvvm.{name}", arguments[0].type, *arguments)
+
+
+def use_approximations(module: Module) -> None:
+    """For the user's own code, before builtins are linked: clang marks each operation that may be inexact."""
+    for function in module.functions:
+        for instruction in function.instructions(Op.FDIV, Op.CALL):
+            if "fpmath" not in instruction.metadata or instruction.type.scalar is not FLOAT:
+                continue
+            if instruction.op is Op.FDIV and not _is_power_of_two(instruction.operands[1]):
+                _replace_by_lanes(instruction, "div.full", instruction.operands)
+            elif instruction.callee_name.startswith("_Z4sqrt") and not instruction.operands[-1].blocks:  # type: ignore[attr-defined]
+                _replace_by_lanes(instruction, "sqrt.approx.f", instruction.arguments)
+
+
+def _is_power_of_two(value: Value) -> bool:
+    return isinstance(value, Real) and abs(math.frexp(value.value)[0]) == 0.5
+
+
+def _replace_by_lanes(instruction: Instruction, name: str, operands: list[Value]) -> None:
+    build, type = Builder.before(instruction), instruction.type
+    if type is FLOAT:
+        instruction.replace_with(_nvvm(build, name, *operands))
+    else:
+        lanes = [_nvvm(build, name, *(build.extract(each, lane) for each in operands)) for lane in range(type.lanes)]
+        instruction.replace_with(build.compose(type, lanes))
+
+
+def gather_warps(module: Module) -> None:
+    """Shuffles take the lanes that are there. Where all must be, lanes that have drifted apart meet first."""
+    for function in module.declarations:
+        if _FOR_WHOLE_WARP.match(function.name):
+            for call in list(function.users):
+                intrinsics.call_intrinsic(Builder.before(call), intrinsics.SUB_GROUP_BARRIER, VOID)
+
+
+def lower_pure_intrinsics(module: Module) -> None:
+    """Early, so that LLVM can fold them."""
+    for name, instruction in _ESTIMATES.items():
+        for call in calls_of(module, name):
+            call.replace_with(_nvvm(Builder.before(call), instruction, *call.arguments))
+    for call in calls_of(module, intrinsics.ADDRESS_SPACE):
+        build, space = Builder.before(call), integer(I32, PRIVATE)
+        is_global, is_local = (
+            build.call_named(f"llvm.nvvm.isspacep.{name}", I1, *call.arguments) for name in ("global", "shared")
+        )
+        call.replace_with(build.select(is_local, LOCAL, build.select(is_global, GLOBAL, space)))
+
+
+def lower_cooperation(module: Module) -> None:
+    for call in calls_of(module, intrinsics.BARRIER):
+        Builder.before(call).call_named("llvm.nvvm.barrier.cta.sync.aligned.all", VOID, integer(I32, 0))
+        call.erase()
+    for call in calls_of(module, intrinsics.SUB_GROUP_BARRIER):
+        Builder.before(call).call_named("llvm.nvvm.bar.warp.sync", VOID, _ALL_LANES)
+        call.erase()
+    for call in calls_of(module, intrinsics.SUB_GROUP_BALLOT):
+        build = Builder.before(call)
+        call.replace_with(_nvvm(build, "vote.ballot.sync", _active_lanes(build), *call.arguments))
+    for call in calls_of(module, intrinsics.SUB_GROUP_SHUFFLE):
+        call.replace_with(_shuffle(Builder.before(call), *call.arguments))
+
+
+def _active_lanes(build: Builder) -> Value:
+    return build.call_named("llvm.nvvm.activemask", I32)
+
+
+def _shuffle(build: Builder, value: Value, lane: Value) -> Value:
+    lanes, bits = _active_lanes(build), bit_width(value.type)
+
+    def shuffle_word(word: Value) -> Value:
+        return _nvvm(build, "shfl.sync.idx.i32", lanes, word, lane, integer(I32, WARP_SIZE - 1))
+
+    if bits <= 32:
+        word = shuffle_word(build.resize(build.bitcast(value, int_type(bits)), I32))
+        return build.bitcast(build.resize(word, int_type(bits)), value.type)
+    pair = build.bitcast(value, vector_type(I32, 2))
+    return build.bitcast(build.compose(pair.type, [shuffle_word(build.extract(pair, at)) for at in (0, 1)]), value.type)
+
+
+def lower_memory_order(module: Module) -> None:
+    """No memory is shared with the host while a kernel runs, so the widest scope is the device."""
+    for function in module.functions:
+        for instruction in function.instructions(Op.FENCE, *ACCESSES):
+            if instruction.ordering:
+                _lower_ordering(instruction)
+
+
+def _lower_ordering(instruction: Instruction) -> None:
+    words = instruction.ordering.split()
+    orders = [word for word in words if not word.startswith("syncscope")]
+    is_local = instruction.op is not Op.FENCE and instruction.address.type.space == LOCAL  # type: ignore[attr-defined]
+    scope = 'syncscope("block")' if is_local or "block" in words[0] else 'syncscope("device")'
+    fence = f"{scope} {'seq_cst' if 'seq_cst' in orders else 'acq_rel'}"
+    if instruction.op is Op.FENCE:
+        instruction.ordering = fence
+        return
+    instruction.ordering = " ".join([scope, *["monotonic"] * len(orders)])
+    if {"release", "acq_rel", "seq_cst"}.intersection(orders):
+        Builder.before(instruction).emit(Op.FENCE, VOID).ordering = fence
+    if {"acquire", "acq_rel", "seq_cst"}.intersection(orders) and instruction.op is not Op.STORE:
+        Builder.after(instruction).emit(Op.FENCE, VOID).ordering = f"{scope} acq_rel"

@@ -1,0 +1,318 @@
+"""The CUDA backend against a mock of NVIDIA's driver: listing, failures, and what reaches the stream."""
+
+import itertools
+import os
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+import pyopencl as cl
+import pytest
+import test_cuda_transfers
+from harness import Runner, find_device
+from mock_gpu import PLATFORM, with_mock
+
+GROUPLESS = "kernel void k(global int *p) { p[get_global_id(0)]++; }"
+GROUPED = "kernel void k(global int *p) { p[get_group_id(0)] = get_local_id(0); }"
+COMPLETE = cl.command_execution_status.COMPLETE
+
+
+def platform_names():
+    return sorted(platform.name for platform in cl.get_platforms() if platform.vendor == "Cruller")
+
+
+def gpus():
+    return next(platform for platform in cl.get_platforms() if platform.name == PLATFORM).get_devices()
+
+
+def cpu_works():
+    run = Runner(cl.CommandQueue(cl.Context([find_device("Cruller")])))
+    return run(GROUPLESS, np.arange(4, dtype=np.int32)).tolist() == [1, 2, 3, 4]
+
+
+def launcher(mock, source=GROUPLESS, options=""):
+    buffer = cl.Buffer(mock.queue.context, 0, 64)
+    kernel = mock.kernel(source, buffer, options=options)
+
+    def launch(size=(16,), local=None, queue=mock.queue, **keywords):
+        return cl.enqueue_nd_range_kernel(queue, kernel, size, local, **keywords)
+
+    launch.buffer = buffer
+    return launch
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.002)
+    return condition()
+
+
+def is_loaded(library):
+    return library in Path("/proc/self/maps").read_text()
+
+
+@with_mock(gpus=0)
+def test_without_a_gpu_the_platform_is_not_listed(mock):
+    assert platform_names() == ["Cruller"]
+    assert not is_loaded("libcuda")
+
+
+@with_mock(gpus=2, CUDA_VISIBLE_DEVICES="")
+def test_hidden_gpus_are_not_listed(mock):
+    assert platform_names() == ["Cruller"]
+
+
+@with_mock(gpus=4, CUDA_VISIBLE_DEVICES="2,GPU-5a,7,1")
+def test_the_visible_list_ends_at_its_first_invalid_entry(mock):
+    assert len(gpus()) == 2
+
+
+@with_mock(gpus=2)
+def test_listing_and_using_the_cpu_leave_cuda_alone(mock):
+    threads = len(os.listdir("/proc/self/task"))
+    assert platform_names() == ["Cruller", PLATFORM]
+    assert [device.type for device in gpus()] == [cl.device_type.GPU] * 2
+    assert len(os.listdir("/proc/self/task")) == threads
+    assert cpu_works()
+    assert not is_loaded("libcuda")
+
+
+def assert_unavailable(device):
+    assert not device.available
+    with pytest.raises(cl.Error, match="DEVICE_NOT_AVAILABLE"):
+        cl.Context([device])
+    assert cpu_works()
+
+
+@with_mock(has_library=False, logs=["NVIDIA's driver library cannot be loaded"])
+def test_a_gpu_without_its_library(mock):
+    assert_unavailable(gpus()[0])
+
+
+@with_mock(logs=["CUDA cannot start: mock error"])
+def test_a_driver_that_does_not_start(mock):
+    mock.fail("cuInit", 803)
+    assert_unavailable(gpus()[0])
+
+
+@with_mock(logs=["needs compute capability 7.0"])
+def test_a_gpu_that_is_too_old(mock):
+    mock["capability"] = 61
+    assert_unavailable(gpus()[0])
+
+
+@with_mock(gpus=2, logs=["CUDA does not offer this GPU"])
+def test_a_device_file_that_cuda_does_not_offer(mock):
+    first, second = gpus()
+    assert (first.available, first.name, first.max_compute_units) == (True, "Mock GPU 0", 132)
+    assert_unavailable(second)
+
+
+@with_mock(logs=["opening the GPU failed: out of memory"])
+def test_a_gpu_that_cannot_be_opened_now_can_be_later(mock):
+    mock.fail("cuDevicePrimaryCtxRetain", 2)
+    with pytest.raises(cl.Error, match="DEVICE_NOT_AVAILABLE"):
+        cl.Context(gpus())
+    mock.fail("", 0)
+    launcher(mock)().wait()
+
+
+@with_mock(logs=["an allocation failed: out of memory"])
+def test_a_failed_allocation(mock):
+    launch = launcher(mock)
+    mock.fail("cuMemAlloc_v2", 2)
+    with pytest.raises(cl.MemoryError, match="MEM_OBJECT_ALLOCATION_FAILURE"):
+        cl.Buffer(mock.queue.context, 0, 1024)
+    mock.fail("cuMemHostAlloc", 2)
+    with pytest.raises(cl.Error):
+        cl.enqueue_map_buffer(mock.queue, launch.buffer, cl.map_flags.READ, 0, (4,), np.int32)
+    launch().wait()
+
+
+@with_mock(logs=["ptxas fatal: mock log", "update NVIDIA's driver"])
+def test_a_driver_too_old_for_the_ptx(mock):
+    mock.fail("cuModuleLoadDataEx", 222)
+    with pytest.raises(cl.Error, match="OUT_OF_RESOURCES"):
+        launcher(mock)().wait()
+
+
+@with_mock(logs=["an illegal memory access", "a kernel has faulted"])
+def test_a_fault_fails_all_later_work_and_the_host_lives(mock):
+    launch = launcher(mock)
+    before = launch()
+    before.wait()
+    mock["fault"] = 700
+    events = [launch() for _ in range(3)]
+    with pytest.raises(cl.Error, match="OUT_OF_RESOURCES"):
+        mock.queue.finish()
+    assert before.command_execution_status == COMPLETE
+    assert all(event.command_execution_status < 0 for event in events)
+    with pytest.raises(cl.Error, match="OUT_OF_RESOURCES"):
+        cl.enqueue_copy(mock.queue, np.empty(16, np.int32), launch.buffer)
+    assert cpu_works()
+
+
+@with_mock(logs=["CUDA error 701"])
+def test_a_refused_launch_fails_alone_and_in_order(mock):
+    launch = launcher(mock)
+    mock["kernel_microseconds"] = 20000
+    first = launch()
+    mock.fail("cuLaunchKernelEx", 701)
+    refused = launch()
+    mock.fail("", 0)
+    with pytest.raises(cl.Error):
+        refused.wait()
+    assert first.command_execution_status == COMPLETE
+    launch().wait()
+
+
+@with_mock()
+def test_launches_do_not_wait_for_each_other(mock):
+    launch = launcher(mock)
+    launch().wait()
+    mock["kernel_microseconds"], mock["launch_count"] = 100_000_000, 0
+    event = launch()
+    for _ in range(50):
+        event = launch(wait_for=[event])
+    read = cl.enqueue_copy(mock.queue, np.empty(16, np.int32), launch.buffer, is_blocking=False)
+    assert len(mock.take_launches()) == 51
+    assert read.command_execution_status != COMPLETE
+    assert mock.library.mock_context_depth() == 0
+    os._exit(0)
+
+
+@with_mock()
+def test_a_wait_does_not_outlast_a_later_long_kernel(mock):
+    short, long = launcher(mock), launcher(mock, GROUPED)
+    event = short()
+    mock["kernel_microseconds"] = 100_000_000
+    later = long()
+    event.wait()
+    assert later.command_execution_status != COMPLETE
+    os._exit(0)
+
+
+@with_mock()
+def test_commands_end_with_no_thread_waiting(mock):
+    launch, called = launcher(mock), threading.Event()
+    mock["kernel_microseconds"] = 3000
+    event = launch()
+    assert eventually(lambda: event.command_execution_status == COMPLETE)
+    launch().set_callback(COMPLETE, lambda status: called.set())
+    assert called.wait(30)
+    other = cl.CommandQueue(mock.queue.context)
+    launch(queue=other, wait_for=[launch()]).wait()
+
+
+@with_mock()
+def test_everything_is_freed_even_if_nobody_waits(mock):
+    launcher(mock)().wait()
+    assert eventually(lambda: mock["allocations"] == 0)
+    objects = mock["objects"]
+    mock["kernel_microseconds"] = 3000
+    for properties in (0, cl.command_queue_properties.PROFILING_ENABLE):
+        launcher(mock)(queue=cl.CommandQueue(mock.queue.context, properties=properties))
+    assert eventually(lambda: (mock["allocations"], mock["objects"]) == (0, objects))
+
+
+@with_mock()
+def test_a_user_event_holds_back_its_queue_alone(mock):
+    launch, gate = launcher(mock), cl.UserEvent(mock.queue.context)
+    held = [launch(wait_for=[gate]), launch()]
+    launch(queue=cl.CommandQueue(mock.queue.context)).wait()
+    assert len(mock.take_launches()) == 1
+    gate.set_status(COMPLETE)
+    held[1].wait()
+    assert len(mock.take_launches()) == 2
+
+
+@with_mock()
+def test_profiling_gives_the_gpu_s_times_in_order(mock):
+    launch = launcher(mock)
+    queue = cl.CommandQueue(mock.queue.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+    mock["kernel_microseconds"] = 5000
+    events = [launch(queue=queue) for _ in range(4)]
+    queue.finish()
+    profiles = [event.profile for event in events]
+    assert all(each.queued <= each.submit <= each.start <= each.end - 4_900_000 for each in profiles)
+    assert all(first.end <= second.start for first, second in itertools.pairwise(profiles))
+
+
+@with_mock()
+def test_threads_share_queues(mock):
+    queues = [mock.queue, cl.CommandQueue(mock.queue.context, properties=3)]
+    mock["kernel_microseconds"], failures = 20, []
+
+    def work(launch, seed):
+        random, data = np.random.default_rng(seed), np.empty(16, np.int32)
+        for turn in range(150):
+            queue = queues[random.integers(2)]
+            written = cl.enqueue_copy(queue, launch.buffer, np.full(16, turn, np.int32), is_blocking=False)
+            event = launch(queue=queues[random.integers(2)], wait_for=[written])
+            cl.enqueue_copy(queue, data, launch.buffer, wait_for=[event])
+            if event.command_execution_status != COMPLETE or data[0] != turn:
+                failures.append((seed, turn))
+
+    threads = [threading.Thread(target=work, args=(launcher(mock), seed)) for seed in range(4)]
+    for action in (threading.Thread.start, threading.Thread.join):
+        for thread in threads:
+            action(thread)
+    assert not failures
+    assert len(mock.take_launches()) == 600
+
+
+def covered(launches, dimension):
+    """The runs of threads along one dimension, as (first group, first thread, groups, threads in each)."""
+    fields = ("first_group", "first_thread", "grid", "block")
+    return sorted({tuple(getattr(launch, name)[dimension] for name in fields) for launch in launches})
+
+
+@with_mock()
+def test_grids_are_cut_at_the_hardware_s_limits_and_at_smaller_groups(mock):
+    launch = launcher(mock, GROUPED, "-cl-std=CL3.0")
+    launch((100, 2 * 70000 + 1, 3), (32, 2, 3)).wait()
+    launches = mock.take_launches()
+    assert len(launches) == 6
+    assert covered(launches, 0) == [(0, 0, 3, 32), (3, 96, 1, 4)]
+    assert covered(launches, 1) == [(0, 0, 65535, 2), (65535, 131070, 4465, 2), (70000, 140000, 1, 1)]
+    launch((1 << 32,), (1,)).wait()
+    assert [each.grid[0] for each in mock.take_launches()] == [(1 << 31) - 1, (1 << 31) - 1, 2]
+
+
+@with_mock()
+def test_chosen_groups_cover_any_launch(mock):
+    random = np.random.default_rng(0)
+    for source in (GROUPLESS, GROUPED):
+        launch = launcher(mock, source)
+        for _ in range(200):
+            size = tuple(int(2 ** random.uniform(0, 12)) for _ in range(random.integers(1, 4)))
+            launch(size).wait()
+            (seen,) = mock.take_launches()
+            spare = [seen.grid[at] * seen.block[at] - length for at, length in enumerate((*size, 1, 1)[:3])]
+            assert spare[1:] == [0, 0] and 0 <= spare[0] < (seen.block[0] if source is GROUPLESS else 1), size
+            assert np.prod(seen.block[:]) <= 256
+
+
+@with_mock(gpus=2)
+def test_a_context_of_two_gpus_shares_managed_memory(mock):
+    mock["gpu_count"] = 2
+    context = cl.Context(gpus())
+    for device in gpus():
+        Runner(cl.CommandQueue(context, device))(GROUPLESS, np.zeros(4, np.int32))
+    assert (mock["managed_allocations"], len(mock.take_launches())) == (2, 2)
+
+
+@with_mock(CRULLER_SPECIALIZE="always")
+def test_a_later_card_gets_the_latest_ptx_that_we_know(mock):
+    mock["capability"] = 120
+    launcher(mock)().wait()
+    assert ".target sm_90" in mock.last_ptx
+
+
+@with_mock(CRULLER_THREADS="4")
+def test_transfers(mock):
+    for name, test in vars(test_cuda_transfers).items():
+        if name.startswith("test_"):
+            test(mock.queue)

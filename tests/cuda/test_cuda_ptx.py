@@ -1,0 +1,100 @@
+"""What the PTX target makes of a launch's promises, and that ptxas accepts it."""
+
+import re
+import struct
+from pathlib import Path
+
+import pytest
+from harness.ptx import HOT, assemble, compile_for_gpu
+
+from cruller.cli.main import main
+from cruller.opencl.abi import CodeFlag, Variant, VariantFlag
+
+ROOT = Path(__file__).parents[2]
+SCALE = "kernel void k(global float *out, global const float *in) { size_t i = get_global_id(0); out[i] = 2 * in[i]; }"
+
+
+def ptx_of(text, *arguments, **keywords):
+    (code,) = compile_for_gpu(text, *arguments, **keywords)
+    return code.image.decode()
+
+
+def hot(size, local=(0, 0, 0), fixed=0):
+    return Variant(HOT, fixed, local, (*size, 1, 1)[:3])
+
+
+@pytest.mark.parametrize("architecture", ["sm_70", "sm_75", "sm_80", "sm_86", "sm_87", "sm_89", "sm_90", "sm_120"])
+def test_each_architecture_takes_its_ptx(architecture):
+    ptx = ptx_of(
+        Path(__file__).with_name("features.cl").read_text(), options="-cl-std=CL3.0", architecture=architecture
+    )
+    assert ("griddepcontrol.wait" in ptx) == (architecture in ("sm_90", "sm_120"))
+
+
+def test_the_command_line_gives_ptx_without_a_gpu(tmp_path):
+    (tmp_path / "k.cl").write_text(SCALE)
+    assert main(["compile", f"{tmp_path}/k.cl", "--target", "cuda", "--emit", "ptx", "-o", f"{tmp_path}/k.ptx"]) == 0
+    assert "registers" in assemble((tmp_path / "k.ptx").read_bytes())
+
+
+def test_line_tables_do_not_make_a_debug_build():
+    assert "debug" not in ptx_of(SCALE, options="-g")
+
+
+def test_only_buffers_that_cannot_change_are_read_past_the_coherent_cache():
+    assert "ld.global.nc" not in ptx_of(SCALE)
+    assert "ld.global.nc" in ptx_of(SCALE, Variant(VariantFlag.DISJOINT))
+    assert "ld.global.nc" not in ptx_of(SCALE.replace("2 * in", "2 * out"), Variant(VariantFlag.DISJOINT))
+
+
+def test_a_value_is_loaded_again_after_a_barrier():
+    text = """kernel void k(global int *restrict p) {
+        int before = p[1]; p[get_local_id(0) + 2] = 1; barrier(CLK_GLOBAL_MEM_FENCE); p[0] = before + p[1]; }"""
+    before, after = ptx_of(text, hot((64,), (64, 1, 1))).split("bar.sync")
+    assert "st.global" in before and "ld.global.b32" in before and "ld.global.b32" in after
+
+
+def test_no_load_can_be_lifted_above_the_wait_for_the_previous_kernel():
+    for text in (SCALE, SCALE.replace("get_global_id", "get_local_id")):
+        after_wait = ptx_of(text, hot((64,), (64, 1, 1))).partition("griddepcontrol.wait")[2]
+        assert "bra" in after_wait[: after_wait.index("ld.global.nc")]
+
+
+def test_neighbours_share_wide_accesses_in_a_large_launch():
+    (code,) = compile_for_gpu(SCALE, hot((1 << 24,)))
+    assert (code.info.step[:], code.info.flags & CodeFlag.GROUPLESS) == ([4, 1, 1], CodeFlag.GROUPLESS)
+    assert re.findall(rb"(?:ld|st)\.global\S*", code.image) == [b"ld.global.nc.v4.b32", b"st.global.v4.b32"]
+
+
+@pytest.mark.parametrize("size", [4096, (1 << 24) + 1])
+def test_a_small_or_odd_launch_keeps_one_item_a_thread(size):
+    assert compile_for_gpu(SCALE, hot((size,)))[0].info.step[:] == [1, 1, 1]
+
+
+def test_a_fixed_argument_unrolls_its_loop_into_constant_offsets():
+    text = """kernel void k(global float *out, global const float *in, int n) {
+        int i = get_global_id(0); float sum = 0; for (int j = 0; j < n; j++) sum += in[i + 100 * j]; out[i] = sum; }"""
+    ptx = ptx_of(text, hot((999,), fixed=0b100), arguments=struct.pack("16xi", 5))
+    addresses = re.findall(r"ld\.global\.nc\.b32\s+%\w+, \[(%\w+)\+?(\d*)\]", ptx)
+    assert addresses == [(addresses[0][0], offset) for offset in ("", "400", "800", "1200", "1600")]
+
+
+def test_division_and_roots_are_exact_only_when_asked():
+    text = "kernel void k(global float2 *p) { p[0] = sqrt(p[1]) / p[2]; }"
+    found = [
+        set(re.findall(r"(?:div|sqrt)\.\S+", ptx_of(text, options=options)))
+        for options in ("", "-cl-fp32-correctly-rounded-divide-sqrt")
+    ]
+    assert found == [{"div.full.f32", "sqrt.approx.f32"}, {"div.rn.f32", "sqrt.rn.f32"}]
+
+
+def test_only_written_multiply_adds_are_fused():
+    ptx = ptx_of(
+        "kernel void k(global float *p) { float t = p[0] * p[1]; p[2] = t + p[3]; p[4] = p[5] * p[6] + p[7]; }"
+    )
+    assert re.findall(r"\b(?:mul|add|fma)\S*f32", ptx) == ["mul.rn.f32", "add.rn.f32", "fma.rn.f32"]
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "benchmarks").rglob("*.cl")), ids=lambda path: path.stem)
+def test_the_benchmarks_assemble(path):
+    assert compile_for_gpu(path.read_text())
