@@ -21,6 +21,8 @@ class Access:
         self.size, self.alignment = stored_size(instruction.accessed_type), max(instruction.alignment, 1)
         self.writes = instruction.op is not Op.LOAD
         self.shared: list[Region] = [each for each in self.origin.usable if each.space in (GLOBAL, LOCAL)]
+        for region in self.shared:
+            region.is_written |= self.writes
         # OpenCL C 1.2 has no atomic load, and so programs read their counters and locks as `volatile`.
         if instruction.op in ATOMICS or instruction.ordering or ("volatile" in instruction.flags and not self.writes):
             self.plane = Plane.UPDATE if self.writes else Plane.ATOMIC_READ

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from cruller.check.races import Races
 from cruller.check.regions import Region
-from cruller.check.runtime import Runtime, rarely
+from cruller.check.runtime import Runtime, as_number, load_fixed, rarely
 from cruller.frontend.errors import BuildError
 from cruller.ir.constants import String
-from cruller.ir.types import CONSTANT, GLOBAL, LOCAL
+from cruller.ir.types import CONSTANT, GLOBAL, I64, LOCAL
 from cruller.ir.values import Variable
 from cruller.opencl.checking import (
     ARGUMENTS_SHIFT,
@@ -34,14 +34,18 @@ def describe_to_driver(runtime: Runtime, regions: Sequence[Region], races: Races
     data = String(_serialize(head, regions, runtime.sites))
     description = Variable("cruller.check.description", data.type, data, CONSTANT, read_only=True)
     description.alignment = 8
-    module, build = runtime.kernel.module, runtime.start
-    module.add(description)
-    with rarely(build, build.compare("ne", runtime.state_field("describing"), 0)):
+    runtime.kernel.module.add(description)
+    build = runtime.opening
+    with rarely(build, build.compare("ne", load_fixed(build, I64, runtime.state_address(build, "describing")), 0)):
         runtime.call(build, SiteKind.DESCRIBE, description)
-        for region in regions if traits & KernelTrait.TRACES else ():
-            if isinstance(region.value, Variable) and region.space != LOCAL:
-                runtime.call(build, SiteKind.PLACE_VARIABLE, region.number, region.value)
         build.ret()
+    if traits & KernelTrait.TRACES:  # each variant has constants of its own
+        described = build.load(I64, runtime.state_address(build, "described"))
+        with rarely(build, build.compare("ne", described, as_number(build, description))):
+            runtime.call(build, SiteKind.DESCRIBE, description)
+            for region in regions:
+                if isinstance(region.value, Variable) and region.space != LOCAL:
+                    runtime.call(build, SiteKind.PLACE_VARIABLE, region.number, region.value)
 
 
 def _serialize(head: CheckDescription, regions: Sequence[Region], sites: Sequence[tuple[SiteKind, str]]) -> bytes:
@@ -57,8 +61,7 @@ def _serialize(head: CheckDescription, regions: Sequence[Region], sites: Sequenc
     parts = [bytes(head)]
     for each in regions:
         text = stored(json.dumps(each.facts))
-        parts.append(
-            bytes(RegionDescription(each.kind, each.argument, each.planes, text, each.size or 0, each.shadow_distance))
-        )
+        sizes = each.size or 0, each.shadow_distance
+        parts.append(bytes(RegionDescription(each.kind, each.argument, each.planes, text, *sizes, each.is_written)))
     parts += [bytes(SiteDescription(kind, stored(text))) for kind, text in sites]
     return b"".join([*parts, texts])

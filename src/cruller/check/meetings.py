@@ -58,8 +58,8 @@ class Meetings:
                 self._depart(build, instruction)
 
     def _arrive(self, build: Builder, at: Instruction, name: str, arguments: Value) -> None:
-        runtime, kind = self._runtime, SiteKind.DEPARTURE if at.op is Op.RET else SiteKind.ARRIVAL
-        site, address = runtime.site(kind, at, meeting=name), runtime.state_address(build, "arrival")
+        runtime = self._runtime
+        site, address = runtime.site(SiteKind.ARRIVAL, at, meeting=name), runtime.state_address(build, "arrival")
         count = build.add(build.load(I64, self._count), 1 << MEETING_SHIFT)
         build.store(count, self._count)
         digest = build.binary(Op.LSHR, build.mul(arguments, 0x9E3779B97F4A7C15), 64 - MEETING_SHIFT + ARGUMENTS_SHIFT)

@@ -87,6 +87,7 @@ class Region:
     argument: int = 0
     shadow_distance: int = 0
     planes: int = 0
+    is_written: bool = False
 
 
 class Member(NamedTuple):

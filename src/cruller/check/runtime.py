@@ -63,7 +63,7 @@ def group_size(build: Builder) -> Value:
 
 
 class Runtime:
-    """`start` builds in a block of its own that runs before all of the kernel's code."""
+    """`opening` and then `start` build in blocks of their own that run before all of the kernel's code."""
 
     def __init__(self, kernel: Function, sources: Mapping[str, bytes], checks: frozenset[str]) -> None:
         self.kernel, self.checks, self._places = kernel, checks, Places(sources)
@@ -73,14 +73,15 @@ class Runtime:
         first = entry.first
         assert first
         split_block(first)
-        self.start = Builder(entry, entry.terminator)
+        body = split_block(entry.terminator)
+        self.opening, self.start = Builder(entry, entry.terminator), Builder(body, body.terminator)
         for slot in slots:
             slot.detach()
             entry.insert(slot, entry.terminator)
-        self.state = intrinsics.launch_pointer(self.start, intrinsics.CHECKER)
+        self.state = intrinsics.launch_pointer(self.opening, intrinsics.CHECKER)
         self._fields: dict[tuple[str, int, int], Value] = {}
         self._slow_path = self._define_slow_path()
-        self.global_item = _linear_id(self.start, intrinsics.GLOBAL_ID, intrinsics.GLOBAL_SIZE)
+        self.global_item = _linear_id(self.opening, intrinsics.GLOBAL_ID, intrinsics.GLOBAL_SIZE)
 
     def _define_slow_path(self) -> Function:
         function = self.kernel.module.declare("cruller.check.slow_path", I64, [GLOBAL_POINTER, *[I64] * 5])
@@ -105,17 +106,17 @@ class Runtime:
     def state_field(self, name: str) -> Value:
         """One that stays as it is while a group runs."""
         if (name, -1, 0) not in self._fields:
-            self._fields[name, -1, 0] = _fixed(self.start, I64, self.state_address(self.start, name))
+            self._fields[name, -1, 0] = load_fixed(self.start, I64, self.state_address(self.start, name))
         return self._fields[name, -1, 0]
 
     def region_field(self, build: Builder, region: Value, name: str, index: int = 0, type: Type = I64) -> Value:
         offset = ctypes.sizeof(CheckState) + getattr(Region, name).offset + 8 * index
         place = build.add(build.mul(region, ctypes.sizeof(Region)), offset)
         if not isinstance(region, Integer):
-            return _fixed(build, type, build.offset(self.state, place))
+            return load_fixed(build, type, build.offset(self.state, place))
         key = (f"{name} {type}", region.value, index)
         if key not in self._fields:
-            self._fields[key] = _fixed(self.start, type, self.start.offset(self.state, place))
+            self._fields[key] = load_fixed(self.start, type, self.start.offset(self.state, place))
         return self._fields[key]
 
     def disguised(self, build: Builder, address: Value) -> Value:
@@ -139,7 +140,7 @@ class Runtime:
                 self.call(build, self.site(SiteKind.PLAIN, at, kind=kind, message=message))
 
 
-def _fixed(build: Builder, type: Type, address: Value) -> Value:
+def load_fixed(build: Builder, type: Type, address: Value) -> Value:
     load = build.load(type, address)
     load.metadata = {"invariant.load": _NO_OPERANDS}
     return load

@@ -1,8 +1,8 @@
 """What checked kernels, the driver and `cruller check` share. The driver's `checking.h` is generated from this file.
 
 A checked kernel finds a `CheckState` in `Launch.checker`. While `describing` is set, it only passes its description
-and the addresses of its variables to `slow_path`. A description is a `CheckDescription`, its `RegionDescription`s, its
-`SiteDescription`s, and the JSON texts that these two name by their offset from its start.
+to `slow_path`. A description is a `CheckDescription`, its `RegionDescription`s, its `SiteDescription`s,
+and the JSON texts that these two name by their offset from its start.
 """
 
 from ctypes import Structure, c_uint32, c_uint64, c_void_p
@@ -69,12 +69,13 @@ class CheckState(Structure):
     _fields_ = (
         ("slow_path", c_void_p),  # uint64_t (CheckState *, site, the item's global linear id, three details)
         ("describing", c_uint64),
+        ("described", c_uint64),  # the address of the description that was passed last
         ("zero", c_uint64),  # hides from LLVM that two addresses are the same
         ("stamp", c_uint64),  # with launch and group alone
         ("phase_unit", c_uint64),
         ("group_unit", c_uint64),
         ("arrival", c_uint64),  # the first at the group's latest meeting
-        ("acquired", c_uint64),  # 1 + the first phase in which an item of the group took a lock, or 0
+        ("acquired", c_uint64),  # whether an item of the group has taken a lock
     )
 
 
@@ -84,14 +85,13 @@ class SiteKind(IntEnum):
     DESCRIBE = 0  # the description's address; also the number of this site
     PLACE_VARIABLE = 1  # region, address; also the number of this site
     ACCESS = 2  # region, offset, size
-    IMAGE = 3  # coordinates, and the image's extent: x and y in one detail each, then z and depth
+    IMAGE = 3  # for each axis, the image's extent above the coordinate, in 32 bits each
     RACE = 4  # region and offset as in a traced pointer, the other's stamp, its own
     ARRIVAL = 5  # the first arrival, its own
-    DEPARTURE = 6  # the same, at the kernel's end
-    UNSET_STORE = 7  # region, offset, size
-    PLAIN = 8  # a finding that needs no details
-    KEEP_POINTER = 9  # slot, address, the traced pointer
-    TRACE_POINTER = 10  # slot, address, address space; gives the traced pointer
+    UNSET_STORE = 6  # region, offset, size
+    PLAIN = 7  # a finding that needs no details
+    KEEP_POINTER = 8  # slot, address, the traced pointer
+    TRACE_POINTER = 9  # slot, address, address space; gives the traced pointer
 
 
 class KernelTrait(IntFlag):
@@ -121,6 +121,7 @@ class RegionDescription(Structure):
         ("text", c_uint32),
         ("size", c_uint64),  # of a variable
         ("shadow_distance", c_uint64),  # of private memory
+        ("is_written", c_uint64),
     )
 
 
@@ -131,7 +132,7 @@ class SiteDescription(Structure):
 class EntryKind(IntEnum):
     """With the texts of each."""
 
-    KERNEL = 1  # site, host's place, other site, region, where the buffer was created
+    KERNEL = 1  # site, other site, region, host's place, where the buffer was created
     UNSET_RESULT = 2  # the same, and where the host read it
     API_ERROR = 3  # function, host's place, error, reason
     USE_AFTER_RELEASE = 4  # function, host's place, kind of object, where created, where released

@@ -1,0 +1,179 @@
+/* Gives a launch its regions and their shadows. */
+#include "check/checked_launch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LEAST_PHASE_BITS = 8 };
+
+static int bit_length(uint64_t number) { return number ? 64 - __builtin_clzl(number) : 0; }
+
+static uint64_t note_description(CheckState *state, uint64_t site, uint64_t item, uint64_t address) {
+    if (site == SITE_KIND_DESCRIBE) state->described = address;
+    return 0;
+}
+
+static cl_int ask_for_description(CheckedLaunch *self, const LaunchCommand *command, KernelEntry *entry,
+                                  const CodeInfo *info) {
+    Launch one = command->launch;
+    for (int axis = 0; axis < 3; axis++) {
+        one.global_size[axis] = one.local_size[axis] = MAX(command->signature->required_size[axis], 1ul);
+        one.group_count[axis] = 1;
+    }
+    size_t size = one.local_bytes + info->arena_bytes + 3 * ARENA_ALIGNMENT;
+    size += info->arena_bytes_per_item * round_up(volume(one.local_size), ARENA_ALIGNMENT);
+    char *arena = zeroed_pages(size);
+    if (!arena) return lack_of_shadow(size);
+    CheckState state = {.slow_path = note_description, .describing = 1};
+    one.checker = &state;
+    entry(&one, (char *)round_up((uintptr_t)arena, ARENA_ALIGNMENT), 0, 1);
+    free_pages(arena, size);
+    self->description = (const char *)state.described;
+    return self->description ? CL_SUCCESS : CL_INVALID_PROGRAM_EXECUTABLE;
+}
+
+static Shadow *svm_around(const char *address) {
+    size_t count;
+    Shadow *const *shadows = svm_shadows(&count);
+    Shadow *found = NULL;
+    for (size_t index = 0; index < count && shadows[index]->data <= address; index++) found = shadows[index];
+    return found && address <= found->data + found->size ? found : NULL;
+}
+
+static void use_shadow(Facts *facts, Shadow *shadow) {
+    facts->shadow = shadow_hold(shadow);
+    facts->address = shadow->data;
+    facts->size = shadow->size;
+    facts->flags = shadow->flags;
+    facts->created = shadow->created;
+}
+
+static cl_int find_buffer(Facts *facts, Region *region, const LaunchCommand *command, uint32_t argument) {
+    const ParameterSignature *parameter = &command->signature->parameters[argument];
+    const char *address;
+    memcpy(&address, (char *)command->launch.arguments + parameter->offset, sizeof address);
+    cl_mem memory = command->memory[argument];
+    Shadow *shadow = memory ? shadow_of(memory) : svm_around(address);
+    if (memory && !shadow) return lack_of_shadow(sizeof *shadow);
+    facts->is_constant = parameter->kind == ARGUMENT_KIND_CONSTANT;
+    facts->address = address;
+    if (!shadow) return CL_SUCCESS;
+    use_shadow(facts, shadow);
+    if (memory) {
+        facts->address = memory->data;
+        facts->size = memory->size;
+        facts->flags = memory->flags;
+        facts->created = creation_place(memory);
+        facts->offset = memory->data - shadow->data;
+    }
+    region->start = address - facts->address;
+    return CL_SUCCESS;
+}
+
+static cl_int find_regions(CheckedLaunch *self, const LaunchCommand *command, const size_t *local_sizes) {
+    const RegionDescription *described = (const void *)(self->description + sizeof self->head);
+    size_t own = self->head.region_count, svm_count;
+    Shadow *const *svm = svm_shadows(&svm_count);
+    if (!(self->head.traits & KERNEL_TRAIT_TRACES)) svm_count = 0;
+    self->sites = (const void *)(described + own);
+    self->facts = calloc(own + svm_count, sizeof(Facts) + sizeof(Region));
+    if (!self->facts) return lack_of_shadow((own + svm_count) * (sizeof(Facts) + sizeof(Region)));
+    self->region_count = own + svm_count;
+    self->regions = (Region *)(self->facts + self->region_count);
+    for (size_t index = 0; index < own; index++) {
+        const RegionDescription *each = &described[index];
+        Facts *facts = &self->facts[index];
+        *facts = (Facts){each->kind, self->description + each->text, "", .size = each->size, .planes = each->planes};
+        facts->is_constant = each->kind == REGION_KIND_CONSTANT_VARIABLE;
+        facts->is_written = each->is_written;
+        self->regions[index].unset = (void *)each->shadow_distance;
+        if (each->kind == REGION_KIND_BUFFER) TRY(find_buffer(facts, &self->regions[index], command, each->argument));
+        if (each->kind == REGION_KIND_LOCAL_ARGUMENT) facts->size = local_sizes[each->argument];
+        if (each->kind == REGION_KIND_PROGRAM_VARIABLE || each->kind == REGION_KIND_CONSTANT_VARIABLE)
+            if (!(facts->shadow = shadow_create(NULL, facts->size, 0, "", true))) return lack_of_shadow(sizeof(Shadow));
+    }
+    for (size_t index = 0; index < svm_count; index++) {
+        Facts *facts = &self->facts[own + index];
+        *facts = (Facts){REGION_KIND_BUFFER, "{\"kind\": \"BUFFER\"}", .planes = described[WILD_REGION].planes};
+        facts->is_written = described[WILD_REGION].is_written;
+        use_shadow(facts, svm[index]);
+    }
+    return CL_SUCCESS;
+}
+
+/* Arguments that overlap race with each other, so each needs the planes of all. */
+static uint32_t needed_planes(const CheckedLaunch *self, size_t index) {
+    const Facts *facts = &self->facts[index];
+    uint32_t planes = facts->planes | (facts->shadow && facts->shadow->alive ? self->facts[WILD_REGION].planes : 0);
+    for (const Facts *other = self->facts; facts->shadow && other < self->facts + self->head.region_count; other++)
+        if (other->shadow == facts->shadow && other->offset < facts->offset + facts->size &&
+            facts->offset < other->offset + other->size)
+            planes |= other->planes;
+    return planes & WRITING_PLANES ? planes : 0;
+}
+
+static cl_int provide_shadows(CheckedLaunch *self, size_t index) {
+    Facts *facts = &self->facts[index];
+    Region *region = &self->regions[index];
+    region->readable = facts->flags & CL_MEM_WRITE_ONLY && is_check_on("bounds") ? 0 : facts->size;
+    region->writable = facts->is_constant || (facts->flags & CL_MEM_READ_ONLY && is_check_on("bounds")) ? 0 : facts->size;
+    if (!facts->shadow) return CL_SUCCESS;
+    if (self->head.traits & KERNEL_TRAIT_FOLLOWS_UNSET) {
+        TRY(shadow_provide_unset(facts->shadow));
+        region->unset = facts->shadow->unset + facts->offset;
+    }
+    uint32_t planes = needed_planes(self, index), granule = self->head.global_granule;
+    for (int plane = 0; plane < PLANE_COUNT; plane++)
+        if (planes >> plane & 1) {
+            TRY(shadow_provide_plane(facts->shadow, granule, plane, &region->planes[plane]));
+            region->planes[plane] = (uint64_t *)region->planes[plane] + facts->offset / granule;
+        }
+    return CL_SUCCESS;
+}
+
+static cl_int lay_out_stamps(CheckedLaunch *self) {
+    const Launch *launch = &self->launch;
+    bool grouped = self->head.traits & KERNEL_TRAIT_GROUPED;
+    self->phase_shift = self->head.item_shift + bit_length(volume(grouped ? launch->local_size : launch->global_size));
+    self->group_shift = LAUNCH_SHIFT - (grouped ? bit_length(volume(launch->group_count)) : 0);
+    if (self->group_shift - self->phase_shift >= (grouped ? LEAST_PHASE_BITS : 0) || !is_check_on("race")) return CL_SUCCESS;
+    const char *texts[] = {"the launch has too many work-items to be checked for races", host_place(), NULL};
+    journal_tally(&(Entry){.kind = ENTRY_KIND_FAILURE, .count = 1}, 0, 2, texts);
+    return CL_OUT_OF_RESOURCES;
+}
+
+static cl_int prepare(CheckedLaunch *self, const LaunchCommand *command, const size_t *local_sizes) {
+    memcpy(&self->head, self->description, sizeof self->head);
+    TRY(find_regions(self, command, local_sizes));
+    for (size_t index = 0; index < self->region_count; index++) TRY(provide_shadows(self, index));
+    TRY(lay_out_stamps(self));
+    self->idle = worker_create(self);
+    return self->idle ? CL_SUCCESS : lack_of_shadow(command->launch.local_bytes);
+}
+
+cl_int check_launch_create(LaunchCommand *command, KernelEntry *entry, const CodeInfo *info, const size_t *local_sizes) {
+    CheckedLaunch *self = command->launch.checker = calloc(1, sizeof *self);
+    REQUIRE_ALLOCATED(self);
+    self->launch = command->launch;
+    self->place = host_place();
+    checker_lock();
+    cl_int error = ask_for_description(self, command, entry, info);
+    if (error == CL_SUCCESS) error = prepare(self, command, local_sizes);
+    checker_unlock();
+    REQUIRE(error == CL_SUCCESS, error, "the checker has no room for this launch of '%s'", command->signature->name);
+    return CL_SUCCESS;
+}
+
+void check_launch_dispose(LaunchCommand *command) {
+    CheckedLaunch *self = command->launch.checker;
+    if (!self) return;
+    checker_lock();
+    for (Worker *worker; (worker = self->idle); worker_destroy(worker)) self->idle = worker->next;
+    for (Facts *facts = self->facts; facts < self->facts + self->region_count; facts++) {
+        if (facts->shadow && facts->shadow->is_open) shadow_mark_set(facts->shadow, 0, facts->shadow->size);
+        shadow_drop(facts->shadow);
+    }
+    checker_unlock();
+    free(self->facts);
+    free(self);
+}

@@ -1,0 +1,80 @@
+/* A launch under the checker, and the state of each thread that works on it. */
+#pragma once
+
+#include "check/check.h"
+#include "check/shadow.h"
+
+enum { WRITING_PLANES = 1 << PLANE_WRITE | 1 << PLANE_UPDATE };
+
+typedef struct Worker Worker;
+
+/* What the launch knows of a region, beside what the kernel sees. */
+typedef struct {
+    RegionKind kind;
+    const char *text;    /* JSON */
+    const char *created; /* the host's place */
+    const char *address; /* of its start, where that is the same for all threads */
+    size_t size;
+    cl_bitfield flags;
+    uint32_t planes;
+    bool is_constant, is_written;
+    Shadow *shadow; /* held */
+    size_t offset;  /* in the shadow */
+} Facts;
+
+typedef struct {
+    const char *description;
+    CheckDescription head;
+    const SiteDescription *sites;
+    Launch launch;
+    const char *place;
+    size_t region_count; /* the kernel's, then all SVM by address if it traces pointers */
+    Facts *facts;
+    Region *regions;
+    int phase_shift, group_shift;
+
+    pthread_mutex_t lock; /* guards the rest */
+    uint64_t number;      /* from 1, in the order in which launches start */
+    Worker *idle;
+    pthread_cond_t has_idle;
+    atomic_bool has_findings;
+} CheckedLaunch;
+
+typedef struct Seen Seen;
+typedef struct KeptPointer KeptPointer;
+
+struct Worker {
+    Worker *next;
+    CheckedLaunch *launch;
+    bool has_diverged; /* the group has, and what else goes wrong in it is only a consequence */
+    Seen **seen;       /* for each site */
+    const char **addresses; /* of the kernel's regions */
+    char *local_shadows;
+    size_t local_shadow_bytes;
+    struct {
+        KeptPointer *table;
+        size_t capacity, count;
+        uint64_t group;
+    } kept;
+    CheckState state;
+    Region regions[];
+};
+
+uint64_t slow_path(CheckState *state, uint64_t site, uint64_t item, uint64_t first, uint64_t second, uint64_t third);
+/* NULL for want of memory. */
+Worker *worker_create(CheckedLaunch *launch);
+/* These two at the launch's end, with the lock. */
+void worker_destroy(Worker *worker);
+void forget_findings(Worker *worker);
+
+void keep_pointer(Worker *worker, uint64_t slot, uint64_t address, uint64_t traced);
+uint64_t trace_pointer(Worker *worker, uint64_t slot, uint64_t address, uint64_t space);
+
+static inline uint64_t volume(const uint64_t size[3]) { return size[0] * size[1] * size[2]; }
+static inline bool is_local(RegionKind kind) {
+    return kind == REGION_KIND_LOCAL_ARGUMENT || kind == REGION_KIND_LOCAL_VARIABLE;
+}
+static inline uint64_t traced_region(uint64_t traced) { return traced >> TRACED_OFFSET_BITS; }
+static inline int64_t traced_offset(uint64_t traced) {
+    return (int64_t)(traced << (64 - TRACED_OFFSET_BITS)) >> (64 - TRACED_OFFSET_BITS);
+}

@@ -1,0 +1,151 @@
+#include "check/journal.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "check/check.h"
+#include "core/thread.h"
+
+enum { CHUNK_BYTES = 1 << 16 };
+
+bool is_checking;
+static const char *checks, *folder;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct {
+    unsigned generation;
+    void *index;
+    char *path;
+    off_t file_size;
+    char *next;
+    size_t room;
+} journal;
+
+void checker_lock(void) { pthread_mutex_lock(&lock); }
+void checker_unlock(void) { pthread_mutex_unlock(&lock); }
+
+static void read_settings(void) {
+    const char *setting = getenv(CHECK_SETTING), *place = getenv(JOURNAL_SETTING);
+    if (!setting || !*setting) return;
+    checks = lasting_text(setting);
+    folder = lasting_text(place ? place : "");
+    pthread_atfork(checker_lock, checker_unlock, checker_unlock);
+    is_checking = true;
+}
+
+void check_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_settings);
+}
+
+bool is_check_on(const char *name) { return strstr(checks, name); }
+
+static int compare_texts(const void *left, const void *right) { return strcmp(left, right); }
+
+const char *lasting_text(const char *text) {
+    static void *texts;
+    checker_lock();
+    char **found = tfind(text, &texts, compare_texts);
+    if (!found) {
+        char *copy = strdup(text);
+        if (!copy || !(found = tsearch(copy, &texts, compare_texts))) free(copy);
+    }
+    const char *kept = found ? *found : "";
+    checker_unlock();
+    return kept;
+}
+
+/* The file is open only meanwhile, since a host may close any descriptor. */
+static void *map_chunk(size_t size) {
+    int file = -1;
+    if (journal.path)
+        file = open(journal.path, O_RDWR | O_CLOEXEC);
+    else if (*folder && asprintf(&journal.path, "%s/%d-XXXXXX", folder, getpid()) > 0)
+        file = mkostemp(journal.path, O_CLOEXEC);
+    void *chunk = MAP_FAILED;
+    if (file >= 0 && posix_fallocate(file, journal.file_size, size) == 0)
+        chunk = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, journal.file_size);
+    if (file >= 0) close(file);
+    if (chunk == MAP_FAILED) return NULL;
+    journal.file_size += size;
+    return chunk;
+}
+
+static Entry *append(const Entry *first, const char *const *texts) {
+    size_t size = sizeof(Entry);
+    for (const char *const *text = texts; *text; text++) size += strlen(*text) + 1;
+    size = round_up(size, 8);
+    if (size + sizeof(Entry) > journal.room) {
+        size_t bytes = round_up(size + sizeof(Entry), CHUNK_BYTES);
+        char *chunk = map_chunk(bytes);
+        if (!chunk) return NULL;
+        if (journal.next) ((Entry *)journal.next)->size = journal.room;
+        journal.next = chunk;
+        journal.room = bytes;
+    }
+    Entry *entry = (Entry *)journal.next;
+    *entry = *first;
+    for (char *place = (char *)(entry + 1); *texts; texts++) place = stpcpy(place, *texts) + 1;
+    __atomic_store_n(&entry->size, size, __ATOMIC_RELEASE);
+    journal.next += size;
+    journal.room -= size;
+    return entry;
+}
+
+typedef struct {
+    char *key;
+    Tally tally;
+} Node;
+
+static int compare_nodes(const void *left, const void *right) {
+    return strcmp(((const Node *)left)->key, ((const Node *)right)->key);
+}
+
+static char *make_key(uint32_t kind, uint64_t distinction, size_t count, const char *const *texts) {
+    size_t size = 40;
+    for (size_t index = 0; index < count; index++) size += strlen(texts[index]) + 1;
+    char *key = malloc(size);
+    char *end = key ? key + sprintf(key, "%u %lx", kind, distinction) : NULL;
+    for (size_t index = 0; key && index < count; index++) end = stpcpy(stpcpy(end, "\n"), texts[index]);
+    return key;
+}
+
+/* A finding that cannot be kept must not pass for a clean run. */
+static Tally *lose(void) {
+    static Entry entry;
+    static Tally tally;
+    if (!tally.entry) fprintf(stderr, "cruller: error: findings are being lost: cannot write to '%s'\n", folder);
+    tally.entry = &entry;
+    return &tally;
+}
+
+Tally *journal_tally(const Entry *first, uint64_t distinction, size_t key_count, const char *const *texts) {
+    if (journal.generation != process_generation()) {
+        memset(&journal, 0, sizeof journal); /* what it held is the parent's */
+        journal.generation = process_generation();
+    }
+    Node wanted = {.key = make_key(first->kind, distinction, key_count, texts)};
+    Node **found = wanted.key ? tfind(&wanted, &journal.index, compare_nodes) : NULL;
+    Node *node = wanted.key && !found ? malloc(sizeof *node) : NULL;
+    if (node) {
+        *node = (Node){wanted.key, {.entry = append(first, texts), .generation = journal.generation}};
+        if (node->tally.entry && tsearch(node, &journal.index, compare_nodes)) return &node->tally;
+    }
+    free(node);
+    free(wanted.key);
+    return found ? &(*found)->tally : lose();
+}
+
+Tally *journal_count(const Entry *first, uint64_t distinction, size_t key_count, const char *const *texts) {
+    checker_lock();
+    Tally *tally = journal_tally(first, distinction, key_count, texts);
+    __atomic_fetch_add(&tally->entry->count, 1, __ATOMIC_RELAXED);
+    checker_unlock();
+    return tally;
+}

@@ -1,0 +1,30 @@
+/* This process's findings, in a mapped file: whatever ends the process, they are there. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "checking.h"
+
+/* Guards the journal and the checker's other lists. `fork` waits for it. */
+void checker_lock(void);
+void checker_unlock(void);
+
+bool is_check_on(const char *name);
+
+/* A copy that lasts, and is the same for equal texts. Never NULL. */
+const char *lasting_text(const char *text);
+
+typedef struct {
+    Entry *entry;        /* the journal's */
+    unsigned generation; /* of the process whose journal that is */
+    uint64_t first_launch, last_launch, lowest_item;
+} Tally;
+
+/* With the lock. Finds or adds the entry of this kind, `distinction` and first `key_count` texts. A new one starts as
+ * `first`. `texts` ends with NULL. Never NULL. */
+Tally *journal_tally(const Entry *first, uint64_t distinction, size_t key_count, const char *const *texts);
+/* Counts one more of such an entry. */
+Tally *journal_count(const Entry *first, uint64_t distinction, size_t key_count, const char *const *texts);
+
+/* Where the application made this thread's latest call: "FILE:LINE", or "OBJECT+0xOFFSET" in native code. Or "". */
+const char *host_place(void);

@@ -1,0 +1,137 @@
+/* The check of the API: errors, objects that are used after their release, and those that are never released. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "check/check.h"
+#include "check/shadow.h"
+#include "core/thread.h"
+
+/* An object's story, from when the application first has it. */
+struct Story {
+    const char *kind, *created, *released;
+    Tally *alive;
+    Shadow *shadow;
+};
+
+static _Thread_local bool is_explained; /* the next refusal, by a finding that says more */
+
+static const char *call_name(void) { return current_call ? current_call : "a command"; }
+
+void check_refusal(cl_int code, const char *reason) {
+    const char *texts[] = {call_name(), host_place(), error_name(code), reason, NULL};
+    if (!is_explained) journal_count(&(Entry){.kind = ENTRY_KIND_API_ERROR}, 0, 3, texts);
+    is_explained = false;
+}
+
+static Tally *count_alive(const char *kind, size_t size) {
+    Entry first = {.kind = ENTRY_KIND_ALIVE, .bytes = size};
+    return journal_count(&first, size, 2, (const char *[]){kind, host_place(), NULL});
+}
+
+static void count_gone(Tally *alive) {
+    if (alive && alive->generation == process_generation()) __atomic_fetch_sub(&alive->entry->count, 1, __ATOMIC_RELAXED);
+}
+
+static const char *kind_of(const Object *object) {
+    static const char *const names[] = {"platform", "sub-device", "context", "command queue", "buffer",
+                                        "program",  "kernel",     "event",   "sampler"};
+    const struct _cl_mem *memory = (const void *)object;
+    if (object->tag == TAG_MEMORY && memory->type != CL_MEM_OBJECT_BUFFER) return "image";
+    return object->tag == TAG_MEMORY && memory->parent ? "sub-buffer" : names[object->tag - TAG_PLATFORM];
+}
+
+void check_handed_out(void *handle) {
+    Object *object = handle;
+    if (!object || object->story || !(object->story = malloc(sizeof(Story)))) return;
+    size_t size = object->tag == TAG_MEMORY ? ((cl_mem)handle)->size : 0;
+    *object->story = (Story){kind_of(object), host_place(), "", count_alive(kind_of(object), size), NULL};
+}
+
+void check_released(void *handle) {
+    Story *story = ((Object *)handle)->story;
+    if (!story) return;
+    count_gone(story->alive);
+    story->alive = NULL;
+    story->released = host_place();
+}
+
+/* The structure stays, so that its handle is never another object's. Events are too many for that. */
+void check_destroyed(void *handle, Tag tag) {
+    static _Atomic(Object *) events[1 << 16];
+    static atomic_uint next;
+    Object *object = handle;
+    if (!object->story) return;
+    shadow_drop(object->story->shadow);
+    object->story->shadow = NULL;
+    object_watch(object);
+    if (tag == TAG_EVENT && (object = atomic_exchange(&events[next++ % COUNT(events)], object))) {
+        free(object->story);
+        object->story = NULL;
+        object_unwatch(object);
+    }
+}
+
+void check_use_after_release(const void *handle, bool is_refused) {
+    const Object *object = handle;
+    /* Queries give handles without a reference, and callbacks get them: those may be used while the object lasts. */
+    bool may_be_borrowed = object->tag <= TAG_PROGRAM && object->tag != TAG_MEMORY;
+    may_be_borrowed |= strncmp(call_name(), "clGet", 5) == 0 || strncmp(call_name(), "clRetain", 8) == 0;
+    const Story *story = object->story;
+    if (!story || (!is_refused && (may_be_borrowed || strncmp(call_name(), "clRelease", 9) == 0))) return;
+    const char *texts[] = {call_name(), host_place(), story->kind, story->created, story->released, NULL};
+    journal_count(&(Entry){.kind = ENTRY_KIND_USE_AFTER_RELEASE}, 0, 5, texts);
+    is_explained = is_refused;
+}
+
+const char *creation_place(const void *handle) {
+    const Story *story = ((const Object *)handle)->story;
+    return story ? story->created : "";
+}
+
+Shadow **shadow_slot(cl_mem memory) { return memory->object.story ? &memory->object.story->shadow : NULL; }
+
+static struct {
+    Shadow **shadows;
+    size_t count;
+} svm;
+
+Shadow *const *svm_shadows(size_t *count) {
+    *count = svm.count;
+    return svm.shadows;
+}
+
+static size_t svm_place(const char *address) {
+    size_t place = svm.count;
+    while (place && svm.shadows[place - 1]->data >= address) place--;
+    return place;
+}
+
+void check_svm_allocated(void *address, size_t size, cl_bitfield flags) {
+    Tally *alive = count_alive("SVM allocation", size);
+    Shadow *shadow = shadow_create(address, size, flags, host_place(), true);
+    checker_lock();
+    Shadow **shadows = realloc(svm.shadows, (svm.count + 1) * sizeof *shadows);
+    if (shadows) svm.shadows = shadows;
+    if (shadow && shadows) {
+        size_t place = svm_place(address);
+        memmove(shadows + place + 1, shadows + place, (svm.count++ - place) * sizeof *shadows);
+        shadows[place] = shadow;
+        shadow->is_open = true;
+        shadow->alive = alive;
+    } else {
+        shadow_drop(shadow);
+        lack_of_shadow(sizeof *shadow);
+    }
+    checker_unlock();
+}
+
+void check_svm_freed(void *address) {
+    checker_lock();
+    size_t place = svm_place(address);
+    if (place < svm.count && svm.shadows[place]->data == address) {
+        count_gone(svm.shadows[place]->alive);
+        shadow_drop(svm.shadows[place]);
+        memmove(svm.shadows + place, svm.shadows + place + 1, (--svm.count - place) * sizeof *svm.shadows);
+    }
+    checker_unlock();
+}

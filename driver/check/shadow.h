@@ -1,0 +1,60 @@
+/* What the checker keeps beside an allocation. Pages of it exist only once they are written. */
+#pragma once
+
+#include "check/journal.h"
+#include "core/memory.h"
+
+enum { GRANULE_KINDS = 5, MOST_UNSET_STORES = 255 };
+
+/* A store of an unset value, which is a fault only if the host comes to read it. */
+typedef struct {
+    const char *site, *place, *region;
+    uint64_t item[3];
+    bool is_explained; /* by another finding of its launch */
+} UnsetStore;
+
+typedef struct {
+    atomic_uint holds;
+    char *data;
+    size_t size;
+    cl_bitfield flags;
+    const char *created;
+    bool is_open; /* the host may write it unseen, so it counts as set at each launch's start */
+    Tally *alive; /* of SVM */
+
+    uint8_t *unset;
+    uint8_t inversion;
+    bool is_untouched; /* all of `unset` is zero */
+    uint8_t *stored_by; /* for each byte 0, or 1 + an index of `stores` */
+    UnsetStore *stores;
+    size_t store_count;
+
+    void *planes[GRANULE_KINDS][PLANE_COUNT];
+    uint64_t cycle; /* launches' numbers repeat in stamps, and so the planes are cleared for each cycle of them */
+} Shadow;
+
+/* These return NULL for want of memory. */
+Shadow *shadow_create(char *data, size_t size, cl_bitfield flags, const char *created, bool is_set);
+/* That of the buffer whose storage the object is or shares. NULL for an image with storage of its own, too. */
+Shadow *shadow_of(cl_mem memory);
+void *zeroed_pages(size_t size);
+
+void free_pages(void *pages, size_t size);
+Shadow *shadow_hold(Shadow *shadow);
+void shadow_drop(Shadow *shadow);
+
+/* With the lock. Each reports its failure, as CL_OUT_OF_RESOURCES. */
+cl_int shadow_provide_unset(Shadow *shadow);
+cl_int shadow_provide_plane(Shadow *shadow, uint32_t granule, int plane, void **stamps);
+cl_int lack_of_shadow(size_t size);
+
+static inline size_t plane_bytes(size_t size, uint32_t granule) { return (size / granule + 2) * sizeof(uint64_t); }
+void shadow_begin_cycle(Shadow *shadow, uint64_t cycle);
+void shadow_mark_set(Shadow *shadow, size_t offset, size_t size);
+
+/* With the lock: all SVM allocations, by address. */
+Shadow *const *svm_shadows(size_t *count);
+/* Where an object was created, or "". */
+const char *creation_place(const void *handle);
+/* The slot for a memory object's shadow, or NULL for want of memory. */
+Shadow **shadow_slot(cl_mem memory);

@@ -1,0 +1,184 @@
+/* What a checked kernel calls when it has found something. */
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "check/checked_launch.h"
+
+/* A finding that this thread has made before in this launch. */
+struct Seen {
+    Seen *next;
+    uint64_t distinction;
+    Tally *tally;
+    uint64_t lowest_item;
+    UnsetStore *store; /* in place of `tally` */
+};
+
+typedef struct {
+    uint64_t site, item;
+    uint64_t other_site;   /* or 0 */
+    uint64_t region;       /* or NULL_REGION */
+    uint64_t variety;      /* findings at one site that differ in this are kept apart */
+    uint64_t other_stamp;  /* of a race */
+    uint64_t details[3];
+} Finding;
+
+static void split(uint64_t linear, const uint64_t size[3], uint64_t ids[3]) {
+    for (int axis = 0; axis < 3; linear /= size[axis++]) ids[axis] = linear % size[axis];
+}
+
+static void global_ids(const Launch *launch, uint64_t linear, uint64_t ids[3]) {
+    split(linear, launch->global_size, ids);
+    for (int axis = 0; axis < 3; axis++) ids[axis] += launch->global_offset[axis];
+}
+
+static uint64_t stamp_field(uint64_t stamp, int low, int high) { return (stamp & ((1ul << high) - 1)) >> low; }
+
+static void ids_of_stamp(const CheckedLaunch *self, uint64_t stamp, uint64_t ids[3]) {
+    const Launch *launch = &self->launch;
+    uint64_t item = stamp_field(stamp, self->head.item_shift, self->phase_shift), first[3], size[3];
+    if (!(self->head.traits & KERNEL_TRAIT_GROUPED)) return global_ids(launch, item, ids);
+    split(stamp_field(stamp, self->group_shift, LAUNCH_SHIFT), launch->group_count, first);
+    for (int axis = 0; axis < 3; axis++) {
+        first[axis] *= launch->local_size[axis];
+        size[axis] = MIN(launch->local_size[axis], launch->global_size[axis] - first[axis]);
+    }
+    split(item, size, ids);
+    for (int axis = 0; axis < 3; axis++)
+        ids[axis] = item < volume(size) ? ids[axis] + first[axis] + launch->global_offset[axis] : UINT64_MAX;
+}
+
+static const char *site_text(const CheckedLaunch *launch, uint64_t site) {
+    return launch->description + launch->sites[site].text;
+}
+
+static Seen *find_seen(Worker *worker, uint64_t site, uint64_t distinction) {
+    Seen *seen = worker->seen[site];
+    while (seen && seen->distinction != distinction) seen = seen->next;
+    if (!seen && (seen = malloc(sizeof *seen))) {
+        *seen = (Seen){worker->seen[site], distinction, .lowest_item = UINT64_MAX};
+        worker->seen[site] = seen;
+    }
+    return seen;
+}
+
+/* The example in a report is the lowest item of the first launch, however threads share the work. */
+static Tally *enter_example(const CheckedLaunch *launch, const Finding *finding) {
+    const Facts *facts = &launch->facts[finding->region];
+    Entry first = {.kind = ENTRY_KIND_KERNEL, .bytes = facts->size, .flags = facts->flags};
+    if (finding->region == NULL_REGION || (facts->kind == REGION_KIND_BUFFER && !facts->address)) first.flags = ENTRY_NULL;
+    global_ids(&launch->launch, finding->item, first.item);
+    if (finding->other_stamp) ids_of_stamp(launch, finding->other_stamp, first.other_item);
+    memcpy(first.details, finding->details, sizeof first.details);
+    const char *texts[] = {site_text(launch, finding->site), site_text(launch, finding->other_site), facts->text,
+                           launch->place, facts->created, NULL};
+    checker_lock();
+    Tally *tally = journal_tally(&first, finding->variety, 3, texts);
+    if (!tally->first_launch) {
+        tally->first_launch = launch->number;
+        tally->lowest_item = finding->item;
+    } else if (tally->first_launch == launch->number && finding->item < tally->lowest_item) {
+        tally->lowest_item = finding->item;
+        memcpy(tally->entry->item, first.item, sizeof first - offsetof(Entry, item));
+    }
+    tally->entry->launches += tally->last_launch != launch->number;
+    tally->last_launch = launch->number;
+    checker_unlock();
+    return tally;
+}
+
+static void record(Worker *worker, Finding finding) {
+    Seen *seen = find_seen(worker, finding.site, finding.other_site << 32 | finding.region << 8 | finding.variety);
+    Tally *tally = seen ? seen->tally : NULL;
+    if (!seen || finding.item < seen->lowest_item) {
+        worker->launch->has_findings = true;
+        tally = enter_example(worker->launch, &finding);
+        if (seen) *seen = (Seen){seen->next, seen->distinction, tally, finding.item, NULL};
+    }
+    __atomic_fetch_add(&tally->entry->count, 1, __ATOMIC_RELAXED);
+}
+
+static void record_access(Worker *worker, Finding finding) {
+    uint64_t position = finding.details[1], size = finding.details[2];
+    const Facts *facts = &worker->launch->facts[finding.region = finding.details[0]];
+    finding.variety = !facts->address + 2 * fits(position, size, facts->size) + 4 * (facts->flags & 7);
+    record(worker, finding);
+}
+
+static bool is_ordered_in_sub_group(const CheckedLaunch *launch, uint64_t first, uint64_t second) {
+    int low = launch->head.site_bits, high = launch->head.item_shift;
+    if (low == high || (first ^ second) >> high >= CPU_SUB_GROUP_SIZE) return false;
+    return stamp_field(first ^ second, low, high) || stamp_field(~first, low, high) == 0;
+}
+
+static void record_race(Worker *worker, Finding finding) {
+    const CheckedLaunch *launch = worker->launch;
+    uint64_t where = finding.details[0], other = finding.other_stamp = finding.details[1];
+    if (is_ordered_in_sub_group(launch, other, finding.details[2])) return;
+    finding.other_site = stamp_field(other, 0, launch->head.site_bits);
+    finding.region = traced_region(where);
+    bool is_grouped = launch->head.traits & KERNEL_TRAIT_GROUPED;
+    finding.details[0] = traced_offset(where);
+    finding.details[1] = is_grouped && (other ^ finding.details[2]) >> launch->group_shift;
+    finding.details[2] = is_grouped;
+    record(worker, finding);
+}
+
+static void record_divergence(Worker *worker, Finding finding) {
+    finding.other_site = stamp_field(finding.details[0], 0, ARGUMENTS_SHIFT);
+    worker->has_diverged = true;
+    record(worker, finding);
+}
+
+static UnsetStore *enter_store(const CheckedLaunch *launch, const Finding *finding, const Facts *facts) {
+    Shadow *shadow = facts->shadow;
+    UnsetStore wanted = {lasting_text(site_text(launch, finding->site)), launch->place, lasting_text(facts->text)};
+    global_ids(&launch->launch, finding->item, wanted.item);
+    checker_lock();
+    if (!shadow->stores) shadow->stores = malloc(MOST_UNSET_STORES * sizeof wanted);
+    if (shadow->stores && !shadow->stored_by) shadow->stored_by = zeroed_pages(shadow->size);
+    size_t index = 0;
+    while (index < shadow->store_count && shadow->stores[index].site != wanted.site) index++;
+    UnsetStore *store = shadow->stored_by && index < MOST_UNSET_STORES ? &shadow->stores[index] : NULL;
+    if (!shadow->stored_by) lack_of_shadow(shadow->size);
+    if (store && index == shadow->store_count) shadow->stores[shadow->store_count++] = wanted;
+    checker_unlock();
+    return store;
+}
+
+static void note_unset_store(Worker *worker, Finding finding) {
+    const Facts *facts = &worker->launch->facts[finding.details[0]];
+    Seen *seen = facts->kind == REGION_KIND_BUFFER ? find_seen(worker, finding.site, finding.details[0]) : NULL;
+    if (seen && seen->lowest_item) {
+        seen->lowest_item = 0;
+        seen->store = enter_store(worker->launch, &finding, facts);
+    }
+    if (!seen || !seen->store) return;
+    uint8_t *marks = facts->shadow->stored_by + facts->offset + finding.details[1];
+    memset(marks, seen->store - facts->shadow->stores + 1, finding.details[2]);
+}
+
+void forget_findings(Worker *worker) {
+    for (size_t site = 0; site < worker->launch->head.site_count; site++)
+        for (Seen *seen; (seen = worker->seen[site]); free(seen)) {
+            worker->seen[site] = seen->next;
+            if (seen->store) seen->store->is_explained = worker->launch->has_findings;
+        }
+}
+
+uint64_t slow_path(CheckState *state, uint64_t site, uint64_t item, uint64_t first, uint64_t second, uint64_t third) {
+    Worker *worker = (Worker *)((char *)state - offsetof(Worker, state));
+    Finding finding = {site, item, .details = {first, second, third}};
+    switch (worker->launch->sites[site].kind) {
+    case SITE_KIND_DESCRIBE: state->described = first; break;
+    case SITE_KIND_PLACE_VARIABLE: worker->addresses[first] = (const char *)second; break;
+    case SITE_KIND_KEEP_POINTER: keep_pointer(worker, first, second, third); break;
+    case SITE_KIND_TRACE_POINTER: return trace_pointer(worker, first, second, third);
+    case SITE_KIND_UNSET_STORE: note_unset_store(worker, finding); break;
+    case SITE_KIND_ACCESS: record_access(worker, finding); break;
+    case SITE_KIND_RACE: worker->has_diverged ? (void)0 : record_race(worker, finding); break;
+    case SITE_KIND_ARRIVAL: worker->has_diverged ? (void)0 : record_divergence(worker, finding); break;
+    default: worker->has_diverged ? (void)0 : record(worker, finding);
+    }
+    return 0;
+}

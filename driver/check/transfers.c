@@ -1,0 +1,58 @@
+/* Follows unset bytes through the commands that copy, fill and map, and notices where the host reads one. */
+#include <string.h>
+
+#include "check/check.h"
+#include "check/shadow.h"
+
+static bool is_all_set(const Shadow *shadow) { return !shadow || shadow->is_open || (shadow->is_untouched && !shadow->inversion); }
+
+static void copy_row(Shadow *to, size_t offset, Shadow *from, size_t start, size_t size) {
+    if (is_all_set(from)) return shadow_mark_set(to, offset, size);
+    if (shadow_provide_unset(to) != CL_SUCCESS || shadow_provide_unset(from) != CL_SUCCESS) return;
+    uint8_t difference = to->inversion ^ from->inversion, *target = to->unset + offset, *source = from->unset + start;
+    for (size_t index = 0; index < size; index++) target[index] = source[index] ^ difference;
+    to->is_untouched = false;
+}
+
+static void read_row(const Shadow *shadow, size_t start, size_t size, const char *reader) {
+    Tally *tallies[MOST_UNSET_STORES] = {0};
+    for (size_t offset = start; offset < start + size; offset++) {
+        if (!shadow->stored_by[offset] || shadow->unset[offset] == shadow->inversion) continue;
+        size_t index = shadow->stored_by[offset] - 1;
+        const UnsetStore *store = &shadow->stores[index];
+        if (store->is_explained) continue;
+        if (!tallies[index]) {
+            Entry first = {.kind = ENTRY_KIND_UNSET_RESULT, .launches = 1, .details = {offset}, .bytes = shadow->size};
+            memcpy(first.item, store->item, sizeof first.item);
+            const char *texts[] = {store->site, "", store->region, store->place, shadow->created, reader, NULL};
+            tallies[index] = journal_tally(&first, 0, 1, texts);
+        }
+        tallies[index]->entry->count++;
+    }
+}
+
+static size_t row_offset(const Shadow *shadow, Place place, size_t row, size_t slice) {
+    return shadow ? place.address - shadow->data + row * place.row_pitch + slice * place.slice_pitch : 0;
+}
+
+void check_transfer(Command *command) {
+    cl_mem written = command->memory[0], read = command->memory[1];
+    if (command->doomed || (!written && !read) || !is_check_on("uninitialized")) return;
+    if (command->event.context->operations->copy_now) return; /* another device's memory */
+    const CopyCommand *copy = (CopyCommand *)command;
+    const FillCommand *fill = (FillCommand *)command;
+    bool fills = command->work == WORK_FILL;
+    const size_t *size = fills ? fill->size : copy->size;
+    checker_lock();
+    Shadow *to = written ? shadow_of(written) : NULL, *from = read ? shadow_of(read) : NULL;
+    bool is_inspected = !written && from && from->stored_by;
+    for (size_t slice = 0; (to || is_inspected) && size[0] && slice < size[2]; slice++)
+        for (size_t row = 0; row < size[1]; row++) {
+            size_t start = from ? row_offset(from, copy->source, row, slice) : 0;
+            if (to)
+                copy_row(to, row_offset(to, fills ? fill->destination : copy->destination, row, slice), from, start, size[0]);
+            else
+                read_row(from, start, size[0], command->place);
+        }
+    checker_unlock();
+}

@@ -1,0 +1,122 @@
+/* Runs a checked launch's groups, each thread with a state of its own. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "check/checked_launch.h"
+
+enum {
+    CYCLE_LAUNCHES = (1 << (64 - LAUNCH_SHIFT)) - 1,
+    /* Two threads that stamp a granule at one instant miss each other. In a launch this small they take turns. */
+    MOST_SERIAL_ITEMS = 4096,
+    LINE_BYTES = 64,
+};
+
+/* Gives the bytes that they take. Without `memory` it only counts. */
+static size_t place_local_shadows(Worker *worker, char *memory) {
+    const CheckedLaunch *launch = worker->launch;
+    uintptr_t start = round_up((uintptr_t)memory, LINE_BYTES), next = start;
+    for (size_t index = 0; index < launch->head.region_count; index++) {
+        const Facts *facts = &launch->facts[index];
+        if (!is_local(facts->kind)) continue;
+        worker->regions[index].unset = (void *)next;
+        next += round_up(facts->size, LINE_BYTES);
+        for (int plane = 0; facts->planes & WRITING_PLANES && plane < PLANE_COUNT; plane++)
+            if (facts->planes >> plane & 1) {
+                worker->regions[index].planes[plane] = (void *)next;
+                next += round_up(plane_bytes(facts->size, launch->head.local_granule), LINE_BYTES);
+            }
+    }
+    return next - start + LINE_BYTES;
+}
+
+Worker *worker_create(CheckedLaunch *launch) {
+    size_t region_bytes = launch->region_count * sizeof(Region), own = launch->head.region_count;
+    Worker *worker = calloc(1, sizeof *worker + region_bytes + (launch->head.site_count + own) * sizeof(void *));
+    if (!worker) return NULL;
+    worker->launch = launch;
+    worker->seen = (Seen **)(worker->regions + launch->region_count);
+    worker->addresses = (const char **)(worker->seen + launch->head.site_count);
+    for (size_t index = 0; index < own; index++) worker->addresses[index] = launch->facts[index].address;
+    worker->state = (CheckState){slow_path, .phase_unit = 1ul << launch->phase_shift};
+    worker->state.group_unit = 1ul << launch->group_shift;
+    memcpy(worker->regions, launch->regions, region_bytes);
+    worker->local_shadow_bytes = place_local_shadows(worker, NULL);
+    if (!(worker->local_shadows = zeroed_pages(worker->local_shadow_bytes))) {
+        free(worker);
+        return NULL;
+    }
+    place_local_shadows(worker, worker->local_shadows);
+    return worker;
+}
+
+void worker_destroy(Worker *worker) {
+    forget_findings(worker);
+    free_pages(worker->local_shadows, worker->local_shadow_bytes);
+    free(worker->kept.table);
+    free(worker);
+}
+
+/* Only now are the commands before it done, and the shadows as the kernel will find them. */
+static void start_launch(CheckedLaunch *launch) {
+    static uint64_t launches;
+    checker_lock();
+    launch->number = ++launches;
+    for (size_t index = 0; index < launch->region_count; index++) {
+        Shadow *shadow = launch->facts[index].shadow;
+        if (!shadow) continue;
+        shadow_begin_cycle(shadow, launch->number / CYCLE_LAUNCHES);
+        launch->regions[index].inversion = launch->idle->regions[index].inversion = shadow->inversion ? UINT64_MAX : 0;
+        if (launch->facts[index].is_written) shadow->is_untouched = false;
+    }
+    checker_unlock();
+}
+
+static Worker *take_worker(CheckedLaunch *launch) {
+    pthread_mutex_lock(&launch->lock);
+    if (!launch->number) start_launch(launch);
+    bool is_serial = volume(launch->launch.global_size) <= MOST_SERIAL_ITEMS && launch->head.site_bits;
+    Worker *worker = launch->idle || is_serial ? NULL : worker_create(launch);
+    while (!worker && !launch->idle) pthread_cond_wait(&launch->has_idle, &launch->lock);
+    if (!worker) {
+        worker = launch->idle;
+        launch->idle = worker->next;
+    }
+    pthread_mutex_unlock(&launch->lock);
+    return worker;
+}
+
+static void give_back(CheckedLaunch *launch, Worker *worker) {
+    pthread_mutex_lock(&launch->lock);
+    worker->next = launch->idle;
+    launch->idle = worker;
+    pthread_cond_signal(&launch->has_idle);
+    pthread_mutex_unlock(&launch->lock);
+}
+
+static void begin_group(Worker *worker) {
+    const CheckedLaunch *launch = worker->launch;
+    worker->state.arrival = worker->state.acquired = 0;
+    worker->has_diverged = false;
+    worker->kept.group++;
+    worker->kept.count = 0;
+    if (!(launch->head.traits & KERNEL_TRAIT_FOLLOWS_UNSET)) return;
+    for (size_t index = 0; index < launch->head.region_count; index++)
+        if (is_local(launch->facts[index].kind)) memset(worker->regions[index].unset, 0xff, launch->facts[index].size);
+}
+
+void check_run_groups(KernelEntry *entry, const Launch *given, void *arena, uint64_t first_group, uint64_t end_group) {
+    CheckedLaunch *launch = given->checker;
+    Worker *worker = take_worker(launch);
+    Launch own = *given;
+    own.checker = &worker->state;
+    uint64_t stamp = worker->state.stamp = (launch->number % CYCLE_LAUNCHES + 1) << LAUNCH_SHIFT;
+    if (!(launch->head.traits & (KERNEL_TRAIT_GROUPED | KERNEL_TRAIT_TRACES)))
+        entry(&own, arena, first_group, end_group);
+    else
+        for (uint64_t group = first_group; group < end_group; group++) {
+            if (launch->head.traits & KERNEL_TRAIT_GROUPED) worker->state.stamp = stamp | group << launch->group_shift;
+            begin_group(worker);
+            entry(&own, arena, group, group + 1);
+        }
+    give_back(launch, worker);
+}
