@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "check/check.h"
 #include "core/context.h"
 #include "core/memory.h"
 #include "core/queue.h"
@@ -29,6 +30,7 @@ cl_int answer_bytes(Answer answer, const void *data, size_t size);
     type created = NULL;                              \
     cl_int outcome = function(__VA_ARGS__, &created); \
     if (error) *error = outcome;                      \
+    if (is_checking && _Generic(created, void *: false, default: true)) checker_handed_out(created); \
     return created
 
 #define DEFINE_RETAIN_AND_RELEASE(Name, type, invalid) \

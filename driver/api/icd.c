@@ -2,7 +2,11 @@
 #include "api/entry.h"
 
 #define EXPORT __attribute__((visibility("default")))
-#define ENTER(name) (current_call = name)
+#define ENTER(name)                     \
+    do {                                \
+        if (is_checking) checker_enter(); \
+        current_call = name;            \
+    } while (0)
 
 static cl_int refuse_foreign(void) { return refuse(CL_INVALID_OPERATION, "no device offers this function"); }
 
@@ -21,6 +25,7 @@ const char *error_name(cl_int code) {
 }
 
 EXPORT cl_int clIcdGetPlatformIDsKHR(cl_uint capacity, cl_platform_id *platforms, cl_uint *count) {
+    checker_start();
     return enter_clGetPlatformIDs(capacity, platforms, count);
 }
 

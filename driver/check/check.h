@@ -3,28 +3,30 @@
 
 #include "core/launch.h"
 
-/* Reads the setting. `is_checking` is valid from the first call of any entry point on. */
-void check_start(void);
+/* Reads the setting, and sets `is_checking`. */
+void checker_start(void);
 
 /* Notes where the application is, for all that this thread's call goes on to do. */
-void check_enter(void);
-void check_refusal(cl_int code, const char *reason);
+void checker_enter(void);
+/* "FILE:LINE", or "OBJECT+0xOFFSET" in native code, or "". */
+const char *host_place(void);
+void checker_refusal(cl_int code, const char *reason);
 
-/* The application gets its first reference to an object, lets go of its last, or uses one that it has let go of. */
-void check_handed_out(void *handle);
-void check_released(void *handle);
-void check_destroyed(void *handle, Tag tag);
+/* The application gets its first reference to an object, and lets go of its last. */
+void checker_handed_out(void *handle);
+void checker_released(void *handle);
+void checker_destroyed(void *handle);
 
-void check_svm_allocated(void *address, size_t size, cl_bitfield flags);
-void check_svm_freed(void *address);
+void checker_svm_allocated(void *address, size_t size, cl_bitfield flags);
+void checker_svm_freed(void *address);
 
 /* When all that the command waits for has ended. */
-void check_transfer(Command *command);
+void checker_transfer(Command *command);
 
 typedef void KernelEntry(const Launch *launch, void *arena, uint64_t first_group, uint64_t end_group);
 
-/* Sets `launch.checker` of a complete launch on the CPU. `entry` is that of its general code. */
-cl_int check_launch_create(LaunchCommand *launch, KernelEntry *entry, const CodeInfo *info, const size_t *local_sizes);
+/* Around a launch on the CPU. The first sets `launch.checker`; the second follows it even if it fails. */
+cl_int checker_launch_start(LaunchCommand *launch, KernelEntry *entry, void *arena);
+void checker_launch_end(LaunchCommand *launch);
 /* In place of a call of `entry`. */
-void check_run_groups(KernelEntry *entry, const Launch *launch, void *arena, uint64_t first_group, uint64_t end_group);
-void check_launch_dispose(LaunchCommand *launch);
+void checker_run_groups(KernelEntry *entry, const Launch *launch, void *arena, uint64_t first_group, uint64_t end_group);

@@ -13,23 +13,11 @@ static uint64_t note_description(CheckState *state, uint64_t site, uint64_t item
     return 0;
 }
 
-static cl_int ask_for_description(CheckedLaunch *self, const LaunchCommand *command, KernelEntry *entry,
-                                  const CodeInfo *info) {
-    Launch one = command->launch;
-    for (int axis = 0; axis < 3; axis++) {
-        one.global_size[axis] = one.local_size[axis] = MAX(command->signature->required_size[axis], 1ul);
-        one.group_count[axis] = 1;
-    }
-    size_t size = one.local_bytes + info->arena_bytes + 3 * ARENA_ALIGNMENT;
-    size += info->arena_bytes_per_item * round_up(volume(one.local_size), ARENA_ALIGNMENT);
-    char *arena = zeroed_pages(size);
-    if (!arena) return lack_of_shadow(size);
+static const char *ask_for_description(Launch launch, KernelEntry *entry, void *arena) {
     CheckState state = {.slow_path = note_description, .describing = 1};
-    one.checker = &state;
-    entry(&one, (char *)round_up((uintptr_t)arena, ARENA_ALIGNMENT), 0, 1);
-    free_pages(arena, size);
-    self->description = (const char *)state.described;
-    return self->description ? CL_SUCCESS : CL_INVALID_PROGRAM_EXECUTABLE;
+    launch.checker = &state;
+    entry(&launch, arena, 0, 1);
+    return (const char *)state.described;
 }
 
 static Shadow *svm_around(const char *address) {
@@ -70,7 +58,7 @@ static cl_int find_buffer(Facts *facts, Region *region, const LaunchCommand *com
     return CL_SUCCESS;
 }
 
-static cl_int find_regions(CheckedLaunch *self, const LaunchCommand *command, const size_t *local_sizes) {
+static cl_int find_regions(CheckedLaunch *self, const LaunchCommand *command) {
     const RegionDescription *described = (const void *)(self->description + sizeof self->head);
     size_t own = self->head.region_count, svm_count;
     Shadow *const *svm = svm_shadows(&svm_count);
@@ -88,7 +76,7 @@ static cl_int find_regions(CheckedLaunch *self, const LaunchCommand *command, co
         facts->is_written = each->is_written;
         self->regions[index].unset = (void *)each->shadow_distance;
         if (each->kind == REGION_KIND_BUFFER) TRY(find_buffer(facts, &self->regions[index], command, each->argument));
-        if (each->kind == REGION_KIND_LOCAL_ARGUMENT) facts->size = local_sizes[each->argument];
+        if (each->kind == REGION_KIND_LOCAL_ARGUMENT) facts->size = command->local_sizes[each->argument];
         if (each->kind == REGION_KIND_PROGRAM_VARIABLE || each->kind == REGION_KIND_CONSTANT_VARIABLE)
             if (!(facts->shadow = shadow_create(NULL, facts->size, 0, "", true))) return lack_of_shadow(sizeof(Shadow));
     }
@@ -121,7 +109,10 @@ static cl_int provide_shadows(CheckedLaunch *self, size_t index) {
     if (self->head.traits & KERNEL_TRAIT_FOLLOWS_UNSET) {
         TRY(shadow_provide_unset(facts->shadow));
         region->unset = facts->shadow->unset + facts->offset;
+        region->inversion = facts->shadow->inversion ? UINT64_MAX : 0;
+        if (facts->is_written) facts->shadow->is_untouched = false;
     }
+    shadow_begin_cycle(facts->shadow, self->number / CYCLE_LAUNCHES);
     uint32_t planes = needed_planes(self, index), granule = self->head.global_granule;
     for (int plane = 0; plane < PLANE_COUNT; plane++)
         if (planes >> plane & 1) {
@@ -137,34 +128,47 @@ static cl_int lay_out_stamps(CheckedLaunch *self) {
     self->phase_shift = self->head.item_shift + bit_length(volume(grouped ? launch->local_size : launch->global_size));
     self->group_shift = LAUNCH_SHIFT - (grouped ? bit_length(volume(launch->group_count)) : 0);
     if (self->group_shift - self->phase_shift >= (grouped ? LEAST_PHASE_BITS : 0) || !is_check_on("race")) return CL_SUCCESS;
-    const char *texts[] = {"the launch has too many work-items to be checked for races", host_place(), NULL};
+    const char *texts[] = {"the launch has too many work-items to be checked for races", self->place, NULL};
     journal_tally(&(Entry){.kind = ENTRY_KIND_FAILURE, .count = 1}, 0, 2, texts);
     return CL_OUT_OF_RESOURCES;
 }
 
-static cl_int prepare(CheckedLaunch *self, const LaunchCommand *command, const size_t *local_sizes) {
+/* Pixels have no shadow, so a buffer that a kernel may write as an image counts as set. */
+static void mark_images_set(const LaunchCommand *command) {
+    for (uint32_t index = 0; index < command->signature->parameter_count; index++) {
+        const ParameterSignature *parameter = &command->signature->parameters[index];
+        cl_mem image = parameter->kind == ARGUMENT_KIND_IMAGE ? command->memory[index] : NULL;
+        Shadow *shadow = image && parameter->access != CL_KERNEL_ARG_ACCESS_READ_ONLY ? shadow_of(image) : NULL;
+        if (shadow) shadow_mark_set(shadow, image->data - shadow->data, MIN(image->size, shadow->size));
+    }
+}
+
+static cl_int prepare(CheckedLaunch *self, const LaunchCommand *command) {
     memcpy(&self->head, self->description, sizeof self->head);
-    TRY(find_regions(self, command, local_sizes));
+    mark_images_set(command);
+    TRY(find_regions(self, command));
     for (size_t index = 0; index < self->region_count; index++) TRY(provide_shadows(self, index));
     TRY(lay_out_stamps(self));
     self->idle = worker_create(self);
     return self->idle ? CL_SUCCESS : lack_of_shadow(command->launch.local_bytes);
 }
 
-cl_int check_launch_create(LaunchCommand *command, KernelEntry *entry, const CodeInfo *info, const size_t *local_sizes) {
+cl_int checker_launch_start(LaunchCommand *command, KernelEntry *entry, void *arena) {
+    static uint64_t launches;
     CheckedLaunch *self = command->launch.checker = calloc(1, sizeof *self);
     REQUIRE_ALLOCATED(self);
     self->launch = command->launch;
-    self->place = host_place();
+    self->place = command->command.place;
+    self->description = ask_for_description(command->launch, entry, arena);
     checker_lock();
-    cl_int error = ask_for_description(self, command, entry, info);
-    if (error == CL_SUCCESS) error = prepare(self, command, local_sizes);
+    self->number = ++launches;
+    cl_int error = prepare(self, command);
     checker_unlock();
     REQUIRE(error == CL_SUCCESS, error, "the checker has no room for this launch of '%s'", command->signature->name);
     return CL_SUCCESS;
 }
 
-void check_launch_dispose(LaunchCommand *command) {
+void checker_launch_end(LaunchCommand *command) {
     CheckedLaunch *self = command->launch.checker;
     if (!self) return;
     checker_lock();

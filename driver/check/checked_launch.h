@@ -4,7 +4,7 @@
 #include "check/check.h"
 #include "check/shadow.h"
 
-enum { WRITING_PLANES = 1 << PLANE_WRITE | 1 << PLANE_UPDATE };
+enum { WRITING_PLANES = 1 << PLANE_WRITE | 1 << PLANE_UPDATE, CYCLE_LAUNCHES = (1 << (64 - LAUNCH_SHIFT)) - 1 };
 
 typedef struct Worker Worker;
 
@@ -27,6 +27,7 @@ typedef struct {
     CheckDescription head;
     const SiteDescription *sites;
     Launch launch;
+    uint64_t number; /* from 1, in the order in which launches start */
     const char *place;
     size_t region_count; /* the kernel's, then all SVM by address if it traces pointers */
     Facts *facts;
@@ -34,7 +35,6 @@ typedef struct {
     int phase_shift, group_shift;
 
     pthread_mutex_t lock; /* guards the rest */
-    uint64_t number;      /* from 1, in the order in which launches start */
     Worker *idle;
     pthread_cond_t has_idle;
     atomic_bool has_findings;

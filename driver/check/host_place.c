@@ -85,7 +85,7 @@ static void describe_native_caller(char *place) {
 }
 
 /* No lock of the driver is held here, so waiting for the interpreter's is safe. */
-void check_enter(void) {
+void checker_enter(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_python);
     char place[PLACE_BYTES];

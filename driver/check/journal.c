@@ -39,7 +39,7 @@ static void read_settings(void) {
     is_checking = true;
 }
 
-void check_start(void) {
+void checker_start(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_settings);
 }

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "check/check.h"
 #include "checking.h"
 
 /* Guards the journal and the checker's other lists. `fork` waits for it. */
@@ -25,6 +26,3 @@ typedef struct {
 Tally *journal_tally(const Entry *first, uint64_t distinction, size_t key_count, const char *const *texts);
 /* Counts one more of such an entry. */
 Tally *journal_count(const Entry *first, uint64_t distinction, size_t key_count, const char *const *texts);
-
-/* Where the application made this thread's latest call: "FILE:LINE", or "OBJECT+0xOFFSET" in native code. Or "". */
-const char *host_place(void);

@@ -17,7 +17,7 @@ static _Thread_local bool is_explained; /* the next refusal, by a finding that s
 
 static const char *call_name(void) { return current_call ? current_call : "a command"; }
 
-void check_refusal(cl_int code, const char *reason) {
+void checker_refusal(cl_int code, const char *reason) {
     const char *texts[] = {call_name(), host_place(), error_name(code), reason, NULL};
     if (!is_explained) journal_count(&(Entry){.kind = ENTRY_KIND_API_ERROR}, 0, 3, texts);
     is_explained = false;
@@ -40,14 +40,14 @@ static const char *kind_of(const Object *object) {
     return object->tag == TAG_MEMORY && memory->parent ? "sub-buffer" : names[object->tag - TAG_PLATFORM];
 }
 
-void check_handed_out(void *handle) {
+void checker_handed_out(void *handle) {
     Object *object = handle;
     if (!object || object->story || !(object->story = malloc(sizeof(Story)))) return;
     size_t size = object->tag == TAG_MEMORY ? ((cl_mem)handle)->size : 0;
     *object->story = (Story){kind_of(object), host_place(), "", count_alive(kind_of(object), size), NULL};
 }
 
-void check_released(void *handle) {
+void checker_released(void *handle) {
     Story *story = ((Object *)handle)->story;
     if (!story) return;
     count_gone(story->alive);
@@ -56,25 +56,24 @@ void check_released(void *handle) {
 }
 
 /* The structure stays, so that its handle is never another object's. Events are too many for that. */
-void check_destroyed(void *handle, Tag tag) {
+void checker_destroyed(void *handle) {
     static _Atomic(Object *) events[1 << 16];
     static atomic_uint next;
     Object *object = handle;
-    if (!object->story) return;
     shadow_drop(object->story->shadow);
     object->story->shadow = NULL;
     object_watch(object);
-    if (tag == TAG_EVENT && (object = atomic_exchange(&events[next++ % COUNT(events)], object))) {
+    if (object->tag == TAG_EVENT && (object = atomic_exchange(&events[next++ % COUNT(events)], object))) {
         free(object->story);
         object->story = NULL;
         object_unwatch(object);
     }
 }
 
-void check_use_after_release(const void *handle, bool is_refused) {
+void checker_use_after_release(const void *handle, bool is_refused) {
     const Object *object = handle;
     /* Queries give handles without a reference, and callbacks get them: those may be used while the object lasts. */
-    bool may_be_borrowed = object->tag <= TAG_PROGRAM && object->tag != TAG_MEMORY;
+    bool may_be_borrowed = object->tag >= TAG_PLATFORM && object->tag <= TAG_PROGRAM && object->tag != TAG_MEMORY;
     may_be_borrowed |= strncmp(call_name(), "clGet", 5) == 0 || strncmp(call_name(), "clRetain", 8) == 0;
     const Story *story = object->story;
     if (!story || (!is_refused && (may_be_borrowed || strncmp(call_name(), "clRelease", 9) == 0))) return;
@@ -106,7 +105,7 @@ static size_t svm_place(const char *address) {
     return place;
 }
 
-void check_svm_allocated(void *address, size_t size, cl_bitfield flags) {
+void checker_svm_allocated(void *address, size_t size, cl_bitfield flags) {
     Tally *alive = count_alive("SVM allocation", size);
     Shadow *shadow = shadow_create(address, size, flags, host_place(), true);
     checker_lock();
@@ -125,7 +124,7 @@ void check_svm_allocated(void *address, size_t size, cl_bitfield flags) {
     checker_unlock();
 }
 
-void check_svm_freed(void *address) {
+void checker_svm_freed(void *address) {
     checker_lock();
     size_t place = svm_place(address);
     if (place < svm.count && svm.shadows[place]->data == address) {

@@ -35,10 +35,9 @@ static size_t row_offset(const Shadow *shadow, Place place, size_t row, size_t s
     return shadow ? place.address - shadow->data + row * place.row_pitch + slice * place.slice_pitch : 0;
 }
 
-void check_transfer(Command *command) {
+void checker_transfer(Command *command) {
     cl_mem written = command->memory[0], read = command->memory[1];
     if (command->doomed || (!written && !read) || !is_check_on("uninitialized")) return;
-    if (command->event.context->operations->copy_now) return; /* another device's memory */
     const CopyCommand *copy = (CopyCommand *)command;
     const FillCommand *fill = (FillCommand *)command;
     bool fills = command->work == WORK_FILL;

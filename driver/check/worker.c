@@ -5,7 +5,6 @@
 #include "check/checked_launch.h"
 
 enum {
-    CYCLE_LAUNCHES = (1 << (64 - LAUNCH_SHIFT)) - 1,
     /* Two threads that stamp a granule at one instant miss each other. In a launch this small they take turns. */
     MOST_SERIAL_ITEMS = 4096,
     LINE_BYTES = 64,
@@ -56,24 +55,8 @@ void worker_destroy(Worker *worker) {
     free(worker);
 }
 
-/* Only now are the commands before it done, and the shadows as the kernel will find them. */
-static void start_launch(CheckedLaunch *launch) {
-    static uint64_t launches;
-    checker_lock();
-    launch->number = ++launches;
-    for (size_t index = 0; index < launch->region_count; index++) {
-        Shadow *shadow = launch->facts[index].shadow;
-        if (!shadow) continue;
-        shadow_begin_cycle(shadow, launch->number / CYCLE_LAUNCHES);
-        launch->regions[index].inversion = launch->idle->regions[index].inversion = shadow->inversion ? UINT64_MAX : 0;
-        if (launch->facts[index].is_written) shadow->is_untouched = false;
-    }
-    checker_unlock();
-}
-
 static Worker *take_worker(CheckedLaunch *launch) {
     pthread_mutex_lock(&launch->lock);
-    if (!launch->number) start_launch(launch);
     bool is_serial = volume(launch->launch.global_size) <= MOST_SERIAL_ITEMS && launch->head.site_bits;
     Worker *worker = launch->idle || is_serial ? NULL : worker_create(launch);
     while (!worker && !launch->idle) pthread_cond_wait(&launch->has_idle, &launch->lock);
@@ -104,7 +87,7 @@ static void begin_group(Worker *worker) {
         if (is_local(launch->facts[index].kind)) memset(worker->regions[index].unset, 0xff, launch->facts[index].size);
 }
 
-void check_run_groups(KernelEntry *entry, const Launch *given, void *arena, uint64_t first_group, uint64_t end_group) {
+void checker_run_groups(KernelEntry *entry, const Launch *given, void *arena, uint64_t first_group, uint64_t end_group) {
     CheckedLaunch *launch = given->checker;
     Worker *worker = take_worker(launch);
     Launch own = *given;

@@ -44,6 +44,7 @@ struct Command {
     cl_mem memory[2];                  /* held until then; a copy's destination and source */
     Command *next;                     /* for the lists of whoever has the command: the backend, once submitted */
     void *backend[2];
+    const char *place; /* under the checker: where the application enqueued it */
 
     /* The queue's own. */
     atomic_uint unmet;

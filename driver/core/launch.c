@@ -21,12 +21,15 @@ static cl_int capture_arguments(LaunchCommand *launch, cl_device_id device, cons
         const Argument *argument = &arguments->list[index];
         const ParameterSignature *parameter = &signature->parameters[index];
         if (argument->memory) {
+            if (is_checking && !object_references(argument->memory))
+                checker_use_after_release(argument->memory, !IS_VALID(argument->memory));
             REQUIRE(object_try_hold(argument->memory), CL_INVALID_MEM_OBJECT,
                     "argument '%s' of kernel '%s' was released", parameter->name, signature->name);
             launch->memory[index] = argument->memory;
             if (argument->memory->size >= NARROW_LIMIT) launch->promises |= VARIANT_FLAG_WIDE;
         } else if (parameter->kind == ARGUMENT_KIND_LOCAL) {
             memcpy(block + parameter->offset, &local_bytes, sizeof local_bytes);
+            if (is_checking) launch->local_sizes[index] = argument->local_bytes;
             local_bytes += round_up(argument->local_bytes, ARENA_ALIGNMENT);
         } else if (argument->is_svm) {
             launch->uses_svm = true;
@@ -85,7 +88,7 @@ static cl_int fill_launch(LaunchCommand *launch, cl_device_id device, const Argu
 cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const Arguments *arguments,
                      const Launch *range, Command **command) {
     const KernelSignature *signature = code->signature;
-    size_t list_bytes = signature->parameter_count * sizeof(cl_mem);
+    size_t list_bytes = signature->parameter_count * (sizeof(cl_mem) + is_checking * sizeof(size_t));
     LaunchCommand *launch = command_create(type, WORK_LAUNCH, sizeof *launch + list_bytes + signature->argument_bytes);
     REQUIRE_ALLOCATED(launch);
     launch->command.dispose = dispose_launch;
@@ -93,6 +96,7 @@ cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const 
     launch->signature = signature;
     launch->variants = code;
     launch->memory = (cl_mem *)(launch + 1);
+    launch->local_sizes = (size_t *)(launch->memory + signature->parameter_count);
     launch->launch = *range;
     launch->launch.arguments = (char *)launch->memory + list_bytes;
     launch->launch.variables = code->build->variables;

@@ -23,6 +23,7 @@ struct LaunchCommand {
      * The backend supplies `print_buffer` under CODE_FLAG_PRINTS. */
     Launch launch;
     cl_mem *memory;    /* held: for each argument its buffer or image, or NULL */
+    size_t *local_sizes; /* under the checker: for each argument, the bytes of local memory that it was given */
     bool uses_svm;     /* so it may talk to the host while it runs */
     uint64_t promises; /* the VariantFlag values that hold for it */
     uint64_t items;

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "check/check.h"
+
 _Thread_local const char *current_call;
 
 bool log_enabled(void) {
@@ -31,5 +33,6 @@ cl_int refuse(cl_int code, const char *format, ...) {
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
     log_message("%s: %s: %s", current_call ? current_call : "device", error_name(code), reason);
+    if (is_checking) checker_refusal(code, reason);
     return code;
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "check/check.h"
+
 struct Destructor {
     Destructor *next;
     void (*callback)(void *object, void *data);
@@ -39,9 +41,11 @@ cl_int object_release(void *handle) {
     Tag tag = object->tag;
     unsigned references = object->references;
     do {
+        if (!references && is_checking) checker_use_after_release(object, true);
         REQUIRE(references, tag - TAG_PLATFORM < COUNT(invalid) ? invalid[tag - TAG_PLATFORM] : CL_INVALID_VALUE,
                 "the object was released more often than retained");
     } while (!atomic_compare_exchange_weak(&object->references, &references, references - 1));
+    if (references == 1 && is_checking) checker_released(object);
     if (references == 1) object_drop(object);
     return CL_SUCCESS;
 }
@@ -62,6 +66,7 @@ bool object_try_hold(void *handle) {
 void object_drop(void *handle) {
     Object *object = handle;
     if (!object || atomic_fetch_sub(&object->holds, 1) != 1) return;
+    if (object->story) checker_destroyed(object);
     __auto_type quarantine = &quarantines[object->tag == TAG_EVENT];
     atomic_store_explicit(&object->tag, TAG_DESTROYED, memory_order_relaxed);
     object->destroy(object);
@@ -101,6 +106,7 @@ void object_run_destructors(void *handle) {
 
 cl_int refuse_handle(cl_int code, const char *name, const void *handle) {
     if (!handle) return refuse(code, "'%s' is null", name);
+    if (has_tag(handle, TAG_DESTROYED) && is_checking) checker_use_after_release(handle, true);
     if (has_tag(handle, TAG_DESTROYED)) return refuse(code, "'%s' was released", name);
     return refuse(code, "'%s' is not that kind of object, or is another platform's", name);
 }

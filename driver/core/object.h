@@ -40,6 +40,7 @@ typedef enum {
 } Tag;
 
 typedef struct Destructor Destructor;
+typedef struct Story Story;
 
 typedef struct {
     void *const *dispatch;
@@ -49,6 +50,7 @@ typedef struct {
     atomic_uint watchers;   /* they keep only the structure; one stands for all holds together */
     void (*destroy)(void *object);
     _Atomic(Destructor *) destructors;
+    Story *story; /* the checker's */
 } Object;
 
 extern void *const dispatch_table[];
@@ -111,7 +113,12 @@ static inline bool has_tag(const void *handle, Tag tag) {
 /* Says whether the handle is null, released or of another kind. */
 cl_int refuse_handle(cl_int code, const char *name, const void *handle) __attribute__((cold));
 
+/* For the checker. The handle may still work, as long as the driver holds its object. */
+void checker_use_after_release(const void *handle, bool is_refused) __attribute__((cold));
+
 #define REQUIRE_HANDLE(handle, code)                                        \
     do {                                                                    \
         if (!IS_VALID(handle)) return refuse_handle(code, #handle, handle); \
+        if (is_checking && !object_references(handle))                      \
+            checker_use_after_release(handle, false);                         \
     } while (0)

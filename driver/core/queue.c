@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "check/check.h"
 #include "core/event.h"
 #include "core/profile.h"
 #include "core/thread.h"
@@ -44,6 +45,7 @@ static void submit(Command *command) {
     for (loop.active = true; (command = loop.waiting);) {
         loop.waiting = command->next;
         if (command->doomed) command->work = WORK_NONE;
+        if (is_checking) checker_transfer(command);
         stamp(command, TIME_SUBMITTED);
         advance(command, CL_SUBMITTED);
         command->event.context->operations->submit(command);
@@ -196,6 +198,7 @@ static cl_int join(cl_command_queue queue, Command *command, Waits waits) {
     command->event.queue = object_hold(queue);
     command->event.timed = queue->flags & CL_QUEUE_PROFILING_ENABLE || profile_enabled();
     command->in_order = is_in_order(queue);
+    if (is_checking) command->place = host_place();
     stamp(command, TIME_QUEUED);
     atomic_init(&command->unmet, 1);
     TRY((command->in_order ? join_in_order : join_unordered)(queue, command, waits));
@@ -234,6 +237,7 @@ cl_int enqueue(cl_command_queue queue, Command *command, Waits waits, bool block
         submit(command);
     }
     if (blocking) error = await_command(queue, command);
+    if (waits.event && error == CL_SUCCESS && is_checking) checker_handed_out(command);
     if (waits.event && error == CL_SUCCESS)
         *waits.event = &command->event;
     else

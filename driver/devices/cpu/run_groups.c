@@ -1,7 +1,9 @@
 /* Runs a launch's groups, each thread in its own arena and in OpenCL's floating-point mode. */
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
+#include "check/check.h"
 #include "core/queue.h"
 #include "devices/cpu/cpu.h"
 #include "devices/cpu/pool.h"
@@ -66,6 +68,10 @@ static uint64_t private_bytes(const CodeInfo *info, const Launch *launch) {
     return overflows || __builtin_add_overflow(bytes, info->arena_bytes, &bytes) ? UINT64_MAX : bytes;
 }
 
+static void *arena_for(const LoadedCode *code, const Launch *launch) {
+    return arena_of_size(launch->local_bytes + private_bytes(&code->info, launch) + ARENA_PADDING);
+}
+
 cl_int cpu_check_launch(cl_device_id device, const LaunchCommand *launch) {
     uint64_t bytes = private_bytes(&launch->code->info, &launch->launch);
     REQUIRE(bytes <= MAX_GROUP_PRIVATE_BYTES, CL_OUT_OF_RESOURCES,
@@ -78,12 +84,16 @@ static void run_groups(Job *job, uint64_t first, uint64_t end) {
     Groups *groups = (Groups *)job;
     const Launch *launch = &groups->launch->launch;
     const LoadedCode *code = groups->code;
-    void *memory = arena_of_size(launch->local_bytes + private_bytes(&code->info, launch) + ARENA_PADDING);
+    void *memory = arena_for(code, launch);
     if (!memory) groups->lacks_memory = true;
     if (groups->lacks_memory) return;
     FloatMode mode = get_float_mode();
     if (mode != default_float_mode(mode)) set_float_mode(default_float_mode(mode));
-    ((Executable *)code->executable)->entry(launch, memory, first, end);
+    Entry entry = ((Executable *)code->executable)->entry;
+    if (launch->checker)
+        checker_run_groups(entry, launch, memory, first, end);
+    else
+        entry(launch, memory, first, end);
     if (mode != get_float_mode()) set_float_mode(mode);
 }
 
@@ -100,7 +110,7 @@ static void report(Job *job, uint64_t busy, uint64_t count, bool is_last) {
         groups->code = best;
 }
 
-cl_int cpu_launch(LaunchCommand *launch) {
+static cl_int run_launch(LaunchCommand *launch) {
     PrintBuffer *output = NULL;
     if (launch->code->info.flags & CODE_FLAG_PRINTS) {
         launch->launch.print_buffer = output = malloc(sizeof *output + PRINT_BUFFER_BYTES);
@@ -121,4 +131,14 @@ cl_int cpu_launch(LaunchCommand *launch) {
     REQUIRE(!groups.lacks_memory, CL_OUT_OF_RESOURCES, "no memory for the groups of kernel '%s'",
             launch->signature->name);
     return CL_COMPLETE;
+}
+
+cl_int cpu_launch(LaunchCommand *launch) {
+    if (!is_checking || strcmp(launch->signature->name, INITIALIZER_KERNEL) == 0) return run_launch(launch);
+    void *memory = arena_for(launch->code, &launch->launch);
+    REQUIRE(memory, CL_OUT_OF_RESOURCES, "no memory for the groups of kernel '%s'", launch->signature->name);
+    cl_int status = checker_launch_start(launch, ((Executable *)launch->code->executable)->entry, memory);
+    if (status == CL_SUCCESS) status = run_launch(launch);
+    checker_launch_end(launch);
+    return status;
 }

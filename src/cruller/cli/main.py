@@ -18,6 +18,7 @@ COMMANDS = {
     "compile": "compile a file to a program binary, or show its code",
     "cache": "show or clear the cache of compiled programs",
     "profile": "run a program, and show its time by kernel, transfer and build",
+    "check": "run a program, and report faults in its kernels and its use of OpenCL",
     "opt": "run passes on a file",
 }
 

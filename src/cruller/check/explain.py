@@ -1,0 +1,182 @@
+"""Puts a journal's records into words."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from cruller.check.findings import FAILURE, Finding, Place
+from cruller.check.journal import Record
+from cruller.check.native_places import readable_place
+from cruller.opencl.checking import ENTRY_NULL, Entry, EntryKind
+from cruller.opencl.constants import CONSTANTS
+
+Facts = dict[str, Any]
+
+_NUMBER_TYPE = re.compile(r"(?:unsigned |u)?(char|short|half|int|float|long|double)(2|3|4|8|16)?")
+_BYTES = {"char": 1, "short": 2, "half": 2, "int": 4, "float": 4, "long": 8, "double": 8}
+_HOLDERS = {"BUFFER": "a buffer", "LOCAL_ARGUMENT": "local memory"}
+_NOBODY = (1 << 64) - 1
+
+
+def explain(records: Iterable[Record]) -> Iterator[Finding]:
+    for entry, texts in records:
+        if entry.kind in (EntryKind.KERNEL, EntryKind.UNSET_RESULT):
+            finding = _KernelRecord(entry, texts).explain()
+        else:
+            finding = _explain_host(entry, texts)
+        finding.count, finding.launches = entry.count, entry.launches
+        yield finding
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" + ("" if number == 1 else "es" if noun.endswith("ch") else "s")
+
+
+def _at(verb: str, place: str) -> str:
+    return f"{verb} at {readable_place(place)}" if place else f"{verb} at an unknown place"
+
+
+def _explain_host(entry: Entry, texts: list[str]) -> Finding:
+    subject, host = texts[0], readable_place(texts[1])
+    if entry.kind == EntryKind.API_ERROR:
+        return Finding("api-error", f"{subject} gives {texts[2]}", host=host, notes=[texts[3]])
+    if entry.kind == EntryKind.USE_AFTER_RELEASE:
+        message = f"{subject} is given {_with_article(texts[2])} that was released"
+        notes = [f"{_at('created', texts[3])}, {_at('released', texts[4])}"]
+        return Finding("use-after-release", message, host=host, notes=notes)
+    if entry.kind == EntryKind.ALIVE:
+        size = f" of {counted(entry.bytes, 'byte')}" if entry.bytes else ""
+        message = f"{_with_article(subject)}{size} that is created here is never released"
+        return Finding("leak", message, host=host, numbers={"bytes": entry.bytes} if entry.bytes else {})
+    return Finding(FAILURE, subject, host=host)
+
+
+def _with_article(noun: str) -> str:
+    return f"an {noun}" if noun[0] in "aeioS" else f"a {noun}"
+
+
+def _signed(number: int, bits: int = 64) -> int:
+    return (number + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)
+
+
+def _places(site: Facts) -> tuple[Place, ...]:
+    return tuple(Place(**place) for place in site.get("places", ()))
+
+
+class _KernelRecord:
+    def __init__(self, entry: Entry, texts: list[str]) -> None:
+        self.entry, self.texts = entry, texts
+        self.site, self.other, self.region = (json.loads(text or "{}") for text in texts[:3])
+        self.finding = Finding("", "", _places(self.site), readable_place(texts[3]), self.site["kernel"])
+        self.finding.work_item, self.finding.name = tuple(entry.item), self.region.get("name") or None
+
+    def explain(self) -> Finding:
+        site, finding = self.site, self.finding
+        if self.entry.kind == EntryKind.UNSET_RESULT:
+            finding.kind, finding.message = "uninitialized", self._unset_result()
+        elif "message" in site:
+            finding.kind, finding.message = site["kind"], site["message"]
+        elif "meeting" in site:
+            finding.kind, finding.message = "barrier-divergence", self._divergence()
+        elif "image" in site:
+            finding.kind, finding.message = "out-of-bounds", self._image()
+        elif "alignment" in site:
+            finding.kind, finding.message = self._access()
+        else:
+            finding.kind, finding.message = "race", self._race()
+        return finding
+
+    @property
+    def _name(self) -> str:
+        if self.finding.name:
+            return f"'{self.finding.name}'"
+        return "an SVM allocation" if self.region["kind"] == "BUFFER" else f"a {self.region['space']} variable"
+
+    def _element(self) -> tuple[str, int]:
+        if number := _NUMBER_TYPE.fullmatch(self.region.get("type", "")):
+            lanes = int(number[2] or 1)
+            return number[0], _BYTES[number[1]] * (4 if lanes == 3 else lanes)
+        return "element", self.region.get("element_size", 0)
+
+    def _locate(self, offset: int) -> None:
+        """Notes where in its region an access lies."""
+        region, size, (element, width) = self.region, self.entry.bytes, self._element()
+        holder = _HOLDERS.get(region["kind"]) or f"a {region['space']} {'array' if width else 'variable'}"
+        self.finding.numbers |= {"offset": offset, "bytes": size}
+        if width and not offset % width and not size % width:
+            self.finding.numbers["index"] = offset // width
+            note = f"element {offset // width} of {holder} of {counted(size // width, element)}"
+        else:
+            note = f"byte {offset} of {holder} of {counted(size, 'byte')}"
+        self.finding.notes.append(note + f", {_at('created', self.texts[4])}" * bool(self.texts[4]))
+
+    def _access(self) -> tuple[str, str]:
+        entry, site, finding = self.entry, self.site, self.finding
+        offset, size = _signed(entry.details[1]), entry.details[2]
+        what, finding.numbers["size"] = f"{site['access']} of {counted(size, 'byte')}", size
+        if entry.flags & ENTRY_NULL:
+            finding.notes += [f"the argument {self._name} is null"] if finding.name else []
+            return "null-pointer", f"{what} through a null pointer"
+        if self.region["kind"] == "NOWHERE" or (self.region["kind"] == "BUFFER" and not entry.bytes):
+            finding.notes += [f"the argument {self._name} is not in any SVM allocation"] if finding.name else []
+            return "out-of-bounds", f"{what} through a pointer to no memory that the kernel may use"
+        if "member" in site:
+            member = f"the member '{site['member']}'" if site["member"] else "an array"
+            finding.numbers |= {"offset": offset, "bytes": site["member_size"]}
+            finding.notes.append(f"byte {offset} of an array of {counted(site['member_size'], 'byte')}")
+            return "out-of-bounds", f"{what} outside {member} of {self._name}"
+        self._locate(offset)
+        if not 0 <= offset <= entry.bytes - size:
+            return "out-of-bounds", f"{what} outside {self._name}"
+        if site["writes"] and self.region.get("space") == "constant":
+            return "access-mode", f"{what} to {self._name}, which is constant"
+        for does, flag, word in (("writes", "CL_MEM_READ_ONLY", "to"), ("reads", "CL_MEM_WRITE_ONLY", "from")):
+            if site[does] and entry.flags & int(CONSTANTS[flag]):
+                return "access-mode", f"{what} {word} {self._name}, which is {flag}"
+        return "misaligned", f"{what} in {self._name} is not aligned to {site['alignment']} bytes"
+
+    def _image(self) -> str:
+        axes = self.entry.details[: self.site["axes"]]
+        place, extent = ", ".join(str(_signed(each, 32)) for each in axes), " x ".join(str(each >> 32) for each in axes)
+        self.finding.name = self.site["image"] or None
+        self.finding.notes.append(f"pixel ({place}) of an image of {extent}")
+        return f"{self.site['access']} outside {f'the image {self._name}' if self.finding.name else 'an image'}"
+
+    def _race(self) -> str:
+        entry, site, other, finding = self.entry, self.site, self.other, self.finding
+        ids = tuple(entry.other_item)
+        actor = "the group" if _NOBODY in ids else f"work-item {ids}"
+        if entry.details[1]:
+            actor += " of another group"
+        elif entry.details[2]:
+            fence = "CLK_LOCAL_MEM_FENCE" if self.region.get("space") == "local" else "CLK_GLOBAL_MEM_FENCE"
+            actor += f", with no barrier({fence}) between"
+        finding.other = next(iter(_places(other)), None)
+        finding.other_message = f"the {other.get('access', 'other access')} by {actor}"
+        finding.numbers["size"] = site["size"]
+        self._locate(_signed(entry.details[0]))
+        rival = f"another work-item's {other.get('access', 'access')}"
+        if "asynchronous" in rival:
+            rival = f"an {other['access']}"
+        return f"{site['access']} of {counted(site['size'], 'byte')} in {self._name} races with {rival}"
+
+    def _divergence(self) -> str:
+        site, other, finding = self.site, self.other, self.finding
+        if site["meeting"] == "end":
+            finding.places = _places(other)
+            finding.notes.append("this work-item ends without reaching it")
+            site = other
+        elif other["meeting"] == "end":
+            finding.notes.append("this work-item reaches it, while others of its group end")
+        elif site == other:
+            return f"the work-items of a group give this {site['meeting']} different arguments"
+        else:
+            finding.other = next(iter(_places(other)), None)
+            finding.other_message = f"others reach this {other['meeting']} instead"
+        return f"only some work-items of a group reach this {site['meeting']}"
+
+    def _unset_result(self) -> str:
+        self._locate(self.entry.details[0])
+        self.finding.notes.append(_at("the host reads it", self.texts[5]))
+        return f"a value that was never set is stored in {self._name}, and the host reads it"

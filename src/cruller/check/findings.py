@@ -1,0 +1,88 @@
+"""Findings: what a report says, in any format."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from cruller.check.checks import WARNINGS
+
+FAILURE = "checker-failure"  # not a fault of the program's, and so no check's kind: a run with one proves nothing
+
+
+class Place(NamedTuple):
+    file: str
+    line: int
+    column: int
+    function: str
+    before: str = ""  # the line's text, on each side of the column
+    after: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" + f":{self.column}" * bool(self.column)
+
+    def as_json(self) -> dict[str, Any]:
+        source = self.before + self.after or None
+        return {"file": self.file, "line": self.line, "column": self.column, "function": self.function, "source": source}
+
+
+@dataclass
+class Finding:
+    kind: str
+    message: str
+    places: tuple[Place, ...] = ()  # in a kernel: its own, then each call that leads there
+    host: str = ""  # the call in the host's program
+    kernel: str | None = None
+    name: str | None = None  # of the argument or the variable
+    work_item: tuple[int, ...] | None = None
+    other: Place | None = None  # the other access of a race, or the barrier that other items reach
+    other_message: str = ""
+    notes: list[str] = field(default_factory=list)
+    numbers: dict[str, int] = field(default_factory=dict)  # of "size", "offset", "index" and "bytes"
+    count: int = 1
+    launches: int = 0
+    is_error: bool = True
+
+    @property
+    def key(self) -> Hashable:
+        """Findings with one key are one. A race is the same whichever of its accesses came first."""
+        if not self.places:
+            return self.kind, self.kernel, self.message, self.host
+        is_pair = self.kind in ("race", "barrier-divergence")
+        where = frozenset({self.places[0], self.other or self.places[0]}) if is_pair else (self.places[0], self.message)
+        return self.kind, self.name, where
+
+    @property
+    def severity(self) -> str:
+        return "error" if self.is_error else "warning"
+
+    def as_json(self) -> dict[str, Any]:
+        nowhere = dict.fromkeys(("file", "line", "column", "function", "source"))
+        return {
+            "kind": self.kind,
+            "severity": self.severity,
+            "message": self.message,
+            **(self.places[0].as_json() if self.places else nowhere),
+            "calls": [place.as_json() for place in self.places[1:]],
+            "other": self.other.as_json() if self.other else None,
+            "kernel": self.kernel,
+            "work_item": self.work_item,
+            "name": self.name,
+            **dict.fromkeys(("size", "offset", "index", "bytes")),
+            **self.numbers,
+            "host": self.host or None,
+            "notes": [self.other_message] * bool(self.other_message) + self.notes,
+            "count": self.count,
+            "launches": self.launches,
+        }
+
+
+def grouped(findings: Iterable[Finding], strict: bool) -> list[Finding]:
+    """One for each place, with errors first."""
+    groups: dict[Hashable, Finding] = {}
+    for finding in findings:
+        first = groups.setdefault(finding.key, finding)
+        if first is not finding:
+            first.count += finding.count
+            first.launches = max(first.launches, finding.launches)
+        first.is_error = strict or first.kind not in WARNINGS
+    return sorted(groups.values(), key=lambda each: each.kind in WARNINGS)

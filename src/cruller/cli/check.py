@@ -1,0 +1,52 @@
+"""`cruller check -- PROGRAM`"""
+
+import argparse
+import json
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from cruller.check.checks import CHECKS, parse_checks
+from cruller.check.report import format_finding, format_summary, harmless
+from cruller.check.sarif import as_sarif
+from cruller.check.session import Session
+from cruller.check.suppressions import read_suppressions
+from cruller.cli.errors import CommandError
+from cruller.cli.host import add_program_argument, run_program
+
+_SIGNALLED = 128
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--checks", default=",".join(CHECKS), metavar="A,B", help=f"only these of {', '.join(CHECKS)}")
+    add("--same-value-races", action="store_true", help="also report writes that race, but write one same value")
+    add("--strict", action="store_true", help="make errors of the warnings api-error and leak")
+    add("--suppressions", type=Path, action="append", default=[], metavar="FILE", help="leave out what FILE names")
+    add("--json", type=Path, metavar="FILE", help="write the findings as JSON")
+    add("--sarif", type=Path, metavar="FILE", help="write the findings as SARIF")
+    add_program_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    try:
+        checks = parse_checks(arguments.checks)
+        suppressions = [each for path in arguments.suppressions for each in read_suppressions(path)]
+    except ValueError as error:
+        raise CommandError(harmless(str(error))) from None
+    with ExitStack() as stack:
+        # A file that cannot be written is better known before a long run, and its old contents stay until the end.
+        for path in filter(None, (arguments.json, arguments.sarif)):
+            stack.enter_context(path.open("a"))
+        session = stack.enter_context(closing(Session(checks, arguments.same_value_races, arguments.strict, suppressions)))
+        status = run_program(arguments, session.settings)
+        findings, suppressed = session.outcome(with_leaks=status <= _SIGNALLED)
+        try:
+            if arguments.json:
+                document = {"version": 1, "findings": [finding.as_json() for finding in findings]}
+                arguments.json.write_text(json.dumps(document, indent=2) + "\n")
+            if arguments.sarif:
+                arguments.sarif.write_text(json.dumps(as_sarif(findings), indent=2) + "\n")
+        finally:
+            print(*map(format_finding, findings), format_summary(findings, suppressed), sep="\n\n", file=sys.stderr)
+    return status or int(any(finding.is_error for finding in findings))
