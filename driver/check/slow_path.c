@@ -132,7 +132,7 @@ static void record_divergence(Worker *worker, Finding finding) {
 
 static UnsetStore *enter_store(const CheckedLaunch *launch, const Finding *finding, const Facts *facts) {
     Shadow *shadow = facts->shadow;
-    UnsetStore wanted = {lasting_text(site_text(launch, finding->site)), launch->place, lasting_text(facts->text)};
+    UnsetStore wanted = {lasting_text(site_text(launch, finding->site)), launch->place, .region = lasting_text(facts->text)};
     global_ids(&launch->launch, finding->item, wanted.item);
     checker_lock();
     if (!shadow->stores) shadow->stores = malloc(MOST_UNSET_STORES * sizeof wanted);

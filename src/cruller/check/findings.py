@@ -22,7 +22,13 @@ class Place(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         source = self.before + self.after or None
-        return {"file": self.file, "line": self.line, "column": self.column, "function": self.function, "source": source}
+        return {
+            "file": self.file,
+            "line": self.line,
+            "column": self.column,
+            "function": self.function,
+            "source": source,
+        }
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Turns an address in a host's native code into a source line, where binutils and debug information allow."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -13,7 +14,7 @@ _LINE = re.compile(r"([^?\n].*:[1-9]\d*)( \(discriminator \d+\))?\n")
 def readable_place(place: str) -> str:
     address, tool = _ADDRESS.fullmatch(place), shutil.which("addr2line")
     if not address or not tool:
-        return place
+        return place and os.path.normpath(place)
     answer = subprocess.run([tool, f"--exe={address[1]}", address[2]], capture_output=True, text=True, errors="replace")
     line = _LINE.fullmatch(answer.stdout)
-    return line[1] if line else place
+    return os.path.normpath(line[1]) if line else place

@@ -24,9 +24,11 @@ class Places:
         while position:
             if position.line:
                 chain.append(self._describe(position))
-            # A kernel is a stub without a column that calls its body.
-            is_body = position.inlined_at is not None and not position.inlined_at.column
-            position = position.inlined_at.inlined_at if position.inlined_at and is_body else position.inlined_at
+            caller = position.inlined_at  # a kernel is a stub that calls its body
+            is_stub = (
+                caller and caller.function == position.function.removeprefix(_KERNEL_BODY) and not caller.inlined_at
+            )
+            position = None if is_stub else caller
         return chain
 
     def _describe(self, position: Position) -> dict[str, Any]:

@@ -38,7 +38,9 @@ def run(arguments: argparse.Namespace) -> int:
         # A file that cannot be written is better known before a long run, and its old contents stay until the end.
         for path in filter(None, (arguments.json, arguments.sarif)):
             stack.enter_context(path.open("a"))
-        session = stack.enter_context(closing(Session(checks, arguments.same_value_races, arguments.strict, suppressions)))
+        session = stack.enter_context(
+            closing(Session(checks, arguments.same_value_races, arguments.strict, suppressions))
+        )
         status = run_program(arguments, session.settings)
         findings, suppressed = session.outcome(with_leaks=status <= _SIGNALLED)
         try:
