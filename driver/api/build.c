@@ -1,4 +1,6 @@
 /* Building, compiling and linking. Each has ended when its call returns, with a callback too. */
+#include <stdio.h>
+
 #include "api/program.h"
 #include "core/profile.h"
 #include "core/thread.h"
@@ -103,6 +105,9 @@ static cl_int make_part(const Order *order, cl_program program, ProgramPart *par
         error = build_create(program->context, part->device, compiled, &build);
     else
         refuse(error, "%s", log ?: "the compiler gave no reason");
+    /* Whoever runs passes inside a program wants to hear from them, and few programs show their logs. */
+    const char *passes = getenv("CRULLER_PASSES");
+    if (log && passes && *passes) fputs(log, stderr);
 
     pthread_mutex_lock(&program->lock);
     ProgramPart old = *part;

@@ -94,7 +94,7 @@ def test_an_edit_is_seen_by_the_next_build(shop):
         ("raise ValueError('no')", "line 3, in bad\n    def bad(function): raise ValueError"),
         ("function.entry.terminator.erase()", "has no terminator"),
         ("[0 for _ in iter(int, 1)]", "iter(int, 1)]\n"),
-        ("sum(itertools.repeat(0))", "2 seconds"),
+        ("sum(itertools.repeat(0))", "limit of 2 s"),
         ("os._exit(0)", "ended"),
         ("os.abort()", "signal 6"),
     ],

@@ -9,7 +9,6 @@ from cruller.ir.metadata import Position
 
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 _LINE_DIRECTIVE = re.compile(rb'\s*#\s*(?:line\s+)?(\d{1,10})(?:\s+"([^"]*)")?')
-_KERNEL_BODY = "__clang_ocl_kern_imp_"
 _CONTEXT_BYTES = 100  # on each side of the column
 
 
@@ -32,7 +31,7 @@ class Places:
         return chain
 
     def _describe(self, position: Position) -> dict[str, Any]:
-        function = position.function.removeprefix(_KERNEL_BODY)
+        function = position.function
         place = {"file": position.file, "line": position.line, "column": position.column, "function": function}
         if text := self._lines().get((position.file.removeprefix("./"), position.line)):
             at = max(position.column - 1, 0)

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Iterator
 
 from cruller.frontend.calls import CallGraph
+from cruller.ir.metadata import KERNEL_BODY_PREFIX
 from cruller.ir.parser import ModuleSource
 from cruller.ir.tokens import name_of
 from cruller.opencl.mangling import demangle
 
-_BODY_PREFIX = "__clang_ocl_kern_imp_"
 _EXTERNAL = re.compile(r'@(?:"[^"]*"|\S+) = extern(al|_weak) ')
 _ASSEMBLY = re.compile(r' asm (?:[a-z]+ )*"')
 _GLOBAL_NAME = re.compile(r'@(?:"[^"]*"|[-\w.$]+)')
@@ -48,7 +48,7 @@ def _missing(name: str) -> str:
 
 def _spelled(symbol: str) -> str:
     overload = demangle(symbol)
-    return (overload.name if overload else symbol).removeprefix(_BODY_PREFIX)
+    return (overload.name if overload else symbol).removeprefix(KERNEL_BODY_PREFIX)
 
 
 def _use(source: ModuleSource, user: str | None, name: str) -> str:

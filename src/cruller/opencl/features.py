@@ -1,6 +1,6 @@
 """What the CPU device offers. The driver reports these lists, and the front end defines their macros."""
 
-OPENCL_VERSION = (3, 0)
+OPENCL_VERSION = (3, 1)
 
 # Those that change the language.
 EXTENSIONS = (
@@ -28,9 +28,9 @@ API_EXTENSIONS = (
     "cl_khr_icd",
     "cl_khr_create_command_queue",
     "cl_khr_device_uuid",
+    "cl_khr_expect_assume",
     "cl_khr_extended_versioning",
     "cl_khr_il_program",
-    "cl_khr_spirv_extended_debug_info",
     "cl_khr_spirv_linkonce_odr",
     "cl_khr_spirv_no_integer_wrap_decoration",
     "cl_khr_spirv_queries",

@@ -1,0 +1,132 @@
+"""What clang and llvm-spirv emit, through the driver and the commands."""
+
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyopencl as cl
+import pytest
+from harness import Worker
+from harness.spirv import compile_spirv
+from random_kernels import generate
+from random_kernels.trial import first_failure
+from spirv_producers import kernel_module
+from test_spirv_malformed import SHADER, assemble
+
+from cruller.cli.main import main
+
+SCALE = "kernel void scale(global float *p, const int n) {\n    p[get_global_id(0)] *= n;\n}\n"
+
+
+def from_il(context, module):
+    return cl._cl._create_program_with_il(context, module)
+
+
+@pytest.fixture(scope="module")
+def through_spirv():
+    workers = {level: Worker({"CRULLER_TEST_SPIRV": level}) for level in ("-O0", "-O2")}
+    yield workers
+    for worker in workers.values():
+        worker.close()
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("seed", [*range(8), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(8, 200))])
+def test_a_random_kernel_gives_the_same_bits_as_from_source(seed, workers, through_spirv):
+    case = generate(seed).case()
+    assert first_failure(case, {"general": workers["general"], "hot": through_spirv["-O0"]}) is None
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_structs_barriers_and_variables(run, level):
+    source = """
+        typedef struct { char tag; float3 scale; } Setting;
+        constant int steps[] = {1, 10, 100};
+        global int base = 1000;
+        kernel void k(global int *p, Setting setting) {
+            local int tile[8];
+            int i = get_local_id(0), kept[3] = {0};
+            tile[i] = p[get_global_id(0)];
+            barrier(CLK_LOCAL_MEM_FENCE);
+            kept[i % 3] = steps[i % 3];
+            p[get_global_id(0)] = tile[7 - i] * setting.scale.z + setting.tag + kept[1] + base;
+        }
+    """
+    setting = np.zeros(32, np.uint8)
+    setting[0], setting.view(np.float32)[6] = 5, 3
+    result = run(compile_spirv(source, level, "-cl-std=CL2.0"), np.arange(16, dtype=np.int32), bytes(setting), local=8)
+    assert result.tolist() == [(i ^ 7) * 3 + 1005 + 10 * (i % 8 % 3 == 1) for i in range(16)]
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_images(run, level):
+    source = """
+        constant sampler_t nearest = CLK_FILTER_NEAREST | CLK_ADDRESS_CLAMP_TO_EDGE;
+        kernel void k(global uint4 *out, read_only image2d_t from, write_only image2d_t to) {
+            int2 at = (int2)(get_global_id(0), 0);
+            uint4 texel = read_imageui(from, nearest, at + 1);
+            out[at.x] = texel + get_image_width(from) + (get_image_channel_order(from) == CLK_RGBA);
+            write_imageui(to, at, texel + 50);
+        }
+    """
+    pixels = np.arange(160, 176, dtype=np.uint8).reshape(1, 4, 4)
+    images = [cl.image_from_array(run.context, pixels, 4, mode) for mode in "rw"]
+    result = run(compile_spirv(source, level), np.zeros((4, 4), np.uint32), *images)
+    assert result.tolist() == (pixels[0, [1, 2, 3, 3]] + 5).tolist()
+    cl.enqueue_copy(run.queue, written := np.empty_like(pixels), images[1], origin=(0, 0), region=(4, 1))
+    assert written.tolist() == (pixels[:, [1, 2, 3, 3]] + 50).tolist()
+
+
+def test_printf(run, capfd):
+    source = 'kernel void k(global float2 *p) { printf("%s %v2hlg %hhd %zu\\n", "x", *p, (char)-3, sizeof(*p)); }'
+    run(compile_spirv(source), np.float32([[1.5, 2]]))
+    assert capfd.readouterr().out == "x 1.5,2 -3 8\n"
+
+
+@pytest.mark.parametrize("spirv_calls", [True, False])
+def test_linking_with_source(run, spirv_calls):
+    shared = "typedef struct { int a, b[5]; } Big; Big grown(Big value, int by); extern constant int by;\n"
+    caller = shared + "kernel void k(global int *p) { Big x = {*p}; *p = grown(x, by).b[4] + x.b[4]; }"
+    callee = shared + "constant int by = 5; Big grown(Big value, int by) { value.b[4] = value.a + by; return value; }"
+    il, source = (caller, callee) if spirv_calls else (callee, caller)
+    units = [from_il(run.context, compile_spirv(il)), cl._cl._Program(run.context, source)]
+    for unit in units:
+        unit.compile(b"")
+    assert run(cl._cl._Program.link(run.context, units, b""), np.int32([2]))[0] == 7
+
+
+def test_a_program_keeps_its_il_and_gives_a_binary(run, device):
+    program = run.build(module := compile_spirv(SCALE))
+    assert program.get_info(cl.program_info.KERNEL_NAMES) == "scale"
+    again = cl._cl._Program(run.context, [device], program.get_info(cl.program_info.BINARIES))
+    again._build(b"")
+    assert run(again, np.float32([1.5]), np.int32(3))[0] == 4.5
+    assert module[:4] == b"\x03\x02\x23\x07"
+
+
+@pytest.mark.parametrize("make", [lambda: b"text", lambda: compile_spirv(SCALE)[:-6], lambda: assemble(SHADER)])
+def test_what_is_plainly_no_kernel_is_refused_at_creation(context, make):
+    with pytest.raises(cl.Error, match="INVALID_VALUE"):
+        from_il(context, make())
+
+
+def test_a_deeper_fault_has_its_word_offset_in_the_log(run):
+    with pytest.raises(cl.Error) as raised:
+        run.build(kernel_module({"out": "p_float"}, "OpStore %out_at %c1"))
+    assert re.search(r"SPIR-V word \d+: OpStore: an operand has the type i32, not float", raised.value.__notes__[0])
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        (["compile", "--emit", "ir"], "fmul"),
+        (["opt", "--passes", "null-check"], "<stdin>:2: null store in 'scale'"),
+    ],
+)
+def test_the_commands_take_it(tmp_path, capfd, words, expected):
+    (path := Path(tmp_path, "scale.spv")).write_bytes(compile_spirv(SCALE, "-g"))
+    assert main([*words, str(path)]) == 0
+    sys.stdout.flush()
+    assert expected in capfd.readouterr().out
