@@ -79,8 +79,11 @@ CASES = {
     truth("OpIsNormal %bool %x"): abs(X) > 1e-38,
     truth("OpSignBitSet %bool %x"): X < 0,
     truth("OpFUnordLessThan %bool %x %y"): X < Y,
-    "%v = OpBitcast %uchar4 %a; %w = OpBitcast %uchar4 %b; %e = OpIEqual %bool4 %v %w; "
-    + truth("OpAny %bool %e"): (A.view(np.uint8) == B.view(np.uint8)).reshape(-1, 4).any(1),
+    "%v = OpBitcast %uchar4 %a; %w = OpBitcast %uchar4 %b; %e = OpIEqual %bool4 %v %w; " + truth("OpAny %bool %e"): (
+        A.view(np.uint8) == B.view(np.uint8)
+    )
+    .reshape(-1, 4)
+    .any(1),
     "%s = OpCompositeInsert %nested %a %nothing 1 2; %t = OpCopyObject %nested %s; %l = OpCompositeExtract %row %t 1; "
     "%r = OpCompositeExtract %uint %l 2": A,
     "%v = OpCompositeConstruct %uint2 %a %b; %w = OpCompositeConstruct %uint4 %c1 %v %c2; %i = OpUMod %uint %a %c4; "
@@ -155,7 +158,13 @@ SPECIALIZED = {
 
 def test_specialisation_constants_are_never_stale(run):
     module = kernel_module(**SPECIALIZED)
-    for values, expected in [({}, 9), ({10: np.uint32(5)}, 25), ({10: np.uint32(6)}, 36), ({11: np.uint8(0)}, 1), ({}, 9)]:
+    for values, expected in [
+        ({}, 9),
+        ({10: np.uint32(5)}, 25),
+        ({10: np.uint32(6)}, 36),
+        ({11: np.uint8(0)}, 1),
+        ({}, 9),
+    ]:
         program = cl._cl._create_program_with_il(run.context, module)
         for id, value in values.items():
             program.set_specialization_constant(id, value)
