@@ -15,6 +15,7 @@ from cruller.passes.inline_all import inline_all
 from cruller.passes.irreducible import repair_irreducible
 from cruller.passes.make_safe import fuse_multiply_adds, make_safe, remove_unset_fills
 from cruller.targets import llvm
+from cruller.targets.cpu.long_functions import item_optimizations
 from cruller.targets.cpu.processor import PORTABLE_LAYOUT, Processor, portable_optimizer
 from cruller.targets.request import Request
 
@@ -59,7 +60,7 @@ def make_item(source: ModuleSource, request: Request, processor: Processor) -> I
     variables.make_external(module, shared)
     inline_all(function)
     llvm.set_option(f"-unroll-threshold={600 if variant.flags & VariantFlag.HOT else 150}")
-    (function,) = through_llvm([function], ["always_inliner", "sroa", "O2"])
+    (function,) = through_llvm([function], ["always_inliner", "sroa", *item_optimizations(function)])
 
     module = function.module
     remove_unset_fills(module)

@@ -1,0 +1,61 @@
+"""Keeps the build time of very long kernels linear. Their pieces' frame lies at the end of the thread's arena."""
+
+from collections import Counter
+from graphlib import TopologicalSorter
+
+from cruller.analysis.loops import Loops
+from cruller.ir.builder import Builder
+from cruller.ir.parser import parse_module
+from cruller.ir.types import I64, round_up
+from cruller.ir.values import Function, Module, Value
+from cruller.opencl.abi import ARENA_ALIGNMENT, CodeInfo, Launch
+from cruller.passes.pieces import cut_into_pieces, weight
+from cruller.targets import llvm
+from cruller.targets.cpu.processor import portable_optimizer
+
+LONG = 8000
+_PIECE = 1500
+_MOST_LOOPS = 500  # O2 takes a few seconds for these, and four times as long for twice as many
+_WITHOUT_LOOP_PASSES = ("global_dead_code_eliminate", "instruction_combine", "simplify_cfg", "sroa")
+
+
+def item_optimizations(item: Function) -> tuple[str, ...]:
+    """LLVM's steps for a work-item's function once its callees are inlined, which is too early to cut it."""
+    copies = _inlined_copies(item)
+    if sum(count * len(function.blocks) for function, count in copies.items()) > _MOST_LOOPS:
+        loops = sum(count * len([*Loops(function)]) for function, count in copies.items())
+        if loops > _MOST_LOOPS:
+            return _WITHOUT_LOOP_PASSES
+    return ("O2",)
+
+
+def _inlined_copies(root: Function) -> Counter[Function]:
+    callers = {f: {call.function for call in f.users} for f in root.module.functions if "alwaysinline" in f.attributes}
+    copies = Counter([root])
+    for function in TopologicalSorter(callers).static_order():
+        if function in callers:
+            copies[function] = sum(copies[call.function] for call in function.users)
+    return copies
+
+
+def shorten(module: Module, info: CodeInfo) -> Module:
+    """Adds the frame to `info`."""
+    if weight(_kernel(module)) <= LONG:
+        return module
+    module = parse_module(llvm.optimized_text(str(module), portable_optimizer(), ["sroa", "aggressive_dce"]))
+    if weight(_kernel(module)) > LONG:
+        info.arena_bytes = round_up(info.arena_bytes, ARENA_ALIGNMENT)
+        info.arena_bytes += cut_into_pieces(_kernel(module), _PIECE, lambda build: _end_of_arena(build, info))
+    return module
+
+
+def _kernel(module: Module) -> Function:
+    return next(function for function in module.functions if function.name.startswith("kernel."))
+
+
+def _end_of_arena(build: Builder, info: CodeInfo) -> Value:
+    launch, arena = build.function.arguments[:2]
+    x, y, z = (build.load(I64, build.offset(launch, Launch.local_size.offset + 8 * each)) for each in range(3))
+    items = build.and_(build.add(build.mul(build.mul(x, y), z), ARENA_ALIGNMENT - 1), -ARENA_ALIGNMENT)
+    private_bytes = build.add(build.mul(items, info.arena_bytes_per_item), info.arena_bytes)
+    return build.offset(arena, build.add(build.load(I64, build.offset(launch, Launch.local_bytes.offset)), private_bytes))
