@@ -28,7 +28,7 @@ def repair_irreducible(function: Function) -> bool:
             inside = set(cycle)
             entries = [block for block in cycle if not inside.issuperset(block.predecessors)]
             if len(entries) > 1:
-                _dispatch(function, entries)
+                _dispatch(function, entries, inside)
                 pending.append(cycle)
             else:
                 pending.append([block for block in cycle if block is not entries[0]])
@@ -47,14 +47,18 @@ def _demote_values(function: Function) -> None:
                 user.replace_operand(value, Builder.before(user).load(value.type, slot))
 
 
-def _dispatch(function: Function, entries: list[Block]) -> None:
+def _dispatch(function: Function, entries: list[Block], cycle: set[Block]) -> None:
     hub = Builder(function.add_block())
     choice = hub.phi(I32)
     for number, entry in enumerate(entries):
-        note = Builder(function.add_block())
-        entry.replace_uses(note.block)
-        note.branch(hub.block)
-        choice.add_incoming(integer(I32, number), note.block)
+        # Edges from inside and from outside note their target apart, or that block would be an entry again.
+        for is_inside in (False, True):
+            branches = [branch for branch in entry.users if (branch.block in cycle) == is_inside]
+            note = Builder(function.add_block())
+            for branch in branches:
+                branch.replace_operand(entry, note.block)
+            note.branch(hub.block)
+            choice.add_incoming(integer(I32, number), note.block)
     hub.switch(choice, entries[0], list(enumerate(entries))[1:])
 
 

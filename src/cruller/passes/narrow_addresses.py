@@ -183,7 +183,7 @@ def _is_wide_counter(phi: Instruction) -> bool:
 
 def _plus(build: Builder, first: Sum, second: Sum) -> Sum:
     constant = wrap(first.constant + second.constant, 64)
-    if not first.factor or not second.factor or first.variable is second.variable:
+    if not first.factor or not second.factor:
         return Sum((first if first.factor else second).variable, wrap(first.factor + second.factor, 64), constant)
     unit = _low_bit(first.factor | second.factor)
     left, right = (build.mul(term.variable, term.factor // unit) for term in (first, second))
