@@ -32,6 +32,7 @@ enum { PLACE_BYTES = 1024, NATIVE_FRAMES = 8 };
 PYTHON_FUNCTIONS(DECLARE)
 static bool has_python;
 static _Thread_local const char *current_place;
+static _Thread_local bool is_from_library;
 
 static void find_python(void) {
 #define LOOK_UP(result, name, ...) (name = dlsym(RTLD_DEFAULT, #name)) &&
@@ -61,6 +62,7 @@ static void describe_python_caller(void *thread, char *place) {
     PyErr_Fetch(&type, &value, &traceback);
     void *frame = PyThreadState_GetFrame(thread);
     while (frame && !describe_frame(frame, place)) {
+        is_from_library = true;
         void *outer = PyFrame_GetBack(frame);
         Py_DecRef(frame);
         frame = outer;
@@ -90,6 +92,7 @@ void checker_enter(void) {
     pthread_once(&once, find_python);
     char place[PLACE_BYTES];
     place[0] = '\0';
+    is_from_library = false;
     void *thread = has_python && Py_IsInitialized() ? PyGILState_GetThisThreadState() : NULL;
     if (thread)
         describe_python_caller(thread, place);
@@ -97,5 +100,7 @@ void checker_enter(void) {
         describe_native_caller(place);
     current_place = lasting_text(place);
 }
+
+bool is_library_call(void) { return is_from_library; }
 
 const char *host_place(void) { return current_place ? current_place : ""; }

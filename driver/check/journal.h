@@ -10,6 +10,8 @@
 void checker_lock(void);
 void checker_unlock(void);
 
+/* Whether PyOpenCL's own code made this thread's latest call. */
+bool is_library_call(void);
 bool is_check_on(const char *name);
 
 /* A copy that lasts, and is the same for equal texts. Never NULL. */

@@ -19,7 +19,9 @@ static const char *call_name(void) { return current_call ? current_call : "a com
 
 void checker_refusal(cl_int code, const char *reason) {
     const char *texts[] = {call_name(), host_place(), error_name(code), reason, NULL};
-    if (!is_explained) journal_count(&(Entry){.kind = ENTRY_KIND_API_ERROR}, 0, 3, texts);
+    /* PyOpenCL asks every device for what only some vendors answer, and its user can do nothing about that. */
+    bool is_probe = is_library_call() && code == CL_INVALID_VALUE && strstr(call_name(), "Info");
+    if (!is_explained && !is_probe) journal_count(&(Entry){.kind = ENTRY_KIND_API_ERROR}, 0, 3, texts);
     is_explained = false;
 }
 

@@ -30,7 +30,7 @@ from cruller.opencl.mangling import demangle
 from cruller.passes.editing import calls_of, remove_unreachable_blocks
 from cruller.passes.variables import program_variables
 
-_PIN, _HIDDEN = "cruller.check.pin", "cruller.check.hidden."
+_PIN, _HIDDEN, _ZERO = "cruller.check.pin", "cruller.check.hidden.", "cruller.check.zero"
 _LINKED = re.compile(
     r"get_(?!image_).*|(work_group_|sub_group_)?barrier|.*mem_fence|atom(ic)?_.*|v(load|store).*|__to_.*|prefetch"
     r"|(bit)?select|shuffle2?"
@@ -55,14 +55,19 @@ def flatten(source: ModuleSource, kernel_name: str) -> Function:
         if function is not kernel:
             function.attributes = [*(word for word in function.attributes if word not in _HINTS), "alwaysinline"]
             function.linkage = "internal"
-        for instruction in function.instructions(Op.ALLOCA, Op.CALL):
+        for instruction in function.instructions(Op.ALLOCA, Op.CALL, Op.GEP):
             if instruction.op is Op.ALLOCA:
                 _fill_and_pin(instruction)
+            elif instruction.op is Op.GEP:
+                if member_array(instruction) and gep_terms(instruction) == ([], 0):  # the inliner would fold it away
+                    instruction.set_operand(1, Builder.before(instruction).call_named(_ZERO, I64))
             elif instruction.callee_name.startswith("llvm.lifetime."):
                 instruction.erase()
             else:
                 instruction.attributes = tuple(word for word in instruction.attributes if word not in _HINTS)
     kernel = _after(kernel, shared, bitcode.inlined_text)
+    for call in calls_of(kernel.module, _ZERO):
+        call.replace_with(integer(I64, 0))
     for slot in kernel.instructions(Op.ALLOCA):  # inlining adds the copies of structs that are passed by value
         if not _is_simple(slot):
             _pin(slot)

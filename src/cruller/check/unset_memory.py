@@ -76,9 +76,10 @@ class UnsetMemory:
         if is_always_set(origin):
             return None
         address = self._address(build, access, position)
+        alignment = min(access.alignment, instruction.accessed_type.scalar.alignment, 8)
         old: Value | None = None
         if instruction.op is not Op.STORE:
-            old = build.load(shadow_type(instruction.accessed_type), address, access.alignment)
+            old = build.load(shadow_type(instruction.accessed_type), address, alignment)
             old = self._inverted(build, old, origin)
             if instruction.op is Op.LOAD:
                 return old
@@ -86,7 +87,7 @@ class UnsetMemory:
         replaces = instruction.op is Op.STORE or instruction.predicate == "xchg"
         new = given if old is None or replaces else build.or_(old, given)
         if replaces or not is_clear(given):
-            build.store(self._inverted(build, new, origin), address, access.alignment)
+            build.store(self._inverted(build, new, origin), address, alignment)
         is_global = origin.is_in(build, GLOBAL)
         if not is_clear(new) and is_global is not FALSE and not (access.is_part_of_copy or access.is_asynchronous):
             with rarely(build, build.and_(any_bit(build, new), is_global)):
