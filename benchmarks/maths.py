@@ -24,7 +24,9 @@ NATIVE = [f"native_{name}(x)" for name in ("recip", "sqrt", "rsqrt", "exp", "log
 
 def nanoseconds(queue, type, expression):
     number = {"float": np.float32, "double": np.float64}[type]
-    (kernel,) = cl.Program(queue.context, SOURCE.format(type=type, calls=CALLS, expression=expression)).build().all_kernels()
+    (kernel,) = (
+        cl.Program(queue.context, SOURCE.format(type=type, calls=CALLS, expression=expression)).build().all_kernels()
+    )
     out, times = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, 8 * ITEMS), []
     for _ in range(ROUNDS):
         start = time.process_time()

@@ -82,4 +82,4 @@ def test_sub_group_shuffles(run_each, name):
             lanes = source(np.arange(len(values)), size)
             exists = (lanes >= 0) & (lanes < len(values))
             np.testing.assert_array_equal(found[exists], values[lanes[exists]], call)
-        assert (rows[len(sources) :].T == [len(values), size, len(values) > 14, len(values) <= 13]).all()
+        assert ([len(values), size, len(values) > 14, len(values) <= 13] == rows[len(sources) :].T).all()

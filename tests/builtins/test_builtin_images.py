@@ -76,7 +76,8 @@ def test_every_format_reads(run, context):
     for order, channel in IMAGE_FORMATS:
         (dtype, unit), (type, suffix, result) = CHANNELS[channel], kernel_type(channel)
         source = f"""kernel void k(global {type}4 *out, read_only image1d_t image) {{
-            out[get_global_id(0)] = read_image{suffix}(image, CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST, (int)get_global_id(0));
+            int i = get_global_id(0);
+            out[i] = read_image{suffix}(image, CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST, i);
         }}"""
         pixels = random.integers(0, 256, (40, len(ORDERS[order]) * np.dtype(dtype).itemsize), np.uint8).view(dtype)
         if unit:
@@ -149,7 +150,7 @@ def test_every_sampler_as_an_argument_and_as_a_constant(run, context, kind):
     (sizes, is_array), random = KINDS[kind], np.random.default_rng(1)
     pixels = random.uniform(1, 2, (*sizes[::-1], 4)).astype(np.float32)
     image = make_image(context, pixels, is_array=is_array)
-    source = f"""kernel void k(global float4 *out, global float4 *points, read_only {kind}_t image, sampler_t sampler) {{
+    source = f"""kernel void k(global float4 *out, global float4 *points, {kind}_t image, sampler_t sampler) {{
         size_t i = get_global_id(0);
         out[i] = read_imagef(image, SAMPLER, {coordinates(kind, "float")});
     }}"""
@@ -172,7 +173,7 @@ def test_integer_coordinates_stay_in_the_image(run, context, queue, kind):
     pixels = np.random.default_rng(2).uniform(1, 2, (*sizes[::-1], 4)).astype(np.float32)
     grid = itertools.product(*([-(10**9), *range(-1, size + 1), 10**9] for size in sizes))
     points, at = np.float32([(*point, 0, 0, 0)[:4] for point in grid]), coordinates(kind, "int")
-    source = f"""kernel void k(global float4 *out, global float4 *points, read_only {kind}_t in, write_only {kind}_t copy) {{
+    source = f"""kernel void k(global float4 *out, global float4 *points, {kind}_t in, write_only {kind}_t copy) {{
         size_t i = get_global_id(0);
         out[2 * i] = read_imagef(in, CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST, {at});
         out[2 * i + 1] = read_imagef(in, CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST, {at});

@@ -35,6 +35,19 @@ def test_rough_forms_keep_ten_bits(run, name, prefix):
     assert error <= 8192, point
 
 
+@pytest.mark.parametrize("lanes", [1, 2])
+@pytest.mark.parametrize("name", REALS)
+def test_powers_with_literal_exponents(run, name, lanes):
+    dtype = REALS[name]
+    x = np.concatenate([*samples(dtype), np.linspace(-9, 9, 500, dtype=dtype)])
+    exponents = {f"pow(x, ({name}#){y})": y for y in (0.5, 1, 2, 3, 7, 8)} | {"pown(x, (int#)5)": 5}
+    for expression, found in evaluate(run, dict.fromkeys(exponents, name), x, lanes=lanes).items():
+        exact = np.float_power(x.astype(np.longdouble), np.full(len(x), exponents[expression], np.longdouble))
+        wanted = exact.astype(dtype)
+        is_close = (wanted != 0) & (abs(found - exact) <= (1 if name == "half" else 8) * abs(np.spacing(wanted)))
+        assert (same(found, wanted) | is_close).all(), expression
+
+
 def test_relaxed_forms_keep_their_limits(run):
     x, y = np.random.default_rng(0).uniform([[-math.pi], [0.5]], [[math.pi], [2]], (2, 1000)).astype(np.float32)
     wide, base = x.astype(float), y.astype(float)

@@ -12,6 +12,15 @@ END = None
 Target = Block | Loop | None
 
 
+def is_rare(block: Block) -> bool:
+    """Whether the library marks the branch to this block as hardly ever taken."""
+    branches = list(block.users)
+    if len(branches) != 1 or not (weights := branches[0].metadata.get("prof")):
+        return False
+    numbers = [int(each.split()[1]) for each in weights.elements if isinstance(each, str) and each.startswith("i32")]
+    return numbers[branches[0].block.successors.index(block)] * 100 < sum(numbers)
+
+
 class Structure:
     def __init__(self, function: Function) -> None:
         self.function = function
@@ -23,6 +32,11 @@ class Structure:
         self.children: dict[Block | Loop, list[Block]] = {node: [] for node in (*order, *loops)}
         for block in order[1:]:
             self.children[self._parent(block)].append(block)
+        self.rare = set(filter(is_rare, self.arms))
+        for children in self.children.values():
+            if not self.rare.isdisjoint(children):
+                # The usual side goes first, so that only the rare one has to blend its results in.
+                children.sort(key=lambda child: (child not in self.arms, child in self.rare))
         self.position: dict[Target, int] = {}
         self._number()
         # Where control can go from a block's subtree, or from a loop's body, before anything that follows it.

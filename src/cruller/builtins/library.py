@@ -16,7 +16,8 @@ def edition(precision: int, traits: Traits) -> str:
     """Names the maths as compiled for a target. Only the thresholds in root.h tell estimates apart."""
     if traits.gpu:
         return f"f{precision}-gpu"
-    bits = next(bits for bits in (14, 11, 0) if traits.estimate_bits >= bits) if precision == 32 else 0
+    levels = (14, 11, 0) if precision == 32 else (11, 0)
+    bits = next(bits for bits in levels if traits.estimate_bits >= bits)
     return f"f{precision}-{'fma' if traits.has_fma else 'plain'}-{bits}"
 
 

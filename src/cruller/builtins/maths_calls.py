@@ -1,18 +1,22 @@
 """Maths overloads of every width and address space, as calls of the scalar functions in maths/."""
 
+import math
+
 from cruller.builtins import library
 from cruller.builtins.rules import Call, componentwise, rule
-from cruller.builtins.terms import Term, vector
+from cruller.builtins.terms import Term, vector, where
 from cruller.ir.builder import type_suffix
+from cruller.ir.constants import Aggregate, Integer, Real, members
 from cruller.ir.types import DOUBLE, FLOAT, HALF, PointerType, Type
 from cruller.ir.values import Function
 
 _ACCURATE = """
     acos acosh acospi asin asinh asinpi atan atan2 atanh atanpi atan2pi cbrt cos cosh cospi erf erfc exp exp2 exp10
     expm1 fdim fmod fract frexp hypot ilogb ldexp lgamma lgamma_r log log2 log10 log1p logb maxmag minmag modf nan
-    nextafter pow pown powr remainder remquo rootn round rsqrt sin sincos sinh sinpi tan tanh tanpi tgamma
+    nextafter powr remainder remquo rootn round rsqrt sin sincos sinh sinpi tan tanh tanpi tgamma
 """
 _ROUGH = "cos divide exp exp2 exp10 log log2 log10 powr recip rsqrt sin sqrt tan"
+_SMALL_EXPONENTS = range(1, 9)  # a product of n factors errs by less than n ulp
 # Each is one of LLVM's intrinsics, so that a kernel with only these reads no library.
 _INTRINSICS = {
     **{"fabs": "fabs", "copysign": "copysign", "fmin": "minnum", "fmax": "maxnum", "mad": "fmuladd"},
@@ -65,6 +69,33 @@ def _by_component(call: Call, *arguments: Term) -> Term:
         seconds.append(slot.load(computed).to(stored))
     output.store(vector(seconds), stored.alignment)
     return vector(results)
+
+
+def _literal(x: Term) -> float | None:
+    """The number in all components of a constant."""
+    parts = members(x.value) if isinstance(x.value, Aggregate) else [x.value]
+    values = {
+        each.signed if isinstance(each, Integer) else each.value if isinstance(each, Real) else None for each in parts
+    }
+    return values.pop() if len(values) == 1 else None
+
+
+def _product(x: Term, count: int) -> Term:
+    if count == 1:
+        return x
+    root = _product(x, count // 2)
+    return root * root * x if count % 2 else root * root
+
+
+@rule("pow", "pown", in_place=True)
+def _power(call: Call, x: Term, y: Term) -> Term:
+    """Only a literal exponent takes a short cut, so that a variant that learns one later still gives the same bits."""
+    exponent, base = _literal(y), x.to(FLOAT) if x.type.scalar is HALF else x
+    if exponent and exponent in _SMALL_EXPONENTS:
+        return _product(base, int(exponent)).to(x.type.scalar)
+    if exponent == 0.5:
+        return where(x.equals(-math.inf), math.inf, (base.intrinsic("sqrt") + 0).to(x.type.scalar))
+    return _by_component(call, x, y)
 
 
 @rule(*(prefix + name for prefix in ("", "fast_") for name in ("length", "distance", "normalize")))

@@ -17,7 +17,7 @@ from cruller.ir.builder import Builder
 from cruller.ir.constants import Integer, integer
 from cruller.ir.metadata import Metadata
 from cruller.ir.ops import Op
-from cruller.ir.types import I8, I32, I64, POINTER, VOID, PointerType, array_type
+from cruller.ir.types import GLOBAL, I8, I32, I64, VOID, PointerType, array_type, pointer_type
 from cruller.ir.values import Argument, Function, Instruction, Module, Value
 from cruller.opencl.abi import NARROW_LIMIT, ArgumentKind, Image, Variant, VariantFlag
 from cruller.passes.editing import calls_of, named_argument
@@ -88,7 +88,7 @@ def _image_with_format(build: Builder, image: Value, known: Image) -> Value:
     copy = build.alloca(array_type(I8, ctypes.sizeof(Image)), 8)
     for name, *_ in Image._fields_:
         field = getattr(Image, name)
-        type = POINTER if name == "data" else I32 if field.size == 4 else I64
+        type = pointer_type(GLOBAL) if name == "data" else I32 if field.size == 4 else I64
         if name in ("channel_order", "channel_type", "pixel_bytes"):
             value: Value = integer(type, getattr(known, name))
         else:

@@ -92,12 +92,12 @@ INLINE Pair pair_times(Pair a, real b) {
 
 #if SINGLE
 #include "coefficients_f32.h"
-
-float __cruller_rsqrt_estimate(float) __attribute__((const));
-float __cruller_reciprocal_estimate(float) __attribute__((const));
 #else
 #include "coefficients_f64.h"
 #endif
+
+float __cruller_rsqrt_estimate(float) __attribute__((const));
+float __cruller_reciprocal_estimate(float) __attribute__((const));
 
 #define GPU_SINGLE (CRULLER_GPU && SINGLE)
 #if GPU_SINGLE

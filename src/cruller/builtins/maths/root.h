@@ -22,6 +22,11 @@ INLINE real normal_rsqrt(real x) {
     return refine_rsqrt(y, rsqrt_error(x, y));
 #elif CRULLER_GPU
     return gpu_rsqrt(x);
+#elif CRULLER_HAS_FMA && CRULLER_ESTIMATE_BITS >= 11
+    if (RARE(is_outside(x, 0x1p-126, 0x1p127))) return 1 / sqrt(x);
+    // The square of a float is exact. The series is that of 1 / sqrt(1 - error).
+    double y = __cruller_rsqrt_estimate((float)x), error = fma(-x, y * y, 1.0);
+    return fma(y * error, fma(fma(fma(error, 35 / 128.0, 5 / 16.0), error, 3 / 8.0), error, 0.5), y);
 #else
     return 1 / sqrt(x);
 #endif

@@ -29,4 +29,5 @@ def worth_skipping(structure: Structure) -> set[Block]:
             own = sum(map(weight, node.contents())) if isinstance(node, Block) else _WORTH_A_BRANCH
             loop = structure.loop_of_header.get(node) if isinstance(node, Block) else None
             costs[node] = own + sum(costs[child] for child in structure.children[node]) + (costs[loop] if loop else 0)
-    return {node for node, cost in costs.items() if cost >= _WORTH_A_BRANCH and isinstance(node, Block)}
+    costly = {node for node, cost in costs.items() if cost >= _WORTH_A_BRANCH and isinstance(node, Block)}
+    return costly | structure.rare

@@ -7,6 +7,7 @@ from cruller.analysis.accesses import Access, Accesses
 from cruller.analysis.calls import is_elementwise
 from cruller.analysis.loops import Loop
 from cruller.analysis.shapes import Shape, dependence, is_plain
+from cruller.analysis.structure import is_rare
 from cruller.ir.ops import ACCESSES, DIVISIONS, FLOAT_BINARY, Op
 from cruller.ir.types import I1, FloatType, PointerType
 from cruller.ir.values import Block, Instruction, Value
@@ -70,7 +71,7 @@ class CostModel:
         ready: dict[Value, float] = {}
         carried: dict[Value, float] = dict.fromkeys(loop.header.phis if loop else (), 0)
         for instruction in instructions:
-            share = _RARE if _is_rare(instruction.block) else 1
+            share = _RARE if is_rare(instruction.block) else 1
             kind, cycles, latency = self._cost(instruction, loop)
             stretch.cycles[kind] += cycles * share  # type: ignore[assignment]
             stretch.scalar_cycles += share * _scalar_cycles(instruction)
@@ -153,15 +154,6 @@ class CostModel:
 
 
 _RARE = 0.02
-
-
-def _is_rare(block: Block) -> bool:
-    """Whether the library marks the branch to this block as hardly ever taken."""
-    branches = list(block.users)
-    if len(branches) != 1 or not (weights := branches[0].metadata.get("prof")):
-        return False
-    numbers = [int(each.split()[1]) for each in weights.elements if isinstance(each, str) and each.startswith("i32")]
-    return numbers[branches[0].block.successors.index(block)] * 100 < sum(numbers)
 
 
 def _is_slow(instruction: Instruction) -> bool:
