@@ -24,15 +24,12 @@ class Places:
             if position.line:
                 chain.append(self._describe(position))
             caller = position.inlined_at  # a kernel is a stub that calls its body
-            is_stub = (
-                caller and caller.function == position.function.removeprefix(_KERNEL_BODY) and not caller.inlined_at
-            )
+            is_stub = caller and caller.function == position.function and not caller.inlined_at
             position = None if is_stub else caller
         return chain
 
     def _describe(self, position: Position) -> dict[str, Any]:
-        function = position.function
-        place = {"file": position.file, "line": position.line, "column": position.column, "function": function}
+        place = {"file": position.file, "line": position.line, "column": position.column, "function": position.function}
         if text := self._lines().get((position.file.removeprefix("./"), position.line)):
             at = max(position.column - 1, 0)
             start, end = max(at - _CONTEXT_BYTES, 0), at + _CONTEXT_BYTES
