@@ -37,6 +37,9 @@ def _place(build: Builder, access: Instruction, lane: int) -> tuple[Value, int]:
 
 
 def _narrow_store(store: Instruction) -> None:
+    for load in list(store.address.users):  # where all components are assigned, clang loads the old ones all the same
+        if load.op is Op.LOAD and load.location is store.location and not load.users:
+            load.erase()
     new = store.operands[0]
     if not isinstance(new, Instruction) or new.op not in (Op.INSERTELEMENT, Op.SHUFFLEVECTOR) or len(new.users) > 1:
         return

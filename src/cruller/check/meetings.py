@@ -64,7 +64,8 @@ class Meetings:
         build.store(count, self._count)
         digest = build.binary(Op.LSHR, build.mul(arguments, 0x9E3779B97F4A7C15), 64 - MEETING_SHIFT + ARGUMENTS_SHIFT)
         own = build.add(build.add(count, build.binary(Op.SHL, digest, ARGUMENTS_SHIFT)), site)
-        with build.if_then(build.compare("uge", build.xor(build.load(I64, address), own), 1 << MEETING_SHIFT)):
+        latest = build.load(I64, runtime.disguised(build, address))
+        with build.if_then(build.compare("uge", build.xor(latest, own), 1 << MEETING_SHIFT)):
             build.store(own, address)
         first = build.load(I64, runtime.disguised(build, address))
         with rarely(build, build.compare("ne", first, own)):

@@ -182,29 +182,32 @@ class _Stamping:
             if used >> plane & 1:
                 is_there = all(each.planes >> plane & 1 for each in access.shared)
                 with nullcontext() if is_there else races._if_present(build, access, plane):
-                    other = build.load(I64, self._cell(plane, place))
-                    self._blame(other, self._changed if plane is Plane.WRITE else TRUE)
-        cell = self._cell(own_plane, place)
+                    self._blame(self._load(plane, place), self._changed if plane is Plane.WRITE else TRUE)
         if own_plane is Plane.WRITE:
-            build.store(self.own, cell)
-            self._blame(build.load(I64, races._runtime.disguised(build, cell)), self._overwritten)
+            self._store(own_plane, place)
+            self._blame(self._load(own_plane, place), self._overwritten)
         else:
-            self._keep_two(cell, self._cell(Plane(own_plane + 1), place))
+            self._keep_two(own_plane, Plane(own_plane + 1), place)
 
-    def _keep_two(self, cell: Value, other_cell: Value) -> None:
+    def _keep_two(self, plane: Plane, other_plane: Plane, place: Value) -> None:
         build = self._build
-        with build.if_then(build.not_(self._is_concurrent(build.load(I64, cell)))):
-            build.store(self.own, cell)
-        first = build.load(I64, self._races._runtime.disguised(build, cell))
+        with build.if_then(build.not_(self._is_concurrent(self._load(plane, place)))):
+            self._store(plane, place)
+        first = self._load(plane, place)
         is_needed = build.compare("uge", build.xor(first, self.own), self._item_unit)
         if self._is_local is not TRUE:
-            has_two_groups = self._of_other_groups(build.xor(first, build.load(I64, other_cell)))
+            has_two_groups = self._of_other_groups(build.xor(first, self._load(other_plane, place)))
             is_needed = build.and_(is_needed, build.not_(has_two_groups))
         with build.if_then(is_needed):
-            build.store(self.own, other_cell)
+            self._store(other_plane, place)
 
-    def _cell(self, plane: Plane, place: Value) -> Value:
-        return self._build.offset(self._races._plane(self._build, self._access, plane), place)
+    def _load(self, plane: Plane, place: Value) -> Value:
+        build, races = self._build, self._races
+        stamps = races._runtime.disguised(build, races._plane(build, self._access, plane))
+        return build.load(I64, build.offset(stamps, place))
+
+    def _store(self, plane: Plane, place: Value) -> None:
+        self._build.store(self.own, self._build.offset(self._races._plane(self._build, self._access, plane), place))
 
     def _blame(self, other: Value, matters: Value) -> None:
         build, culprit = self._build, self._races._culprit

@@ -80,6 +80,7 @@ class Runtime:
             entry.insert(slot, entry.terminator)
         self.state = intrinsics.launch_pointer(self.opening, intrinsics.CHECKER)
         self._fields: dict[tuple[str, int, int], Value] = {}
+        self._disguises = 1
         self._slow_path = self._define_slow_path()
         self.global_item = _linear_id(self.opening, intrinsics.GLOBAL_ID, intrinsics.GLOBAL_SIZE)
 
@@ -120,8 +121,9 @@ class Runtime:
         return self._fields[key]
 
     def disguised(self, build: Builder, address: Value) -> Value:
-        """The same address, from which LLVM will really load: another lane may have stored there too."""
-        return build.offset(address, self.state_field("zero"))
+        """The same address, in a form that LLVM takes for new. So a load from it stays, and sees other lanes' stores."""
+        self._disguises += 2
+        return build.offset(address, build.mul(self.state_field("zero"), self._disguises))
 
     # The slow path
 

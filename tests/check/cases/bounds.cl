@@ -107,4 +107,5 @@ kernel void clean(global int *out, global int *in, global int *null_unused, glob
     out[I] = sum + (&grid[0][0])[I % 4] + (null_unused ? *null_unused : 0) + vload3(0, x + 61).z;
     writeonly[I].x = 1;
     writeonly[I].yw = 2;
+    writeonly[I].wzyx = (float4)(1, 2, 3, 4);
 }

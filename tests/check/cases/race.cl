@@ -10,6 +10,11 @@ kernel void within_a_vector(global int *a, global int *b, global int *c) { // la
     if (I == 3) c[0] = seen; // expect: race
 }
 
+kernel void in_both_branches(global int *data) { // launch: 2 / 2
+    if (I) data[0] = 5; // expect: race
+    else data[0] = data[1]; // expect: race
+}
+
 kernel void neighbours(global int *data) {
     int next = data[(I + 1) % 64]; // expect: race
     data[I] = next; // expect: race
