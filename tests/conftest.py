@@ -8,6 +8,8 @@ import pyopencl as cl
 import pytest
 from harness import CONFIGURATIONS, Runner, Worker, find_device
 from harness.configurations import QUICK, STRICT
+from harness.emulated import Emulated
+from harness.host_programs import ARM64_LIBRARIES
 
 CPU_PLATFORM = "Cruller"
 
@@ -31,7 +33,8 @@ def pytest_configure(config):
 
 def pytest_generate_tests(metafunc):
     if "configuration" in metafunc.fixturenames:
-        names = CONFIGURATIONS if metafunc.config.getoption("platform") == CPU_PLATFORM else ["general", "hot"]
+        on_cpu = metafunc.config.getoption("platform") == CPU_PLATFORM
+        names = [*CONFIGURATIONS, "arm64"] if on_cpu else ["general", "hot"]
         cases = [pytest.param(name, marks=[] if name in QUICK else pytest.mark.long) for name in names]
         metafunc.parametrize("configuration", cases)
 
@@ -77,10 +80,20 @@ def workers():
         worker.close()
 
 
+@pytest.fixture(scope="session")
+def emulated(tool):
+    """Like `run`, on the ARM64 driver under qemu."""
+    tool("qemu-aarch64")
+    tool(ARM64_LIBRARIES / "lib" / "ld-linux-aarch64.so.1")
+    worker = Emulated()
+    yield worker
+    worker.close()
+
+
 @pytest.fixture
-def run_each(workers, configuration):
+def run_each(request, workers, configuration):
     """Like `run`, but the test is repeated for each vector width, variant and instruction set."""
-    return workers[configuration]
+    return request.getfixturevalue("emulated") if configuration == "arm64" else workers[configuration]
 
 
 @pytest.fixture(scope="session")

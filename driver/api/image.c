@@ -3,7 +3,9 @@
 
 #include "api/box.h"
 
-static bool is_image_type(cl_uint type) { return type >= CL_MEM_OBJECT_IMAGE2D && type <= CL_MEM_OBJECT_IMAGE1D_BUFFER; }
+static bool is_image_type(cl_uint type) {
+    return type >= CL_MEM_OBJECT_IMAGE2D && type <= CL_MEM_OBJECT_IMAGE1D_BUFFER;
+}
 
 cl_int check_is_image(cl_mem image) {
     REQUIRE_HANDLE(image, CL_INVALID_MEM_OBJECT);
@@ -69,7 +71,8 @@ static cl_int check_view(cl_mem parent, Image view, size_t size) {
 }
 
 static cl_int create_image(cl_context context, const cl_properties *properties, cl_bitfield flags,
-                           const cl_image_format *format, const cl_image_desc *description, void *host, cl_mem *result) {
+                           const cl_image_format *format, const cl_image_desc *description, void *host,
+                           cl_mem *result) {
     REQUIRE_HANDLE(context, CL_INVALID_CONTEXT);
     REQUIRE(!properties || !*properties, CL_INVALID_PROPERTY, "images have no property 0x%lx", *properties);
     REQUIRE(format && format_is_valid(*format), CL_INVALID_IMAGE_FORMAT_DESCRIPTOR, "the format is null or undefined");
@@ -89,7 +92,8 @@ static cl_int create_image(cl_context context, const cl_properties *properties, 
     size_t pixel = pixel_bytes(*format), size;
     Box box;
     TRY(read_layout(description, extent, pixel, host, &box));
-    REQUIRE(!__builtin_mul_overflow(box.slice_pitch, extent[2], &size), CL_INVALID_IMAGE_SIZE, "the image is too large");
+    REQUIRE(!__builtin_mul_overflow(box.slice_pitch, extent[2], &size), CL_INVALID_IMAGE_SIZE,
+            "the image is too large");
     Image image = {format->image_channel_order, format->image_channel_data_type, NULL, box.row_pitch, box.slice_pitch,
                    extent[0], extent[1], extent[2], pixel};
     if (parent) {

@@ -35,7 +35,8 @@ cl_int clEnqueueReadImage(cl_command_queue queue, cl_mem image, cl_bool blocking
 cl_int clEnqueueWriteImage(cl_command_queue queue, cl_mem image, cl_bool blocking, const size_t *origin,
                            const size_t *region, size_t row_pitch, size_t slice_pitch, const void *host,
                            WAIT_PARAMETERS) {
-    return transfer(queue, CL_COMMAND_WRITE_IMAGE, image, origin, region, row_pitch, slice_pitch, host, WAITS, blocking);
+    return transfer(queue, CL_COMMAND_WRITE_IMAGE, image, origin, region, row_pitch, slice_pitch, host, WAITS,
+                    blocking);
 }
 
 /* A row of layers and a column of rows are the same thing to a copy. */

@@ -105,6 +105,16 @@ static CompilerStatus resolve(Request *request, char **log) {
     return request->entry.status;
 }
 
+static bool suits_kind(ParameterRecord parameter) {
+    switch (parameter.kind) {
+    case ARGUMENT_KIND_GLOBAL ... ARGUMENT_KIND_LOCAL: return parameter.size == sizeof(uint64_t);
+    case ARGUMENT_KIND_INTEGER: return parameter.size <= sizeof(uint64_t);
+    case ARGUMENT_KIND_IMAGE: return parameter.size == sizeof(Image);
+    case ARGUMENT_KIND_SAMPLER: return parameter.size == sizeof(uint32_t);
+    default: return parameter.kind == ARGUMENT_KIND_VALUE;
+    }
+}
+
 static void take_kernel(Reader *results, KernelSignature *kernel, ParameterSignature *parameters, uint32_t room) {
     KernelRecord record;
     take_record(results, &record, sizeof record);
@@ -123,7 +133,7 @@ static void take_kernel(Reader *results, KernelSignature *kernel, ParameterSigna
         const char *name = take(results).data, *type = take(results).data;
         parameters[kernel->parameter_count++] =
             (ParameterSignature){name, type, each.kind, each.offset, each.size, each.access, each.qualifiers};
-        if ((uint64_t)each.offset + each.size > record.argument_bytes) results->failed = true;
+        if ((uint64_t)each.offset + each.size > record.argument_bytes || !suits_kind(each)) results->failed = true;
     }
 }
 

@@ -41,6 +41,10 @@ static int spawn(Plan *plan) {
                        plan->environment);
 }
 
+/* glibc's other name for clone. ThreadSanitizer takes a call of the usual one for a fork, and then misjudges the host.
+ */
+int __clone(int (*run)(void *), void *stack, int flags, void *argument, ...);
+
 static int spawn_and_leave(void *plan) { return syscall(SYS_exit, spawn(plan)); }
 
 /* The go-between has no exit signal, which hides it from `wait`, and leaves the compiler an orphan. */
@@ -50,7 +54,7 @@ static int spawn_orphan(Plan *plan) {
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t go_between = clone(spawn_and_leave, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, plan);
+    pid_t go_between = __clone(spawn_and_leave, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, plan);
     int error = go_between < 0 ? errno : 0, status;
     if (go_between > 0 && waitpid(go_between, &status, __WALL) > 0 && WIFEXITED(status)) error = WEXITSTATUS(status);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

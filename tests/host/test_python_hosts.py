@@ -1,0 +1,76 @@
+"""Python programs as hosts: multiprocessing, another LLVM, and who can reach the compiler."""
+
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from harness.host_programs import ROOT
+
+pytestmark = pytest.mark.cpu_only
+OPENING = """
+import multiprocessing, os, sys
+import numpy as np, pyopencl as cl
+from harness import Runner, find_device
+
+def total(factor):
+    run = Runner(cl.CommandQueue(cl.Context([find_device()])))
+    source = f"kernel void k(global long *p) {{ p[get_global_id(0)] = {factor} * get_global_id(0); }}"
+    return int(run(source, np.zeros(1 << 20, np.int64)).sum()) // ((1 << 19) * ((1 << 20) - 1))
+"""
+
+
+@pytest.fixture
+def start(tmp_path, empty_cache):
+    def start(code):
+        (script := tmp_path / "program.py").write_text(OPENING + code)
+        environment = os.environ | empty_cache | {"PYTHONPATH": str(ROOT / "tests"), "PYTHONWARNINGS": "ignore"}
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        return subprocess.Popen([sys.executable, "-u", script], env=environment, text=True, **streams)
+
+    return start
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_multiprocessing_after_use(start, method):
+    process = start(f"""
+if __name__ == "__main__":
+    first = total(1)
+    with multiprocessing.get_context({method!r}).Pool(2) as pool:
+        print(first, pool.map(total, [1, 2, 3, 2]), total(4))
+""")
+    assert process.communicate(timeout=300) == ("1 [1, 2, 3, 2] 4\n", "")
+
+
+def test_a_host_with_its_own_llvm(start):
+    process = start("""
+import ctypes, llvmlite.binding as llvm
+ctypes.CDLL(llvm.ffi.lib._lib._name, ctypes.RTLD_GLOBAL)
+llvm.initialize_native_target(), llvm.initialize_native_asmprinter()
+def answer(number):
+    module = llvm.parse_assembly(f"define i32 @answer() {{ ret i32 {number} }}")
+    engine = llvm.create_mcjit_compiler(module, llvm.Target.from_default_triple().create_target_machine())
+    return ctypes.CFUNCTYPE(ctypes.c_int)(engine.get_function_address("answer"))()
+print(answer(1), total(2), answer(3))
+""")
+    assert process.communicate(timeout=300) == ("1 2 3\n", "")
+
+
+def test_nobody_else_can_reach_the_compiler_and_it_maps_no_system_llvm(start, empty_cache):
+    """Its only sockets are unnamed pairs, to which no other process can connect."""
+    process = start("print(total(1)); input()")
+    assert process.stdout.readline() == "1\n"
+    links, maps = set(), ""
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if f"={empty_cache['CRULLER_CACHE_DIR']}\0".encode() in (folder / "environ").read_bytes():
+                links |= {os.readlink(link) for link in (folder / "fd").iterdir()}
+                maps += (folder / "maps").read_text()
+    sockets = {link[len("socket:[") : -1] for link in links if link.startswith("socket:")}
+    rows = map(str.split, Path("/proc/net/unix").read_text().splitlines())
+    unnamed = {row[6] for row in rows if len(row) == 7 and not int(row[3], 16)}
+    process.communicate("\n")
+    assert len(sockets) >= 2 and sockets <= unnamed
+    assert "libllvmlite" in maps and "libLLVM" not in maps

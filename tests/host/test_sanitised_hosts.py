@@ -1,0 +1,69 @@
+"""C host programs on the driver under the sanitisers and valgrind, with no suppression."""
+
+import re
+
+import pytest
+from harness.host_programs import SCENARIOS
+
+pytestmark = pytest.mark.cpu_only
+PRINTED = "printed 1,2 0.5\n" * 2
+long = pytest.mark.long
+
+
+def counts(output):
+    return [int(number) for number in re.findall(r"\d+", output.splitlines()[-1])]
+
+
+@pytest.mark.parametrize("flavour", ["address", "thread"])
+def test_every_object_and_command(host, flavour, empty_cache):
+    assert host("scenarios", *SCENARIOS, *SCENARIOS, flavour=flavour, settings=empty_cache) == PRINTED * 2
+
+
+def test_the_shipped_driver_in_a_sanitised_host(host):
+    assert host("scenarios", *SCENARIOS, flavour="address", shipped=True) == PRINTED
+
+
+def test_the_shipped_driver_under_valgrind(host, tool):
+    valgrind = [tool("valgrind"), "-q", "--error-exitcode=9", "--leak-check=full", "--fair-sched=yes"]
+    # The stacks of threads that still run count as "possibly" lost, in any program.
+    valgrind += ["--show-leak-kinds=definite,indirect", "--errors-for-leak-kinds=definite,indirect"]
+    assert host("scenarios", *(name for name in SCENARIOS if name != "hot_kernel"), under=valgrind) == PRINTED
+
+
+@pytest.mark.parametrize("flavour", ["address", "thread", "plain"])
+@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=long) for seed in range(2, 12))])
+def test_random_calls_from_many_threads(host, flavour, seed):
+    steps = 1500 if seed == 1 else 10000
+    commands, refusals, callbacks = counts(host("sequences", seed, 6, steps, flavour=flavour))
+    assert commands > steps and refusals > steps / 4 and callbacks > steps / 10
+
+
+@pytest.mark.parametrize(
+    ("mode", "names"),
+    [
+        ("shared", [name for name in SCENARIOS if name not in ("hot_kernel", "failed_builds", "compile_and_link")]),
+        *(pytest.param("fresh", [name], marks=long, id=f"fresh-{name}") for name in SCENARIOS),
+        pytest.param("cold", ["one_kernel"], marks=long),
+    ],
+)
+def test_each_allocation_thread_and_file_operation_fails_in_turn(host, mode, names):
+    host("scenarios", *names)
+    (faults,) = counts(host("faults", mode, *names, flavour="address", quiet=False, timeout=3000))
+    assert faults > 4 * len(names)
+
+
+def test_damaged_binaries_are_invalid(host):
+    (accepted,) = counts(host("parsers", "binaries", 3000, flavour="address"))
+    assert accepted < 600  # those in which no change took effect
+
+
+def test_damaged_cache_entries_and_replies(host, empty_cache):
+    host("parsers", "entries", 0, flavour="address", settings=empty_cache)
+    without_compiler = empty_cache | {"CRULLER_PYTHON": "absent"}
+    (accepted,) = counts(host("parsers", "entries", 500, flavour="address", settings=without_compiler))
+    assert 500 < accepted < 950
+
+
+def test_damaged_printf_records(host):
+    output = host("parsers", "print_buffers", 20000, flavour="address")
+    assert counts(output)[0] > 15000 and "text" in output
