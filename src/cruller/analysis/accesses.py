@@ -6,7 +6,7 @@ from functools import cached_property
 from cruller.analysis.shapes import UNIFORM, Shape, Shapes, is_plain, join
 from cruller.ir.constants import Integer
 from cruller.ir.ops import Op
-from cruller.ir.types import IntType, PointerType
+from cruller.ir.types import IntType, NumberType, PointerType
 from cruller.ir.values import Argument, Instruction, Value
 
 MOST_FIELDS = 8  # of records that are read in whole vectors
@@ -119,6 +119,12 @@ class Accesses:
         if stride == 0 and access.op is Op.LOAD:
             return Access.LIKELY_UNIFORM
         return Access.LIKELY_CONTIGUOUS if stride == type.size and lanes <= MOST_FIELDS else Access.GATHERED
+
+    def runs_down(self, access: Instruction, rows: int) -> bool:
+        """Whether a gathered access is contiguous from row to row, as in a transposition."""
+        type = access.accessed_type
+        is_contiguous = isinstance(type, NumberType) and self.shapes[access.address][1] == type.size
+        return is_contiguous and rows in (4, 8, 16) and self.kind(access) is Access.GATHERED
 
     def exchange(self, access: Instruction) -> Value | None:
         """The `k` of an index `(id ^ k) + j`, where `k` and `j` are the same in all lanes."""

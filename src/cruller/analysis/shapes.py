@@ -21,7 +21,7 @@ Shape = tuple[int | None, int | None]
 UNIFORM: Shape = (0, 0)
 VARYING: Shape = (None, None)
 # Strides, in bytes, at which a 32-bit index does not wrap even for the idle items of a tile: see NARROW_LIMIT.
-_MOST_ACROSS, _MOST_DOWN = 1 << 13, 1 << 18
+_MOST_ACROSS, _MOST_DOWN = 1 << 14, 1 << 17
 
 
 def wrap(number: int, bits: int) -> int:

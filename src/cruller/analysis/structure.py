@@ -12,13 +12,13 @@ END = None
 Target = Block | Loop | None
 
 
-def is_rare(block: Block) -> bool:
-    """Whether the library marks the branch to this block as hardly ever taken."""
-    branches = list(block.users)
-    if len(branches) != 1 or not (weights := branches[0].metadata.get("prof")):
-        return False
-    numbers = [int(each.split()[1]) for each in weights.elements if isinstance(each, str) and each.startswith("i32")]
-    return numbers[branches[0].block.successors.index(block)] * 100 < sum(numbers)
+def _is_rare(arm: Block) -> bool:
+    """Whether the branch to this block is marked as hardly ever taken."""
+    for branch in arm.users:
+        if branch.op is Op.BR and (weights := branch.metadata.get("prof")):
+            numbers = [int(each[4:]) for each in weights.elements if isinstance(each, str) and each.startswith("i32 ")]
+            return numbers[branch.block.successors.index(arm)] * 100 < sum(numbers)
+    return False
 
 
 class Structure:
@@ -32,11 +32,9 @@ class Structure:
         self.children: dict[Block | Loop, list[Block]] = {node: [] for node in (*order, *loops)}
         for block in order[1:]:
             self.children[self._parent(block)].append(block)
-        self.rare = set(filter(is_rare, self.arms))
+        self.rare_arms = {arm for arm in self.arms if _is_rare(arm)}
         for children in self.children.values():
-            if not self.rare.isdisjoint(children):
-                # The usual side goes first, so that only the rare one has to blend its results in.
-                children.sort(key=lambda child: (child not in self.arms, child in self.rare))
+            children.sort(key=lambda child: (child not in self.arms, child in self.rare_arms))
         self.position: dict[Target, int] = {}
         self._number()
         # Where control can go from a block's subtree, or from a loop's body, before anything that follows it.
@@ -68,6 +66,16 @@ class Structure:
     def target(self, source: Block, successor: Block) -> Block | Loop:
         loop = self.loop_of_header.get(successor)
         return loop if loop and source in loop else successor
+
+    def rare_blocks(self) -> set[Block]:
+        found, pending = set[Block](), list[Block | Loop](self.rare_arms)
+        while pending:
+            node = pending.pop()
+            if isinstance(node, Block):
+                found.add(node)
+                pending += [self.loop_of_header[node]] if node in self.loop_of_header else []
+            pending += [child for child in self.children[node] if child not in self.rare_arms]
+        return found
 
     def merges(self, node: Block | Loop) -> list[Block]:
         return [child for child in self.children[node] if child not in self.arms]

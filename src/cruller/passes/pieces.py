@@ -42,7 +42,7 @@ def cut_into_pieces(function: Function, piece_weight: int, find_frame: Callable[
     for record in function.instructions(Op.DEBUG_RECORD):
         record.erase()
     for block in list(function.blocks):
-        starts = [each for each in block.contents() if each.op is not Op.PHI][piece_weight :: piece_weight]
+        starts = [each for each in block.contents() if each.op is not Op.PHI][piece_weight::piece_weight]
         for start in reversed(starts):
             split_block(start)
     return _Cutter(function, _partition(function, piece_weight)).cut(find_frame)

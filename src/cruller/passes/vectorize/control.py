@@ -8,7 +8,6 @@ from cruller.analysis.loops import Loop
 from cruller.analysis.shapes import Shape, Shapes
 from cruller.analysis.structure import END, Target
 from cruller.ir.constants import Undefined, zero
-from cruller.ir.metadata import Metadata
 from cruller.ir.ops import Op
 from cruller.ir.types import I1, Type, vector_type
 from cruller.ir.values import Block, Instruction
@@ -16,8 +15,7 @@ from cruller.passes.vectorize.bundles import Bundle, Bundles
 from cruller.passes.vectorize.costs import worth_skipping
 from cruller.passes.vectorize.instructions import Instructions
 from cruller.passes.vectorize.masks import Mask, either, mask_shape
-
-_UNLIKELY = Metadata.of('!{!"branch_weights", i32 1, i32 2000}')
+from cruller.passes.vectorize.moves import RARELY
 
 
 class Slot:
@@ -103,9 +101,8 @@ class Linearizer:
         # A merge that runs for nobody would overwrite the phis of later ones.
         if mask.may_be_empty and (block in self.costly or block not in self.masks):
             body = self.build.function.add_block()
-            test = self.build.branch_if(mask.of(None, None), body, self._next(pending))
-            if block in self.structure.rare:
-                test.metadata = {"prof": _UNLIKELY}
+            guard = self.build.branch_if(mask.of(None, None), body, self._next(pending))
+            guard.metadata = {"prof": RARELY} if block in self.structure.rare_arms else {}
             self.build.move_to(body)
             return mask.known_not_empty()
         return mask

@@ -6,6 +6,7 @@ from cruller.analysis.shapes import UNIFORM, has_effects, is_plain
 from cruller.ir.constants import Integer
 from cruller.ir.ops import ARITHMETIC, Op
 from cruller.ir.values import Instruction
+from cruller.passes.cache_hints import PREFETCH
 from cruller.passes.scalarize import leaf_span, put_together, take_apart
 from cruller.passes.vectorize.arithmetic import compute
 from cruller.passes.vectorize.bundles import Bundle, Bundles, uniform
@@ -36,6 +37,9 @@ class Instructions:
             return self.memory.load(instruction, mask)
         if op is Op.STORE and is_plain(instruction):
             self.memory.store(instruction, mask)
+            return []
+        if instruction.callee_name == PREFETCH:
+            self.memory.prefetch(instruction)
             return []
         if op is Op.FENCE:
             bundles.build.insert(instruction.copy())

@@ -76,7 +76,7 @@ def _reader(bundles: Bundles, bundle: Bundle, row: int, column: int) -> Reader:
     if bundle.shape[0] == 0:
         value = bundles.part(bundle, row, None)
         return lambda lane: value
-    return spill(bundles.build, [bundles.part(bundle, row, column)])
+    return spill(bundles.build, bundles.part(bundle, row, column))
 
 
 def _operand_reader(bundles: Bundles, instruction: Instruction, operand: Value, row: int, column: int) -> Reader:

@@ -1,17 +1,21 @@
 """Loads and stores for a whole tile, each in the way that `Accesses` finds for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import groupby
 
 from cruller.analysis.accesses import Access, Accesses, indexed
-from cruller.analysis.shapes import Shape, dependence
+from cruller.analysis.shapes import VARYING, Shape, dependence
 from cruller.ir.constants import TRUE, Integer, integer
 from cruller.ir.ops import Op
 from cruller.ir.types import I8, I32, I64, Type, array_type, int_type, vector_type
 from cruller.ir.values import Instruction, Value
+from cruller.passes.cache_hints import LINE, STREAMED
+from cruller.passes.scalarize import take_apart
 from cruller.passes.vectorize.bundles import Bundle, Bundles, is_all, numbers
 from cruller.passes.vectorize.masks import Mask, all_of, any_of, bits, either, mask_shape
 from cruller.passes.vectorize.moves import Moves, branches
-from cruller.passes.vectorize.shuffles import permute, pick, spill, transpose
+from cruller.passes.vectorize.shuffles import permute, records_of, spill, transpose
 
 _SPARE_BYTES = 128  # the largest vector of OpenCL
 
@@ -36,6 +40,8 @@ class Memory:
         )
 
     def load(self, load: Instruction, mask: Mask) -> list[Bundle]:
+        if self._runs_down(load, mask):
+            return [self._load_down(load, mask)]
         address, kind = self.bundles[load.address], self.accesses.kind(load)
         shape, parts = dependence(address.shape), []
         for row, column in self.bundles.tile.parts(shape):
@@ -87,16 +93,38 @@ class Memory:
         return [build.load(type, slot) for slot in slots]
 
     def store(self, store: Instruction, mask: Mask) -> None:
+        if self._runs_down(store, mask):
+            return self._store_down(store, mask)
         bundles, kind = self.bundles, self.accesses.kind(store)
         address, fields = bundles[store.address], bundles.components(store.operands[0])
         shape: Shape = mask_shape(address.shape, *(field.shape for field in fields))
-        for row, column in bundles.tile.parts(shape):
-            values, on = [bundles.part(field, row, column) for field in fields], mask.serving(shape, row, column)
-            if kind is Access.UNIFORM:
-                self._store_one(values, bundles.part(address, row, None), on)
-            else:
-                assert column is not None
-                self._store_vector(store, kind, values, row, column, on)
+        for row, parts in groupby(bundles.tile.parts(shape), key=lambda part: part[0]):
+            columns = [column for _, column in parts]
+            for moves in self._ways_to_store(store, mask, row, 0, bundles.tile.span):
+                for column in columns:
+                    values, on = [bundles.part(each, row, column) for each in fields], mask.serving(shape, row, column)
+                    if kind is Access.UNIFORM:
+                        self._store_one(values, bundles.part(address, row, None), on)
+                    else:
+                        assert column is not None
+                        self._store_vector(moves, store, values, row, column, on)
+
+    def _ways_to_store(self, store: Instruction, mask: Mask, row: int, column: int, run: int) -> Iterator[Moves]:
+        """Builds a store twice if it may stream: that pays only where `run` neighbouring items fill whole lines."""
+        if STREAMED not in store.metadata or not mask.is_full or run * store.accessed_type.size % LINE:
+            yield self.moves
+            return
+        start = self.build.cast(Op.PTRTOINT, self.bundles.first(self.bundles[store.address], row, column), I64)
+        for is_aligned in branches(self.build, self.build.is_zero(self.build.and_(start, LINE - 1))):
+            yield replace(self.moves, streams=is_aligned)
+
+    def prefetch(self, call: Instruction) -> None:
+        """For each line of an address with constant strides."""
+        address, tile = self.bundles[call.operands[0]], self.bundles.tile
+        across, down = (stride or 0 for stride in address.shape)
+        offsets = (row * down + item * across for row in range(tile.rows) for item in range(tile.span))
+        for line in dict.fromkeys(offset // LINE for offset in offsets):
+            self.build.insert(call.copy([self.build.offset(address.values[0], line * LINE), *call.operands[1:]]))
 
     def _store_one(self, values: list[Value], address: Value, on: Value) -> None:
         """Of items that write to one place, the last wins."""
@@ -112,15 +140,16 @@ class Memory:
             build.store(value, build.offset(address, at * value.type.size), 1)
 
     def _store_vector(
-        self, store: Instruction, kind: Access, values: list[Value], row: int, column: int, on: Value
+        self, moves: Moves, store: Instruction, values: list[Value], row: int, column: int, on: Value
     ) -> None:
         build, size, address = self.build, values[0].type.scalar.size, self.bundles[store.address]
+        kind = self.accesses.kind(store)
 
         def in_order(start: Value, stride: int) -> None:
             if stride == size:
-                self.moves.store(values[0], start, on)
+                moves.store(values[0], start, on)
             else:
-                self.moves.store_records(values, stride // size, start, on)
+                moves.store_records(values, stride // size, start, on)
 
         if kind in (Access.REVERSED, Access.EXCHANGED):
             start, lanes = self._window(store, kind, row, column)
@@ -210,7 +239,7 @@ class Memory:
         base, indices, unit = self.indexed(access, row, column)
         if not is_all(on, 1):
             indices, unit = self._or_spare(self._at(base, indices, unit), on), 0
-        read = spill(build, [indices])
+        read = spill(build, indices)
         return lambda lane: self._at(base, read(integer(I64, lane)), unit)
 
     def _gather(self, load: Instruction, row: int, column: int, on: Value) -> list[Value]:
@@ -230,7 +259,30 @@ class Memory:
             for at, value in enumerate(values):
                 self.moves.store(value, self._at(base, indices, unit, at * type.scalar.size), on)
             return
-        address, count = self._lane_addresses(store, row, column, on), len(values)
-        for lane in range(self.width):
-            fields = range(lane, count * self.width, self.width)
-            build.store(pick(build, values, fields) if count > 1 else build.extract(values[0], lane), address(lane), 1)
+        address = self._lane_addresses(store, row, column, on)
+        records = records_of(build, values) if len(values) > 1 else take_apart(build, values[0])
+        for lane, record in enumerate(records):
+            build.store(record, address(lane), 1)
+
+    def _runs_down(self, access: Instruction, mask: Mask) -> bool:
+        """Whether one lane's elements in all rows can move as one record."""
+        return self.accesses.runs_down(access, self.bundles.tile.rows) and mask.bundle.shape[1] == 0
+
+    def _load_down(self, load: Instruction, mask: Mask) -> Bundle:
+        tile, columns = self.bundles.tile, []
+        for column in range(tile.columns):
+            address, type = self._lane_addresses(load, 0, column, mask.of(0, column)), vector_type(load.type, tile.rows)
+            columns.append(
+                transpose(self.build, [self.build.load(type, address(lane), 1) for lane in range(tile.width)])
+            )
+        return Bundle(VARYING, [rows[row] for row in range(tile.rows) for rows in columns])
+
+    def _store_down(self, store: Instruction, mask: Mask) -> None:
+        bundles = self.bundles
+        for column in range(bundles.tile.columns):
+            rows = [bundles.part(bundles[store.operands[0]], row, column) for row in range(bundles.tile.rows)]
+            address = self._lane_addresses(store, 0, column, mask.of(0, column))
+            records = records_of(self.build, rows)
+            for moves in self._ways_to_store(store, mask, 0, column, len(rows)):
+                for lane, record in enumerate(records):
+                    moves.store_whole(record, address(lane))

@@ -8,11 +8,13 @@ from cruller.ir.constants import Aggregate, constant, integer, zero
 from cruller.ir.metadata import Metadata
 from cruller.ir.types import I1, VOID, Type, VectorType, vector_type
 from cruller.ir.values import Value
+from cruller.passes.cache_hints import LINE, STREAMED
 from cruller.passes.vectorize.bundles import is_all
 from cruller.passes.vectorize.masks import all_of
 from cruller.passes.vectorize.shuffles import pick
 
 LIKELY = Metadata.of('!{!"branch_weights", i32 30, i32 1}')
+RARELY = Metadata.of('!{!"branch_weights", i32 1, i32 2000}')
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Moves:
     build: Builder
     least_masked_bytes: int  # the CPU has no masked access to smaller elements
     least_scattered_bytes: int
+    streams: bool = False  # whole vectors are aligned, and go past the cache
 
     def load(self, type: Type, address: Value, on: Value) -> Value:
         """Neighbouring elements from one address, or one from each of a vector of addresses."""
@@ -43,7 +46,7 @@ class Moves:
         if isinstance(address.type, VectorType):
             self._masked("scatter", VOID, value.type, value, address, on)
         elif is_all(on, 1):
-            build.store(value, address, 1)
+            self.store_whole(value, address)
         elif value.type.scalar.size >= self.least_masked_bytes or on.is_constant:
             self._masked("store", VOID, value.type, value, address, on)
         else:
@@ -51,6 +54,10 @@ class Moves:
                 self.store(value, address, constant(on.type, 1)) if every else self._masked(
                     "store", VOID, value.type, value, address, on
                 )
+
+    def store_whole(self, value: Value, address: Value) -> None:
+        store = self.build.store(value, address, min(value.type.size, LINE) if self.streams else 1)
+        store.metadata = {STREAMED: Metadata.of("!{i32 1}")} if self.streams else {}
 
     def _masked(self, name: str, result: Type, type: Type, *arguments: Value) -> Value:
         at = int(result is VOID)

@@ -51,12 +51,27 @@ def transpose(build: Builder, records: Sequence[Value]) -> list[Value]:
         records = [build.shuffle(each, None, [*range(count), *[None] * (padded - count)]) for each in records]
     if padded > width:
         return [pick(build, records, range(field, padded * width, padded)) for field in range(count)]
-    # Row r holds records r, r + padded, ...: then every step stays within one record's part of a register.
-    rows = [_concatenate(build, records[row::padded]) for row in range(padded)]
-    for _ in range(padded.bit_length() - 1):
-        pairs = zip(rows[: padded // 2], rows[padded // 2 :], strict=True)
-        rows = [build.shuffle(a, b, _zipped(width, padded, half)) for a, b in pairs for half in (0, padded // 2)]
-    return rows[:count]
+    return _transpose_runs(build, [_concatenate(build, records[row::padded]) for row in range(padded)])[:count]
+
+
+def records_of(build: Builder, fields: Sequence[Value]) -> list[Value]:
+    """The inverse of `transpose`."""
+    width, count = fields[0].type.lanes, len(fields)
+    padded = 1 << (count - 1).bit_length()
+    if padded > width:
+        return [pick(build, fields, range(lane, count * width, width)) for lane in range(width)]
+    rows = _transpose_runs(build, [*fields, *fields[: padded - count]])
+    starts = [(rows[lane % padded], lane - lane % padded) for lane in range(width)]
+    return [build.shuffle(row, None, range(start, start + count)) for row, start in starts]
+
+
+def _transpose_runs(build: Builder, rows: list[Value]) -> list[Value]:
+    """Transposes each of the squares that lie side by side in the vectors."""
+    count, width = len(rows), rows[0].type.lanes
+    for _ in range(count.bit_length() - 1):
+        pairs = zip(rows[: count // 2], rows[count // 2 :], strict=True)
+        rows = [build.shuffle(a, b, _zipped(width, count, half)) for a, b in pairs for half in (0, count // 2)]
+    return rows
 
 
 def _concatenate(build: Builder, vectors: Sequence[Value]) -> Value:
@@ -71,12 +86,17 @@ def _zipped(width: int, run: int, start: int) -> list[int]:
     return [at - at % run + start + at % run // 2 + width * (at % 2) for at in range(width)]
 
 
-def spill(build: Builder, vectors: Sequence[Value]) -> Callable[[Value], Value]:
-    """Puts vectors on the stack, and gives a reader of their elements. That is cheaper than taking out each."""
-    type = vectors[0].type
+def spill(build: Builder, vector: Value) -> Callable[[Value], Value]:
+    """Puts a vector on the stack, and gives a reader of its elements. That is cheaper than taking out each."""
+    type = vector.type
     element = I8 if type.scalar is I1 else type.scalar
-    slot = build.alloca(array_type(type.with_scalar(element), len(vectors)))
-    for at, vector in enumerate(vectors):
-        stored = build.cast(Op.ZEXT, vector, type.with_scalar(element))
-        build.store(stored, build.gep(element, slot, at * type.lanes), element.size).flags = ("volatile",)
+    stored, slot = (
+        build.cast(Op.ZEXT, vector, type.with_scalar(element)),
+        build.alloca(array_type(element, type.lanes), 32),
+    )
+    # Intel's CPUs do not forward the upper half of a larger store to a load.
+    step = min(type.lanes, 32 // element.size)
+    for start in range(0, type.lanes, step):
+        piece = build.shuffle(stored, None, range(start, start + step))
+        build.store(piece, build.gep(element, slot, start), element.size).flags = ("volatile",)
     return lambda index: build.cast(Op.TRUNC, build.load(element, build.gep(element, slot, index)), type.scalar)

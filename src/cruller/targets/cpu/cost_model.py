@@ -2,12 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from math import hypot
 
 from cruller.analysis.accesses import Access, Accesses
 from cruller.analysis.calls import is_elementwise
 from cruller.analysis.loops import Loop
 from cruller.analysis.shapes import Shape, dependence, is_plain
-from cruller.analysis.structure import is_rare
 from cruller.ir.ops import ACCESSES, DIVISIONS, FLOAT_BINARY, Op
 from cruller.ir.types import I1, FloatType, PointerType
 from cruller.ir.values import Block, Instruction, Value
@@ -18,8 +18,9 @@ from cruller.targets.cpu.processor import Processor
 Kind = tuple[bool, bool]  # whether a value needs a part for each column, and for each row
 _FREE = (Op.PHI, Op.FREEZE, Op.BITCAST, Op.GEP, Op.ADDRSPACECAST, Op.RET, Op.EXTRACTELEMENT, Op.INSERTELEMENT)
 _ITERATIONS = 16  # of any loop
-_WINDOW = 60  # cycles' worth of instructions that the CPU overlaps by itself
-_FAR_ACCESS = 6  # to start on a new run of memory
+_WINDOW = 50  # cycles' worth of instructions that the CPU overlaps by itself
+_RARE = 0.02  # how often a block runs that the library marks so
+_UNEVEN = 1.7  # how much longer the slowest lane iterates than the average one
 _OVERHEAD = 2  # of a tile, or an iteration
 
 
@@ -34,16 +35,18 @@ class Stretch:
     path: float = 0  # the longest chain of latencies
     recurrence: float = 0  # the longest that the next iteration waits for
     diverges: bool = False
+    is_uneven: bool = False  # each item's data tell how often it iterates
 
 
 class CostModel:
     def __init__(self, accesses: Accesses, processor: Processor, width: int) -> None:
         self.accesses, self.shapes, self.processor, self.width = accesses, accesses.shapes, processor, width
         loops = self.shapes.structure.loops
-        self.partial = self.shapes.partial_blocks()
+        self.rare = self.shapes.structure.rare_blocks()
         blocks: dict[Loop | None, list[Block]] = {}
         for block in loops.dominators.order:
             blocks.setdefault(loops.innermost.get(block), []).append(block)
+        self.transposed = 0  # accesses that are gathered unless a tile has several rows
         self.counts: Counter[Kind] = Counter()
         self.stretches = [self._measure(loop, own) for loop, own in blocks.items()]
 
@@ -56,10 +59,16 @@ class CostModel:
             busy = _total(stretch.cycles, tile) * (0.7 if ids_are_known else 1) + _OVERHEAD
             live = _total(stretch.registers, tile)
             busy *= 1 + 0.8 * max(0.0, live - self.processor.registers + 2) / (live + 1)
-            time = max(busy, stretch.recurrence, stretch.path * min(1.0, 0.3 + busy / _WINDOW / parts))
+            waiting = max(stretch.recurrence, stretch.path * min(1.0, busy / _WINDOW))
             # More items agree less often. A little for each part also keeps code small where nothing is gained.
-            total += stretch.frequency * (time + 0.1 * busy) * parts ** (0.15 if stretch.diverges else 0.02)
-        return total
+            total += (
+                stretch.frequency
+                * (_UNEVEN if stretch.is_uneven else 1)
+                * hypot(busy, waiting)
+                * parts ** (0.15 if stretch.diverges else 0.03)
+            )
+        gathers = self.transposed * self.processor.gather_cycles * self.width * tile.columns
+        return total + gathers * (0.5 if tile.rows in (4, 8, 16) else tile.rows)
 
     def scalar_time(self) -> float:
         """For one item."""
@@ -71,7 +80,7 @@ class CostModel:
         ready: dict[Value, float] = {}
         carried: dict[Value, float] = dict.fromkeys(loop.header.phis if loop else (), 0)
         for instruction in instructions:
-            share = _RARE if is_rare(instruction.block) else 1
+            share = _RARE if instruction.block in self.rare else 1
             kind, cycles, latency = self._cost(instruction, loop)
             stretch.cycles[kind] += cycles * share  # type: ignore[assignment]
             stretch.scalar_cycles += share * _scalar_cycles(instruction)
@@ -89,7 +98,10 @@ class CostModel:
             if loop in self.shapes.divergent_loops:
                 stretch.recurrence += 4
                 stretch.cycles[True, False] += 2
-        stretch.diverges = any(block in self.partial for block in blocks) and bool(loop)
+        stretch.diverges = loop in self.shapes.divergent_loops
+        stretch.is_uneven = stretch.diverges and any(
+            each.op is Op.LOAD and self.accesses.kind(each) is Access.GATHERED for each in instructions
+        )
         stretch.registers = self._pressure(instructions, loop)
         return stretch
 
@@ -124,6 +136,9 @@ class CostModel:
             return (False, each_row), 0.4 * value.type.lanes, 5
         if kind is Access.ONE_BY_ONE:
             return (True, True), 25 if can_combine(access, shape[0]) else 1.2 * self.width, 20
+        if kind is Access.GATHERED and self.accesses.runs_down(access, 4):
+            self.transposed += 1
+            return (True, True), 3 * registers, 12
         if kind is Access.GATHERED:
             return (True, each_row), self.processor.gather_cycles * self.width * (1 + value.type.lanes) / 2, 25
         cycles = {Access.CONTIGUOUS: 0.6, Access.RECORDS: 2.5}.get(kind, 2) * registers
@@ -151,9 +166,6 @@ class CostModel:
             if live.total() > most.total():
                 most = live.copy()
         return most
-
-
-_RARE = 0.02
 
 
 def _is_slow(instruction: Instruction) -> bool:

@@ -58,4 +58,6 @@ def _end_of_arena(build: Builder, info: CodeInfo) -> Value:
     x, y, z = (build.load(I64, build.offset(launch, Launch.local_size.offset + 8 * each)) for each in range(3))
     items = build.and_(build.add(build.mul(build.mul(x, y), z), ARENA_ALIGNMENT - 1), -ARENA_ALIGNMENT)
     private_bytes = build.add(build.mul(items, info.arena_bytes_per_item), info.arena_bytes)
-    return build.offset(arena, build.add(build.load(I64, build.offset(launch, Launch.local_bytes.offset)), private_bytes))
+    return build.offset(
+        arena, build.add(build.load(I64, build.offset(launch, Launch.local_bytes.offset)), private_bytes)
+    )

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
+from cruller.ir.ops import Op
 from cruller.ir.parser import ModuleSource
-from cruller.ir.types import LOCAL, round_up
+from cruller.ir.types import LOCAL, VOID, round_up
 from cruller.ir.values import Function, Module
 from cruller.opencl.abi import CodeFlag, CodeInfo
 from cruller.passes import variables
 from cruller.passes.areas import Areas
+from cruller.passes.cache_hints import STREAMED
 from cruller.passes.editing import calls_of, named_argument
 from cruller.passes.flatten_ids import flatten_ids
 from cruller.passes.lower_address_spaces import lower_address_spaces
@@ -80,6 +82,9 @@ def lower_kernel(source: ModuleSource, request: Request, processor: Processor) -
     for other in module.functions:
         if other.name.startswith("cruller."):
             module.remove(other)
+    if any(STREAMED in store.metadata for store in function.instructions(Op.STORE)):
+        for end in function.instructions(Op.RET):
+            Builder.before(end).call_named("llvm.x86.sse.sfence", VOID)
     lower_estimates(module, processor)
     keep_lines(function)
     steps = _VECTOR_STEPS if any(run.tiled or run.single for run in plan.runs) else ("sroa", "O2")

@@ -1,6 +1,7 @@
 """Prepares a work-item's function for vectors, and decides how each of its regions runs."""
 
 from dataclasses import dataclass
+from math import prod
 
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
@@ -9,9 +10,12 @@ from cruller.ir.types import LOCAL, pointer_type
 from cruller.ir.values import Argument, Function, Value, Variable
 from cruller.opencl.abi import VariantFlag
 from cruller.passes.areas import Areas
+from cruller.passes.cache_hints import add_cache_hints, write_only_buffers
+from cruller.passes.common_subexpressions import share_subexpressions
 from cruller.passes.editing import calls_of, remove_dead_code
 from cruller.passes.lower_memory_intrinsics import lower_memory_intrinsics
 from cruller.passes.lower_unshared import lower_unshared
+from cruller.passes.merge_accesses import mark_for_unrolling, merge_accesses
 from cruller.passes.narrow_addresses import narrow_addresses
 from cruller.passes.peel_in_step import peel_in_step
 from cruller.passes.private_memory import Copies, place_private_memory
@@ -58,24 +62,50 @@ def make_scalar(item: Item, areas: Areas, planner: Planner) -> None:
             planner.most_items = copies.count
     place_private_memory(function, areas, copies, interleave=True)
     scalarize(function)
-    is_wide = planner.request.variant.flags & VariantFlag.WIDE
+    _narrow(function, planner.request.variant.flags)
 
+
+def _narrow(function: Function, flags: int) -> None:
     def is_small(root: Value) -> bool:
         if isinstance(root, Argument) and root.name.startswith(("argument.", "variable.")):
-            return not is_wide or root.type is pointer_type(LOCAL)
+            return not flags & VariantFlag.WIDE or root.type is pointer_type(LOCAL)
         return isinstance(root, Variable) or (isinstance(root, Argument) and root.name.startswith(("area.", "local.")))
 
     narrow_addresses(function, is_small)
     remove_dead_code(function)
+    if flags & VariantFlag.HOT:
+        share_subexpressions(function)
+
+
+def _merge(functions: list[Function], layout: Layout, flags: int) -> list[Function]:
+    def may_overlap(first: Value, second: Value) -> bool:
+        names = [each.name for each in (first, second) if isinstance(each, Argument)]
+        if first is second or len(names) < 2:
+            return True
+        return not flags & VariantFlag.DISJOINT and not any(name.startswith(("area.", "local.")) for name in names)
+
+    one = Tile(layout.width)
+    if any([mark_for_unrolling(analyse(each, layout.order, one)) for each in functions]):
+        functions = through_llvm(functions, ["loop_unroll", *TIDY])
+        for function in functions:
+            _narrow(function, flags)
+    for function in functions:
+        if merge_accesses(function, analyse(function, layout.order, one), may_overlap):
+            remove_dead_code(function)
+    return functions
 
 
 def plan_regions(item: Item, areas: Areas, layout: Layout, planner: Planner) -> tuple[Regions, list[RegionPlan]]:
+    flags = planner.request.variant.flags
+    may_stream = planner.is_hot and flags & VariantFlag.DISJOINT and planner.processor.is_x86
+    write_only = write_only_buffers(item.function) if may_stream else set()
     regions = split_barriers(item.function, areas, layout.order, sub_groups_too=False)
     functions = [region.function for region in regions.regions]
     if len(functions) > 1:
         functions = through_llvm(functions, TIDY)
-    usual = list(functions)
+    usual = functions
     if planner.is_hot:
+        usual = functions = _merge(functions, layout, flags)
         guesses = [speculate(each, planner.request.variant.global_size, item.local_size) for each in functions]
         if any(guesses):
             usual = [guess or function for guess, function in zip(guesses, functions, strict=True)]
@@ -84,7 +114,7 @@ def plan_regions(item: Item, areas: Areas, layout: Layout, planner: Planner) -> 
             functions, usual = _tidied(functions, usual)
     for region, function in zip(regions.regions, functions, strict=True):
         region.function = function
-    return regions, [_plan(*pair, layout, planner) for pair in zip(functions, usual, strict=True)]
+    return regions, [_plan(*pair, layout, planner, write_only) for pair in zip(functions, usual, strict=True)]
 
 
 def _tidied(first: list[Function], second: list[Function]) -> tuple[list[Function], list[Function]]:
@@ -92,7 +122,7 @@ def _tidied(first: list[Function], second: list[Function]) -> tuple[list[Functio
     return both[: len(first)], both[len(first) :]
 
 
-def _plan(function: Function, usual: Function, layout: Layout, planner: Planner) -> RegionPlan:
+def _plan(function: Function, usual: Function, layout: Layout, planner: Planner, write_only: set[str]) -> RegionPlan:
     one = Tile(layout.width)
     if not planner.is_hot:
         is_whole = layout.sizes[0] and layout.sizes[0] % layout.width == 0
@@ -101,6 +131,9 @@ def _plan(function: Function, usual: Function, layout: Layout, planner: Planner)
     tiled = planner.choose_tile(usual, layout, declines=usual is not function)
     if not tiled:
         return RegionPlan(function)
-    across, down, _ = layout.sizes
+    (across, down, _), d = layout.sizes, layout.order[0]
+    onwards = {f"global_id.{d}": across or tiled.tile.span, f"group_id.{d}": 1}
+    add_cache_hints(tiled.accesses, prod(planner.request.variant.global_size), write_only, onwards)
+    tiled = Body(tiled.tile, analyse(usual, layout.order, tiled.tile, across))
     covers = across and across % tiled.tile.span == 0 and down % tiled.tile.rows == 0 and usual is function
     return RegionPlan(function, tiled, None if covers else Body(one, analyse(function, layout.order, one)))

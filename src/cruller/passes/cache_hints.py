@@ -1,0 +1,60 @@
+"""Tells the CPU how a large launch uses memory.
+
+store %x, ptr %out[%i]           =>  marked to go past the cache, if nothing reads %out and it would not fit there
+load ptr %in[%y * 4000 + %x]     =>  a prefetch of what the next group needs, where a group has rows far apart
+"""
+
+from collections.abc import Collection
+
+from cruller.analysis.accesses import Access, Accesses, indexed
+from cruller.analysis.pointers import uses_of
+from cruller.analysis.shapes import Shape, Shapes, is_plain
+from cruller.ir.builder import Builder
+from cruller.ir.constants import integer
+from cruller.ir.metadata import Metadata
+from cruller.ir.ops import Op
+from cruller.ir.types import GLOBAL, I32, VOID, pointer_type
+from cruller.ir.values import Argument, Function, Instruction
+
+LINE = 64
+STREAMED = "nontemporal"
+PREFETCH = "llvm.prefetch.p1"
+_LEAST_STREAMED = 12 << 20  # bytes: with as much input beside it, more than a core's share of the last cache
+_LEAST_PREFETCHED = 2 << 20
+_AHEAD = 4 * LINE
+
+
+def write_only_buffers(item: Function) -> set[str]:
+    """The names of arguments that are only stored through. None, if items may signal each other through memory."""
+    if any(each.ordering or "volatile" in each.flags for each in item.instructions()):
+        return set()
+    uses = {each.name: uses_of(each) for each in item.arguments if each.type is pointer_type(GLOBAL)}
+    return {name for name, use in uses.items() if not use.escapes and all(a.op is Op.STORE for a in use.accesses)}
+
+
+def add_cache_hints(accesses: Accesses, items: int, write_only: Collection[str], onwards: dict[str, int]) -> None:
+    """`items` is the launch's count. `onwards` has what the ids gain from a tile to the next one beside it."""
+    structure = accesses.shapes.structure
+    inputs: dict[Argument, Shape] = {a: (0, onwards[a.name]) for a in structure.function.arguments if a.name in onwards}
+    following = Shapes(structure, inputs)
+    for access in structure.function.instructions(Op.LOAD, Op.STORE):
+        parts, size = indexed(access.address), access.accessed_type.size
+        if not parts or parts[0].type is not pointer_type(GLOBAL) or not is_plain(access):
+            continue
+        across, down = accesses.shapes[access.address]
+        if structure.loops.depth(access.block) or across is None or down is None or not across:
+            continue
+        is_turned = accesses.kind(access) is Access.GATHERED and down == size
+        is_regular = across % LINE == 0 if is_turned else across == size and down % LINE == 0
+        if is_regular and parts[0].name in write_only and items * size >= _LEAST_STREAMED:
+            access.metadata = {STREAMED: Metadata.of("!{i32 1}")}
+        elif items * size >= _LEAST_PREFETCHED and (is_turned or abs(down) > _AHEAD):
+            _prefetch(access, following[access.address][1])
+
+
+def _prefetch(access: Instruction, step: int | None) -> None:
+    """The CPU's own prefetcher follows a few runs of memory, and no jumps."""
+    if step and (abs(step) > _AHEAD or access.op is Op.STORE):
+        build, numbers = Builder.before(access), (integer(I32, number) for number in (0, 3, 1))
+        ahead = build.offset(access.address, step * -(-_AHEAD // abs(step)))
+        build.call_named(PREFETCH, VOID, ahead, *numbers)

@@ -1,0 +1,22 @@
+"""Computes once what two instructions compute alike, where the first dominates the second."""
+
+from cruller.analysis.loops import Loops
+from cruller.ir.constants import Constant
+from cruller.ir.ops import BINARY, CASTS, Op
+from cruller.ir.values import Function, Instruction
+
+
+def share_subexpressions(function: Function) -> None:
+    """Values that left loops through phis still do."""
+    loops = Loops(function)
+    earlier: dict[tuple[object, ...], Instruction] = {}
+    for block in loops.dominators.order:
+        for instruction in block.instructions(Op.GEP, *BINARY, *CASTS):
+            operands = (each.text or each if isinstance(each, Constant) else each for each in instruction.operands)
+            key = (instruction.op, instruction.type, instruction.element_type, instruction.flags, *operands)
+            first = earlier.get(key)
+            loop = loops.innermost.get(first.block) if first else None
+            if first and loops.dominators.dominates(first.block, block) and (not loop or block in loop):
+                instruction.replace_with(first)
+            else:
+                earlier[key] = instruction
