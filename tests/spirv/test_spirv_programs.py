@@ -11,7 +11,7 @@ from harness import Worker
 from harness.spirv import compile_spirv
 from random_kernels import generate
 from random_kernels.trial import first_failure
-from spirv_producers import kernel_module
+from spirv_producers import kernel_module, kernel_text
 from test_spirv_malformed import SHADER, assemble
 
 from cruller.cli.main import main
@@ -130,3 +130,8 @@ def test_the_commands_take_it(tmp_path, capfd, words, expected):
     assert main([*words, str(path)]) == 0
     sys.stdout.flush()
     assert expected in capfd.readouterr().out
+
+
+def test_built_in_variables_among_the_constants_as_early_translators_wrote_them(run):
+    text = kernel_text({"p": "p_ulong"}, "OpStore %p_at %id").replace("Input", "UniformConstant")
+    assert run(assemble(text), np.zeros(4, np.uint64)).tolist() == [0, 1, 2, 3]

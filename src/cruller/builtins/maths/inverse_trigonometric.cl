@@ -25,7 +25,7 @@ INLINE real small_atan(real t, real radian, real half_turn) {
 
 INLINE real arctangent(real x, real radian, real half_turn) {
     real a = fabs(x), angle = small_atan(a > 1 ? reciprocal(at_most(a, 0x1p100f)) : a, radian, half_turn);
-    return copysign(a > 1 ? half_turn / 2 - angle : angle, x);
+    return copysign(a > 1 ? half_turn / 2 - (radian == 1 ? angle - PI_REST / 2 : angle) : angle, x);
 }
 
 INLINE real direction(real y, real x, real radian, real half_turn) {

@@ -70,7 +70,8 @@ def _variable(reader: Reader) -> None:
     reader.spend(len(type.text))
     require(space == space_of(result) != types.GENERIC, "its storage class does not suit its type")
     require(reader.in_block if storage == FUNCTION else not reader.body, "its storage class does not suit its place")
-    if storage == INPUT:
+    # Early versions of llvm-spirv put built-in variables among the constants.
+    if storage == INPUT or (space == types.CONSTANT and reader.decoration(Decoration.BUILT_IN) is not None):
         work_items.declare(reader, result)
         return
     alignment = reader.result_alignment = declared_alignment(reader) or type.alignment

@@ -43,6 +43,7 @@ def declare(reader: Reader, pointer: Declared) -> None:
         """For every use but a plain load."""
         require(reader.in_block, "a built-in variable can be used only in a block")
         slot = reader.build.alloca(type)
+        require(slot.type is pointer.ir, "a built-in variable that is not an Input can only be loaded")
         reader.build.store(load(reader, id), slot)
         return Operand(pointer, slot)
 
