@@ -1,5 +1,6 @@
 """Builds a kernel and runs it on NumPy arrays."""
 
+import contextlib
 import os
 import shlex
 from importlib import import_module
@@ -36,11 +37,8 @@ class Runner:
             program = cl._cl._create_program_with_il(self.context, source)
         else:
             program = cl._cl._Program(self.context, source if isinstance(source, str) else bytes(source))
-        try:
+        with self._log_on_error(program):
             program._build(options=options.encode())
-        except cl.Error as error:
-            error.add_note(program.get_build_info(self.queue.device, cl.program_build_info.LOG))
-            raise
         return program
 
     def __call__(self, source, *arguments, size=None, local=None, offset=None, options="", kernel=None):
@@ -59,7 +57,8 @@ class Runner:
             entry.set_arg(index, value)
         size = len(arrays[0]) if size is None else size
         sizes = [(each,) if isinstance(each, int) else each for each in (size, local, offset)]
-        cl.enqueue_nd_range_kernel(self.queue, entry, *sizes).wait()
+        with self._log_on_error(program):
+            cl.enqueue_nd_range_kernel(self.queue, entry, *sizes).wait()
         if os.environ.get("CRULLER_TEST_PTX") and isinstance(source, str | bytes):
             import_module("harness.ptx").check_launch(source, options, entry.function_name, *sizes[:2])
         for array, buffer in buffers.values():
@@ -68,6 +67,14 @@ class Runner:
             if array.flags.writeable:
                 array[...] = result
         return arrays[0] if arrays else None
+
+    @contextlib.contextmanager
+    def _log_on_error(self, program):
+        try:
+            yield
+        except cl.Error as error:
+            error.add_note(program.get_build_info(self.queue.device, cl.program_build_info.LOG))
+            raise
 
     def _value(self, argument, buffers):
         if isinstance(argument, Local):

@@ -185,6 +185,8 @@ def test_a_private_array_larger_than_a_stack(run_each, source):
 
 @pytest.mark.cpu_only
 def test_private_memory_past_the_limit_is_refused(run_each, device):
-    size = device.max_work_group_size
     with pytest.raises(WorkerError, match="OUT_OF_RESOURCES"):
-        run_each(LARGE, np.zeros(size, i32), i32(4096), local=size, options="-DCOUNT=500000000")
+        run_each(LARGE, np.zeros(1, i32), i32(4096), local=1, options="-DCOUNT=500000000")
+    size = device.max_work_group_size  # above this kernel's own limit, which its private memory lowers
+    with pytest.raises(WorkerError, match="INVALID_WORK_GROUP_SIZE"):
+        run_each(LARGE, np.zeros(size, i32), i32(4096), local=size, options="-DCOUNT=1000000")

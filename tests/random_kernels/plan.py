@@ -148,6 +148,7 @@ class Plan:
         self.run_length = pick([2, 3, 4, 8])
         self.counters = self._buffer("counters", pick([UINT, INT]))
         self.tally = self._buffer("tally", UINT)
+        self.tallied = pick([(), ("counters",), ("bins",), ("counters", "bins")])  # every update of these, or none
         self.atomic_kind = pick(["add", "add", "inc", "sub", "min", "max", "and", "or", "xor"])
         self.outputs = [self._output(self._buffer("out0", pick(types)))]
         if "overlap" in self.features:

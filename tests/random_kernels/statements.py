@@ -139,7 +139,7 @@ class Statements:
         new = Expression(*[f"({_ATOMIC_RESULTS[kind].format('old', 'operand')})"] * 2, (), LONG)
         change = cast(new, buffer.type).text("python")
         python = f"{buffer.name}.atomic(item, $0, '{kind}', lambda old, operand=$1: {change})"
-        if self.random.random() < 0.5:
+        if buffer.name not in self.plan.tallied:
             return [Action(c, python, operands)]
         # Whatever the order, the changes in the squares of a counter add up to the same: this checks what is returned.
         wide = new.c.replace("old", "(long)old").replace("operand", "(long)operand")

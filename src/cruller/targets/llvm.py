@@ -9,11 +9,13 @@ import llvmlite.binding as llvm
 
 
 @cache
-def target_machine(triple: str, cpu: str, features: str = "", level: int = 2) -> Any:
+def target_machine(triple: str, cpu: str, features: str = "", level: int = 2, emits: bool = True) -> Any:
+    """A machine that only optimises is not position-independent: for those, LLVM rewrites tables of pointers, and
+    ends the process over any outside address space 0."""
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     target = llvm.Target.from_triple(triple)
-    return target.create_target_machine(cpu, features, level, reloc="pic", codemodel="small")
+    return target.create_target_machine(cpu, features, level, reloc="pic" if emits else "static", codemodel="small")
 
 
 def set_option(option: str) -> None:

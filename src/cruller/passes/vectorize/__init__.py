@@ -15,6 +15,7 @@ from cruller.analysis.structure import Structure
 from cruller.ir.builder import Builder
 from cruller.ir.types import I32
 from cruller.ir.values import Function, Value
+from cruller.passes.scalarize import take_apart
 from cruller.passes.split_barriers import id_shapes
 from cruller.passes.vectorize.bundles import Bundle, Bundles, Tile, numbers, uniform
 from cruller.passes.vectorize.control import Linearizer
@@ -43,8 +44,7 @@ def vectorize(moves: Moves, accesses: Accesses, tile: Tile, first: Sequence[Valu
     bundles, shapes = Bundles(build, tile), accesses.shapes
     for argument, value in zip(shapes.structure.function.arguments, first, strict=True):
         if value:
-            shape = shapes[argument]
-            bundles.known[argument] = [Bundle(shape, [value])]
+            bundles.known[argument] = [Bundle(shapes[argument], [part]) for part in take_apart(build, value)]
     lanes = None
     if count:
         on = build.compare("ult", numbers(I32, range(tile.width)), bundles.part(uniform(count), 0, 0))

@@ -19,7 +19,7 @@ _SYMBOL_TABLE = 2
 
 @contextmanager
 def finished(module: Module, processor: Processor, steps: Sequence[str]) -> Iterator[Any]:
-    generator = processor.generator()
+    generator = processor.generator(emits=False)
     module.triple, module.data_layout = processor.triple, str(generator.target_data)
     with llvm.optimized(str(module), generator, steps) as optimized:
         yield optimized

@@ -59,14 +59,14 @@ class Processor:
     def triple(self) -> str:
         return f"{self.machine.architecture}-unknown-linux-gnu"
 
-    def generator(self, level: int = 2) -> Any:
+    def generator(self, level: int = 2, emits: bool = True) -> Any:
         """LLVM's target machine. It goes by features alone: a CPU's name that LLVM lacks ends the process."""
         features = [f"+{name}" for name in sorted(self.machine.features) if self.has_avx512 or "avx512" not in name]
         if self.is_x86:
-            return target_machine(self.triple, "x86-64", ",".join([*features, _X86_TUNING]), level)
-        return target_machine(self.triple, "generic", ",".join(features), level)
+            return target_machine(self.triple, "x86-64", ",".join([*features, _X86_TUNING]), level, emits)
+        return target_machine(self.triple, "generic", ",".join(features), level, emits)
 
 
 def portable_optimizer() -> Any:
     """For one work-item's code on any CPU. This model makes LLVM unroll loops wholly or not at all."""
-    return target_machine("x86_64-unknown-linux-gnu", "k8")
+    return target_machine("x86_64-unknown-linux-gnu", "k8", emits=False)
