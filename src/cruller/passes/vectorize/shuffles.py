@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from cruller.ir.builder import Builder
 from cruller.ir.constants import Aggregate, Integer
 from cruller.ir.ops import Op
-from cruller.ir.types import I1, I8, I32, array_type, vector_type
+from cruller.ir.types import I1, I8, I32, array_type, bit_width, int_type, vector_type
 from cruller.ir.values import Value
 from cruller.passes.vectorize.bundles import is_all
 
@@ -40,6 +40,10 @@ def permute(build: Builder, vector: Value, lanes: Value) -> Value:
         return build.shuffle(vector, None, [each.value for each in lanes.operands if isinstance(each, Integer)])
     if vector.type.scalar is I1:
         return build.compare("slt", permute(build, build.resize(vector, vector_type(I32, count), True), lanes), 0)
+    if (bits := bit_width(vector.type)) < 32:
+        # LLVM's x86 code generator can abort on indices that are wider than the elements.
+        wide = build.resize(build.bitcast(vector, vector_type(int_type(bits), count)), lanes.type)
+        return build.bitcast(build.resize(permute(build, wide, lanes), vector_type(int_type(bits), count)), vector.type)
     return build.compose(vector.type, [build.extract(vector, build.extract(lanes, at)) for at in range(count)])
 
 
