@@ -1,5 +1,7 @@
 #include "api/platform.h"
 
+#include <stdio.h>
+
 cl_int answer_extensions(Answer answer) {
     static const cl_name_version extensions[] = {CPU_EXTENSIONS};
     return ANSWER_ARRAY(extensions, COUNT(extensions));
@@ -42,12 +44,27 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_uint name, size_t capacity,
     }
 }
 
+static bool asks_for_gpu(cl_platform_id platform, cl_bitfield type) {
+    if (platform == &cuda_platform) return type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT);
+    return type & CL_DEVICE_TYPE_GPU && !(type & CL_DEVICE_TYPE_CPU);
+}
+
+static void tell_of_stand_in(void) {
+    static atomic_flag told = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&told))
+        fputs("cruller check: the program asked for a GPU, and gets the checked CPU device in its place\n", stderr);
+}
+
 cl_int clGetDeviceIDs(cl_platform_id platform, cl_bitfield type, cl_uint capacity, cl_device_id *list, cl_uint *count) {
     if (!platform) platform = &cpu_platform;
     REQUIRE_HANDLE(platform, CL_INVALID_PLATFORM);
     REQUIRE(type == CL_DEVICE_TYPE_ALL || (type && type < 2 * CL_DEVICE_TYPE_CUSTOM), CL_INVALID_DEVICE_TYPE,
             "0x%lx is no set of device types", type);
     TRY(check_list(capacity, list, count));
+    if (is_checking && asks_for_gpu(platform, type)) {
+        if (list) tell_of_stand_in();
+        platform = &cpu_platform, type = CL_DEVICE_TYPE_CPU;
+    }
     platform->find_devices();
     /* A platform's devices are of one type, and its first is the default. */
     cl_uint found = platform->device_count;

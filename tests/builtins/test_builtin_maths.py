@@ -113,7 +113,7 @@ def test_exact_functions(run_each, name):
         "remainder(x, y)": np.array([rest for rest, _ in remainders], dtype),
         "remquo(x, y, &number), number": np.int32([quotient for _, quotient in remainders]),
     }
-    check(run_each, expected, x, y, n)
+    check(run_each, expected, x, y, n, options="-cl-fp32-correctly-rounded-divide-sqrt")
 
 
 @pytest.mark.parametrize("name", REALS)

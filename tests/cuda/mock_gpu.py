@@ -77,7 +77,12 @@ def with_mock(gpus=1, logs=(), has_library=True, **settings):
             }
             script = f"import mock_gpu, {test.__module__} as tests; tests.{test.__name__}.body(mock_gpu.Mock())"
             ended = subprocess.run(
-                [sys.executable, "-c", script], env=environment, capture_output=True, text=True, timeout=120
+                [sys.executable, "-c", script],
+                env=environment,
+                cwd=tmp_path,
+                capture_output=True,
+                text=True,
+                timeout=120,
             )
             assert ended.returncode == 0, ended.stderr
             assert all(words in ended.stderr for words in logs) if logs else not ended.stderr, ended.stderr

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import sys
 import threading
 import time
 from pathlib import Path
@@ -12,6 +13,8 @@ import pytest
 import test_cuda_transfers
 from harness import Runner, find_device
 from mock_gpu import PLATFORM, with_mock
+
+from cruller.cli.main import main
 
 GROUPLESS = "kernel void k(global int *p) { p[get_global_id(0)]++; }"
 GROUPED = "kernel void k(global int *p) { p[get_group_id(0)] = get_local_id(0); }"
@@ -309,6 +312,22 @@ def test_a_later_card_gets_the_latest_ptx_that_we_know(mock):
     mock["capability"] = 120
     launcher(mock)().wait()
     assert ".target sm_90" in mock.last_ptx
+
+
+STAND_IN = """
+import numpy as np, pyopencl as cl, harness
+for platform in (each for each in cl.get_platforms() if each.vendor == "Cruller"):
+    context = cl.Context(dev_type=cl.device_type.GPU, properties=[(cl.context_properties.PLATFORM, platform)])
+    assert context.devices == platform.get_devices(cl.device_type.GPU)
+    harness.Runner(cl.CommandQueue(context))("kernel void k(global int *p) { p[4] = 1; }", np.zeros(4, np.int32), size=1)
+assert "libcuda" not in open("/proc/self/maps").read()
+"""
+
+
+@with_mock(logs=["gets the checked CPU device in its place", "out-of-bounds"], CRULLER_LOG="")
+def test_the_checker_stands_in_for_a_gpu(mock):
+    assert main(["check", "--", sys.executable, "-c", STAND_IN + "print('ended', file=open('ended', 'w'))"]) == 1
+    assert Path("ended").exists()
 
 
 @with_mock(CRULLER_THREADS="4")

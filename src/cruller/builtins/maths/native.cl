@@ -14,14 +14,17 @@ INLINE float quick_exp2(float x) {
 #endif
 }
 
+// The GPU's logarithm has an absolute error, which leaves no correct digit close to 1.
+INLINE float relative_log2(float x) { return CRULLER_GPU && fabs(x - 1) < 0x1p-11f ? (x - 1) * LOG2_E : quick_log2(x); }
+
 INLINE float quick_divide(float x, float y) { return CRULLER_GPU ? x * __cruller_reciprocal_estimate(y) : x / y; }
 
 float BUILTIN(native_exp)(float x) { return quick_exp2(x * LOG2_E); }
 float BUILTIN(native_exp2)(float x) { return quick_exp2(x); }
 float BUILTIN(native_exp10)(float x) { return quick_exp2(x * LOG2_10); }
-float BUILTIN(native_log)(float x) { return quick_log2(x) * LN2; }
-float BUILTIN(native_log2)(float x) { return quick_log2(x); }
-float BUILTIN(native_log10)(float x) { return quick_log2(x) * LOG10_2; }
+float BUILTIN(native_log)(float x) { return relative_log2(x) * LN2; }
+float BUILTIN(native_log2)(float x) { return relative_log2(x); }
+float BUILTIN(native_log10)(float x) { return relative_log2(x) * LOG10_2; }
 float BUILTIN(native_powr)(float x, float y) { return quick_exp2(y * quick_log2(x)); }
 float BUILTIN(native_sin)(float x) { return quick_sin(x); }
 float BUILTIN(native_cos)(float x) { return quick_cos(x); }

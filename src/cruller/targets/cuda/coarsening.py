@@ -7,6 +7,7 @@ items in a straight line have their loads issued together; neighbours have them 
 import math
 from dataclasses import replace
 
+from cruller.analysis.loops import Loops
 from cruller.analysis.shapes import gep_terms, is_plain, linear_terms
 from cruller.ir.ops import ACCESSES, Op
 from cruller.ir.values import Function, Instruction, Value
@@ -15,6 +16,7 @@ from cruller.targets.cuda.entry import Plan
 from cruller.targets.cuda.gpu import THREADS_PER_MULTIPROCESSOR, Gpu
 
 _MOST_INSTRUCTIONS = 250
+_MOST_BLOCKS = 3
 _MOST_ITEMS = 4
 _WIDEST_ACCESS = 16
 _FEW_THREADS, _FEW_GROUPS = 1024, 16  # every GPU holds this many on one multiprocessor
@@ -23,13 +25,17 @@ _FEW_THREADS, _FEW_GROUPS = 1024, 16  # every GPU holds this many on one multipr
 def coarsen(item: Function, plan: Plan, global_size: tuple[int, ...], gpu: Gpu) -> Plan:
     instructions = list(item.instructions())
     accesses = [each for each in instructions if each.op in ACCESSES]
-    if len(item.blocks) > 1 or len(instructions) > _MOST_INSTRUCTIONS or not all(map(is_plain, accesses)):
+    is_guarded = len(item.blocks) > 1  # by a test such as `i < n`, which folds for all but a thread's last item
+    if len(item.blocks) > _MOST_BLOCKS or any(Loops(item)):
+        return plan
+    if len(instructions) > _MOST_INSTRUCTIONS or not all(map(is_plain, accesses)):
         return plan
     waves = math.prod(global_size) // (gpu.multiprocessors * THREADS_PER_MULTIPROCESSOR)
     count = math.gcd(_MOST_ITEMS, global_size[0], 1 << max(waves.bit_length() - 1, 0))
     strides = _strides(item)
     varying = [access for access in accesses if strides.get(access.address, 0) != 0]
     adjacent = all(strides[each.address] == each.accessed_type.size <= _WIDEST_ACCESS // 2 for each in varying)
+    adjacent &= not is_guarded
     if adjacent and varying:
         count = min(count, _WIDEST_ACCESS // max(each.accessed_type.size for each in varying))
     return replace(plan, items=(count, 1, 1), adjacent=adjacent)
