@@ -6,9 +6,11 @@ from collections.abc import Callable
 from cruller.analysis.calls import intrinsic_name
 from cruller.analysis.shapes import wrap
 from cruller.ir.ops import Op
-from cruller.ir.types import bit_width
+from cruller.ir.types import Type, bit_width
 from cruller.ir.values import Instruction
 
+_PAIRS = (("eq", "ne"), ("slt", "sge"), ("sle", "sgt"), ("ult", "uge"), ("ule", "ugt"))
+OPPOSITE = dict(_PAIRS) | {second: first for first, second in _PAIRS}
 _Rule = Callable[..., int]
 _COMPARISONS: dict[str, _Rule] = {"lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge}
 _ORDERED: dict[str, _Rule] = _COMPARISONS | {"min": min, "max": max}
@@ -36,15 +38,15 @@ _ON_SIGNED: dict[str, _Rule] = {
 
 def operation_name(instruction: Instruction) -> str:
     """Empty unless `evaluate` knows it."""
-    name = intrinsic_name(instruction) if instruction.op is Op.CALL else instruction.predicate or instruction.op
-    return name if instruction.op is not Op.FCMP and (name in _ON_UNSIGNED or name in _ON_SIGNED) else ""
+    op = instruction.op
+    name = intrinsic_name(instruction) if op is Op.CALL else instruction.predicate if op is Op.ICMP else op
+    return name if name in _ON_UNSIGNED or name in _ON_SIGNED else ""
 
 
-def evaluate(instruction: Instruction, operands: list[int]) -> int:
+def evaluate(name: str, first_type: Type, result_type: Type, operands: list[int]) -> int:
     """Operands and result are unsigned."""
-    name = operation_name(instruction)
     if name in _ON_SIGNED:
-        result = _ON_SIGNED[name](*(wrap(each, bit_width(instruction.operands[0].type)) for each in operands))
+        result = _ON_SIGNED[name](*(wrap(each, bit_width(first_type)) for each in operands))
     else:
         result = _ON_UNSIGNED[name](*operands)
-    return result & (1 << bit_width(instruction.type)) - 1
+    return result & (1 << bit_width(result_type)) - 1

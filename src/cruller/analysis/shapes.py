@@ -164,7 +164,7 @@ class Shapes:
             name = instruction.callee_name
             if self._whole_group and has_effects(instruction):
                 return VARYING
-            if name in (intrinsics.SUB_GROUP_BALLOT, intrinsics.ALL_ITEMS):
+            if name.startswith((intrinsics.SUB_GROUP_BALLOT, intrinsics.ALL_ITEMS, intrinsics.FIRST_ITEM)):
                 return UNIFORM
             if name.startswith(intrinsics.SUB_GROUP_SHUFFLE):
                 return UNIFORM if self.is_uniform(operands[0]) or self.is_uniform(operands[1]) else VARYING

@@ -67,3 +67,5 @@ def barrier(build: Builder, flags: Value) -> Instruction:
 ALL_ITEMS = "cruller.all_items"
 # The ordering of an atomic operation on memory that only one thread of the CPU can reach
 UNSHARED = 'syncscope("singlethread") monotonic'
+# T (T) for an integer T, which ends the name; likewise: its operand's value for the first of those items
+FIRST_ITEM = "cruller.first_item"

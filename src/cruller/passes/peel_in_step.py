@@ -6,6 +6,7 @@
 Values must leave loops through phis. Afterwards they no longer do, until LLVM has tidied the function.
 """
 
+from cruller.analysis.evaluation import OPPOSITE
 from cruller.analysis.loops import Loop
 from cruller.analysis.shapes import Shapes
 from cruller.ir import intrinsics
@@ -14,7 +15,6 @@ from cruller.ir.ops import Op
 from cruller.ir.types import I1
 from cruller.ir.values import Block, Function, Instruction, Value
 from cruller.passes.editing import copy_blocks
-from cruller.passes.speculate import OPPOSITE
 
 _MOST_INSTRUCTIONS = 400
 

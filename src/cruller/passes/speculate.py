@@ -1,35 +1,56 @@
-"""Makes a copy of a region for the tiles that lie away from all edges, where bounds checks and clamps do nothing.
+"""Makes a copy of a region for the tiles that lie away from all edges, where checks, clamps and wraps do nothing.
 
-    if (x > 0 && x < w) out[x] = in[min(x + 1, w - 1)]    =>    if (!all_items(x > 0 && x < w && x + 1 < w)) decline
-                                                                out[x] = in[x + 1]
+    if (x < w) out[x] = in[max(x - 1, 0)]    =>    if (!all_items(x < w && x - 1 >= 0)) decline
+                                                   out[x] = in[x - 1]
+    row = i / w; column = i % w              =>    row = first_item(i) / w; column = i - row * w
+                                                   if (!all_items(column < w)) decline
 
 A copy declines by writing false through DONE. What is usual is found by trying items in the midst of the launch.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from cruller.analysis.evaluation import evaluate, operation_name
+from cruller.analysis.evaluation import OPPOSITE, evaluate, operation_name
 from cruller.analysis.shapes import linear_terms
 from cruller.ir import intrinsics
-from cruller.ir.builder import Builder
-from cruller.ir.constants import FALSE, TRUE, Integer
+from cruller.ir.builder import Builder, type_suffix
+from cruller.ir.constants import FALSE, TRUE, Integer, integer
 from cruller.ir.dominators import reverse_postorder
-from cruller.ir.ops import Op
-from cruller.ir.types import I1, POINTER, IntType
+from cruller.ir.ops import DIVISIONS, Op
+from cruller.ir.types import I1, POINTER, IntType, bit_width
 from cruller.ir.values import Function, Instruction, Value
 from cruller.passes.editing import copy_function, named_argument
+from cruller.passes.elementwise import combine
 
 DONE = "keep.done"
-_MOST_ASSUMPTIONS = 64
+_MOST_ASSUMPTIONS, _MOST_DEPTH = 96, 16
 _SAMPLES = (0.13, 0.37, 0.5, 0.71, 0.87)  # of each dimension
 _LARGE = 1 << 12  # stands for a size that is not known
+_LEAST_PERIOD = 32  # items
 _KEEPS_FIRST = {"smin": "sle", "smax": "sge", "umin": "ule", "umax": "uge"}
 
 
-def speculate(region: Function, global_size: Sequence[int], local_size: Sequence[int]) -> Function | None:
+@dataclass
+class Guess:
+    function: Function
+    periods: dict[int, int]  # by dimension: it declines a tile that crosses a multiple of so many items
+
+
+@dataclass
+class _Fact:
+    """About a value that follows from the region's arguments alone, and is affine in the ids."""
+
+    samples: list[int] | None
+    strides: dict[int, int | None]  # along each dimension in which it moves
+    is_far: bool = False  # it tells groups apart
+    depth: int = 0
+
+
+def speculate(region: Function, global_size: Sequence[int], local_size: Sequence[int]) -> Guess | None:
     """None if there is nothing to assume. Sizes that are not known are zeros."""
     copy = copy_function(region, "cruller.region", {})
-    speculator = _Speculator(copy, _samples(global_size, local_size))
+    speculator = _Speculator(copy, _argument_facts(global_size, local_size))
     for block in reverse_postorder(copy.entry):
         for instruction in block.instructions():
             speculator.visit(instruction)
@@ -39,87 +60,129 @@ def speculate(region: Function, global_size: Sequence[int], local_size: Sequence
     build, body = speculator.build, copy.entry
     copy.blocks.insert(0, copy.blocks.pop(copy.blocks.index(build.block)))
     holds: Value = TRUE
-    for assumption in speculator.assumptions:
+    for assumption in speculator.assumptions.values():
         holds = build.and_(holds, intrinsics.call_intrinsic(build, intrinsics.ALL_ITEMS, I1, assumption))
     declining = Builder(copy.add_block())
     build.branch_if(holds, body, declining.block)
     declining.store(FALSE, named_argument(copy, DONE, POINTER))
     declining.ret()
-    return copy
+    return Guess(copy, speculator.periods)
 
 
-def _samples(global_size: Sequence[int], local_size: Sequence[int]) -> dict[str, list[int]]:
-    samples: dict[str, list[int]] = {}
+def _argument_facts(global_size: Sequence[int], local_size: Sequence[int]) -> dict[str, _Fact]:
+    facts, count = dict[str, _Fact](), len(_SAMPLES)
     for d, (size, local) in enumerate(zip(global_size, local_size, strict=True)):
         size, local = size or _LARGE, local or 16
-        ids = [int(size * _SAMPLES[at * (d + 1) % len(_SAMPLES)]) for at in range(len(_SAMPLES))]
-        samples |= {f"global_id.{d}": ids, f"global_size.{d}": [size] * len(ids), f"global_offset.{d}": [0] * len(ids)}
-        samples |= {f"local_id.{d}": [each % local for each in ids], f"group_id.{d}": [each // local for each in ids]}
-    return samples
+        ids = [int(size * _SAMPLES[at * (d + 1) % count]) for at in range(count)]
+        facts[f"global_id.{d}"] = _Fact(ids, {d: 1}, is_far=True)
+        facts[f"local_id.{d}"] = _Fact([each % local for each in ids], {d: 1})
+        facts[f"group_id.{d}"] = _Fact([each // local for each in ids], {}, is_far=True)
+        facts[f"global_size.{d}"], facts[f"global_offset.{d}"] = _Fact([size] * count, {}), _Fact([0] * count, {})
+    return facts
 
 
 class _Speculator:
-    def __init__(self, function: Function, samples: Mapping[str, list[int]]) -> None:
+    def __init__(self, function: Function, known: dict[str, _Fact]) -> None:
         self.build = Builder(function.add_block())
-        self.assumptions: list[Value] = []
-        integers = [each for each in function.arguments if isinstance(each.type, IntType)]
+        self.assumptions: dict[tuple[object, ...], Value] = {}
+        self.periods: dict[int, int] = {}
         self.early: dict[Value, Value] = {}  # copies that come before the region
-        # These three hold the values that follow from arguments alone.
-        self.samples: dict[Value, list[int] | None] = {each: samples.get(each.name) for each in integers}
-        self.moving: set[Value] = {each for each in integers if each.name.startswith(("local_id", "global_id", "item"))}
-        self.far: set[Value] = {each for each in integers if each.name.startswith(("global_id", "group_id"))}
-        self.depth: dict[Value, int] = {}
+        self.facts: dict[Value, _Fact] = {
+            argument: known.get(argument.name) or _Fact(None, {})
+            for argument in function.arguments
+            if isinstance(argument.type, IntType) and argument.name not in ("item", "tile_item", "row")
+        }
+
+    def _fact(self, value: Value) -> _Fact:
+        return _Fact([value.value] * len(_SAMPLES), {}) if isinstance(value, Integer) else self.facts[value]
 
     def visit(self, instruction: Instruction) -> None:
-        name = operation_name(instruction)
+        name = operation_name(instruction) or (instruction.op if instruction.op in DIVISIONS else "")
         operands = instruction.arguments if instruction.op is Op.CALL else instruction.operands
-        if not name or not all(each in self.samples or isinstance(each, Integer) for each in operands):
+        if not name or not all(each in self.facts or isinstance(each, Integer) for each in operands):
             return
-        if instruction.op is Op.ATOMICRMW or (depth := 1 + max(self.depth.get(each, 0) for each in operands)) > 16:
+        facts = [self._fact(each) for each in operands]
+        moving = [each for each, fact in zip(operands, facts, strict=True) if fact.strides]
+        if max(fact.depth for fact in facts) >= _MOST_DEPTH:
             return
-        moving = [each for each in operands if each in self.moving]
-        is_far = any(each in self.far for each in operands)
-        if len(moving) == 1 and is_far and len(self.assumptions) < _MOST_ASSUMPTIONS:
-            other = operands[-1] if moving[0] is operands[0] else operands[0]
-            if instruction.op is Op.ICMP and (outcome := self._usual(name, *operands)) is not None:
-                self._assume(name if outcome else OPPOSITE[name], *operands)
-                return instruction.replace_with(TRUE if outcome else FALSE)
-            if name in _KEEPS_FIRST and self._usual(_KEEPS_FIRST[name], moving[0], other) is not False:
-                self._assume(_KEEPS_FIRST[name], moving[0], other)
-                return instruction.replace_with(moving[0])
-        is_affine = (
-            linear_terms(instruction) or name in ("zext", "sext", "freeze") or (name == "mul" and len(moving) == 1)
+        may_assume = len(moving) == 1 and any(f.is_far for f in facts) and len(self.assumptions) < _MOST_ASSUMPTIONS
+        if may_assume and (usual := self._usual_value(instruction, name, operands, moving[0])):
+            instruction.replace_with(usual)
+        elif instruction.op not in DIVISIONS and (strides := self._strides(instruction, facts)) is not None:
+            rows = self._rows(operands)
+            samples = None if rows is None else [evaluate(name, operands[0].type, instruction.type, r) for r in rows]
+            depth = 1 + max(fact.depth for fact in facts)
+            self.facts[instruction] = _Fact(samples, strides, any(fact.is_far for fact in facts), depth)
+
+    def _strides(self, instruction: Instruction, facts: list[_Fact]) -> dict[int, int | None] | None:
+        """None if the result is not affine."""
+        moving = [fact for fact in facts if fact.strides]
+        if not moving or instruction.op in (Op.ZEXT, Op.SEXT, Op.FREEZE):
+            return moving[0].strides if moving else {}
+        if terms := linear_terms(instruction):
+            strides: dict[int, int | None] = {}
+            for value, factor in terms:
+                for d, stride in self._fact(value).strides.items():
+                    before = strides.get(d, 0)
+                    strides[d] = None if before is None or stride is None else before + stride * factor
+            return strides
+        return dict.fromkeys(moving[0].strides) if instruction.op is Op.MUL and len(moving) == 1 else None
+
+    def _usual_value(self, instruction: Instruction, name: str, operands: list[Value], moving: Value) -> Value | None:
+        other = operands[-1] if moving is operands[0] else operands[0]
+        if instruction.op is Op.ICMP and (outcome := self._usual_outcome(name, *operands)) is not None:
+            self._assume(name if outcome else OPPOSITE[name], *operands)
+            return TRUE if outcome else FALSE
+        if name in _KEEPS_FIRST and self._usual_outcome(_KEEPS_FIRST[name], moving, other) is not False:
+            self._assume(_KEEPS_FIRST[name], moving, other)
+            return moving
+        division = _as_division(instruction) if moving is operands[0] else None
+        return self._within_one_period(moving, *division) if division else None
+
+    def _within_one_period(self, value: Value, divisor: Value, wanted: str, signed: bool) -> Value | None:
+        fact, build = self.facts[value], self.build
+        (dimension, stride), *others = fact.strides.items()
+        period = divisor.value // abs(stride) if isinstance(divisor, Integer) and stride else _LARGE
+        if others or not stride or period < _LEAST_PERIOD:
+            return None
+        self.periods[dimension] = min(period, self.periods.get(dimension, period))
+        moving, size = self._before(value), self._before(divisor)
+        first = intrinsics.call_intrinsic(
+            build, f"{intrinsics.FIRST_ITEM}.{type_suffix(value.type)}", value.type, moving
         )
-        if moving and not is_affine:
-            return
-        self.depth[instruction] = depth
-        rows = self._rows(operands)
-        self.samples[instruction] = None if rows is None else [evaluate(instruction, row) for row in rows]
-        for marked, is_marked in ((self.moving, moving), (self.far, is_far)):
-            marked.update([instruction] if is_marked else [])
+        quotient = build.binary(Op.UDIV, first, combine(build, "umax", build.freeze(size), integer(size.type, 1)))
+        start = build.mul(quotient, size)
+        rest = build.sub(moving, start)
+        self.early |= {each: each for each in (quotient, start, rest)}
+        self._assume("uge", value, start)
+        self._assume("ult", rest, divisor)
+        if signed:
+            self._assume("sge", value, integer(value.type, 0))
+            self._assume("sgt", divisor, integer(value.type, 0))
+        rows = self._rows([value, divisor])
+        samples = [(x // (by or 1), x - x % (by or 1), x % (by or 1)) for x, by in rows or ()]
+        for at, each in enumerate((quotient, start, rest)):
+            own = [sample[at] for sample in samples] if samples else None
+            self.facts[each] = _Fact(own, fact.strides if each is rest else {}, True, fact.depth)
+        return {"quotient": quotient, "start": start, "rest": rest}[wanted]
 
     def _rows(self, operands: Sequence[Value]) -> list[list[int]] | None:
-        columns = [
-            [each.value] * len(_SAMPLES) if isinstance(each, Integer) else self.samples[each] for each in operands
-        ]
-        return None if None in columns else [list(row) for row in zip(*columns, strict=True)]
+        columns = [samples for each in operands if (samples := self._fact(each).samples)]
+        return [list(row) for row in zip(*columns, strict=True)] if len(columns) == len(operands) else None
 
-    def _usual(self, predicate: str, left: Value, right: Value) -> bool | None:
+    def _usual_outcome(self, predicate: str, left: Value, right: Value) -> bool | None:
         """None where it goes both ways."""
         if predicate in ("eq", "ne"):
             return predicate == "ne"
-        rows = self._rows([left, right])
-        if rows is None:
-            is_bound = not isinstance(right if left in self.moving else left, Integer)
-            return (predicate[1] == "l") == (left in self.moving) if is_bound else None
-        probe = Instruction(Op.ICMP, I1, [left, right])
-        probe.predicate = predicate
-        outcomes = {evaluate(probe, row) for row in rows}
-        probe.set_operands(())
-        return bool(outcomes.pop()) if len(outcomes) == 1 else None
+        if rows := self._rows([left, right]):
+            outcomes = {evaluate(predicate, left.type, I1, row) for row in rows}
+            return bool(outcomes.pop()) if len(outcomes) == 1 else None
+        left_moves = bool(self._fact(left).strides)
+        return None if isinstance(right if left_moves else left, Integer) else (predicate[1] == "l") == left_moves
 
     def _assume(self, predicate: str, left: Value, right: Value) -> None:
-        self.assumptions.append(self.build.compare(predicate, self._before(left), self._before(right)))
+        if (predicate, left, right) not in self.assumptions:
+            self.assumptions[predicate, left, right] = self.build.compare(predicate, *map(self._before, (left, right)))
 
     def _before(self, value: Value) -> Value:
         if isinstance(value, Instruction) and value not in self.early:
@@ -130,5 +193,17 @@ class _Speculator:
         return self.early.get(value, value)
 
 
-_PAIRS = (("eq", "ne"), ("slt", "sge"), ("sle", "sgt"), ("ult", "uge"), ("ule", "ugt"))
-OPPOSITE = dict(_PAIRS) | {second: first for first, second in _PAIRS}
+def _as_division(instruction: Instruction) -> tuple[Value, str, bool] | None:
+    """The divisor, which result is wanted, and whether it is signed."""
+    op, other, type = instruction.op, instruction.operands[-1], instruction.type
+    if op in DIVISIONS:
+        return other, "quotient" if op in (Op.UDIV, Op.SDIV) else "rest", op in (Op.SDIV, Op.SREM)
+    if isinstance(other, Integer) and op in (Op.LSHR, Op.ASHR) and other.value < bit_width(type) - 1:
+        return integer(type, 1 << other.value), "quotient", op is Op.ASHR
+    if (
+        isinstance(other, Integer)
+        and op is Op.AND
+        and (size := abs(other.signed) + (other.signed > 0)).bit_count() == 1
+    ):
+        return integer(type, size), "rest" if other.signed > 0 else "start", False
+    return None

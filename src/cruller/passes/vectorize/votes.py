@@ -15,7 +15,7 @@ _SMALL = 1 << 20  # a stride at which a tile spans far less than 32 bits
 
 
 def is_vote(call: Instruction) -> bool:
-    return call.callee_name.startswith(("cruller.sub_group", intrinsics.ALL_ITEMS))
+    return call.callee_name.startswith(("cruller.sub_group", intrinsics.ALL_ITEMS, intrinsics.FIRST_ITEM))
 
 
 def vote(bundles: Bundles, call: Instruction, shape: Shape, mask: Mask) -> list[Bundle]:
@@ -25,6 +25,8 @@ def vote(bundles: Bundles, call: Instruction, shape: Shape, mask: Mask) -> list[
     if name == intrinsics.ALL_ITEMS:
         return [uniform(_holds_for_all(bundles, call.operands[0], mask))]
     value = bundles[call.operands[0]]
+    if name.startswith(intrinsics.FIRST_ITEM):
+        return [uniform(bundles.first(value, 0, 0))]
     if name == intrinsics.SUB_GROUP_BALLOT:
         return [uniform(build.resize(bits(build, both(build, mask.of(0, 0), bundles.part(value, 0, 0))), I32))]
     if value.shape[0] == 0:

@@ -2,17 +2,18 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from math import hypot
+from math import hypot, inf, sqrt
 
-from cruller.analysis.accesses import Access, Accesses
+from cruller.analysis.accesses import Access, Accesses, indexed
 from cruller.analysis.calls import is_elementwise
 from cruller.analysis.loops import Loop
 from cruller.analysis.shapes import Shape, dependence, is_plain
 from cruller.ir.ops import ACCESSES, DIVISIONS, FLOAT_BINARY, Op
-from cruller.ir.types import I1, FloatType, PointerType
+from cruller.ir.types import GLOBAL, I1, FloatType, PointerType, pointer_type
 from cruller.ir.values import Block, Instruction, Value
 from cruller.passes.vectorize.bundles import Tile
 from cruller.passes.vectorize.lane_by_lane import can_combine
+from cruller.passes.vectorize.votes import is_vote
 from cruller.targets.cpu.processor import Processor
 
 Kind = tuple[bool, bool]  # whether a value needs a part for each column, and for each row
@@ -21,6 +22,9 @@ _ITERATIONS = 16  # of any loop
 _WINDOW = 50  # cycles' worth of instructions that the CPU overlaps by itself
 _RARE = 0.02  # how often a block runs that the library marks so
 _UNEVEN = 1.7  # how much longer the slowest lane iterates than the average one
+_BYTES_A_CYCLE = ((8 << 20, 6), (2 << 20, 12))  # by the least size of a launch's data
+_PAGE = 4096
+_MOST_PHIS = 8  # whose recurrences are followed
 _OVERHEAD = 2  # of a tile, or an iteration
 
 
@@ -46,6 +50,9 @@ class CostModel:
         blocks: dict[Loop | None, list[Block]] = {}
         for block in loops.dominators.order:
             blocks.setdefault(loops.innermost.get(block), []).append(block)
+        self.loaded: set[tuple[object, ...]] = set()
+        self.streams: dict[Value, int] = {}  # the bytes that each item takes from a buffer, outside loops
+        self.has_short_rows = False
         self.transposed = 0  # accesses that are gathered unless a tile has several rows
         self.counts: Counter[Kind] = Counter()
         self.stretches = [self._measure(loop, own) for loop, own in blocks.items()]
@@ -61,47 +68,42 @@ class CostModel:
             busy *= 1 + 0.8 * max(0.0, live - self.processor.registers + 2) / (live + 1)
             waiting = max(stretch.recurrence, stretch.path * min(1.0, busy / _WINDOW))
             # More items agree less often. A little for each part also keeps code small where nothing is gained.
-            total += (
-                stretch.frequency
-                * (_UNEVEN if stretch.is_uneven else 1)
-                * hypot(busy, waiting)
-                * parts ** (0.15 if stretch.diverges else 0.03)
-            )
+            disagreement = parts ** (0.15 if stretch.diverges else 0.03) * (_UNEVEN if stretch.is_uneven else 1)
+            total += stretch.frequency * disagreement * hypot(busy, waiting)
         gathers = self.transposed * self.processor.gather_cycles * self.width * tile.columns
         return total + gathers * (0.5 if tile.rows in (4, 8, 16) else tile.rows)
 
+    def memory_time(self, tile: Tile, items: int) -> float:
+        """For one vector, in a launch of so many items."""
+        size = sum(self.streams.values())
+        speed = next((speed for least, speed in _BYTES_A_CYCLE if size * items >= least), inf)
+        # The prefetcher follows one run of memory in each page, and not many pages.
+        confusion = 1 + (0.5 if self.has_short_rows else 0.03) * sqrt(tile.rows - 1)
+        return size * self.width / speed * confusion
+
     def scalar_time(self) -> float:
         """For one item."""
-        return sum(each.frequency * max(each.scalar_cycles + 1, each.recurrence / 2) for each in self.stretches)
+        return sum(each.frequency * max(each.scalar_cycles + 1, each.recurrence * 0.8) for each in self.stretches)
 
     def _measure(self, loop: Loop | None, blocks: list[Block]) -> Stretch:
         stretch = Stretch(_ITERATIONS ** min(loop.depth, 3) if loop else 1)
         instructions = [instruction for block in blocks for instruction in block.contents()]
-        ready: dict[Value, float] = {}
-        carried: dict[Value, float] = dict.fromkeys(loop.header.phis if loop else (), 0)
+        latencies: dict[Instruction, float] = {}
         for instruction in instructions:
             share = _RARE if instruction.block in self.rare else 1
             kind, cycles, latency = self._cost(instruction, loop)
             stretch.cycles[kind] += cycles * share  # type: ignore[assignment]
             stretch.scalar_cycles += share * _scalar_cycles(instruction)
             self.counts[kind] += 1 + int(cycles) // 2
-            ready[instruction] = latency * share + max((ready.get(each, 0) for each in instruction.operands), default=0)
-            if instruction not in carried and (
-                waits := [carried[each] for each in instruction.operands if each in carried]
-            ):
-                carried[instruction] = latency * share + max(waits)
-        stretch.path = max(ready.values())
-        if loop:
-            stretch.recurrence = max(
-                (carried.get(each, 0) for phi in loop.header.phis for each in phi.operands), default=0
-            )
-            if loop in self.shapes.divergent_loops:
-                stretch.recurrence += 4
-                stretch.cycles[True, False] += 2
-        stretch.diverges = loop in self.shapes.divergent_loops
-        stretch.is_uneven = stretch.diverges and any(
-            each.op is Op.LOAD and self.accesses.kind(each) is Access.GATHERED for each in instructions
-        )
+            latencies[instruction] = latency * share
+        stretch.path = max(_chains(latencies, instructions).values())
+        for phi in loop.header.phis[:_MOST_PHIS] if loop else ():
+            after = _chains(latencies, [phi])
+            stretch.recurrence = max(stretch.recurrence, *(after.get(each, 0) for each in phi.operands))
+        if loop in self.shapes.divergent_loops:
+            stretch.cycles[True, False] += 2
+            stretch.diverges = True
+            stretch.is_uneven = any(i.op is Op.LOAD and self.accesses.kind(i) is Access.GATHERED for i in instructions)
         stretch.registers = self._pressure(instructions, loop)
         return stretch
 
@@ -116,6 +118,8 @@ class CostModel:
         if op is Op.BR:
             shape = dependence(self.shapes[instruction.operands[0]])
             return _kind(shape), 0.3 if shape[0] == 0 else 1.5, 0
+        if op is Op.CALL and is_vote(instruction):
+            return (False, False), 1, 3
         if op in _FREE:
             return _kind(shape), 0.5 * (op is Op.PHI and instruction.block in self.shapes.joins), 0
         if op is Op.CALL and not is_elementwise(instruction):
@@ -141,6 +145,15 @@ class CostModel:
             return (True, True), 3 * registers, 12
         if kind is Access.GATHERED:
             return (True, each_row), self.processor.gather_cycles * self.width * (1 + value.type.lanes) / 2, 25
+        parts, down = indexed(access.address), self.shapes[access.address][1]
+        if parts and not loop and parts[0].type is pointer_type(GLOBAL):
+            self.streams[parts[0]] = access.accessed_type.size
+            self.has_short_rows |= 0 < abs(down or 0) < _PAGE
+        if kind is Access.CONTIGUOUS and access.op is Op.LOAD and parts and down:
+            # A load that the row above makes too costs nothing in further rows.
+            place = (access.block, *parts[:3])
+            each_row = not any((*place, parts[3] + step) in self.loaded for step in (down, -down))
+            self.loaded.add((*place, parts[3]))
         cycles = {Access.CONTIGUOUS: 0.6, Access.RECORDS: 2.5}.get(kind, 2) * registers
         return (True, each_row), cycles, 7
 
@@ -168,6 +181,17 @@ class CostModel:
         return most
 
 
+def _chains(latencies: dict[Instruction, float], starts: list[Instruction]) -> dict[Value, float]:
+    """When each instruction that depends on `starts` has its result."""
+    ready: dict[Value, float] = {}
+    is_start = set(starts)
+    for instruction, latency in latencies.items():
+        waits = [ready[each] for each in instruction.operands if each in ready]
+        if waits or instruction in is_start:
+            ready[instruction] = latency + max(waits, default=0)
+    return ready
+
+
 def _is_slow(instruction: Instruction) -> bool:
     if instruction.op in DIVISIONS:
         return not instruction.operands[1].is_constant
@@ -178,7 +202,7 @@ def _scalar_cycles(instruction: Instruction) -> float:
     if instruction.op in ACCESSES:
         return 0.4 * instruction.accessed_type.lanes if is_plain(instruction) else 1.5
     if instruction.op is Op.CALL and not is_elementwise(instruction):
-        return 20
+        return 0 if is_vote(instruction) else 20
     return 0 if instruction.op in _FREE else 4 if _is_slow(instruction) else 0.3
 
 

@@ -13,6 +13,7 @@ from cruller.passes import item_function, variables
 from cruller.passes.editing import calls_of
 from cruller.passes.inline_all import inline_all
 from cruller.passes.irreducible import repair_irreducible
+from cruller.passes.keep_conditional import hide_costly_calls, show_costly_calls
 from cruller.passes.make_safe import fuse_multiply_adds, make_safe, remove_unset_fills
 from cruller.targets import llvm
 from cruller.targets.cpu.long_functions import item_optimizations
@@ -59,11 +60,14 @@ def make_item(source: ModuleSource, request: Request, processor: Processor) -> I
     item_function.bound_queries(module, variant, local_size)
     variables.make_external(module, shared)
     inline_all(function)
+    hide_costly_calls(module)
+    llvm.set_option("-speculate-one-expensive-inst=false")
     llvm.set_option(f"-unroll-threshold={600 if variant.flags & VariantFlag.HOT else 150}")
     (function,) = through_llvm([function], ["always_inliner", "sroa", *item_optimizations(function)])
 
     module = function.module
     remove_unset_fills(module)
+    show_costly_calls(module)
     item_function.remove_escapes(module)
     for hint in (call for name in _HINTS for call in calls_of(module, name)):
         hint.erase()

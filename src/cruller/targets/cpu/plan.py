@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from math import prod
+from math import hypot, prod
 
 from cruller.analysis.accesses import Accesses
 from cruller.analysis.locks import waiting_access
@@ -79,8 +79,8 @@ class Planner:
         model = CostModel(analyse(self.item.function, layout.order, one), self.processor, layout.width)
         return model.time(one) * -(-length // layout.width) / length * (1.3 if layout.order[0] else 1)
 
-    def choose_tile(self, region: Function, layout: Layout, declines: bool) -> Body | None:
-        """None where the region runs faster one item at a time."""
+    def choose_tile(self, region: Function, layout: Layout, periods: dict[int, int] | None) -> Body | None:
+        """None where the region runs faster one item at a time. `periods` are those of a `Guess`."""
         width, one = layout.width, Tile(layout.width)
         if self.item.has_sub_groups:
             return Body(one, analyse(region, layout.order, one))
@@ -94,12 +94,15 @@ class Planner:
         def cost(tile: Tile) -> float:
             """For each vector. What whole tiles leave over runs in single vectors."""
             covered = _share(across, tile.span) * _share(down, tile.rows)
-            if declines:
+            if periods is not None:
+                for d, step in zip(layout.order, (tile.span, tile.rows), strict=False):
+                    covered *= 1 if periods.get(d, step) % step == 0 else max(0, 1 - step / periods[d])
                 covered *= max(0, 1 - tile.span / whole_across) * (1 - (tile.rows - 1) / whole_down)
             time = model.time(tile, layout.sizes[0] == tile.span) / (tile.columns * tile.rows)
             return covered * time + (1 - covered) * model.time(one) * 1.3
 
-        best = min(tiles, key=cost, default=one)
+        items = prod(self.request.variant.global_size)
+        best = min(tiles, key=lambda tile: hypot(cost(tile), model.memory_time(tile, items)), default=one)
         if forced := os.environ.get("TILE"):
             best = Tile(width, *map(int, forced.split(",")))
         elif not self.request.width and model.scalar_time() * width < cost(best):

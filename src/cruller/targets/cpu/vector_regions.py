@@ -13,6 +13,7 @@ from cruller.passes.areas import Areas
 from cruller.passes.cache_hints import add_cache_hints, write_only_buffers
 from cruller.passes.common_subexpressions import share_subexpressions
 from cruller.passes.editing import calls_of, remove_dead_code
+from cruller.passes.lower_idioms import lower_idioms
 from cruller.passes.lower_memory_intrinsics import lower_memory_intrinsics
 from cruller.passes.lower_unshared import lower_unshared
 from cruller.passes.merge_accesses import mark_for_unrolling, merge_accesses
@@ -54,6 +55,7 @@ def make_scalar(item: Item, areas: Areas, planner: Planner) -> None:
     """Leaves only scalars, with 32-bit offsets where they suffice, and nothing on the stack."""
     function = item.function
     lower_memory_intrinsics(function)
+    lower_idioms(function)
     if calls_of(function.module, intrinsics.BARRIER):
         copies = Copies(known_pitch(item.local_size), "item")
     else:
@@ -77,22 +79,23 @@ def _narrow(function: Function, flags: int) -> None:
         share_subexpressions(function)
 
 
-def _merge(functions: list[Function], layout: Layout, flags: int) -> list[Function]:
+def _unrolled(functions: list[Function], layout: Layout, flags: int) -> list[Function]:
+    if any([mark_for_unrolling(analyse(each, layout.order, Tile(layout.width))) for each in functions]):
+        functions = through_llvm(functions, ["loop_unroll", *TIDY])
+        for function in functions:
+            _narrow(function, flags)
+    return functions
+
+
+def _merge(function: Function, layout: Layout, flags: int) -> None:
     def may_overlap(first: Value, second: Value) -> bool:
         names = [each.name for each in (first, second) if isinstance(each, Argument)]
         if first is second or len(names) < 2:
             return True
         return not flags & VariantFlag.DISJOINT and not any(name.startswith(("area.", "local.")) for name in names)
 
-    one = Tile(layout.width)
-    if any([mark_for_unrolling(analyse(each, layout.order, one)) for each in functions]):
-        functions = through_llvm(functions, ["loop_unroll", *TIDY])
-        for function in functions:
-            _narrow(function, flags)
-    for function in functions:
-        if merge_accesses(function, analyse(function, layout.order, one), may_overlap):
-            remove_dead_code(function)
-    return functions
+    if merge_accesses(function, analyse(function, layout.order, Tile(layout.width)), may_overlap):
+        remove_dead_code(function)
 
 
 def plan_regions(item: Item, areas: Areas, layout: Layout, planner: Planner) -> tuple[Regions, list[RegionPlan]]:
@@ -103,18 +106,23 @@ def plan_regions(item: Item, areas: Areas, layout: Layout, planner: Planner) -> 
     functions = [region.function for region in regions.regions]
     if len(functions) > 1:
         functions = through_llvm(functions, TIDY)
-    usual = functions
+    usual, periods = functions, [dict[int, int]() for _ in functions]
     if planner.is_hot:
-        usual = functions = _merge(functions, layout, flags)
+        usual = functions = _unrolled(functions, layout, flags)
         guesses = [speculate(each, planner.request.variant.global_size, item.local_size) for each in functions]
         if any(guesses):
-            usual = [guess or function for guess, function in zip(guesses, functions, strict=True)]
+            periods = [guess.periods if guess else {} for guess in guesses]
+            usual = [guess.function if guess else function for guess, function in zip(guesses, functions, strict=True)]
             functions, usual = _tidied(functions, usual)
+            for function in (each for each in usual if each not in functions):
+                _narrow(function, flags)
         if any([peel_in_step(each, analyse(each, layout.order, Tile(layout.width)).shapes) for each in usual]):
             functions, usual = _tidied(functions, usual)
+        for function in dict.fromkeys([*functions, *usual]):
+            _merge(function, layout, flags)
     for region, function in zip(regions.regions, functions, strict=True):
         region.function = function
-    return regions, [_plan(*pair, layout, planner, write_only) for pair in zip(functions, usual, strict=True)]
+    return regions, [_plan(*each, layout, planner, write_only) for each in zip(functions, usual, periods, strict=True)]
 
 
 def _tidied(first: list[Function], second: list[Function]) -> tuple[list[Function], list[Function]]:
@@ -122,13 +130,15 @@ def _tidied(first: list[Function], second: list[Function]) -> tuple[list[Functio
     return both[: len(first)], both[len(first) :]
 
 
-def _plan(function: Function, usual: Function, layout: Layout, planner: Planner, write_only: set[str]) -> RegionPlan:
+def _plan(
+    function: Function, usual: Function, periods: dict[int, int], layout: Layout, planner: Planner, write_only: set[str]
+) -> RegionPlan:
     one = Tile(layout.width)
     if not planner.is_hot:
         is_whole = layout.sizes[0] and layout.sizes[0] % layout.width == 0
         body = Body(one, analyse(function, layout.order, one))
         return RegionPlan(function, body, None) if is_whole else RegionPlan(function, None, body)
-    tiled = planner.choose_tile(usual, layout, declines=usual is not function)
+    tiled = planner.choose_tile(usual, layout, None if usual is function else periods)
     if not tiled:
         return RegionPlan(function)
     (across, down, _), d = layout.sizes, layout.order[0]
