@@ -1,4 +1,5 @@
 #include "api/entry.h"
+#include "core/svm.h"
 
 static cl_int create_buffer(cl_context context, const cl_properties *properties, cl_bitfield flags, size_t size,
                             void *host_pointer, cl_mem *buffer) {
@@ -7,6 +8,9 @@ static cl_int create_buffer(cl_context context, const cl_properties *properties,
     TRY(check_memory_flags(&flags, host_pointer, NULL));
     uint64_t limit = context->devices[0]->max_allocation;
     REQUIRE(size && size <= limit, CL_INVALID_BUFFER_SIZE, "the size %zu is not between 1 and %lu", size, limit);
+    bool is_shared = flags & CL_MEM_USE_HOST_PTR && svm_contains(context, host_pointer, 0);
+    REQUIRE(!is_shared || svm_contains(context, host_pointer, size), CL_INVALID_BUFFER_SIZE,
+            "%zu bytes pass the end of the shared allocation", size);
     TRY(memory_create(context, CL_MEM_OBJECT_BUFFER, flags, size, host_pointer, buffer));
     (*buffer)->has_properties = properties;
     return CL_SUCCESS;

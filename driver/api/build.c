@@ -124,8 +124,10 @@ static cl_int make_part(const Order *order, cl_program program, ProgramPart *par
 
 static bool is_ordered(const Order *order, const ProgramPart *part) {
     if (order->step == LINKING) return link_input(order->inputs[0], part->device, NULL).data;
-    for (cl_uint index = 0; index < order->device_count; index++)
-        if (order->devices[index] == part->device) return true;
+    /* What is built for a device also serves its sub-devices. */
+    for (cl_device_id device = part->device; device; device = device->parent)
+        for (cl_uint index = 0; index < order->device_count; index++)
+            if (order->devices[index] == device) return true;
     return !order->devices;
 }
 

@@ -98,7 +98,7 @@ cl_int program_create(cl_context context, Origin origin, cl_uint count, const cl
 ProgramPart *program_part(cl_program program, cl_device_id device) {
     for (cl_uint index = 0; index < program->part_count; index++)
         if (program->parts[index].device == device) return &program->parts[index];
-    return NULL;
+    return IS_VALID(device) ? program_part(program, device->parent) : NULL; /* a parent's code serves a sub-device */
 }
 
 Bytes part_binary(const ProgramPart *part) { return part->build ? part->build->compiled->binary : part->given_binary; }

@@ -52,8 +52,8 @@ def test_timers_are_the_monotonic_clock(device):
 
 
 PARTITIONS = """
-import pyopencl as cl
-from harness import find_device
+import numpy, pyopencl as cl
+from harness import Runner, find_device
 EQUALLY, COUNTS, root = 0x1086, 0x1087, find_device()
 def units(device, *properties):
     try:
@@ -67,6 +67,10 @@ assert units(root, COUNTS, 4, 4, 0) == units(root, COUNTS, -1, 0) == "INVALID_DE
 small, large = root.create_sub_devices([COUNTS, 1, 6, 0])
 assert units(large, EQUALLY, 2) == [2, 2, 2] and units(small, EQUALLY, 1) == "INVALID_VALUE"
 assert large.parent_device == root and large.partition_type == [COUNTS, 1, 6, 0, 0] and not root.partition_type
+context = cl.Context([root, small])
+program = cl._cl._Program(context, "kernel void k(global int *p) { *p = 3; }")
+program._build(options=b"", devices=[root])
+assert Runner(cl.CommandQueue(context, small))(program, numpy.int32([0])) == 3
 print("done")
 """
 

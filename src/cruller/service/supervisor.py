@@ -22,6 +22,7 @@ from cruller.service.settings import Settings, read_settings
 
 IDLE_SECONDS = 300  # then it gives its memory back; the driver starts another when it needs one
 MAX_WORKERS = 8
+JOBS_PER_WORKER = 400  # llvmlite loses about 20 KB with each kernel, which only a new process gets back
 # Low enough to yield to a build that somebody waits for; high enough to finish beside kernels that fill every core.
 BACKGROUND_NICENESS = 3
 _BACKGROUND_PATIENCE = 10
@@ -51,6 +52,7 @@ class Worker:
         self.background = background
         self.job: Job | None = None
         self.deadline = 0.0
+        self.jobs_started = 0
         self.output = toolchain.memory_file()
         self.channel, far_end = socket.socketpair()
         self.pid = os.fork()
@@ -84,6 +86,7 @@ class Worker:
 
     def start(self, job: Job) -> None:
         self.job = job
+        self.jobs_started += 1
         self.deadline = time.monotonic() + job.settings.seconds * (_BACKGROUND_PATIENCE if job.background else 1)
         os.ftruncate(self.output, 0)
         os.lseek(self.output, 0, os.SEEK_SET)
@@ -184,6 +187,8 @@ class Supervisor:
         job.finish(reply)
         if job.settings.passes and job.key.task is not Task.CODE:
             self._bury(which, overdue=False)  # a user's pass may have changed anything in that process
+        elif which.jobs_started >= JOBS_PER_WORKER:
+            self._bury(which, overdue=False)
         if job.key.task is Task.CODE and not self.has_warmed and _expects_variants(job):
             with suppress(OSError):
                 self._hire(background=True, warm_up=job.key)

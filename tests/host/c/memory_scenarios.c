@@ -129,6 +129,7 @@ static void shared_memory(Session s) {
     CHECK(shared[0] == 303);
     OK(clEnqueueSVMUnmap(s.queue, shared, NO_EVENTS));
     EXPECT(CL_MEM_COPY_OVERLAP, clEnqueueSVMMemcpy(s.queue, CL_TRUE, shared, shared + 1, 8, NO_EVENTS));
+    CALL(CL_INVALID_BUFFER_SIZE, clCreateBuffer, s.context, CL_MEM_USE_HOST_PTR, 256, shared + 1);
     clSVMFree(s.context, shared + 1); /* not an allocation, so nothing happens */
 
     void *spare = clSVMAlloc(s.context, 0, 1, 0);
