@@ -17,6 +17,8 @@ SAME_BITS = {
     **{f"width{width}": {"CRULLER_VECTOR_WIDTH": str(width), "CRULLER_SPECIALIZE": "never"} for width in (1, 4, 8, 16)},
     "general": {"CRULLER_SPECIALIZE": "never"},
     "hot": {"CRULLER_SPECIALIZE": "always"},
+    # A set width keeps the cost model from choosing scalar code, and narrow vectors fit more tiles in a small group.
+    **{f"hot{width}": {"CRULLER_VECTOR_WIDTH": str(width), "CRULLER_SPECIALIZE": "always"} for width in (4, 16)},
 }
 
 

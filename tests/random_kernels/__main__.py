@@ -8,6 +8,7 @@ python -m random_kernels 17 --print              only shows the kernel
 
 import argparse
 import os
+import random
 import re
 import sys
 import tempfile
@@ -25,6 +26,7 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("kernels", nargs="+", metavar="SEED|FIRST:END|FILE")
     parser.add_argument("--configurations", default=",".join(QUICK), help=f"'all', or of {', '.join(CONFIGURATIONS)}")
+    parser.add_argument("--each", type=int, metavar="N", help="give each kernel only N of the configurations")
     parser.add_argument("--without", default="", help=f"features to leave out, of {', '.join(sorted(FEATURES))}")
     parser.add_argument("--options", default="", help="more build options, as in --options=-g")
     parser.add_argument("--platform", default="Cruller")
@@ -54,14 +56,15 @@ def main(options, cache):
     count = failures = 0
     for label, case, program in kernels_of(options):
         count += 1
+        chosen = dict(random.Random(label).sample(list(workers.items()), options.each)) if options.each else workers
         if options.print:
             print(case.saved())
-        elif failure := first_failure(case, workers):
+        elif failure := first_failure(case, chosen):
             failures += 1
             print(f"{label}: {failure[0]}: {failure[1]}", flush=True)
             if options.shrink and program:
                 options.shrink.mkdir(parents=True, exist_ok=True)
-                text = shrunk(program, workers, *failure).saved()
+                text = shrunk(program, chosen, *failure).saved()
                 (options.shrink / f"{label}.cl").write_text(f"// {failure[0]}: {failure[1].splitlines()[-1]}\n{text}")
     for worker in workers.values():
         worker.close()
