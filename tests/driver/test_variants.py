@@ -1,0 +1,91 @@
+"""When a kernel gets hot variants, and that none runs where its promise does not hold."""
+
+import re
+
+import pytest
+
+pytestmark = pytest.mark.cpu_only
+
+# `launch(step)` adds `step` to each element, after about a millisecond of other work.
+SETUP = """
+    import os, time
+    kernel = run.build('''kernel void add(global uint *p, uint step, uint rounds) {
+        uint x = get_global_id(0);
+        for (uint i = 0; i < rounds; i++) x = x * x + 1;
+        p[get_global_id(0)] += step + (x == 3);  // no square plus 1 is 3
+    }''').all_kernels()[0]
+    values = np.zeros(4096, np.uint32)
+    buffer, total = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=values), 0
+
+    def launch(step, rounds=2000):
+        global total
+        kernel(queue, values.shape, None, buffer, np.uint32(step), np.uint32(rounds))
+        total += step
+        cl.enqueue_copy(queue, values, buffer)
+        assert (values == total % 2**32).all()
+
+    log = os.memfd_create("log")
+    os.dup2(2, 100)
+    os.dup2(log, 2)
+    sys.stderr = open(100, "w")
+    def logged():
+        return os.pread(log, 1 << 20, 0).decode()
+"""
+REPORT = "\n    print(logged())"
+
+
+@pytest.fixture
+def variants(script, tmp_path):
+    """Runs the text after SETUP, and gives the mask of fixed arguments of each variant that was loaded."""
+
+    def run(text, policy=""):
+        settings = {"CRULLER_LOG": "1", "CRULLER_SPECIALIZE": policy, "CRULLER_CACHE_DIR": str(tmp_path / "cache")}
+        output = script(SETUP + text + REPORT, **settings).stdout
+        return [int(mask, 16) for mask in re.findall(r"hot variant ready.* fixed arguments (\w+)", output)]
+
+    return run
+
+
+def test_a_hot_kernel_gets_a_variant_and_the_next_run_has_it_at_once(variants):
+    assert variants("    while 'hot variant' not in logged(): launch(1)\n    launch(1); launch(2)") == [0b110]
+    assert variants("    launch(1); assert 'starting the compiler' not in logged()") == [0b110]
+
+
+def test_a_kernel_that_hardly_runs_gets_none(variants):
+    assert variants("    launch(1, 1)\n    time.sleep(1)") == []
+
+
+def test_none_is_made_where_none_is_wanted(variants):
+    assert variants("    for _ in range(300): launch(1)\n    time.sleep(1)", "never") == []
+
+
+def test_an_argument_that_keeps_changing_is_left_open(variants):
+    masks = variants("""
+    step = 0
+    while "fixed arguments 0x4" not in logged():
+        launch(step := step + 1)
+    for _ in range(500):
+        launch(step := step + 1)
+    """)
+    assert masks in ([0b100], [0b110, 0b100])
+
+
+def test_variants_are_bounded_and_the_last_serves_any_launch(variants):
+    assert variants("    for step in range(40): launch(step, 1)", "always") == [0b110] * 15 + [0]
+
+
+def test_a_variant_serves_only_launches_that_keep_its_promise(script):
+    text = """
+        program = run.build('''kernel void f(global int *out, global const int *in, int n) {
+            size_t id = get_global_id(0);
+            out[id] = n + get_local_size(0) + 100 * get_global_size(0);
+            out[id] += in[id];
+        }''')
+        for n, size, local, offset, overlaps in 2 * [(1, 64, 8, 0, False), (2, 64, 8, 0, False), (1, 32, 8, 0, False),
+                                                     (1, 64, 4, 0, False), (1, 64, 8, 3, False), (1, 64, 8, 0, True)]:
+            out, expected = np.zeros(70, np.int32), np.zeros(70, np.int32)
+            run(program, out, out if overlaps else np.zeros(70, np.int32), np.int32(n), size=size, local=local, offset=offset)
+            expected[offset : offset + size] = (n + local + 100 * size) * (1 + overlaps)
+            assert (out == expected).all()
+    """
+    assert script(text, CRULLER_SPECIALIZE="always", CRULLER_LOG="1").stderr.count("hot variant ready") == 6
