@@ -30,7 +30,7 @@ def _plain(value):
 
 
 class RawApi:
-    """`api.Finish(queue)` is the error's name. A function that creates gives that too, and leaves its result in `made`."""
+    """`api.Finish(queue)` is the error's name. A function that creates leaves its result in `made`."""
 
     def __init__(self, platform):
         self.table = (c_void_p * len(DISPATCH)).from_address(c_void_p.from_address(platform.int_ptr).value)

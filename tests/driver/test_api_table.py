@@ -8,7 +8,7 @@ import pytest
 
 from cruller.opencl.api import DISPATCH
 from cruller.opencl.constants import CONSTANTS
-from cruller.toolchain import ZIG
+from cruller.toolchain import zig_path
 
 pytestmark = pytest.mark.cpu_only
 
@@ -17,15 +17,17 @@ pytestmark = pytest.mark.cpu_only
 def headers(tool):
     folder = Path(tool("clinfo")).parents[1] / "include"
     if not (folder / "CL" / "cl_icd.h").exists():
-        tool("opencl-c-headers")
+        tool("opencl-headers")
     return folder
 
 
 def compile_against(headers, folder, lines):
     (folder / "CL").symlink_to(headers / "CL")
-    source = "\n".join(["#define CL_TARGET_OPENCL_VERSION 300", "#include <CL/cl_icd.h>", "#include <stddef.h>", *lines])
+    source = "\n".join(
+        ["#define CL_TARGET_OPENCL_VERSION 300", "#include <CL/cl_icd.h>", "#include <stddef.h>", *lines]
+    )
     (folder / "check.c").write_text(source)
-    command = [ZIG, "cc", "-c", "-w", f"-I{folder}", folder / "check.c", "-o", folder / "check.o"]
+    command = [zig_path(), "cc", "-c", "-w", f"-I{folder}", folder / "check.c", "-o", folder / "check.o"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
 
@@ -42,7 +44,9 @@ def test_the_dispatch_table_has_the_order_of_the_headers(headers, tmp_path):
     text = (headers / "CL" / "cl_icd.h").read_text()
     slots = {function.name: slot for slot, function in enumerate(DISPATCH) if f" {function.name};" in text}
     assert len(slots) > 130
-    lines = [f'_Static_assert(offsetof(cl_icd_dispatch, {name}) == 8 * {slot}, "{name}");' for name, slot in slots.items()]
+    lines = [
+        f'_Static_assert(offsetof(cl_icd_dispatch, {name}) == 8 * {slot}, "{name}");' for name, slot in slots.items()
+    ]
     compile_against(headers, tmp_path, lines)
 
 

@@ -79,7 +79,9 @@ def test_a_buffer_may_pass_four_gibibytes(context, queue, run):
     if size > queue.device.max_mem_alloc_size:
         pytest.skip("the device has too little memory")
     buffer, result = cl.Buffer(context, 0, size), np.zeros(64, np.uint8)
-    kernel = run.build("kernel void mark(global uchar *p) { p[get_global_id(0)] = get_global_id(0) >> 32; }").all_kernels()[0]
+    kernel = run.build(
+        "kernel void mark(global uchar *p) { p[get_global_id(0)] = get_global_id(0) >> 32; }"
+    ).all_kernels()[0]
     kernel.set_arg(0, buffer)
     cl.enqueue_nd_range_kernel(queue, kernel, (64,), None, ((1 << 32) - 32,))
     cl.enqueue_copy(queue, result, buffer, src_offset=(1 << 32) - 32)

@@ -143,6 +143,8 @@ def test_an_empty_range_only_waits(api, queue, run):
 
 @pytest.mark.long
 def test_a_launch_may_have_more_than_four_billion_groups(run):
-    source = "kernel void f(global ulong *p) { if (get_group_id(0) % (1 << 30) == 5) p[get_group_id(0) >> 30] = get_global_id(0); }"
+    source = """kernel void f(global ulong *p) {
+        if (get_group_id(0) % (1 << 30) == 5) p[get_group_id(0) >> 30] = get_global_id(0);
+    }"""
     result = run(source, np.zeros(5, np.uint64), size=(1 << 32) + 6, local=1)
     assert result.tolist() == [(index << 30) + 5 for index in range(5)]

@@ -84,7 +84,8 @@ def test_a_variant_serves_only_launches_that_keep_its_promise(script):
         for n, size, local, offset, overlaps in 2 * [(1, 64, 8, 0, False), (2, 64, 8, 0, False), (1, 32, 8, 0, False),
                                                      (1, 64, 4, 0, False), (1, 64, 8, 3, False), (1, 64, 8, 0, True)]:
             out, expected = np.zeros(70, np.int32), np.zeros(70, np.int32)
-            run(program, out, out if overlaps else np.zeros(70, np.int32), np.int32(n), size=size, local=local, offset=offset)
+            other = out if overlaps else out.copy()
+            run(program, out, other, np.int32(n), size=size, local=local, offset=offset)
             expected[offset : offset + size] = (n + local + 100 * size) * (1 + overlaps)
             assert (out == expected).all()
     """
