@@ -60,6 +60,7 @@ def host(start_host):
 @pytest.fixture
 def value(run):
     """What an integer expression comes to in a kernel."""
+
     def evaluate(expression, before="", options=""):
         source = f"{before}\nkernel void k(global int *p) {{ *p = {expression}; }}"
         return run(source, np.zeros(1, np.int32), options=options)[0]

@@ -27,6 +27,7 @@ from cruller.frontend.options import MAX_OPTION_BYTES, parse_link_options, parse
         ("-cl-fast-relaxed-math", "__FAST_RELAXED_MATH__", 1),
         ("-cl-single-precision-constant", "sizeof 1.0", 4),
         ("-cl-nv-verbose -cl-nv-maxrregcount=32 -cl-intel-no-prera-scheduling -O3 -fno-bin-llvmir", "3", 3),
+        ("-Wb,-simplifycfg-sink-common=0 -mcumode -auto-prefetch-level=0 -ffp-contract=off -g0", "3", 3),
         ("-cl-mad-enable -cl-denorms-are-zero -cl-opt-disable -cl-no-signed-zeros -cl-finite-math-only -g", "3", 3),
         (" ".join(f"-D NAME_{index}={index}" for index in range(500)), "NAME_499", 499),
     ],
@@ -36,7 +37,7 @@ def test_options_take_effect(value, options, expression, expected):
     assert value(expression, options=options) == expected
 
 
-@pytest.mark.parametrize("spelling", ['-I "{}"', '-I"{}"', "-I '{}'", '"-I{}"'])
+@pytest.mark.parametrize("spelling", ['-I "{}"', '-I"{}"', "-I '{}'", '"-I{}"', '-isystem "{}"'])
 def test_an_include_folder_may_hold_spaces(value, tmp_path, spelling):
     (folder := tmp_path / "a b; é").mkdir()
     (folder / "x.h").write_text("#define X 8")

@@ -90,13 +90,14 @@ print(value("2"))
 _SABOTAGE = """
 _working = compile_kernel
 def compile_kernel(source, request, machine):
-    import os
+    import os, signal
     if request.width != 1 and request.signature.name == "raises":
         raise KeyError("sabotage")
     if request.width != 1 and request.signature.name == "crashes" or request.signature.name == "hopeless":
         os.abort()
     while request.width != 1 and request.signature.name == "spins":
-        pass
+        if signal.getitimer(signal.ITIMER_PROF)[0] > 1:
+            signal.setitimer(signal.ITIMER_PROF, 0.01)  # as though the budget were nearly spent
     return _working(source, request, machine)
 """
 
@@ -108,7 +109,7 @@ def test_a_failing_vectoriser_falls_back_to_width_1(start_host, tmp_path):
     (tmp_path / "cruller.icd").write_text(f"{package}/libcruller.so\n")
     code = """
 for name, strict in ("raises", ""), ("crashes", ""), ("spins", ""), ("hopeless", ""), ("raises", "1"):
-    os.environ.update(CRULLER_STRICT=strict, CRULLER_BUILD_SECONDS="6" if name == "spins" else "")
+    os.environ["CRULLER_STRICT"] = strict
     program = run.build(f"kernel void {name}(global int *p) {{ *p = 5; }}")
     try:
         print(run(program, np.zeros(1, np.int32))[0], end=" ")
@@ -118,12 +119,14 @@ for name, strict in ("raises", ""), ("crashes", ""), ("spins", ""), ("hopeless",
 """
     output, log = start_host(code, OCL_ICD_VENDORS=tmp_path, CRULLER_LOG="1").communicate()
     assert output.splitlines() == ["5 False"] * 3 + ["OUT_OF_RESOURCES True"] * 2
-    assert log.count("runs at width 1") == 3 and "sabotage" in log and "signal 6" in log and "limit of 1.5 s" in log
+    assert log.count("runs at width 1") == 3 and "sabotage" in log and "signal 6" in log and "limit of 30 s" in log
 
 
 def test_the_host_s_python_settings_do_not_reach_the_compiler(host, tmp_path):
     (tmp_path / "ctypes.py").write_text("raise SystemExit")
-    code = f"os.environ.update(PYTHONPATH={str(tmp_path)!r}, PYTHONHOME='/none', LD_PRELOAD='/none.so'); print(value(4))"
+    code = (
+        f"os.environ.update(PYTHONPATH={str(tmp_path)!r}, PYTHONHOME='/none', LD_PRELOAD='/none.so'); print(value(4))"
+    )
     assert host(f"os.chdir({str(tmp_path)!r}); {code}") == "4"
 
 

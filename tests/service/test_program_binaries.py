@@ -92,6 +92,8 @@ def test_a_link_needs_one_definition(context, definitions):
 
 
 def test_static_functions_of_one_name_stay_apart(run):
-    first = compiled(run.context, "static int s() { return 1; } int f(int); kernel void k(global int *p) { *p = f(s()); }")
+    first = compiled(
+        run.context, "static int s() { return 1; } int f(int); kernel void k(global int *p) { *p = f(s()); }"
+    )
     second = compiled(run.context, "static int s() { return 20; } int f(int x) { return x + s(); }")
     assert run(linked(run.context, first, second), np.zeros(1, np.int32))[0] == 21

@@ -16,6 +16,8 @@ _FOR_CLANG = {
     "-cl-single-precision-constant",
     "-cl-fp32-correctly-rounded-divide-sqrt",
     "-cl-uniform-work-group-size",
+    "-ffp-contract=off",
+    "-ffp-contract=on",
     "-w",
 }
 _WARNING = re.compile(r"-W[a-z#][\w#+=-]*")
@@ -24,10 +26,11 @@ _IGNORED = re.compile(
     r"""-cl-(denorms-are-zero|mad-enable|opt-disable|strict-aliasing|no-subgroup-ifp|no-signed-zeroes)
       | -cl-(nv|intel|amd|arm|qcom)-[\w=.-]+ | -(ze|qcom|nv)-[\w=.-]+
       | -O[0-5sz]? | -f(no-)?bin-\w+ | -f(no-)?(inline|strict-aliasing|unroll-loops) | -save-temps(=.*)?
-      | -cl-no-stdinc | -legacy | -profiling""",
+      | -cl-no-stdinc | -legacy | -profiling | -g0 | -ffp-contract=fast | -W[fb],.* | -auto-prefetch-level=\d
+      | -m(no-)?(cumode|wavefrontsize64) | --?maxrregcount=\d+ | -fno-builtin | -pedantic""",
     re.VERBOSE,
 )
-_WITH_VALUE = re.compile(r"(-[DUI]|-include$|-s$)(.*)", re.DOTALL)
+_WITH_VALUE = re.compile(r"(-[DUI]|-isystem|-include$|-s$)(.*)", re.DOTALL)
 _MACRO = re.compile(r"[^\W\d]|\$")
 # A single quote groups only at the start of a word or a folder: elsewhere it begins a character constant.
 _WORD = re.compile(r"""(-I|)'([^']*)'(?!\S) | (?:\\["\s] | "(?:\\"|[^"])*+" | [^\s"])++ | (")""", re.VERBOSE | re.ASCII)
@@ -69,8 +72,8 @@ def parse_options(text: str | Sequence[str]) -> Options:
             option, value = match[1], match[2] or next(remaining, None)
             if value is None:
                 raise OptionError(f"error: the option '{option}' needs a value")
-            if option in paths:
-                paths[option].append(value)
+            if option not in ("-D", "-U"):
+                paths[option.replace("-isystem", "-I")].append(value)
             elif _MACRO.match(value):
                 clang.append(option + value)
             else:
@@ -81,7 +84,9 @@ def parse_options(text: str | Sequence[str]) -> Options:
             version = _VERSIONS[name]
         elif word in _FOR_CLANG or _WARNING.fullmatch(word):
             clang.append(word)
-        elif word in ("-g", "-cl-kernel-arg-info"):
+        elif word in ("-g", "-g1", "-g2", "-g3", "-gline-tables-only"):
+            flags.add("-g")
+        elif word == "-cl-kernel-arg-info":
             flags.add(word)
         elif word and not _IGNORED.fullmatch(word):
             raise OptionError(f"error: unknown build option '{word}'")

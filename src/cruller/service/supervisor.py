@@ -27,6 +27,7 @@ JOBS_PER_WORKER = 400  # llvmlite loses about 20 KB with each kernel, which only
 BACKGROUND_NICENESS = 3
 _BACKGROUND_PATIENCE = 10
 _LAST_WORDS_BYTES = 16384
+_RETIREMENT_BYTES = 1 << 30  # LLVM and Python keep what one huge kernel made them take
 
 
 class Job:
@@ -93,6 +94,10 @@ class Worker:
         with suppress(OSError):  # its death is seen where its reply is read
             socket.send_fds(self.channel, [b"\0"], [job.folder])
             messages.send(self.channel.fileno(), [*job.fields, job.reason.encode()])
+
+    def resident_bytes(self) -> int:
+        with open(f"/proc/{self.pid}/statm", "rb") as file:
+            return int(file.read().split()[1]) * os.sysconf("SC_PAGESIZE")
 
     def end(self) -> tuple[int, str]:
         """Gives its status, and the last that it printed."""
@@ -185,9 +190,8 @@ class Supervisor:
         job, which.job = which.job, None
         assert job
         job.finish(reply)
-        if job.settings.passes and job.key.task is not Task.CODE:
-            self._bury(which, overdue=False)  # a user's pass may have changed anything in that process
-        elif which.jobs_started >= JOBS_PER_WORKER:
+        ran_passes = job.settings.passes and job.key.task is not Task.CODE  # they may have changed anything
+        if ran_passes or which.jobs_started >= JOBS_PER_WORKER or which.resident_bytes() > _RETIREMENT_BYTES:
             self._bury(which, overdue=False)
         if job.key.task is Task.CODE and not self.has_warmed and _expects_variants(job):
             with suppress(OSError):
@@ -200,6 +204,8 @@ class Supervisor:
             log = _obituary(status, words, job.settings, overdue)
             if worker.may_fall_back(job.key, job.settings) and not job.reason and not job.background:
                 job.reason = log
+                if status == -signal.SIGKILL:  # the machine's doing, which must not leave slow code in the cache
+                    job.fields[0] = b""
                 self.waiting.insert(0, job)
             else:
                 job.fail(log)

@@ -1,6 +1,7 @@
 """Answers one request of the driver."""
 
 import ctypes
+import os
 from collections.abc import Iterator
 
 from cruller.frontend import clang
@@ -48,7 +49,7 @@ def _code(key: Key, attachment: bytes, settings: Settings, scalar: bool) -> Answ
     _, kernel, variant, arguments = key.inputs
     target, machine = read_target(key.target)
     source, request = _executable(attachment, settings).prepare(
-        kernel.decode(), Variant.from_buffer_copy(variant), arguments, 1 if scalar else settings.width
+        os.fsdecode(kernel), Variant.from_buffer_copy(variant), arguments, 1 if scalar else settings.width
     )
     code = target.compile_kernel(source, request, machine)
     return Answer(Status.OK, "\n".join(code.remarks), [bytes(code.info)], code.image + b"\0", dependencies={})
@@ -83,7 +84,7 @@ def _program(key: Key, settings: Settings) -> Answer:
 def _binary(key: Key) -> tuple[Binary, Answer]:
     """The answer lacks only its results."""
     words, *inputs = key.inputs
-    text = words.decode(errors="surrogateescape")
+    text = os.fsdecode(words)
     options = parse_link_options(text) if key.task is Task.LINK else parse_options(text)
     if key.task is Task.LINK:
         return programs.link([read_binary(data) for data in inputs], options), Answer(Status.OK, dependencies={})
@@ -96,7 +97,7 @@ def _binary(key: Key) -> tuple[Binary, Answer]:
     else:
         headers: dict[str, bytes] = {}
         for name, header in zip(inputs[1::2], inputs[2::2], strict=True):
-            headers.setdefault(name.decode(errors="surrogateescape"), header)  # the first of a name counts
+            headers.setdefault(os.fsdecode(name), header)  # the first of a name counts
         translation = clang.translate(inputs[0], options, headers)
     type = BinaryType.EXECUTABLE if key.task in (Task.BUILD, Task.BUILD_IL) else BinaryType.OBJECT
     made = Answer(Status.OK, translation.log, dependencies=translation.dependencies)
@@ -114,7 +115,7 @@ def _kernel_fields(signature: Signature) -> Iterator[bytes]:
     local, private = (min(size, 1 << 62) for size in (signature.local_bytes, signature.private_bytes))
     head = len(signature.parameters), signature.argument_bytes, signature.required_size or (0, 0, 0)
     yield bytes(protocol.KernelRecord(*head, local, private, signature.uniform_groups))
-    yield signature.name.encode()
+    yield os.fsencode(signature.name)
     yield signature.attributes.encode()
     for each in signature.parameters:
         qualifiers = sum(_QUALIFIERS.get(word, 0) for word in each.qualifiers)
