@@ -25,7 +25,8 @@ def elements(type_name, count):
 
 def make_argument(context, kernel, index, earlier):
     name, type_name, space = (
-        kernel.get_arg_info(index, getattr(cl.kernel_arg_info, key)) for key in ("NAME", "TYPE_NAME", "ADDRESS_QUALIFIER")
+        kernel.get_arg_info(index, getattr(cl.kernel_arg_info, key))
+        for key in ("NAME", "TYPE_NAME", "ADDRESS_QUALIFIER")
     )
     word, spaces = name.partition("_")[0], cl.kernel_arg_address_qualifier
     if type_name == "image2d_t":

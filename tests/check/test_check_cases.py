@@ -32,7 +32,9 @@ def found_in(path, setting, *options):
 
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
-@pytest.mark.parametrize("setting", ["general", *(pytest.param(name, marks=pytest.mark.long) for name in ("width1", "hot"))])
+@pytest.mark.parametrize(
+    "setting", ["general", *(pytest.param(name, marks=pytest.mark.long) for name in ("width1", "hot"))]
+)
 def test_findings_are_those_expected(path, setting):
     found, report = found_in(path, setting)
     assert found == expected_in(path), report

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -20,12 +21,12 @@ _NOBODY = (1 << 64) - 1
 
 
 def explain(records: Iterable[Record]) -> Iterator[Finding]:
-    for entry, texts in records:
+    for entry, texts, process in records:
         if entry.kind in (EntryKind.KERNEL, EntryKind.UNSET_RESULT):
             finding = _KernelRecord(entry, texts).explain()
         else:
             finding = _explain_host(entry, texts)
-        finding.count, finding.launches = entry.count, entry.launches
+        finding.count, finding.launches_in = entry.count, Counter({process: entry.launches})
         yield finding
 
 

@@ -1,5 +1,6 @@
 """Findings: what a report says, in any format."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -45,7 +46,7 @@ class Finding:
     notes: list[str] = field(default_factory=list)
     numbers: dict[str, int] = field(default_factory=dict)  # of "size", "offset", "index" and "bytes"
     count: int = 1
-    launches: int = 0
+    launches_in: Counter[str] = field(default_factory=Counter)  # by process
     is_error: bool = True
 
     @property
@@ -56,6 +57,10 @@ class Finding:
         is_pair = self.kind in ("race", "barrier-divergence")
         where = frozenset({self.places[0], self.other or self.places[0]}) if is_pair else (self.places[0], self.message)
         return self.kind, self.name, where
+
+    @property
+    def launches(self) -> int:
+        return self.launches_in.total()
 
     @property
     def severity(self) -> str:
@@ -89,6 +94,6 @@ def grouped(findings: Iterable[Finding], strict: bool) -> list[Finding]:
         first = groups.setdefault(finding.key, finding)
         if first is not finding:
             first.count += finding.count
-            first.launches = max(first.launches, finding.launches)
+            first.launches_in |= finding.launches_in
         first.is_error = strict or first.kind not in WARNINGS
     return sorted(groups.values(), key=lambda each: each.kind in WARNINGS)

@@ -12,6 +12,7 @@ from cruller.opencl.checking import Entry
 class Record(NamedTuple):
     entry: Entry
     texts: list[str]
+    process: str
 
 
 def read_journals(folder: Path) -> Iterator[Record]:
@@ -23,5 +24,5 @@ def read_journals(folder: Path) -> Iterator[Record]:
                 break
             if entry.kind and entry.count:
                 texts = data[at + ctypes.sizeof(Entry) : at + entry.size].split(b"\0")
-                yield Record(entry, [os.fsdecode(text) for text in texts])
+                yield Record(entry, [os.fsdecode(text) for text in texts], path.name)
             at += entry.size

@@ -6,8 +6,8 @@ import resource
 import signal
 import subprocess
 import tempfile
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cruller.cli.errors import CommandError
@@ -30,6 +30,15 @@ def driver_path() -> Path:
     return DRIVER
 
 
+@contextmanager
+def only_cruller(settings: Mapping[str, str]) -> Iterator[dict[str, str]]:
+    """An environment in which loaders list no other driver."""
+    with tempfile.TemporaryDirectory(prefix="cruller-") as vendors:
+        Path(vendors, ICD_NAME).write_bytes(bytes(driver_path()) + b"\n")
+        environment = {name: value for name, value in os.environ.items() if name not in _LOADER_SETTINGS}
+        yield {**environment, **settings, "OCL_ICD_VENDORS": f"{vendors}/"}
+
+
 def run_program(arguments: argparse.Namespace, settings: Mapping[str, str] = {}, share_fate: bool = False) -> int:
     """Runs the program with Cruller as its only OpenCL, and gives its exit status as a shell would.
 
@@ -38,10 +47,8 @@ def run_program(arguments: argparse.Namespace, settings: Mapping[str, str] = {},
     command = arguments.program[1:] if arguments.program[:1] == ["--"] else arguments.program
     if not command:
         raise CommandError("name the program to run, after '--'")
-    with tempfile.TemporaryDirectory(prefix="cruller-") as vendors:
-        Path(vendors, ICD_NAME).write_bytes(bytes(driver_path()) + b"\n")
-        environment = {name: value for name, value in os.environ.items() if name not in _LOADER_SETTINGS}
-        status = _wait_for(command, {**environment, **settings, "OCL_ICD_VENDORS": f"{vendors}/"})
+    with only_cruller(settings) as environment:
+        status = _wait_for(command, environment)
     if status < 0 and share_fate:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the program's core is the one to keep
         if -status != signal.SIGKILL:

@@ -32,14 +32,18 @@ class _Checker:
         from cruller.cli.host import only_cruller
 
         try:
-            self._session = Session(frozenset(CHECKS), False, False, read_suppressions(suppressions) if suppressions else ())
+            self._session = Session(
+                frozenset(CHECKS), False, False, read_suppressions(suppressions) if suppressions else ()
+            )
         except (ValueError, OSError) as error:
             raise pytest.UsageError(str(error)) from None
         self._counts: dict[Hashable, int] = {}
         stack = ExitStack()
         config.add_cleanup(stack.close)
         stack.callback(self._session.close)
-        stack.enter_context(patch.dict(os.environ, stack.enter_context(only_cruller(self._session.settings)), clear=True))
+        stack.enter_context(
+            patch.dict(os.environ, stack.enter_context(only_cruller(self._session.settings)), clear=True)
+        )
 
     def _news(self) -> tuple[str, str]:
         """The errors and the warnings since the last call."""
@@ -49,7 +53,9 @@ class _Checker:
         for finding in self._session.outcome(with_leaks=False).findings:
             before, self._counts[finding.key] = self._counts.get(finding.key, 0), finding.count
             if finding.count > before:
-                finding.count, finding.launches = finding.count - before, 0 if before else finding.launches
+                finding.count -= before
+                if before:
+                    finding.launches_in.clear()
                 texts[finding.is_error].append(format_finding(finding))
         return "\n\n".join(texts[True]), "\n\n".join(texts[False])
 

@@ -1,0 +1,99 @@
+"""What the checker knows of memory between launches: unset bytes, SVM, and its own shadows."""
+
+import pytest
+from check_hosts import PRELUDE_LINES, check_script
+
+pytestmark = pytest.mark.cpu_only
+
+
+def test_unset_bytes_are_followed_through_commands_and_kernels(tmp_path):
+    script = """
+        program = build('''
+            kernel void copy(global int *to, global const int *from) { to[get_global_id(0)] = from[get_global_id(0)]; }
+            kernel void test(global int *p) { if (p[get_global_id(0)] == 12345) printf("!"); }''')
+        copy, test, data = program.copy, program.test, np.ones(64, np.int32)
+        first, second, third = (cl.Buffer(context, flags.READ_WRITE, 256) for _ in range(3))
+        cl.enqueue_copy(queue, first, data[:8])
+        cl.enqueue_fill_buffer(queue, first, np.int32(1), 32, 32)
+        mapped, _ = cl.enqueue_map_buffer(queue, first, cl.map_flags.WRITE, 64, (8,), np.int32)
+        mapped[:] = 1
+        mapped.base.release(queue)
+        cl.enqueue_map_buffer(queue, first, cl.map_flags.READ, 0, (64,), np.int32)[0].base.release(queue)
+        cl.enqueue_copy(queue, first, data, buffer_origin=(0, 3), host_origin=(0, 0), region=(16, 2), buffer_pitches=(32,))
+        image = cl.image_from_array(context, np.ones((1, 2, 4), np.float32), 4)
+        cl.enqueue_copy(queue, first, image, offset=160, origin=(0, 0), region=(2, 1))
+        copy(queue, (16,), None, first.get_sub_region(128, 128), first.get_sub_region(128, 128))
+        cl.enqueue_copy(queue, second, data)
+        cl.enqueue_copy(queue, second, first, byte_count=240)
+        copy(queue, (64,), None, third, second)
+        test(queue, (64,), None, third)
+        cl.enqueue_copy(queue, third, data)
+        test(queue, (64,), None, third).wait()
+    """
+    set_by_host = 8 + 8 + 8 + 2 * 4 + 8 + 4
+    found = [(each["line"], each["count"], each["launches"]) for each in check_script(tmp_path, script).errors]
+    assert found == [(3, 64 - set_by_host, 1)]
+
+
+def test_an_unset_result_is_a_fault_only_where_the_host_reads_it(tmp_path):
+    script = """
+        out = ints(8)
+        build("kernel void k(global int *p) { int x; if (get_global_id(0) < 4) x = 1; p[get_global_id(0)] = x; }").k(
+            queue, (8,), None, out)
+        cl.enqueue_copy(queue, np.empty(4, np.int32), out)
+        cl.enqueue_copy(queue, np.empty(5, np.int32), out)
+    """
+    (finding,) = check_script(tmp_path, script).errors
+    assert (finding["kind"], finding["index"]) == ("uninitialized", 4)
+    assert finding["notes"][-1].endswith(f"app.py:{PRELUDE_LINES + 5}")
+
+
+def test_svm_is_bounded_by_its_allocation(tmp_path):
+    script = """
+        nodes, values = cl.fsvm_empty(context, 4, np.uint64), cl.fsvm_empty(context, 16, np.int32)
+        nodes[:] = values.ctypes.data + 4 * np.arange(4)
+        kernel = build('''kernel void k(global int *middle, global int *global *nodes) {
+            int i = get_global_id(0), sum = middle[-8] + middle[7] + nodes[i][12];
+            sum += middle[8];
+            sum += nodes[i][13];
+            sum += *(global int *)((global ulong *)nodes)[i] / 4096 + *(global int *)(ulong)(4096 + i * 4);
+            nodes[i / 2][5] = sum + i;
+        }''', "-cl-std=CL2.0").k
+        kernel(queue, (4,), None, cl.SVM(values[8:]), cl.SVM(nodes)).wait()
+    """
+    found = {(each["line"], each["kind"], each["count"]) for each in check_script(tmp_path, script).errors}
+    assert found == {(3, "out-of-bounds", 4), (4, "out-of-bounds", 1), (5, "out-of-bounds", 4), (6, "race", 2)}
+
+
+def test_stamps_of_earlier_launches_never_race(tmp_path):
+    script = """
+        kernel = build("kernel void k(global int *p, int n) { p[(get_global_id(0) + n) % 64] += n; }").k
+        data, other = ints(64), ints(64)
+        for launch in range(520):
+            kernel(queue, (64,), None, other if launch % 255 else data, np.int32(launch))
+        queue.finish()
+    """
+    assert check_script(tmp_path, script).findings == []
+
+
+def test_shadows_take_memory_only_where_it_is_touched_and_their_lack_is_an_error(tmp_path):
+    script = """
+        import resource
+        def pages(index): return int(open("/proc/self/statm").read().split()[index]) * resource.getpagesize()
+        kernel = build("kernel void k(global int *p) { p[get_global_id(0)] = 1; }").k
+        kernel(queue, (1 << 16,), None, ints(1 << 16)).wait()
+        first, second = (cl.Buffer(context, flags.READ_WRITE, 1 << 30) for _ in range(2))
+        before = pages(1)
+        kernel(queue, (1 << 20,), None, first).wait()
+        print((pages(1) - before) >> 20)
+        resource.setrlimit(resource.RLIMIT_AS, (pages(0) + (1 << 28),) * 2)
+        try:
+            kernel(queue, (64,), None, second).wait()
+        except cl.Error:
+            print("refused")
+    """
+    checked = check_script(tmp_path, script)
+    megabytes, refused = checked.output.split()
+    assert int(megabytes) < 64 and refused == "refused"
+    assert (checked.status, checked.kinds) == (1, ["checker-failure"])
+    assert "cannot get 1073741824 bytes of shadow memory" in checked.report
