@@ -23,6 +23,7 @@ from cruller.ir.values import Variable
 from cruller.opencl.abi import MAX_GROUP_SIZE
 
 _GPU_GROUP_SIZE = 1024
+_FOLD_WIDTH = 16
 _OPERATIONS = [
     f"{form}_{name}" for form in ("reduce", "scan_inclusive", "scan_exclusive") for name in ("add", "min", "max")
 ]
@@ -136,18 +137,28 @@ def _across_group(call: Call, x: Term) -> Term:
     def total(index: Term | int) -> Term:
         return x.like(totals.element(x.type, index).load(x.type))
 
+    def fold(first: Term, step: int, keeps_each: bool = False) -> Term:
+        running = x.like(build.alloca(x.type))
+        running.store(total(first))
+        with build.loop((first + step).value, (last_run + 1).value, step) as counter:
+            combined = _combine(call, running.load(x.type), total(item.like(counter)))
+            running.store(combined)
+            if keeps_each:
+                totals.element(x.type, item.like(counter)).store(combined)
+        return running.load(x.type)
+
     scan = _scan_run(call, x, lane, length)
     with build.if_then((lane.equals(length - 1) | item.equals(last_item)).value):
         totals.element(x.type, run).store(scan)
     barrier(call, LOCAL_FENCE)
+    if "scan" not in call.name and not call.traits.gpu:
+        # A reduction may regroup its terms, and so a vector of items does most of it.
+        with build.if_then((item < _FOLD_WIDTH).value):
+            totals.element(x.type, item).store(fold(item, _FOLD_WIDTH))
+        barrier(call, LOCAL_FENCE)
+        last_run = last_run.at_most(_FOLD_WIDTH - 1)
     with build.if_then(item.equals(0).value):
-        running = Term(build, build.alloca(x.type))
-        running.store(total(0))
-        with build.loop(1, (last_run + 1).value) as counter:
-            index = item.like(counter)
-            combined = _combine(call, x.like(running.load(x.type)), total(index))
-            running.store(combined)
-            totals.element(x.type, index).store(combined)
+        fold(item.like(0), 1, keeps_each=True)
     if "scan" not in call.name:
         return _shared(call, lambda: total(last_run))
     if "exclusive" in call.name:
