@@ -150,6 +150,24 @@ def take_queries_as_arguments(item: Function) -> None:
             call.replace_with(named_argument(item, _input_name(call), call.type))
 
 
+def take_members_as_arguments(item: Function, parameters: Sequence[Parameter]) -> None:
+    """An image's size, or an integer in a struct, becomes "member.INDEX.OFFSET.TYPE": a bound like any other."""
+    arguments = {argument.name: argument for argument in item.arguments}
+    for index, parameter in enumerate(parameters):
+        record = arguments.get(f"argument.{index}")
+        is_record = parameter.kind in (ArgumentKind.IMAGE, ArgumentKind.VALUE)
+        if not (record and is_record and isinstance(record.type, PointerType)) or uses_of(record).is_written:
+            continue
+        pending: list[tuple[Value, int]] = [(record, 0)]
+        while pending:
+            pointer, offset = pending.pop()
+            for user in list(pointer.users):
+                if user.op is Op.GEP and user.element_type is I8 and isinstance(step := user.operands[1], Integer):
+                    pending.append((user, offset + step.signed))
+                elif user.op is Op.LOAD and user.type in (I32, I64) and 0 <= offset <= parameter.size - user.type.size:
+                    user.replace_with(named_argument(item, f"member.{index}.{offset}.{user.type}", user.type))
+
+
 def _input_name(call: Instruction) -> str:
     dimensions = [str(each.value) for each in call.arguments if isinstance(each, Integer)]
     return ".".join([call.callee_name.rpartition(".")[2], *dimensions])

@@ -74,6 +74,7 @@ def make_item(source: ModuleSource, request: Request, processor: Processor) -> I
     variables.expand_constant_expressions(function)
     item_function.take_queries_as_arguments(function)
     variables.take_variables_as_arguments(function, "variable", shared)
+    item_function.take_members_as_arguments(function, signature.parameters)
     unwritten = item_function.unwritten_arguments(function, signature.parameters)
     for argument in function.arguments:
         argument.attributes = []

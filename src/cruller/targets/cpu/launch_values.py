@@ -68,6 +68,11 @@ class LaunchValues:
         build.call_named("llvm.memcpy.p0.p0.i64", VOID, copy, address, integer(I64, parameter.size), FALSE)
         return copy
 
+    def _member(self, place: str, type: Type) -> Value:
+        index, offset, _ = place.split(".")
+        start = self.request.signature.parameters[int(index)].offset
+        return self.build.load(type, self.build.offset(self.get("arguments", POINTER), start + int(offset)), 1)
+
     def _variable(self, offset: str, type: Type) -> Value:
         return self.build.offset(self.get("variables", POINTER), int(offset))
 
