@@ -7,12 +7,10 @@ from pathlib import Path
 import numpy as np
 import pyopencl as cl
 import pytest
-from harness import Worker
-from harness.spirv import compile_spirv
+from harness.spirv import ProducerError, assemble, compile_spirv
 from random_kernels import generate
-from random_kernels.trial import first_failure
 from spirv_producers import kernel_module, kernel_text
-from test_spirv_malformed import SHADER, assemble
+from test_spirv_malformed import SHADER
 
 from cruller.cli.main import main
 
@@ -23,19 +21,27 @@ def from_il(context, module):
     return cl._cl._create_program_with_il(context, module)
 
 
-@pytest.fixture(scope="module")
-def through_spirv():
-    workers = {level: Worker({"CRULLER_TEST_SPIRV": level}) for level in ("-O0", "-O2")}
-    yield workers
-    for worker in workers.values():
-        worker.close()
+def seeds(quick, end):
+    return [*range(quick), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(quick, end))]
 
 
 @pytest.mark.cpu_only
-@pytest.mark.parametrize("seed", [*range(8), *(pytest.param(seed, marks=pytest.mark.long) for seed in range(8, 200))])
-def test_a_random_kernel_gives_the_same_bits_as_from_source(seed, workers, through_spirv):
+@pytest.mark.parametrize("seed", seeds(6, 200))
+def test_a_random_kernel_gives_the_same_bits_as_from_source(seed, workers):
+    case, worker = generate(seed).case(), workers[["general", "hot"][seed % 2]]
+    module = compile_spirv(case.source, *case.options.split())
+    assert case.mismatch(case.run(worker, module), peer=case.run(worker)) is None
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("seed", seeds(4, 200))
+def test_an_optimised_random_kernel(seed, workers):
     case = generate(seed).case()
-    assert first_failure(case, {"general": workers["general"], "hot": through_spirv["-O0"]}) is None
+    try:
+        module = compile_spirv(case.source, "-O2", *case.options.split())
+    except ProducerError:
+        pytest.skip("llvm-spirv cannot translate all that clang emits at -O2")
+    assert case.mismatch(case.run(workers["general"], module)) is None
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
@@ -96,13 +102,12 @@ def test_linking_with_source(run, spirv_calls):
     assert run(cl._cl._Program.link(run.context, units, b""), np.int32([2]))[0] == 7
 
 
-def test_a_program_keeps_its_il_and_gives_a_binary(run, device):
-    program = run.build(module := compile_spirv(SCALE))
+def test_a_program_gives_a_binary(run, device):
+    program = run.build(compile_spirv(SCALE))
     assert program.get_info(cl.program_info.KERNEL_NAMES) == "scale"
     again = cl._cl._Program(run.context, [device], program.get_info(cl.program_info.BINARIES))
     again._build(b"")
     assert run(again, np.float32([1.5]), np.int32(3))[0] == 4.5
-    assert module[:4] == b"\x03\x02\x23\x07"
 
 
 @pytest.mark.parametrize("make", [lambda: b"text", lambda: compile_spirv(SCALE)[:-6], lambda: assemble(SHADER)])

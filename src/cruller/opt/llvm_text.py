@@ -121,4 +121,4 @@ def plain_kernels(module: Module) -> Module:
             function.linkage = "internal"
             function.attributes = [word for word in function.attributes if word not in ("noinline", "optnone")]
             function.attributes.append("alwaysinline")
-    return after_llvm(module, "always_inliner", "sroa", "strip_dead_prototype")
+    return after_llvm(module, "always_inliner", "sroa", "global_dead_code_eliminate")
