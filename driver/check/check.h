@@ -5,6 +5,8 @@
 
 /* Reads the setting, and sets `is_checking`. */
 void checker_start(void);
+/* `value`, or for the checker's own setting what it was then: code must be checked just if the driver expects it. */
+const char *checker_setting(const char *name, const char *value);
 
 /* Notes where the application is, for all that this thread's call goes on to do. */
 void checker_enter(void);
@@ -29,4 +31,5 @@ typedef void KernelEntry(const Launch *launch, void *arena, uint64_t first_group
 cl_int checker_launch_start(LaunchCommand *launch, KernelEntry *entry, void *arena);
 void checker_launch_end(LaunchCommand *launch);
 /* In place of a call of `entry`. */
-void checker_run_groups(KernelEntry *entry, const Launch *launch, void *arena, uint64_t first_group, uint64_t end_group);
+void checker_run_groups(KernelEntry *entry, const Launch *launch, void *arena, uint64_t first_group,
+                        uint64_t end_group);

@@ -104,7 +104,8 @@ static cl_int provide_shadows(CheckedLaunch *self, size_t index) {
     Facts *facts = &self->facts[index];
     Region *region = &self->regions[index];
     region->readable = facts->flags & CL_MEM_WRITE_ONLY && is_check_on("bounds") ? 0 : facts->size;
-    region->writable = facts->is_constant || (facts->flags & CL_MEM_READ_ONLY && is_check_on("bounds")) ? 0 : facts->size;
+    region->writable =
+        facts->is_constant || (facts->flags & CL_MEM_READ_ONLY && is_check_on("bounds")) ? 0 : facts->size;
     if (!facts->shadow) return CL_SUCCESS;
     if (self->head.traits & KERNEL_TRAIT_FOLLOWS_UNSET) {
         TRY(shadow_provide_unset(facts->shadow));
@@ -127,7 +128,8 @@ static cl_int lay_out_stamps(CheckedLaunch *self) {
     bool grouped = self->head.traits & KERNEL_TRAIT_GROUPED;
     self->phase_shift = self->head.item_shift + bit_length(volume(grouped ? launch->local_size : launch->global_size));
     self->group_shift = LAUNCH_SHIFT - (grouped ? bit_length(volume(launch->group_count)) : 0);
-    if (self->group_shift - self->phase_shift >= (grouped ? LEAST_PHASE_BITS : 0) || !is_check_on("race")) return CL_SUCCESS;
+    if (self->group_shift - self->phase_shift >= (grouped ? LEAST_PHASE_BITS : 0) || !is_check_on("race"))
+        return CL_SUCCESS;
     const char *texts[] = {"the launch has too many work-items to be checked for races", self->place, NULL};
     journal_tally(&(Entry){.kind = ENTRY_KIND_FAILURE, .count = 1}, 0, 2, texts);
     return CL_OUT_OF_RESOURCES;

@@ -46,8 +46,8 @@ typedef struct KeptPointer KeptPointer;
 struct Worker {
     Worker *next;
     CheckedLaunch *launch;
-    bool has_diverged; /* the group has, and what else goes wrong in it is only a consequence */
-    Seen **seen;       /* for each site */
+    bool has_diverged;      /* the group has, and what else goes wrong in it is only a consequence */
+    Seen **seen;            /* for each site */
     const char **addresses; /* of the kernel's regions */
     char *local_shadows;
     size_t local_shadow_bytes;

@@ -12,20 +12,20 @@
 
 enum { PLACE_BYTES = 1024, NATIVE_FRAMES = 8 };
 
-#define PYTHON_FUNCTIONS(X)                                   \
-    X(int, Py_IsInitialized, void)                            \
-    X(void *, PyGILState_GetThisThreadState, void)            \
-    X(int, PyGILState_Ensure, void)                           \
-    X(void, PyGILState_Release, int)                          \
-    X(void, PyErr_Fetch, void **, void **, void **)           \
-    X(void, PyErr_Restore, void *, void *, void *)            \
-    X(void *, PyThreadState_GetFrame, void *)                 \
-    X(void *, PyFrame_GetBack, void *)                        \
-    X(void *, PyFrame_GetCode, void *)                        \
-    X(int, PyFrame_GetLineNumber, void *)                     \
-    X(void *, PyObject_GetAttrString, void *, const char *)   \
-    X(void *, PyUnicode_EncodeFSDefault, void *)              \
-    X(const char *, PyBytes_AsString, void *)                 \
+#define PYTHON_FUNCTIONS(X)                                 \
+    X(int, Py_IsInitialized, void)                          \
+    X(void *, PyGILState_GetThisThreadState, void)          \
+    X(int, PyGILState_Ensure, void)                         \
+    X(void, PyGILState_Release, int)                        \
+    X(void, PyErr_Fetch, void **, void **, void **)         \
+    X(void, PyErr_Restore, void *, void *, void *)          \
+    X(void *, PyThreadState_GetFrame, void *)               \
+    X(void *, PyFrame_GetBack, void *)                      \
+    X(void *, PyFrame_GetCode, void *)                      \
+    X(int, PyFrame_GetLineNumber, void *)                   \
+    X(void *, PyObject_GetAttrString, void *, const char *) \
+    X(void *, PyUnicode_EncodeFSDefault, void *)            \
+    X(const char *, PyBytes_AsString, void *)               \
     X(void, Py_DecRef, void *)
 
 #define DECLARE(result, name, ...) static result (*name)(__VA_ARGS__);

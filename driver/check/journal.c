@@ -31,10 +31,11 @@ void checker_lock(void) { pthread_mutex_lock(&lock); }
 void checker_unlock(void) { pthread_mutex_unlock(&lock); }
 
 static void read_settings(void) {
-    const char *setting = getenv(CHECK_SETTING), *place = getenv(JOURNAL_SETTING);
+    const char *setting = secure_getenv(CHECK_SETTING), *place = secure_getenv(JOURNAL_SETTING);
     if (!setting || !*setting) return;
     checks = lasting_text(setting);
     folder = lasting_text(place ? place : "");
+    process_generation(); /* its first call must not come under the lock */
     pthread_atfork(checker_lock, checker_unlock, checker_unlock);
     is_checking = true;
 }
@@ -42,6 +43,10 @@ static void read_settings(void) {
 void checker_start(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_settings);
+}
+
+const char *checker_setting(const char *name, const char *value) {
+    return strcmp(name, CHECK_SETTING) == 0 ? checks : value;
 }
 
 bool is_check_on(const char *name) { return strstr(checks, name); }

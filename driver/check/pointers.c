@@ -72,12 +72,15 @@ void keep_pointer(Worker *worker, uint64_t slot, uint64_t address, uint64_t trac
 
 static bool is_in_space(const Facts *facts, uint64_t space) {
     if (facts->is_constant || space == CONSTANT_SPACE) return facts->is_constant && space == CONSTANT_SPACE;
-    uint64_t own = facts->kind == REGION_KIND_PRIVATE ? PRIVATE_SPACE : is_local(facts->kind) ? LOCAL_SPACE : GLOBAL_SPACE;
+    uint64_t own = facts->kind == REGION_KIND_PRIVATE ? PRIVATE_SPACE
+                   : is_local(facts->kind)            ? LOCAL_SPACE
+                                                      : GLOBAL_SPACE;
     return facts->kind == REGION_KIND_NOWHERE || space == GENERIC_SPACE || space == own;
 }
 
 static const char *start_of(const Worker *worker, size_t region) {
-    return region < worker->launch->head.region_count ? worker->addresses[region] : worker->launch->facts[region].address;
+    return region < worker->launch->head.region_count ? worker->addresses[region]
+                                                      : worker->launch->facts[region].address;
 }
 
 /* The largest region that holds the byte, or 0. */
@@ -105,7 +108,8 @@ static size_t region_at(const Worker *worker, uint64_t address, uint64_t space) 
 uint64_t trace_pointer(Worker *worker, uint64_t slot, uint64_t address, uint64_t space) {
     for (int attempt = 0; worker->kept.count && attempt < 2; attempt++, slot = 0) {
         const KeptPointer *kept = place_of(worker, slot, address);
-        if (kept->group == worker->kept.group && is_in_space(&worker->launch->facts[traced_region(kept->traced)], space))
+        if (kept->group == worker->kept.group &&
+            is_in_space(&worker->launch->facts[traced_region(kept->traced)], space))
             return kept->traced;
     }
     size_t region = region_at(worker, address, space);

@@ -24,7 +24,7 @@ typedef struct {
 
     uint8_t *unset;
     uint8_t inversion;
-    bool is_untouched; /* all of `unset` is zero */
+    bool is_untouched;  /* all of `unset` is zero */
     uint8_t *stored_by; /* for each byte 0, or 1 + an index of `stores` */
     UnsetStore *stores;
     size_t store_count;

@@ -16,10 +16,10 @@ struct Seen {
 
 typedef struct {
     uint64_t site, item;
-    uint64_t other_site;   /* or 0 */
-    uint64_t region;       /* or NULL_REGION */
-    uint64_t variety;      /* findings at one site that differ in this are kept apart */
-    uint64_t other_stamp;  /* of a race */
+    uint64_t other_site;  /* or 0 */
+    uint64_t region;      /* or NULL_REGION */
+    uint64_t variety;     /* findings at one site that differ in this are kept apart */
+    uint64_t other_stamp; /* of a race */
     uint64_t details[3];
 } Finding;
 
@@ -66,12 +66,17 @@ static Seen *find_seen(Worker *worker, uint64_t site, uint64_t distinction) {
 static Tally *enter_example(const CheckedLaunch *launch, const Finding *finding) {
     const Facts *facts = &launch->facts[finding->region];
     Entry first = {.kind = ENTRY_KIND_KERNEL, .bytes = facts->size, .flags = facts->flags};
-    if (finding->region == NULL_REGION || (facts->kind == REGION_KIND_BUFFER && !facts->address)) first.flags = ENTRY_NULL;
+    if (finding->region == NULL_REGION || (facts->kind == REGION_KIND_BUFFER && !facts->address))
+        first.flags = ENTRY_NULL;
     global_ids(&launch->launch, finding->item, first.item);
     if (finding->other_stamp) ids_of_stamp(launch, finding->other_stamp, first.other_item);
     memcpy(first.details, finding->details, sizeof first.details);
-    const char *texts[] = {site_text(launch, finding->site), site_text(launch, finding->other_site), facts->text,
-                           launch->place, facts->created, NULL};
+    const char *texts[] = {site_text(launch, finding->site),
+                           site_text(launch, finding->other_site),
+                           facts->text,
+                           launch->place,
+                           facts->created,
+                           NULL};
     checker_lock();
     Tally *tally = journal_tally(&first, finding->variety, 3, texts);
     if (!tally->first_launch) {
@@ -132,7 +137,8 @@ static void record_divergence(Worker *worker, Finding finding) {
 
 static UnsetStore *enter_store(const CheckedLaunch *launch, const Finding *finding, const Facts *facts) {
     Shadow *shadow = facts->shadow;
-    UnsetStore wanted = {lasting_text(site_text(launch, finding->site)), launch->place, .region = lasting_text(facts->text)};
+    UnsetStore wanted = {lasting_text(site_text(launch, finding->site)), launch->place,
+                         .region = lasting_text(facts->text)};
     global_ids(&launch->launch, finding->item, wanted.item);
     checker_lock();
     if (!shadow->stores) shadow->stores = malloc(MOST_UNSET_STORES * sizeof wanted);

@@ -4,7 +4,9 @@
 #include "check/check.h"
 #include "check/shadow.h"
 
-static bool is_all_set(const Shadow *shadow) { return !shadow || shadow->is_open || (shadow->is_untouched && !shadow->inversion); }
+static bool is_all_set(const Shadow *shadow) {
+    return !shadow || shadow->is_open || (shadow->is_untouched && !shadow->inversion);
+}
 
 static void copy_row(Shadow *to, size_t offset, Shadow *from, size_t start, size_t size) {
     if (is_all_set(from)) return shadow_mark_set(to, offset, size);
@@ -14,20 +16,19 @@ static void copy_row(Shadow *to, size_t offset, Shadow *from, size_t start, size
     to->is_untouched = false;
 }
 
-static void read_row(const Shadow *shadow, size_t start, size_t size, const char *reader) {
-    Tally *tallies[MOST_UNSET_STORES] = {0};
+static void read_row(const Shadow *shadow, size_t start, size_t size, const char *reader, bool *is_counted) {
     for (size_t offset = start; offset < start + size; offset++) {
         if (!shadow->stored_by[offset] || shadow->unset[offset] == shadow->inversion) continue;
         size_t index = shadow->stored_by[offset] - 1;
         const UnsetStore *store = &shadow->stores[index];
         if (store->is_explained) continue;
-        if (!tallies[index]) {
+        if (!is_counted[index]) {
             Entry first = {.kind = ENTRY_KIND_UNSET_RESULT, .launches = 1, .details = {offset}, .bytes = shadow->size};
             memcpy(first.item, store->item, sizeof first.item);
             const char *texts[] = {store->site, "", store->region, store->place, shadow->created, reader, NULL};
-            tallies[index] = journal_tally(&first, 0, 1, texts);
+            journal_tally(&first, 0, 1, texts)->entry->count++;
+            is_counted[index] = true;
         }
-        tallies[index]->entry->count++;
     }
 }
 
@@ -42,6 +43,7 @@ void checker_transfer(Command *command) {
     const FillCommand *fill = (FillCommand *)command;
     bool fills = command->work == WORK_FILL;
     const size_t *size = fills ? fill->size : copy->size;
+    bool is_counted[MOST_UNSET_STORES] = {0};
     checker_lock();
     Shadow *to = written ? shadow_of(written) : NULL, *from = read ? shadow_of(read) : NULL;
     bool is_inspected = !written && from && from->stored_by;
@@ -49,9 +51,10 @@ void checker_transfer(Command *command) {
         for (size_t row = 0; row < size[1]; row++) {
             size_t start = from ? row_offset(from, copy->source, row, slice) : 0;
             if (to)
-                copy_row(to, row_offset(to, fills ? fill->destination : copy->destination, row, slice), from, start, size[0]);
+                copy_row(to, row_offset(to, fills ? fill->destination : copy->destination, row, slice), from, start,
+                         size[0]);
             else
-                read_row(from, start, size[0], command->place);
+                read_row(from, start, size[0], command->place, is_counted);
         }
     checker_unlock();
 }

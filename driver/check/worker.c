@@ -57,7 +57,8 @@ void worker_destroy(Worker *worker) {
 
 static Worker *take_worker(CheckedLaunch *launch) {
     pthread_mutex_lock(&launch->lock);
-    bool is_serial = volume(launch->launch.global_size) <= MOST_SERIAL_ITEMS && launch->head.site_bits;
+    bool is_serial = volume(launch->launch.global_size) <= MOST_SERIAL_ITEMS && launch->head.site_bits &&
+                     !(launch->head.traits & KERNEL_TRAIT_SYNCHRONIZES);
     Worker *worker = launch->idle || is_serial ? NULL : worker_create(launch);
     while (!worker && !launch->idle) pthread_cond_wait(&launch->has_idle, &launch->lock);
     if (!worker) {
@@ -87,7 +88,8 @@ static void begin_group(Worker *worker) {
         if (is_local(launch->facts[index].kind)) memset(worker->regions[index].unset, 0xff, launch->facts[index].size);
 }
 
-void checker_run_groups(KernelEntry *entry, const Launch *given, void *arena, uint64_t first_group, uint64_t end_group) {
+void checker_run_groups(KernelEntry *entry, const Launch *given, void *arena, uint64_t first_group,
+                        uint64_t end_group) {
     CheckedLaunch *launch = given->checker;
     Worker *worker = take_worker(launch);
     Launch own = *given;

@@ -116,9 +116,8 @@ cl_int refuse_handle(cl_int code, const char *name, const void *handle) __attrib
 /* For the checker. The handle may still work, as long as the driver holds its object. */
 void checker_use_after_release(const void *handle, bool is_refused) __attribute__((cold));
 
-#define REQUIRE_HANDLE(handle, code)                                        \
-    do {                                                                    \
-        if (!IS_VALID(handle)) return refuse_handle(code, #handle, handle); \
-        if (is_checking && !object_references(handle))                      \
-            checker_use_after_release(handle, false);                         \
+#define REQUIRE_HANDLE(handle, code)                                                             \
+    do {                                                                                         \
+        if (!IS_VALID(handle)) return refuse_handle(code, #handle, handle);                      \
+        if (is_checking && !object_references(handle)) checker_use_after_release(handle, false); \
     } while (0)

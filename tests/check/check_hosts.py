@@ -37,7 +37,8 @@ def check(command, *options, **arguments):
     with tempfile.NamedTemporaryFile("r") as file:
         words = [sys.executable, "-m", "cruller", "check", "--json", file.name, *map(str, options), "--"]
         done = subprocess.run([*words, *map(str, command)], capture_output=True, text=True, timeout=900, **arguments)
-        assert (text := file.read()), done.stderr
+        text = file.read()
+        assert text, done.stderr
         return Checked(done.returncode, json.loads(text)["findings"], done.stdout, done.stderr)
 
 

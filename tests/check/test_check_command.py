@@ -82,6 +82,11 @@ def test_the_status_is_the_programs_own_without_errors(tmp_path):
     assert check_script(tmp_path, OVERRUN + "sys.exit(7)", "--checks", "race")[:2] == (7, [])
 
 
+def test_a_program_may_change_its_environment(tmp_path):
+    script = f"del os.environ['CRULLER_CHECK'], os.environ['CRULLER_CHECK_JOURNAL']\n{OVERRUN}"
+    assert check_script(tmp_path, script).kinds == ["out-of-bounds"]
+
+
 def test_warnings_fail_only_a_strict_run(tmp_path):
     script = "kept = ints(25)\nos._exit(0)"
     lenient, strict = check_script(tmp_path, script), check_script(tmp_path, script, "--strict")

@@ -19,7 +19,8 @@ def test_unset_bytes_are_followed_through_commands_and_kernels(tmp_path):
         mapped[:] = 1
         mapped.base.release(queue)
         cl.enqueue_map_buffer(queue, first, cl.map_flags.READ, 0, (64,), np.int32)[0].base.release(queue)
-        cl.enqueue_copy(queue, first, data, buffer_origin=(0, 3), host_origin=(0, 0), region=(16, 2), buffer_pitches=(32,))
+        box = dict(buffer_origin=(0, 3), host_origin=(0, 0), region=(16, 2), buffer_pitches=(32,))
+        cl.enqueue_copy(queue, first, data, **box)
         image = cl.image_from_array(context, np.ones((1, 2, 4), np.float32), 4)
         cl.enqueue_copy(queue, first, image, offset=160, origin=(0, 0), region=(2, 1))
         copy(queue, (16,), None, first.get_sub_region(128, 128), first.get_sub_region(128, 128))

@@ -91,9 +91,12 @@ def grouped(findings: Iterable[Finding], strict: bool) -> list[Finding]:
     """One for each place, with errors first."""
     groups: dict[Hashable, Finding] = {}
     for finding in findings:
-        first = groups.setdefault(finding.key, finding)
-        if first is not finding:
-            first.count += finding.count
-            first.launches_in |= finding.launches_in
-        first.is_error = strict or first.kind not in WARNINGS
+        kept = groups.get(finding.key, finding)
+        if kept is not finding:
+            count, launches = kept.count + finding.count, kept.launches_in | finding.launches_in
+            # A race that was seen from both sides is told from the later line, whichever thread came first.
+            kept = max(kept, finding, key=lambda each: each.places[:1])
+            kept.count, kept.launches_in = count, launches
+        kept.is_error = strict or kept.kind not in WARNINGS
+        groups[finding.key] = kept
     return sorted(groups.values(), key=lambda each: each.kind in WARNINGS)

@@ -83,6 +83,7 @@ class _Instrumenter:
         self._remove_stand_ins()
         traits = KernelTrait.GROUPED * grouped | KernelTrait.TRACES * self.regions.traces
         traits |= KernelTrait.FOLLOWS_UNSET * (self.shadows is not None)
+        traits |= KernelTrait.SYNCHRONIZES * bool(self.races and self.races.acquirers)
         describe_to_driver(runtime, self.regions.all, self.races, KernelTrait(traits))
 
     def _follow_unset(self, accesses: list[Access]) -> None:
@@ -124,7 +125,8 @@ class _Instrumenter:
     def _instrument_other(self, instruction: Instruction) -> bool:
         """Gives whether the instruction is still there."""
         op, name, build = instruction.op, instruction.callee_name, Builder.before(instruction)
-        if op in (Op.BR, Op.SWITCH) and len(instruction.operands) > 1:
+        is_choice = op is Op.SELECT and instruction.name.startswith("cond")  # clang's `?:` between constants
+        if is_choice or (op in (Op.BR, Op.SWITCH) and len(instruction.operands) > 1):
             self._require_set(instruction.operands[0], instruction, "this branch")
         elif op in DIVISIONS and "arithmetic" in self.checks:
             divisor = instruction.operands[1]

@@ -61,7 +61,7 @@ class Races:
         self._sub_group_phase, self._culprit = runtime.variable(zero(I64)), runtime.variable(zero(I64))
         self._has_acquired = runtime.variable(FALSE)
         has_fences = any(runtime.kernel.instructions(Op.FENCE))
-        self._acquirers = {access.instruction for access in shared if _acquires(access.instruction, has_fences)}
+        self.acquirers = {access.instruction for access in shared if _acquires(access.instruction, has_fences)}
 
     def _plan(self, access: Access) -> None:
         planes = (1 if access.plane is Plane.WRITE else 3) << access.plane
@@ -81,7 +81,7 @@ class Races:
             old = build.load(I64, self._phases[space])
             new = build.and_(build.add(old, unit), build.sub(runtime.state_field("group_unit"), unit))
             build.store(build.select(build.is_zero(build.and_(flags, fence)), old, new), self._phases[space])
-        if self._acquirers:
+        if self.acquirers:
             others_have = build.compare("ne", build.load(I64, runtime.state_address(build, "acquired")), 0)
             build.store(build.or_(build.load(I1, self._has_acquired), others_have), self._has_acquired)
 
@@ -123,7 +123,7 @@ class Races:
             with rarely(build, build.and_(is_race, build.not_(build.load(I1, self._has_acquired)))):
                 where = packed(build, access.origin.region, position)
                 runtime.call(build, self._sites[access.instruction], where, culprit, stamping.own)
-        if access.instruction in self._acquirers:
+        if access.instruction in self.acquirers:
             build.store(TRUE, self._has_acquired)
             build.store(integer(I64, 1), runtime.state_address(build, "acquired"))
 

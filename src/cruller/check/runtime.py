@@ -121,7 +121,7 @@ class Runtime:
         return self._fields[key]
 
     def disguised(self, build: Builder, address: Value) -> Value:
-        """The same address, in a form that LLVM takes for new. So a load from it stays, and sees other lanes' stores."""
+        """The same address, in a form that is new to LLVM. So a load from it stays, and sees other lanes' stores."""
         self._disguises += 2
         return build.offset(address, build.mul(self.state_field("zero"), self._disguises))
 

@@ -98,6 +98,7 @@ class KernelTrait(IntFlag):
     GROUPED = 1  # it needs `stamp`, `arrival` and local memory set up for each group
     TRACES = 2  # it takes pointers from memory or from integers
     FOLLOWS_UNSET = 4
+    SYNCHRONIZES = 8  # its groups may wait for each other
 
 
 class CheckDescription(Structure):

@@ -13,6 +13,8 @@ kernel void private_memory(global int *out, global const int *in) {
     if (passed_on(never) > 3) out[I] = 1; // expect: uninitialized
     if (sometimes) out[I] = 2; // expect: uninitialized
     out[I] = in[array[I % 4]]; // expect: uninitialized
+    out[I] = never > 0 ? 1 : 2; // expect: uninitialized
+    out[I] = 0;
     float4 vector;
     vector.xyz = 1;
     if (sqrt(vector).y > 0) out[I] = 3;
