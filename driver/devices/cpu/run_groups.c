@@ -8,7 +8,7 @@
 #include "devices/cpu/cpu.h"
 #include "devices/cpu/pool.h"
 
-enum { ARENA_PADDING = 256, LEAST_ARENA = 256 << 10 };
+enum { LEAST_ARENA = 256 << 10 };
 
 typedef struct {
     Job job;
@@ -69,7 +69,8 @@ static uint64_t private_bytes(const CodeInfo *info, const Launch *launch) {
 }
 
 static void *arena_for(const LoadedCode *code, const Launch *launch) {
-    return arena_of_size(launch->local_bytes + private_bytes(&code->info, launch) + ARENA_PADDING);
+    char *start = arena_of_size(launch->local_bytes + private_bytes(&code->info, launch) + 2 * ARENA_PADDING);
+    return start ? start + ARENA_PADDING : NULL;
 }
 
 cl_int cpu_check_launch(cl_device_id device, const LaunchCommand *launch) {

@@ -16,6 +16,7 @@ ENTRY_SYMBOL = "cruller_entry"
 # A hidden kernel without arguments. One work-item of it fills a program's zeroed `global` variables.
 INITIALIZER_KERNEL = "cruller.initialize"
 ARENA_ALIGNMENT = 128
+ARENA_PADDING = 1024  # bytes before and after the arena that a vector may reach with its idle lanes
 MAX_GROUP_SIZE = 8192
 CPU_SUB_GROUP_SIZE = 16
 WARP_SIZE = 32

@@ -1,14 +1,15 @@
 """Computes for a whole tile what depends on its operands alone."""
 
 from cruller.analysis.calls import has_option
+from cruller.analysis.evaluation import evaluate, operation_name
 from cruller.analysis.shapes import UNIFORM, Shape, is_addition
 from cruller.ir.builder import Builder
-from cruller.ir.constants import Integer, constant
+from cruller.ir.constants import Aggregate, Integer, constant, integer
 from cruller.ir.ops import DIVISIONS, Op
-from cruller.ir.types import DOUBLE, I32, bit_width, vector_type
+from cruller.ir.types import DOUBLE, I32, IntType, Type, bit_width, vector_type
 from cruller.ir.values import Instruction, Value
 from cruller.passes.elementwise import call_elementwise
-from cruller.passes.vectorize.bundles import Bundle, Bundles
+from cruller.passes.vectorize.bundles import Bundle, Bundles, numbers
 from cruller.passes.vectorize.masks import Mask
 
 
@@ -28,6 +29,8 @@ def compute(bundles: Bundles, instruction: Instruction, shape: Shape, mask: Mask
 
     def one(row: int, column: int | None) -> Value:
         values = [bundles.part(each, row, None if stay else column) for each, stay in zip(operands, stays, strict=True)]
+        if folded := _folded(instruction, values, wide):
+            return folded
         if op is Op.CALL:
             return call_elementwise(build, instruction, wide, values)
         if is_addition(instruction) and not keeps_flags:
@@ -41,6 +44,18 @@ def compute(bundles: Bundles, instruction: Instruction, shape: Shape, mask: Mask
         return twin
 
     return bundles.make(shape, one)
+
+
+def _folded(instruction: Instruction, operands: list[Value], type: Type) -> Value | None:
+    """Where a tile covers whole rows, ids are constants: with these go the vectors in which no lane is on."""
+    if not all(isinstance(each, Integer | Aggregate) for each in operands) or not isinstance(type.scalar, IntType):
+        return None
+    lanes = [each.operands if isinstance(each, Aggregate) else [each] * type.lanes for each in operands]
+    rows = [[each.value for each in row if isinstance(each, Integer)] for row in zip(*lanes, strict=True)]
+    if not (name := operation_name(instruction)) or any(len(row) < len(operands) for row in rows):
+        return None
+    results = [evaluate(name, operands[0].type, type, row) for row in rows]
+    return numbers(type.scalar, results) if type.lanes > 1 else integer(type, results[0])
 
 
 def _divide(bundles: Bundles, op: Op, dividend: Bundle, divisor: Bundle, shape: Shape, mask: Mask) -> Bundle:

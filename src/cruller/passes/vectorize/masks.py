@@ -4,7 +4,7 @@ from functools import reduce
 
 from cruller.analysis.shapes import UNIFORM, Shape, dependence, join
 from cruller.ir.builder import Builder
-from cruller.ir.constants import FALSE, TRUE, constant
+from cruller.ir.constants import FALSE, TRUE, Aggregate, constant
 from cruller.ir.types import VectorType, int_type
 from cruller.ir.values import Value
 from cruller.passes.vectorize.bundles import Bundle, Bundles, is_all, uniform
@@ -29,6 +29,12 @@ def both(build: Builder, on: Value, condition: Value) -> Value:
     if is_all(on, 1) or is_all(condition, 0):
         return condition
     return on if is_all(condition, 1) or is_all(on, 0) else build.select(on, condition, constant(on.type, 0))
+
+
+def negated(build: Builder, booleans: Value) -> Value:
+    if isinstance(booleans, Aggregate):
+        return Aggregate(booleans.type, [FALSE if lane is TRUE else TRUE for lane in booleans.operands])
+    return build.not_(booleans)
 
 
 def either(build: Builder, first: Value, second: Value) -> Value:
@@ -78,7 +84,7 @@ class Mask:
 
         def compute(row: int, column: int | None) -> Value:
             part = bundles.part(condition, row, column)
-            return both(build, bundles.part(self.bundle, row, column), part if holds else build.not_(part))
+            return both(build, bundles.part(self.bundle, row, column), part if holds else negated(build, part))
 
         return Mask(bundles, bundles.make(mask_shape(self.bundle.shape, condition.shape), compute), True)
 

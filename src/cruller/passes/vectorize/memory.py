@@ -6,10 +6,10 @@ from itertools import groupby
 
 from cruller.analysis.accesses import Access, Accesses, indexed
 from cruller.analysis.shapes import VARYING, Shape, dependence
-from cruller.ir.constants import TRUE, Integer, integer
+from cruller.ir.constants import TRUE, Integer, integer, zero
 from cruller.ir.ops import Op
-from cruller.ir.types import I8, I32, I64, Type, array_type, int_type, vector_type
-from cruller.ir.values import Instruction, Value
+from cruller.ir.types import I8, I32, I64, LOCAL, Type, array_type, int_type, pointer_type, vector_type
+from cruller.ir.values import Argument, Instruction, Value
 from cruller.passes.cache_hints import LINE, STREAMED
 from cruller.passes.scalarize import take_apart
 from cruller.passes.vectorize.bundles import Bundle, Bundles, is_all, numbers
@@ -39,6 +39,18 @@ class Memory:
             on, address, spare if address.type is spare.type else self.build.splat(spare, self.width)
         )
 
+    def _in_arena(self, moves: Moves, access: Instruction, start: Value, on: Value) -> tuple[Moves, Value]:
+        """Does without a masked access where that is slow, or holds up a later load, and the memory allows it."""
+        base = (indexed(access.address) or [access.address])[0]
+        is_owned = base.type is pointer_type(LOCAL) or (isinstance(base, Argument) and base.name.startswith("area."))
+        if not is_owned or is_all(on, 1):
+            return moves, start
+        if on.is_constant:
+            return replace(moves, owns=True), start
+        if access.accessed_type.size < moves.least_masked_bytes or (access.op is Op.STORE and moves.masks_are_slow):
+            return replace(moves, owns=True), self._or_spare(start, any_of(self.build, on))
+        return moves, start
+
     def load(self, load: Instruction, mask: Mask) -> list[Bundle]:
         if self._runs_down(load, mask):
             return [self._load_down(load, mask)]
@@ -61,15 +73,19 @@ class Memory:
     def _load_vector(self, load: Instruction, kind: Access, row: int, column: int, on: Value) -> list[Value]:
         build, element, count = self.build, load.type.scalar, load.type.lanes
         type = vector_type(element, self.width)
+        if is_all(on, 0):
+            return [zero(type)] * count
         if kind in (Access.REVERSED, Access.EXCHANGED):
             start, lanes = self._window(load, kind, row, column)
-            return [permute(build, self.moves.load(type, start, permute(build, on, lanes)), lanes)]
+            moves, start = self._in_arena(self.moves, load, start, on)
+            return [permute(build, moves.load(type, start, permute(build, on, lanes)), lanes)]
         if kind is Access.GATHERED:
             return self._gather(load, row, column, on)
 
         def in_order(start: Value, stride: int) -> list[Value]:
             if stride == 1:
-                return [self.moves.load(type, start, on)]
+                moves, start = self._in_arena(self.moves, load, start, on)
+                return [moves.load(type, start, on)]
             return self.moves.load_records(element, count, stride, start, on)
 
         address = self.bundles[load.address]
@@ -103,6 +119,8 @@ class Memory:
             for moves in self._ways_to_store(store, mask, row, 0, bundles.tile.span):
                 for column in columns:
                     values, on = [bundles.part(each, row, column) for each in fields], mask.serving(shape, row, column)
+                    if is_all(on, 0):
+                        continue
                     if kind is Access.UNIFORM:
                         self._store_one(values, bundles.part(address, row, None), on)
                     else:
@@ -147,13 +165,15 @@ class Memory:
 
         def in_order(start: Value, stride: int) -> None:
             if stride == size:
-                moves.store(values[0], start, on)
+                way, start = self._in_arena(moves, store, start, on)
+                way.store(values[0], start, on)
             else:
                 moves.store_records(values, stride // size, start, on)
 
         if kind in (Access.REVERSED, Access.EXCHANGED):
             start, lanes = self._window(store, kind, row, column)
-            self.moves.store(permute(build, values[0], lanes), start, permute(build, on, lanes))
+            moves, start = self._in_arena(moves, store, start, on)
+            moves.store(permute(build, values[0], lanes), start, permute(build, on, lanes))
         elif kind is Access.GATHERED:
             self._scatter(store, values, row, column, on)
         elif address.shape[0] is not None:

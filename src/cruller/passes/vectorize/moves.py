@@ -22,14 +22,18 @@ class Moves:
     build: Builder
     least_masked_bytes: int  # the CPU has no masked access to smaller elements
     least_scattered_bytes: int
+    masks_are_slow: bool  # in stores
+    owns: bool = False  # the memory is the thread's own, and some lane is on: idle lanes may rewrite what is there
     streams: bool = False  # whole vectors are aligned, and go past the cache
 
     def load(self, type: Type, address: Value, on: Value) -> Value:
         """Neighbouring elements from one address, or one from each of a vector of addresses."""
         build = self.build
+        if is_all(on, 0):
+            return zero(type)
         if isinstance(address.type, VectorType):
             return self._masked("gather", type, type, address, on, zero(type))
-        if is_all(on, 1):
+        if is_all(on, 1) or self.owns:
             return build.load(type, address, 1)
         if type.scalar.size >= self.least_masked_bytes or on.is_constant:
             return self._masked("load", type, type, address, on, zero(type))
@@ -43,10 +47,14 @@ class Moves:
 
     def store(self, value: Value, address: Value, on: Value) -> None:
         build = self.build
+        if is_all(on, 0):
+            return
         if isinstance(address.type, VectorType):
             self._masked("scatter", VOID, value.type, value, address, on)
         elif is_all(on, 1):
             self.store_whole(value, address)
+        elif self.owns:
+            self.store_whole(build.select(on, value, build.load(value.type, address, 1)), address)
         elif value.type.scalar.size >= self.least_masked_bytes or on.is_constant:
             self._masked("store", VOID, value.type, value, address, on)
         else:

@@ -36,6 +36,8 @@ def permute(build: Builder, vector: Value, lanes: Value) -> Value:
     count = vector.type.lanes
     if vector.type.scalar is I1 and is_all(vector, 1):
         return vector
+    if isinstance(lanes, Aggregate) and isinstance(vector, Aggregate):
+        return Aggregate(vector.type, [vector.operands[at.value] for at in lanes.operands if isinstance(at, Integer)])
     if isinstance(lanes, Aggregate):
         return build.shuffle(vector, None, [each.value for each in lanes.operands if isinstance(each, Integer)])
     if vector.type.scalar is I1:

@@ -65,7 +65,8 @@ class CostModel:
         for stretch in self.stretches:
             busy = _total(stretch.cycles, tile) * (0.7 if ids_are_known else 1) + _OVERHEAD
             live = _total(stretch.registers, tile)
-            busy *= 1 + 0.8 * max(0.0, live - self.processor.registers + 2) / (live + 1)
+            spilled = max(0.0, live - self.processor.registers + 3)
+            busy += spilled * (0.8 + 0.8 * busy / (live + 1))
             waiting = max(stretch.recurrence, stretch.path * min(1.0, busy / _WINDOW))
             # More items agree less often. A little for each part also keeps code small where nothing is gained.
             disagreement = parts ** (0.15 if stretch.diverges else 0.03) * (_UNEVEN if stretch.is_uneven else 1)

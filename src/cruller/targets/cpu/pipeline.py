@@ -1,19 +1,18 @@
 """The second half of the CPU's pipeline: from the function of one work-item to the one that runs groups."""
 
-import os
 from dataclasses import dataclass
 
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.ops import Op
-from cruller.ir.parser import ModuleSource
+from cruller.ir.parser import ModuleSource, parse_module
 from cruller.ir.types import LOCAL, VOID, round_up
 from cruller.ir.values import Function, Module
-from cruller.opencl.abi import CodeFlag, CodeInfo
+from cruller.opencl.abi import CodeFlag, CodeInfo, VariantFlag
 from cruller.passes import variables
 from cruller.passes.areas import Areas
 from cruller.passes.cache_hints import STREAMED
-from cruller.passes.editing import calls_of, named_argument
+from cruller.passes.editing import calls_of, named_argument, remove_dead_code
 from cruller.passes.flatten_ids import flatten_ids
 from cruller.passes.lower_address_spaces import lower_address_spaces
 from cruller.passes.lower_sub_groups import lower_sub_groups
@@ -21,20 +20,22 @@ from cruller.passes.lower_unshared import mark_unshared
 from cruller.passes.private_memory import Copies, place_private_memory
 from cruller.passes.split_barriers import Regions, split_barriers
 from cruller.passes.vectorize.bundles import Tile
+from cruller.passes.widen_masks import widen_masks
+from cruller.targets import llvm
 from cruller.targets.cpu.estimates import lower_estimates
 from cruller.targets.cpu.group_function import Group, build_entry
 from cruller.targets.cpu.item import Item, make_item
 from cruller.targets.cpu.launch_values import known_pitch
 from cruller.targets.cpu.line_tables import keep_lines
 from cruller.targets.cpu.plan import Layout, Planner
-from cruller.targets.cpu.processor import Processor
+from cruller.targets.cpu.processor import Processor, portable_optimizer
 from cruller.targets.cpu.vector_regions import RegionPlan, make_scalar, plan_regions
 from cruller.targets.request import Request
 
 _STACK_BYTES = 4096  # for private variables: a launch may run on its caller's stack
 _GROUP_ITEMS = 16384  # that suit a kernel that cannot tell its groups apart
 # InstCombine is left out: it takes longer than all these, and undoes the choice of shuffles and addresses.
-_VECTOR_STEPS = tuple(os.environ.get("STEPS", "sroa,sccp,simplify_cfg,new_gvn,aggressive_dce").split(","))
+_VECTOR_STEPS = ("sroa", "sccp", "simplify_cfg", "new_gvn", "aggressive_dce")
 
 
 @dataclass
@@ -86,14 +87,19 @@ def lower_kernel(source: ModuleSource, request: Request, processor: Processor) -
         for end in function.instructions(Op.RET):
             Builder.before(end).call_named("llvm.x86.sse.sfence", VOID)
     lower_estimates(module, processor)
+    remove_dead_code(function)
     keep_lines(function)
     steps = _VECTOR_STEPS if any(run.tiled or run.single for run in plan.runs) else ("sroa", "O2")
-    tiles = ", ".join(
-        f"{run.tiled.tile.columns}x{run.tiled.tile.rows}" if run.tiled else "1x1" if run.single else "none"
-        for run in plan.runs
-    )
-    remark = f"width {width} along dimension {plan.layout.order[0]}, as {plan.layout.reason}; vectors at once: {tiles}"
-    return Lowered(module, _code_info(plan), steps, (remark,))
+    if steps is _VECTOR_STEPS and request.variant.flags & VariantFlag.HOT:
+        module, steps = parse_module(llvm.optimized_text(str(module), portable_optimizer(), steps)), ("aggressive_dce",)
+        if not processor.has_avx512:
+            widen_masks(module.function(function.name))
+    return Lowered(module, _code_info(plan), steps, (_describe(plan),))
+
+
+def _describe(plan: Plan) -> str:
+    tiles = ", ".join(dict.fromkeys(run.describe() for run in plan.runs))
+    return f"width {plan.layout.width} along dimension {plan.layout.order[0]}, as {plan.layout.reason}; {tiles}"
 
 
 def _place_local_memory(function: Function, areas: Areas) -> None:

@@ -1,6 +1,5 @@
 """Chooses how a kernel's items are laid over vectors."""
 
-import os
 from dataclasses import dataclass
 from math import hypot, prod
 
@@ -17,6 +16,7 @@ from cruller.targets.cpu.processor import Processor
 from cruller.targets.request import Request
 
 _COUNTS = (1, 2, 3, 4, 5, 6, 8, 16, 32)  # of a tile's columns, or of its rows
+_MOST_IN_ALL = 16000  # instructions of a kernel's tiles
 _LARGE = 1024  # stands for a size that is not known
 _MOST_INSTRUCTIONS = 3000  # of one tile: more take too long to compile, and overflow the CPU's decoded cache
 
@@ -47,7 +47,11 @@ class Planner:
         self.full_width = CPU_SUB_GROUP_SIZE if item.has_sub_groups else request.width or processor.vector_bytes // 4
         self.most_items = self.full_width if item.has_sub_groups else 512  # in a tile
         self.items_with_arrays = min(self.most_items, self.full_width * (1 + self.is_hot))
+        self.most_instructions = _MOST_INSTRUCTIONS
         self.extent = item.local_size if any(item.local_size) else tuple(request.variant.global_size)
+
+    def share_code_among(self, regions: int) -> None:
+        self.most_instructions = min(_MOST_INSTRUCTIONS, _MOST_IN_ALL // regions)
 
     def reason_against_vectors(self) -> str:
         if self.request.width == 1:
@@ -88,7 +92,7 @@ class Planner:
         has_rows = down > 1 and (self.item.is_groupless or bool(layout.sizes[0]))
         model = CostModel(analyse(region, layout.order, Tile(width, 1, 1 + has_rows), across), self.processor, width)
         tiles = [Tile(width, columns, rows) for rows in (_COUNTS if has_rows else (1,)) for columns in _COUNTS]
-        tiles = [t for t in tiles if t.span * t.rows <= self.most_items and model.size(t) <= _MOST_INSTRUCTIONS]
+        tiles = [t for t in tiles if t.span * t.rows <= self.most_items and model.size(t) <= self.most_instructions]
         whole_across, whole_down, _ = (self.request.variant.global_size[d] or _LARGE for d in layout.order)
 
         def cost(tile: Tile) -> float:
@@ -103,9 +107,7 @@ class Planner:
 
         items = prod(self.request.variant.global_size)
         best = min(tiles, key=lambda tile: hypot(cost(tile), model.memory_time(tile, items)), default=one)
-        if forced := os.environ.get("TILE"):
-            best = Tile(width, *map(int, forced.split(",")))
-        elif not self.request.width and model.scalar_time() * width < cost(best):
+        if not self.request.width and model.scalar_time() * width < cost(best):
             return None
         return Body(best, analyse(region, layout.order, best, layout.sizes[0]))
 

@@ -42,9 +42,16 @@ class RegionPlan:
     tiled: Body | None = None
     single: Body | None = None
 
+    def describe(self) -> str:
+        if self.tiled:
+            return f"tiles of {self.tiled.tile.columns} by {self.tiled.tile.rows} vectors"
+        return "single vectors" if self.single else "single work-items"
+
     def run(self, build: Builder, group: Group, width: int, processor: Processor) -> None:
         if self.tiled or self.single:
-            moves = Moves(build, processor.least_masked_bytes, processor.least_scattered_bytes)
+            moves = Moves(
+                build, processor.least_masked_bytes, processor.least_scattered_bytes, not processor.has_avx512
+            )
             run_in_tiles(moves, group, width, self.tiled, self.single)
         else:
             lower_unshared(self.function)
@@ -104,6 +111,7 @@ def plan_regions(item: Item, areas: Areas, layout: Layout, planner: Planner) -> 
     write_only = write_only_buffers(item.function) if may_stream else set()
     regions = split_barriers(item.function, areas, layout.order, sub_groups_too=False)
     functions = [region.function for region in regions.regions]
+    planner.share_code_among(len(functions))
     if len(functions) > 1:
         functions = through_llvm(functions, TIDY)
     usual, periods = functions, [dict[int, int]() for _ in functions]
