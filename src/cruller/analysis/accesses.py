@@ -126,6 +126,17 @@ class Accesses:
         is_contiguous = isinstance(type, NumberType) and self.shapes[access.address][1] == type.size
         return is_contiguous and rows in (4, 8, 16) and self.kind(access) is Access.GATHERED
 
+    def is_affine(self, address: Value) -> bool:
+        """Whether it comes from ids by sums and products alone."""
+        seen, pending = {address}, [address]
+        while pending:
+            if isinstance(value := pending.pop(), Instruction) and self.shapes[value][0] is None:
+                if value.op not in (Op.GEP, Op.ADD, Op.SUB, Op.MUL, Op.SHL, Op.ZEXT, Op.SEXT, Op.TRUNC, Op.PHI):
+                    return False
+                pending += set(value.operands) - seen
+                seen.update(value.operands)
+        return True
+
     def exchange(self, access: Instruction) -> Value | None:
         """The `k` of an index `(id ^ k) + j`, where `k` and `j` are the same in all lanes."""
         parts = indexed(access.address)

@@ -89,16 +89,18 @@ def lower_kernel(source: ModuleSource, request: Request, processor: Processor) -
     lower_estimates(module, processor)
     remove_dead_code(function)
     keep_lines(function)
-    steps = _VECTOR_STEPS if any(run.tiled or run.single for run in plan.runs) else ("sroa", "O2")
+    steps: tuple[str, ...] = _VECTOR_STEPS if any(run.tiled or run.single for run in plan.runs) else ("sroa", "O2")
     if steps is _VECTOR_STEPS and request.variant.flags & VariantFlag.HOT:
         module, steps = parse_module(llvm.optimized_text(str(module), portable_optimizer(), steps)), ("aggressive_dce",)
         if not processor.has_avx512:
             widen_masks(module.function(function.name))
-    return Lowered(module, _code_info(plan), steps, (_describe(plan),))
+    return Lowered(module, _code_info(plan), steps, (describe(plan),))
 
 
-def _describe(plan: Plan) -> str:
+def describe(plan: Plan) -> str:
     tiles = ", ".join(dict.fromkeys(run.describe() for run in plan.runs))
+    if plan.layout.width == 1:
+        return f"width 1, as {plan.layout.reason}"
     return f"width {plan.layout.width} along dimension {plan.layout.order[0]}, as {plan.layout.reason}; {tiles}"
 
 

@@ -45,7 +45,7 @@ class RegionPlan:
     def describe(self) -> str:
         if self.tiled:
             return f"tiles of {self.tiled.tile.columns} by {self.tiled.tile.rows} vectors"
-        return "single vectors" if self.single else "single work-items"
+        return "single vectors" if self.single else "single work-items, where gathers would cost more"
 
     def run(self, build: Builder, group: Group, width: int, processor: Processor) -> None:
         if self.tiled or self.single:
