@@ -15,7 +15,7 @@ _CONTEXT_BYTES = 100  # on each side of the column
 class Places:
     def __init__(self, sources: Mapping[str, bytes]) -> None:
         self._sources = sources
-        self._lines = cache(self._number_lines)
+        self.lines = cache(self._number_lines)
 
     def describe(self, position: Position | None) -> list[dict[str, Any]]:
         """The place itself, then that of each call that leads to it."""
@@ -30,11 +30,11 @@ class Places:
 
     def _describe(self, position: Position) -> dict[str, Any]:
         place = {"file": position.file, "line": position.line, "column": position.column, "function": position.function}
-        if text := self._lines().get((position.file.removeprefix("./"), position.line)):
+        if text := self.lines().get((position.file.removeprefix("./"), position.line)):
             at = max(position.column - 1, 0)
             start, end = max(at - _CONTEXT_BYTES, 0), at + _CONTEXT_BYTES
-            place["before"] = "..." * (start > 0) + _decode(text[start:at])
-            place["after"] = _decode(text[at:end]) + "..." * (end < len(text))
+            place["before"] = "..." * (start > 0) + decode(text[start:at])
+            place["after"] = decode(text[at:end]) + "..." * (end < len(text))
         return place
 
     def _number_lines(self) -> dict[tuple[str, int], bytes]:
@@ -44,14 +44,14 @@ class Places:
             number = 1
             for line in _LINE_END.split(text):
                 if directive := _LINE_DIRECTIVE.match(line):
-                    number, name = int(directive[1]), _decode(directive[2]) if directive[2] else name
+                    number, name = int(directive[1]), decode(directive[2]) if directive[2] else name
                 else:
                     lines[name.removeprefix("./"), number] = line
                     number += 1
         return lines
 
 
-def _decode(text: bytes) -> str:
+def decode(text: bytes) -> str:
     try:
         return text.decode()
     except UnicodeDecodeError:

@@ -2,11 +2,11 @@
 
 import argparse
 import codecs
-import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from cruller.check.places import Places, decode
 from cruller.check.report import harmless
 from cruller.cli.errors import CommandError
 from cruller.cli.isolation import isolated
@@ -72,12 +72,13 @@ def _explain(arguments: argparse.Namespace) -> Iterator[str]:
         )
     if not signatures:
         yield "The program has no kernels.\n"
+    texts = Places(executable.binary.sources).lines()
     by_file = defaultdict[str, dict[int, Line]](dict)
     for (file, number), line in lines.items():
         by_file[file][number] = line
     for file, own in by_file.items():
         yield f"\n{harmless(file)}\n"
-        yield from _listing(own, _text_of(file, executable.binary.sources))
+        yield from _listing(file, own, texts)
 
 
 def _variant(arguments: argparse.Namespace, signature: Signature) -> tuple[Variant, bytes]:
@@ -94,21 +95,16 @@ def _variant(arguments: argparse.Namespace, signature: Signature) -> tuple[Varia
     return Variant(VariantFlag.HOT | VariantFlag.DISJOINT | VariantFlag.NO_OFFSET, fixed, *sizes), bytes(block)
 
 
-def _text_of(file: str, sources: Mapping[str, bytes]) -> list[bytes]:
-    """Line tables may hold only the end of a path. SPIR-V names its files, and may lack their text."""
-    ending = os.path.normpath(file)
-    text = sources.get(file) or next((text for name, text in sources.items() if name.endswith(ending)), b"")
-    return text.removeprefix(codecs.BOM_UTF8).splitlines()
-
-
-def _listing(lines: dict[int, Line], text: list[bytes]) -> Iterator[str]:
-    """All of the text, but for long stretches that no kernel runs."""
-    shown = {near for number in lines for near in range(number - 8, number + 4) if 0 < near <= len(text)} | set(lines)
+def _listing(file: str, lines: dict[int, Line], texts: Mapping[tuple[str, int], bytes]) -> Iterator[str]:
+    """All of the text, but for long stretches that no kernel runs. SPIR-V may come without any."""
+    name = file.removeprefix("./")
+    shown = {near for number in lines for near in range(number - 8, number + 4) if (name, near) in texts} | set(lines)
     for number in sorted(shown):
         if number - 1 not in shown and number > 1:
             yield f"{'...':>5}\n"
-        line, words = lines.get(number), text[number - 1].decode(errors="replace") if number <= len(text) else ""
-        yield f"{number:5} {line.behaviour.name.lower() if line else '':9} | {harmless(words)}".rstrip() + "\n"
+        line, words = lines.get(number), decode(texts.get((name, number), b"").removeprefix(codecs.BOM_UTF8))
+        if words or (name, number + 1) in texts or line:
+            yield f"{number:5} {line.behaviour.name.lower() if line else '':9} | {harmless(words)}".rstrip() + "\n"
         if line:
             remarks = [*line.notes, *(f"hint: {hint}" for hint in line.hints)]
             yield from (f"{_MARGIN}|   ^ {harmless(remark)}\n" for remark in remarks)

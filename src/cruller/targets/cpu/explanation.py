@@ -73,9 +73,10 @@ class _Explainer:
         }
         for instruction, line in self._each_line():
             decides = instruction.op is Op.BR and instruction.block in splits
-            if decides or instruction.block in partial:
+            varies = any(shapes[each][0] != 0 for each in (instruction, *instruction.operands))
+            if decides or (instruction.block in partial and (varies or instruction.op is Op.STORE)):
                 line.behaviour = Behaviour.DIVERGENT
-            elif any(shapes[each][0] != 0 for each in (instruction, *instruction.operands)):
+            elif varies:
                 line.behaviour = max(line.behaviour, Behaviour.VARYING)
             loop = self.structure.loops.innermost.get(instruction.block)
             if decides and loop and any(each not in loop for each in instruction.block.successors):

@@ -1,0 +1,116 @@
+"""`cruller explain`. A comment `// WORDS` in a kernel is what must be said of its line."""
+
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.cpu_only
+AVX2 = ("--target", "x86_64 intel avx avx2 fma")
+
+
+@pytest.fixture
+def explain(tmp_path):
+    def call(source, *words, status=0):
+        (tmp_path / "k.cl").write_bytes(source if isinstance(source, bytes) else source.encode())
+        command = [sys.executable, "-m", "cruller", "explain", "k.cl", *AVX2, *words]
+        environment = {name: text for name, text in os.environ.items() if name != "CRULLER_VECTOR_WIDTH"}
+        outcome = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert outcome.returncode == status and "Traceback" not in outcome.stderr, outcome
+        return outcome.stdout + outcome.stderr
+
+    return call
+
+
+def check_lines(source, output):
+    said = {}
+    for number, behaviour, remark in re.findall(r"^ *(\d*) (\w*) *\|(?:   \^ (.*))?", output, re.MULTILINE):
+        if number:
+            current = said[int(number)] = [behaviour]
+        else:
+            current.append(remark)
+    wanted = {at: line.partition("// ")[2] for at, line in enumerate(source.splitlines(), 1) if "// " in line}
+    assert wanted
+    for number, words in wanted.items():
+        expected = words.split("; ")
+        assert len(said[number]) == len(expected), (number, said[number])
+        assert all(any(each.startswith(start) for each in said[number]) for start in expected), (number, said[number])
+
+
+def test_each_line_gets_its_behaviour_its_accesses_and_its_hints(explain):
+    source = """
+kernel void k(global float *out, global const float *in, global const int *at, global int *count, int n, long m) {
+    int i = get_global_id(0);
+    float scale = in[n] * 3;           // uniform; read of 'in': one address
+    float x = in[i] * scale;           // varying; read of 'in': contiguous
+    x += in[3 * i];                    // varying; read of 'in': strided; hint: an array for each field
+    x += in[i * n];                    // varying; read of 'in': gathered; hint: store the array transposed
+    int j = at[n - i];                 // varying; read of 'at': contiguous, backwards
+    x += in[j];                        // varying; read of 'in': gathered
+    x *= 0.1;                          // varying; hint: a constant makes this double
+    x += j / m;                        // varying; hint: 64-bit division
+    while (x > 1)                      // divergent; loop: a vector goes on
+        x -= atomic_inc(count + j);    // divergent; atomic on 'count': one item at a time; hint: gather the result
+    out[i] = x;                        // varying; write to 'out': contiguous
+}"""
+    output = explain(source)
+    assert "kernel 'k': width 8 along dimension 0, as this CPU's vectors hold 8" in output
+    check_lines(source, output)
+
+
+def test_what_crosses_a_barrier_is_not_blamed_on_a_line(explain):
+    source = """
+kernel void k(global int *out, local int *shared) {
+    int id = get_local_id(0), own = out[id];
+    shared[id] = own;                  // varying; write to 'shared': contiguous
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (id < 4)                        // divergent
+        out[id] = own + shared[5];     // divergent; read of 'shared': one address; write to 'out': contiguous
+}"""
+    output = explain(source)
+    check_lines(source, output)
+    assert "private" not in output
+
+
+def test_a_launch_shows_the_hot_variant(explain):
+    source = """
+kernel void k(global int *out, int n) {
+    out[get_global_id(0) * n + get_global_id(1)] = n;
+}"""
+    assert "write to 'out': scattered" in explain(source) and "try swapping" in explain(source)
+    hot = explain(source, "--global-size", "512,512", "--argument", "n=512")
+    assert "along dimension 1" in hot and "write to 'out': contiguous" in hot and "hint" not in hot
+
+
+def test_a_lock_is_given_as_the_reason_for_width_one(explain):
+    source = "kernel void k(global int *p) { while (atomic_cmpxchg(p, 0, 1)); p[1]++; atomic_xchg(p, 0); }"
+    assert "width 1, as its work-items may wait for each other" in explain(source)
+
+
+def test_text_is_shown_as_saved_and_never_reaches_the_terminal_raw(explain):
+    source = b"\xef\xbb\xbfkernel void k(global int *p) { /* caf\xe9 \x1b[2J */\r\n  p[get_global_id(0)] = 1; }"
+    output = explain(source)
+    assert "| kernel void k(global int *p) { /* caf\xe9 \\x1b[2J */\n" in output
+    assert "    2 varying   |   p[get_global_id(0)] = 1; }\n" in output
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "reason"),
+    [
+        (("--global-size", "0"), 2, "is not one to three sizes"),
+        (("--global-size", "10", "--local-size", "4"), 1, "must divide"),
+        (("--local-size", "128,128"), 1, "at most 8192"),
+        (("--argument", "p=1"), 1, "no kernel has an integer argument 'p'"),
+        (("--argument", "n"), 2, "is not a name, '=' and an integer"),
+        (("--kernel", "other"), 1, "has no kernel 'other'"),
+        (("--target", "cuda"), 1, "how the CPU runs a kernel"),
+    ],
+)
+def test_bad_arguments_are_refused_with_the_reason(explain, words, status, reason):
+    assert reason in explain("kernel void k(global int *p, int n) { *p = n; }", *words, status=status)
+
+
+def test_a_faulty_program_gives_its_build_log(explain):
+    assert "k.cl:1:19: error" in explain("kernel void k() { nothing; }", status=1)
