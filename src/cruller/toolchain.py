@@ -30,8 +30,8 @@ def describe_end(status: int) -> str:
 
     if status >= 0:
         return f"ended with status {status}"
-    hints = {signal.SIGKILL: ", perhaps for want of memory", signal.SIGSEGV: ", perhaps from too deep a nesting"}
-    return f"was ended by signal {-status} ({signal.strsignal(-status)}){dict[int, str](hints).get(-status, '')}"
+    hints: dict[int, str] = {signal.SIGKILL: ", perhaps for want of memory", signal.SIGSEGV: ", perhaps from too deep a nesting"}
+    return f"was ended by signal {-status} ({signal.strsignal(-status)}){hints.get(-status, '')}"
 
 
 def memory_file(content: bytes = b"") -> int:

@@ -7,7 +7,7 @@ from cruller.analysis.shapes import VARYING
 from cruller.ir.builder import Builder, type_suffix
 from cruller.ir.constants import TRUE, constant, integer, zero
 from cruller.ir.ops import ACCESSES, ATOMICS, Op
-from cruller.ir.types import I1, I8, I32, I64, VOID, IntType, Type, bit_width, int_type, vector_type
+from cruller.ir.types import I1, I8, I64, VOID, IntType, Type, bit_width, int_type, vector_type
 from cruller.ir.values import Instruction, Value
 from cruller.passes.lower_unshared import is_unshared, update_plainly
 from cruller.passes.scalarize import leaf_types, put_together, take_apart
@@ -123,12 +123,12 @@ def _stored(type: Type) -> Type:
 
 
 def _for_each_bit(build: Builder, on: Value, run: Callable[[Value], None]) -> None:
-    first, before = build.resize(bits(build, on), I32), build.block
+    first, before = build.resize(bits(build, on), I64), build.block
     body, after = build.function.add_block(), build.function.add_block()
     build.branch_if(build.is_zero(first), after, body)
     build.move_to(body)
-    left = build.phi(I32, (first, before))
-    run(build.resize(build.intrinsic("cttz", left, TRUE), I64))
+    left = build.phi(I64, (first, before))
+    run(build.intrinsic("cttz", left, TRUE))
     rest = build.and_(left, build.sub(left, 1))
     left.add_incoming(rest, build.block)
     build.branch_if(build.is_zero(rest), after, body)

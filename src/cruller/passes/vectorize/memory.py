@@ -28,7 +28,7 @@ class Memory:
 
     def spare(self, type: Type) -> Value:
         """Where an access goes that no item makes: choosing an address is cheaper than branching."""
-        self._spare = self._spare or self.build.alloca(array_type(I8, _SPARE_BYTES), 16)
+        self._spare = self._spare or self.build.alloca(array_type(I8, max(_SPARE_BYTES, 8 * self.width)), 16)
         return self.build.cast(Op.ADDRSPACECAST, self._spare, type)
 
     def _or_spare(self, address: Value, on: Value) -> Value:
