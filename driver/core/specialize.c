@@ -3,7 +3,8 @@
  * Launches are watched in windows of running time. At a window's end the kernel gets a variant for what all of the
  * window's launches had in common, so an argument that keeps changing is left open. Launches that come back with just
  * the same sizes and integers, as the steps of a transform do, also earn one of their own. Each variant raises the
- * price of the next, and the last one promises nothing, so that it serves whatever comes.
+ * price of the next. The last few promise only what all before them share, and the very last nothing, so that they
+ * serve whatever comes.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +14,8 @@
 #include "core/promise.h"
 
 enum {
-    MAX_VARIANTS = 16,
+    NARROW_VARIANTS = 16,
+    MAX_VARIANTS = 20,
     TRACKED_REPEATS = 32,
     ITEM_TIME_SCALE = 1024, /* integers leave the host's floating-point flags alone */
     FIRST_PRICE = 2000000,  /* nanoseconds of running time */
@@ -111,31 +113,33 @@ static void add_variant(KernelCode *code, const Promise *promise, LoadedCode *lo
     history->count++;
 }
 
-/* What to compile for launches that offer this, or NULL where there is nothing to gain or no room. */
-static const Promise *next_variant(const History *history, const Promise *offer) {
-    static const Promise last[2] = {{.variant.flags = VARIANT_FLAG_HOT},
-                                    {.variant.flags = VARIANT_FLAG_HOT | VARIANT_FLAG_WIDE}};
-    if (history->count == MAX_VARIANTS) return NULL;
-    if (history->count == MAX_VARIANTS - 1) offer = &last[!!(offer->variant.flags & VARIANT_FLAG_WIDE)];
-    for (unsigned index = 0; index < history->count; index++) {
+/* What to compile for launches that offer this. False where there is nothing to gain, or no room. */
+static bool choose_variant(const History *history, const Promise *offer, Promise *choice) {
+    unsigned count = history->count;
+    *choice = *offer;
+    for (unsigned index = 0; count >= NARROW_VARIANTS && index < count; index++)
+        promise_intersect(choice, &history->variants[index]->promise);
+    if (count == MAX_VARIANTS - 1)
+        choice->variant = (Variant){.flags = choice->variant.flags & (VARIANT_FLAG_HOT | VARIANT_FLAG_WIDE)};
+    for (unsigned index = 0; index < count; index++) {
         const Promise *made = &history->variants[index]->promise;
-        if (promise_follows(made, offer) && promise_follows(offer, made)) return NULL;
+        if (promise_follows(made, choice) && promise_follows(choice, made)) return false;
     }
-    return offer;
+    return count < MAX_VARIANTS;
 }
 
 static void request(KernelCode *code, const Promise *offer) {
-    const Promise *promise = next_variant(code->history, offer);
-    if (promise) add_variant(code, promise, NULL);
+    Promise choice;
+    if (choose_variant(code->history, offer, &choice)) add_variant(code, &choice, NULL);
 }
 
 static cl_int load_now(KernelCode *code, const Promise *offer, Urgency urgency) {
     History *history = code->history;
     pthread_mutex_lock(&history->lock);
-    const Promise *promise = next_variant(history, offer);
+    Promise choice;
     LoadedCode *loaded = NULL;
-    cl_int error = promise ? load_variant(code, promise, urgency, &loaded) : CL_SUCCESS;
-    if (loaded) add_variant(code, promise, loaded);
+    cl_int error = choose_variant(history, offer, &choice) ? load_variant(code, &choice, urgency, &loaded) : CL_SUCCESS;
+    if (loaded) add_variant(code, &choice, loaded);
     pthread_mutex_unlock(&history->lock);
     return error;
 }

@@ -148,3 +148,22 @@ def test_a_launch_may_have_more_than_four_billion_groups(run):
     }"""
     result = run(source, np.zeros(5, np.uint64), size=(1 << 32) + 6, local=1)
     assert result.tolist() == [(index << 30) + 5 for index in range(5)]
+
+
+@pytest.mark.cpu_only
+def test_thousands_of_kernels_may_be_loaded_at_once(script):
+    script("""
+        from pathlib import Path
+        source = '''typedef struct { int values[300]; } Block;
+            constant int odd[] = {1, 3}, even[] = {2, 4};
+            constant int *constant tables[] = {odd, even};
+            kernel void f(global Block *p, int which) { p[1] = p[0]; p[1].values[0] = tables[which][1]; }'''
+        def mappings():
+            return Path("/proc/self/maps").read_text().count("\\n")
+        programs, before = [], mappings()
+        for index in range(3000):
+            programs.append(run.build(source))
+            blocks = run(programs[-1], np.arange(600, dtype=np.int32), np.int32(index % 2), size=1)
+            assert blocks[300:].tolist() == [3 + index % 2, *range(1, 300)]
+        assert 0 < mappings() - before < 200
+    """)

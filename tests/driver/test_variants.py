@@ -70,8 +70,8 @@ def test_an_argument_that_keeps_changing_is_left_open(variants):
     assert masks in ([0b100], [0b110, 0b100])
 
 
-def test_variants_are_bounded_and_the_last_serves_any_launch(variants):
-    assert variants("    for step in range(40): launch(step, 1)", "always") == [0b110] * 15 + [0]
+def test_variants_are_bounded_and_the_last_serves_the_other_launches(variants):
+    assert variants("    for step in range(40): launch(step, 1)", "always") == [0b110] * 16 + [0b100]
 
 
 def test_a_variant_serves_only_launches_that_keep_its_promise(script):

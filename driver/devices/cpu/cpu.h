@@ -7,8 +7,12 @@ typedef void (*Entry)(const Launch *launch, void *arena, uint64_t first_group, u
 
 typedef struct {
     Entry entry;
-    void *library;
+    void *library;       /* a handle from dlopen, or the address of a packed image */
+    size_t packed_bytes; /* 0 for the former */
 } Executable;
+
+bool packed_open(Bytes image, Executable *executable);
+void packed_close(const Executable *executable);
 
 cl_int cpu_load(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel,
                 void **executable);

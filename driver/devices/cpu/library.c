@@ -9,6 +9,10 @@
 
 #include "devices/cpu/cpu.h"
 
+/* Past this number they are packed, and nameless. */
+enum { MAX_LIBRARIES = 2048 };
+static atomic_uint open_libraries;
+
 /* A child that is forked in the middle of a dlopen finds the dynamic linker's lists broken. */
 static pthread_rwlock_t fork_guard = PTHREAD_RWLOCK_INITIALIZER;
 
@@ -37,18 +41,29 @@ static void *open_from_memory(Bytes image, const char *kernel) {
     return library;
 }
 
+static void close_library(void *library) {
+    if (library) dlclose(library);
+    open_libraries--;
+}
+
+static bool open_library(const CompiledCode *code, const char *kernel, Executable *executable) {
+    pthread_rwlock_rdlock(&fork_guard);
+    void *library = NULL;
+    if (++open_libraries <= MAX_LIBRARIES)
+        library =
+            (code->path ? dlopen(code->path, RTLD_NOW | RTLD_LOCAL) : NULL) ?: open_from_memory(code->image, kernel);
+    *executable = (Executable){library ? (Entry)dlsym(library, ENTRY_SYMBOL) : NULL, library, 0};
+    if (!executable->entry) close_library(library);
+    pthread_rwlock_unlock(&fork_guard);
+    return executable->entry;
+}
+
 cl_int cpu_load(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel, void **result) {
     Executable *executable = malloc(sizeof *executable);
     REQUIRE_ALLOCATED(executable);
-    pthread_rwlock_rdlock(&fork_guard);
-    void *library = code->path ? dlopen(code->path, RTLD_NOW | RTLD_LOCAL) : NULL;
-    if (!library) library = open_from_memory(code->image, kernel);
-    *executable = (Executable){library ? (Entry)dlsym(library, ENTRY_SYMBOL) : NULL, library};
-    pthread_rwlock_unlock(&fork_guard);
-    if (!executable->entry) {
-        cl_int error = refuse(CL_OUT_OF_RESOURCES, "kernel '%s' cannot be loaded: %s", kernel, dlerror() ?: "no file");
-        cpu_unload(context, executable);
-        return error;
+    if (!open_library(code, kernel, executable) && !packed_open(code->image, executable)) {
+        free(executable);
+        return refuse(CL_OUT_OF_RESOURCES, "the system gives no executable memory for kernel '%s'", kernel);
     }
     *result = executable;
     return CL_SUCCESS;
@@ -56,8 +71,12 @@ cl_int cpu_load(cl_context context, cl_device_id device, const CompiledCode *cod
 
 void cpu_unload(cl_context context, void *handle) {
     Executable *executable = handle;
-    pthread_rwlock_rdlock(&fork_guard);
-    if (executable->library) dlclose(executable->library);
-    pthread_rwlock_unlock(&fork_guard);
+    if (executable->packed_bytes) {
+        packed_close(executable);
+    } else {
+        pthread_rwlock_rdlock(&fork_guard);
+        close_library(executable->library);
+        pthread_rwlock_unlock(&fork_guard);
+    }
     free(executable);
 }

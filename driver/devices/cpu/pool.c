@@ -117,10 +117,9 @@ bool pool_post(Command *command) {
     return true;
 }
 
-static void await_news(Worker *worker, unsigned announcements, uint64_t spin_time) {
+static void await_news(Worker *worker, unsigned announcements, uint64_t deadline) {
     worker->state = SPINNING;
     if (pool.inbox) return;
-    uint64_t deadline = now() + spin_time;
     for (unsigned turn = 0; worker->state == SPINNING && pool.announcements == announcements; turn++) {
         spin_pause();
         if (turn % 16 || now() < deadline) continue;
@@ -135,16 +134,18 @@ static void *work(void *argument) {
     Worker *worker = argument;
     own_number = worker - pool.workers;
     uint64_t spin_time = own_number == RESERVE ? MIN(pool_spin_time(), (uint64_t)RESERVE_SPIN_TIME) : pool_spin_time();
-    for (;;) {
-        worker->state = BUSY;
+    for (uint64_t deadline = 0;;) {
+        /* Teams that have no seat for it must not keep it awake. */
+        bool is_wanted = atomic_exchange(&worker->state, BUSY) == SUMMONED && own_number != RESERVE;
         unsigned announcements = pool.announcements;
         Command *command = take(NULL);
         if (command) {
             busy_since = now();
             cpu_run(command, NULL);
-        } else if (!team_help(own_number)) {
-            await_news(worker, announcements, spin_time);
         }
+        bool has_worked = command || team_help(own_number);
+        if (has_worked || is_wanted) deadline = now() + spin_time;
+        if (!has_worked) await_news(worker, announcements, deadline);
     }
     return NULL;
 }

@@ -13,6 +13,7 @@ enum {
     WAKES_EACH = 2,
     /* Nanoseconds. */
     CHUNK_TIME = 25000,
+    CALLER_DELAY = 3000, /* from its enqueueing to its waiting */
     RESERVE_DELAY = 60000,
     REPORT_TIME = 1000000,
 };
@@ -206,6 +207,7 @@ static void lead_team(Team *team, Job *job, uint64_t first_unit, unsigned count)
     bool has_long_units = job->estimate / job->units > RESERVE_DELAY;
     Lead lead = {.reserve_time = has_long_units ? 0 : pool_busy_since() + RESERVE_DELAY,
                  .report_time = time + REPORT_TIME};
+    while (has_long_units && !team->seats[0].is_taken && now() < time + CALLER_DELAY) spin_pause();
     call_reserve(team, &lead, time);
     take_part(team, seat, &lead);
     await_helpers(team);
