@@ -33,7 +33,17 @@ def test_division_is_exact_and_never_traps(run_each, name, divisor):
             assert b == 0 or (a, b) == (limits.min, -1) or result == truncated(a, b), (a, b)
 
 
-UNSPECIFIED = ["i / 0", "i % (i - i)", "INT_MIN / -1", "(int)3e10f", "(int)(i * 3e10f)", "(uint)NAN", "unset", "own[1]"]
+UNSPECIFIED = [
+    "i / 0",
+    "i % (i - i)",
+    "INT_MIN / -1",
+    "(int)3e10f",
+    "(int)(i * 3e10f)",
+    "(uint)NAN",
+    "unset",
+    "own[1]",
+    "own[i & 1]",
+]
 
 
 @pytest.mark.parametrize("value", UNSPECIFIED)

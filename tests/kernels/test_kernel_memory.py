@@ -152,13 +152,14 @@ def test_a_loop_of_no_turns_leaves_its_accumulator_alone(run_each):
     assert_array_equal(run_each(source, Guarded(np.ones(5, i32)), turns, size=64), 7)
 
 
-@pytest.mark.parametrize("name", ["float4", "float16", "long2"])
+@pytest.mark.parametrize("name", ["float4", "float16", "long2", "Pair"])
 def test_host_memory_aligned_to_four_bytes_only(run_each, name):
-    source = f"""kernel void k(global {name} *out, global const {name} *in) {{
+    source = f"""typedef struct {{ float4 first, second; }} Pair;
+    kernel void k(global {name} *out, global const {name} *in) {{
         out[get_global_id(0)] = in[get_global_id(0)];
     }}"""
     values = np.arange(16 * 32 + 1, dtype=np.float32)  # it ends at a page, so it starts 4 bytes before a boundary
-    count = 16 * 32 // (16 if name == "float16" else 4)
+    count = 16 * 32 // {"float16": 16, "Pair": 8}.get(name, 4)
     out = run_each(source, Guarded(np.zeros_like(values)), Guarded(values), size=count)
     assert_array_equal(out, np.r_[values[:-1], 0])
 

@@ -23,6 +23,7 @@ _ARGUMENTS = (
     *("-O2", "-disable-llvm-passes", "-disable-llvm-verifier", "-disable-lifetime-markers"),
     # Real kernels pass unset values, pun types, let pointers stray and expect a plain `inline` to have a body.
     *("-no-enable-noundef-analysis", "-relaxed-aliasing", "-fwrapv-pointer", "-fgnu89-inline"),
+    "-ffreestanding",  # so that `main` is a name like any other
     *("-cl-kernel-arg-info", "-nostdsysteminc", "-nobuiltininc"),
     *("-ferror-limit", "50", "-fbracket-depth", str(MAX_NESTING), "-Wno-unknown-warning-option"),
 )

@@ -15,6 +15,7 @@ from cruller.passes.inline_all import inline_all
 from cruller.passes.irreducible import repair_irreducible
 from cruller.passes.keep_conditional import hide_costly_calls, show_costly_calls
 from cruller.passes.make_safe import fuse_multiply_adds, make_safe, remove_unset_fills
+from cruller.passes.relax_alignment import relax_alignment
 from cruller.targets import llvm
 from cruller.targets.cpu.long_functions import item_optimizations
 from cruller.targets.cpu.processor import PORTABLE_LAYOUT, Processor, portable_optimizer
@@ -47,6 +48,7 @@ def make_item(source: ModuleSource, request: Request, processor: Processor) -> I
     traits = Traits(processor.has_fma, False, processor.estimate_bits, CPU_SUB_GROUP_SIZE, request.relaxed_math, wide)
     link_builtins(module, traits)
     make_safe(module)
+    relax_alignment(module)
     fuse_multiply_adds(module, processor.has_fma)
     is_groupless = not (item_function.asks_about_groups(module) or _has_local_memory(request))
     promised = signature.required_size if signature.uniform_groups else None
