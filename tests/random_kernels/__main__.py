@@ -56,6 +56,8 @@ def main(options, cache):
     count = failures = 0
     for label, case, program in kernels_of(options):
         count += 1
+        if count % 100 == 0:
+            print(f"{count} kernels so far", file=sys.stderr)
         chosen = dict(random.Random(label).sample(list(workers.items()), options.each)) if options.each else workers
         if options.print:
             print(case.saved())

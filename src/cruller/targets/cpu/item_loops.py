@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE, Integer, integer
 from cruller.ir.ops import Op
-from cruller.ir.types import I1, I32, I64
-from cruller.ir.values import Function, Value
+from cruller.ir.types import I1, I8, I32, I64, VOID
+from cruller.ir.values import Function, Instruction, Value
 from cruller.passes.editing import copy_blocks
 from cruller.passes.speculate import DONE
 from cruller.passes.vectorize import vectorize
@@ -52,10 +52,17 @@ def run_one_by_one(build: Builder, group: Group, region: Function) -> None:
         build.move_to(build.function.add_block())
         for block in copies:
             for slot in block.instructions(Op.ALLOCA):
-                slot.replace_with(build.alloca(slot.element_type, slot.alignment))
+                slot.replace_with(_filled_slot(build, slot))
             if block.terminator.op in (Op.RET, Op.UNREACHABLE):
                 Builder.before(block.terminator).branch(build.block)
                 block.terminator.erase()
+
+
+def _filled_slot(build: Builder, old: Instruction) -> Value:
+    """Filled once for all items: LLVM drops the code after a branch on memory that it knows to be unset."""
+    slot, size = build.alloca(old.element_type, old.alignment), integer(I64, old.element_type.size)
+    Builder.after(slot).call_named("llvm.memset.p0.i64", VOID, slot, integer(I8, 0), size, FALSE)
+    return slot
 
 
 def run_in_tiles(moves: Moves, group: Group, width: int, tiled: Body | None, single: Body | None) -> None:
