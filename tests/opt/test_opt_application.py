@@ -1,6 +1,7 @@
 """Passes inside a program that knows nothing of them."""
 
 import os
+import re
 import sys
 
 import pytest
@@ -154,3 +155,11 @@ def test_the_example_counts_each_launch(shop, examples):
     done = application(shop, kernel, ["--load", examples / "count_accesses.py", "--passes", "count-accesses"], "source")
     assert done.stdout == "source 0 4012\n"
     assert done.stderr == "<source>:2: 64 loads, 64 stores\n<source>:4: 0 loads, 5 stores\n"
+
+
+@pytest.mark.parametrize("passes", ["null-check", "count-accesses", "reduce-strength,O2"])
+def test_the_result_is_still_vectorised(shop, examples, passes):
+    loads = [word for path in sorted(examples.glob("*.py")) for word in ("--load", path)]
+    done = application(shop, DOUBLE, [*loads, "--passes", passes], "source", CRULLER_LOG="1")
+    assert done.stdout == "source 6 4032\n"
+    assert int(re.search(r"kernel 'k': width (\d+)", done.stderr)[1]) >= 4

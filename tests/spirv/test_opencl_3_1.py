@@ -1,8 +1,12 @@
 """What OpenCL 3.1 asks of a device, apart from the builtin functions, which have their own tests."""
 
+import re
+
 import numpy as np
 import pytest
 from harness import Local
+
+from cruller.cli.main import main
 
 PROMOTED = (
     "device_uuid extended_bit_ops integer_dot_product spirv_queries subgroup_extended_types subgroup_rotate "
@@ -48,3 +52,16 @@ def test_printf_takes_sizes_and_differences(run, capfd):
     source = 'kernel void k(global int *p) { printf("%zu %td %zx\\n", sizeof *p, p - (p + 3), (size_t)1 << 40); }'
     run(source, np.zeros(1, np.int32), options="-cl-std=CL3.1")
     assert capfd.readouterr().out == "4 -3 10000000000\n"
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("features", ["", "avx512f avx512vl avx512bw avx512dq"])
+@pytest.mark.parametrize("type", ["char", "float", "double"])
+def test_a_shuffle_is_a_vector_operation(tmp_path, capfd, type, features):
+    (path := tmp_path / "k.cl").write_text(
+        f"kernel void k(global {type} *p, global uint *from) {{"
+        "    size_t i = get_global_id(0); p[i] = sub_group_shuffle(p[i], from[i]); }"
+    )
+    target = f"--target=x86_64 avx avx2 {features}"
+    assert main(["compile", str(path), "--emit=asm", "--options=-cl-std=CL3.1", target]) == 0
+    assert re.search(r"vperm(d|ps)", capfd.readouterr().out)

@@ -69,3 +69,5 @@ ALL_ITEMS = "cruller.all_items"
 UNSHARED = 'syncscope("singlethread") monotonic'
 # T (T) for an integer T, which ends the name; likewise: its operand's value for the first of those items
 FIRST_ITEM = "cruller.first_item"
+# V (V, V indices in range) for a vector V of i32, which ends the name; likewise: the elements at those indices
+PERMUTE = "cruller.permute"

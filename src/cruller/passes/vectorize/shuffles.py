@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from cruller.ir.builder import Builder
-from cruller.ir.constants import Aggregate, Integer
+from cruller.ir.builder import Builder, type_suffix
+from cruller.ir.constants import Aggregate, Integer, zero
+from cruller.ir.intrinsics import PERMUTE, call_intrinsic
 from cruller.ir.ops import Op
-from cruller.ir.types import I1, I8, I32, array_type, bit_width, int_type, vector_type
+from cruller.ir.types import I1, I8, I32, PointerType, array_type, bit_width, int_type, vector_type
 from cruller.ir.values import Value
 from cruller.passes.vectorize.bundles import is_all
 
@@ -32,7 +33,7 @@ def pick(build: Builder, vectors: Sequence[Value], indices: Sequence[int | None]
 
 
 def permute(build: Builder, vector: Value, lanes: Value) -> Value:
-    """`lanes` is a vector of i32, each in range. LLVM knows the general pattern as one instruction."""
+    """`lanes` is a vector of i32, each in range."""
     count = vector.type.lanes
     if vector.type.scalar is I1 and is_all(vector, 1):
         return vector
@@ -42,11 +43,16 @@ def permute(build: Builder, vector: Value, lanes: Value) -> Value:
         return build.shuffle(vector, None, [each.value for each in lanes.operands if isinstance(each, Integer)])
     if vector.type.scalar is I1:
         return build.compare("slt", permute(build, build.resize(vector, vector_type(I32, count), True), lanes), 0)
-    if (bits := bit_width(vector.type)) < 32:
-        # LLVM's x86 code generator can abort on indices that are wider than the elements.
-        wide = build.resize(build.bitcast(vector, vector_type(int_type(bits), count)), lanes.type)
-        return build.bitcast(build.resize(permute(build, wide, lanes), vector_type(int_type(bits), count)), vector.type)
-    return build.compose(vector.type, [build.extract(vector, build.extract(lanes, at)) for at in range(count)])
+    if vector.type is lanes.type:
+        return call_intrinsic(build, f"{PERMUTE}.{type_suffix(lanes.type)}", lanes.type, vector, lanes)
+    # All else moves as words of 32 bits.
+    bits, is_pointer = bit_width(vector.type), isinstance(vector.type.scalar, PointerType)
+    whole = build.cast(Op.PTRTOINT if is_pointer else Op.BITCAST, vector, vector_type(int_type(bits), count))
+    moved: Value = zero(whole.type)
+    for shift in range(0, bits, 32):
+        word = permute(build, build.resize(build.binary(Op.LSHR, whole, shift), lanes.type), lanes)
+        moved = build.or_(moved, build.binary(Op.SHL, build.resize(word, whole.type), shift))
+    return build.cast(Op.INTTOPTR if is_pointer else Op.BITCAST, moved, vector.type)
 
 
 def transpose(build: Builder, records: Sequence[Value]) -> list[Value]:

@@ -27,6 +27,7 @@ from cruller.targets.cpu.group_function import Group, build_entry
 from cruller.targets.cpu.item import Item, make_item
 from cruller.targets.cpu.launch_values import known_pitch
 from cruller.targets.cpu.line_tables import keep_lines
+from cruller.targets.cpu.permutes import lower_permutes
 from cruller.targets.cpu.plan import Layout, Planner
 from cruller.targets.cpu.processor import Processor, portable_optimizer
 from cruller.targets.cpu.vector_regions import RegionPlan, make_scalar, plan_regions
@@ -87,6 +88,7 @@ def lower_kernel(source: ModuleSource, request: Request, processor: Processor) -
         for end in function.instructions(Op.RET):
             Builder.before(end).call_named("llvm.x86.sse.sfence", VOID)
     lower_estimates(module, processor)
+    lower_permutes(module, processor)
     remove_dead_code(function)
     keep_lines(function)
     steps: tuple[str, ...] = _VECTOR_STEPS if any(run.tiled or run.single for run in plan.runs) else ("sroa", "O2")
