@@ -12,6 +12,8 @@ enum {
     OP_SPEC_CONSTANT_TRUE = 48,
     OP_SPEC_CONSTANT_FALSE = 49,
     OP_SPEC_CONSTANT = 50,
+    OP_FUNCTION = 54,
+    OP_FUNCTION_END = 56,
     OP_DECORATE = 71,
 };
 
@@ -34,12 +36,15 @@ cl_int spirv_check(Bytes module) {
     REQUIRE(word(module, 0) == MAGIC, CL_INVALID_VALUE, "word 0: this is not SPIR-V");
     REQUIRE(module.size % 4 == 0 && module.size / 4 > HEADER_WORDS, CL_INVALID_VALUE,
             "word %zu: the module is cut short", module.size / 4);
+    bool in_function = false;
     FOR_EACH_INSTRUCTION(start, module) {
+        in_function = opcode(module, start) == OP_FUNCTION || (in_function && opcode(module, start) != OP_FUNCTION_END);
         REQUIRE(length(module, start) && length(module, start) <= module.size / 4 - start, CL_INVALID_VALUE,
                 "word %zu: the instruction is empty or cut short", start);
         REQUIRE(opcode(module, start) != OP_CAPABILITY || word(module, start + 1) != CAPABILITY_SHADER,
                 CL_INVALID_VALUE, "word %zu: the module is a shader, not an OpenCL kernel", start);
     }
+    REQUIRE(!in_function, CL_INVALID_VALUE, "word %zu: the module is cut short, inside a function", module.size / 4);
     return CL_SUCCESS;
 }
 

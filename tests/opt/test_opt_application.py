@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import sys
 
 import pytest
@@ -131,6 +132,26 @@ def test_null_check(shop, action, output):
     """
     done = application(shop, kernel, ["--passes", f"null-check:action={action}"], "source")
     assert (done.stdout, done.stderr) == (output, "<source>:4: null load in 'k'\n")
+
+
+def test_null_check_of_builtins(shop):
+    kernel = """
+        kernel void k(global int *p, global int *nothing) {
+            if (get_global_id(0) != 3) return;
+            vstore2(vload2(0, p) + vload2(1, nothing) + 10, 1, p);
+            atomic_inc(nothing);
+        }
+    """
+    done = application(shop, kernel, ["--passes", "null-check"], "source")
+    assert done.stdout == "source 11 2032\n"
+    assert done.stderr == "<source>:3: null load in 'k'\n<source>:4: null store in 'k'\n"
+
+
+def test_a_trap_in_a_kernel_ends_the_application(shop):
+    shop.write("k.cl", DOUBLE.replace("*= 2", "= *nothing"))
+    command = sys.executable, shop.write("application.py", APPLICATION), "source"
+    done = shop.cruller("run", "--passes", "null-check:action=trap", "--", *command)
+    assert -done.returncode in (signal.SIGILL, signal.SIGTRAP), done.stderr
 
 
 @pytest.mark.parametrize("passes", ["O2", "O3,scalarize,dead-code"])

@@ -1,6 +1,7 @@
 """What clang and llvm-spirv emit, through the driver and the commands."""
 
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from spirv_producers import kernel_module, kernel_text
 from test_spirv_malformed import SHADER
 
 from cruller.cli.main import main
+from cruller.opencl import features
 
 SCALE = "kernel void scale(global float *p, const int n) {\n    p[get_global_id(0)] *= n;\n}\n"
 
@@ -110,7 +112,9 @@ def test_a_program_gives_a_binary(run, device):
     assert run(again, np.float32([1.5]), np.int32(3))[0] == 4.5
 
 
-@pytest.mark.parametrize("make", [lambda: b"text", lambda: compile_spirv(SCALE)[:-6], lambda: assemble(SHADER)])
+@pytest.mark.parametrize(
+    "make", [lambda: b"text", lambda: assemble(SHADER), *(lambda n=n: compile_spirv(SCALE)[:n] for n in (20, -4, -6))]
+)
 def test_what_is_plainly_no_kernel_is_refused_at_creation(context, make):
     with pytest.raises(cl.Error, match="INVALID_VALUE"):
         from_il(context, make())
@@ -127,11 +131,12 @@ def test_a_deeper_fault_has_its_word_offset_in_the_log(run):
     ("words", "expected"),
     [
         (["compile", "--emit", "ir"], "fmul"),
+        (["explain"], "write to 'p': contiguous"),
         (["opt", "--passes", "null-check"], "<stdin>:2: null store in 'scale'"),
     ],
 )
 def test_the_commands_take_it(tmp_path, capfd, words, expected):
-    (path := Path(tmp_path, "scale.spv")).write_bytes(compile_spirv(SCALE, "-g"))
+    (path := Path(tmp_path, "scale.spv")).write_bytes(compile_spirv(SCALE, "-g", "-fno-discard-value-names"))
     assert main([*words, str(path)]) == 0
     sys.stdout.flush()
     assert expected in capfd.readouterr().out
@@ -140,3 +145,26 @@ def test_the_commands_take_it(tmp_path, capfd, words, expected):
 def test_built_in_variables_among_the_constants_as_early_translators_wrote_them(run):
     text = kernel_text({"p": "p_ulong"}, "OpStore %p_at %id").replace("Input", "UniformConstant")
     assert run(assemble(text), np.zeros(4, np.uint64)).tolist() == [0, 1, 2, 3]
+
+
+@pytest.mark.cpu_only
+def test_the_checker_names_the_source_line(tmp_path):
+    (tmp_path / "scale.spv").write_bytes(
+        compile_spirv(SCALE, "-gdwarf-5", "-gembed-source", "-fno-discard-value-names")
+    )
+    application = """if True:
+        import numpy as np, pyopencl as cl
+        context = cl.Context(cl.get_platforms()[0].get_devices())
+        buffer = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.ones(4, np.float32))
+        program = cl.Program(context, open("scale.spv", "rb").read()).build()
+        program.scale(cl.CommandQueue(context), (5,), None, buffer, np.int32(2)).wait()
+    """
+    command = [sys.executable, "-m", "cruller", "check", "--", sys.executable, "-c", application]
+    errors = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+    assert re.search(r"<stdin>:2:\d+: error: read of 4 bytes outside 'p'", errors), errors
+
+
+def test_the_manual_lists_what_the_device_reports():
+    page = (Path(__file__).parents[2] / "docs" / "spirv.md").read_text()
+    for row, offered in {"Capabilities": features.SPIRV_CAPABILITIES, "Extensions": features.SPIRV_EXTENSIONS}.items():
+        assert set(re.findall(r"`(\w+)`", re.search(rf"^\| {row} .*", page, re.MULTILINE)[0])) == set(offered)

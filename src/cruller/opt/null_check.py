@@ -6,7 +6,7 @@
                                        rest:  %x = phi [0, %null], [%loaded, %safe]
 
 It tests the pointer that an address is computed from, so it also catches `p->field` and `p[i]`. Atomic operations,
-and the copies and fills that clang makes of whole structs, count as loads and stores.
+`vload`, `vstore`, and the copies and fills that clang makes of whole structs count as loads and stores.
 """
 
 from typing import Literal
@@ -16,18 +16,23 @@ from cruller.ir.constants import FALSE, Expression, Zero, zero
 from cruller.ir.ops import ACCESSES, Op
 from cruller.ir.types import I8, LOCAL, VOID, PointerType
 from cruller.ir.values import Argument, Function, Global, Instruction, Value
+from cruller.opencl.mangling import demangle
 from cruller.opt.definition import function_pass
 from cruller.opt.instrumenting import report, skip_if
+from cruller.opt.llvm_text import is_opencl
 
 Action = Literal["skip", "trap", "return"]
 
 _COPIES, _FILLS = ("llvm.memcpy.", "llvm.memmove."), ("llvm.memset.",)
+_BUILTINS = ("vload", "vstore", "atomic_", "atom_")
 
 
 @function_pass
 def null_check(function: Function, action: Action = "skip") -> None:
     """Report loads and stores through a null pointer, and skip them."""
-    for access in function.instructions(*ACCESSES, Op.CALL):
+    module = function.module
+    # From the end, so that each split of a long block moves little.
+    for access in reversed(list(function.instructions(*ACCESSES, Op.CALL))):
         if access.op is not Op.CALL:
             _guard(access, access.address, "load" if access.op is Op.LOAD else "store", action)
         elif access.callee_name.startswith(_COPIES + _FILLS):
@@ -36,6 +41,9 @@ def null_check(function: Function, action: Action = "skip") -> None:
             if access.callee_name.startswith(_COPIES) and (build := _guard(access, source, "load", action, length)):
                 fill = f"llvm.memset.{type_suffix(target.type)}.{length.type}"
                 build.call_named(fill, VOID, target, zero(I8), length, FALSE)
+        elif (builtin := demangle(access.callee_name)) and builtin.name.startswith(_BUILTINS) and is_opencl(module):
+            for pointer in [each for each in access.arguments if isinstance(each.type, PointerType)][:1]:
+                _guard(access, pointer, "load" if "load" in builtin.name else "store", action)
 
 
 def _guard(

@@ -14,6 +14,7 @@ from cruller.ir.values import Block, Function, Instruction, Value
 from cruller.ir.verifier import verify_function
 
 _BY_VALUE, _NO_ALIAS, NO_WRITE = 2, 4, 6  # attributes of parameters
+_MAX_PARAMETER_NAME = 128
 _UNROLL, _DONT_UNROLL, _PARTIAL_COUNT = 1, 2, 0x100
 
 
@@ -38,6 +39,7 @@ def declare_parameter(reader: Reader) -> None:
     require(len(ids) < len(body.parameters), "the function's type has fewer parameters")
     argument, attributes = body.function.arguments[len(ids)], reader.parameter_attributes.get(id, ())
     ids.append(id)
+    argument.name = reader.names.get(id, "")[:_MAX_PARAMETER_NAME]
     if isinstance(argument.type, PointerType):
         if _BY_VALUE in attributes:
             require(argument.type is POINTER, "a pointer that is passed by value must be private")

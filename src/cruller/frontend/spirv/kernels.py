@@ -70,6 +70,7 @@ def _stub(reader: Reader, entry: EntryPoint) -> Function:
     arguments: list[Value] = []
     for index, (outer, inner) in enumerate(zip(kernel.arguments, function.arguments, strict=True)):
         require(_can_be_set(inner), f"the kernel's parameter {index} cannot have the type {describe(inner.type)}")
+        outer.name = _name(inner) or f"argument{index}"
         outer.attributes, outer.by_value = list(inner.attributes), inner.by_value
         if outer.type is not inner.type:
             outer.by_value, outer.attributes = inner.type, [f"align {inner.type.alignment}"]
@@ -77,6 +78,15 @@ def _stub(reader: Reader, entry: EntryPoint) -> Function:
     call_with(build, function, arguments).attributes = ("alwaysinline",)
     build.ret()
     return kernel
+
+
+def _name(parameter: Argument) -> str:
+    """llvm-spirv's entry point only calls the real function, which has the names."""
+    if not parameter.name and len(parameter.users) == 1:
+        (call,) = parameter.users
+        if call.callee and len(call.arguments) == len(call.callee.arguments):
+            return call.callee.arguments[call.arguments.index(parameter)].name
+    return parameter.name
 
 
 def _can_be_set(argument: Argument) -> bool:
@@ -109,13 +119,13 @@ def _parameter_columns(reader: Reader, entry: EntryPoint, kernel: Function) -> d
             "const": space == types.CONSTANT or NO_WRITE in reader.parameter_attributes.get(id, ()),
             "volatile": reader.decoration(Decoration.VOLATILE, id) is not None,
         }
-        type_name, name = _type_name(type, argument.by_value is not None), reader.names.get(id, "")
-        reader.spend(len(name))
+        type_name = _type_name(type, argument.by_value is not None)
+        reader.spend(len(argument.name))
         texts = (
             IMAGES[argument.type][1] if argument.type in IMAGES else "none",
             *(type_name, type_name),
             " ".join(word for word, holds in qualifiers.items() if holds and space),
-            name,
+            argument.name,
         )
         for column, item in zip(columns.values(), (f"i32 {space}", *map(_string, texts)), strict=True):
             column.append(item)
