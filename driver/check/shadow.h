@@ -9,6 +9,7 @@ enum { GRANULE_KINDS = 5, MOST_UNSET_STORES = 255 };
 /* A store of an unset value, which is a fault only if the host comes to read it. */
 typedef struct {
     const char *site, *place, *region;
+    size_t offset; /* the lowest that it stored to */
     uint64_t item[3];
     bool is_explained; /* by another finding of its launch */
 } UnsetStore;

@@ -137,8 +137,8 @@ static void record_divergence(Worker *worker, Finding finding) {
 
 static UnsetStore *enter_store(const CheckedLaunch *launch, const Finding *finding, const Facts *facts) {
     Shadow *shadow = facts->shadow;
-    UnsetStore wanted = {lasting_text(site_text(launch, finding->site)), launch->place,
-                         .region = lasting_text(facts->text)};
+    UnsetStore wanted = {lasting_text(site_text(launch, finding->site)), launch->place, lasting_text(facts->text),
+                         .offset = facts->offset + finding->details[1]};
     global_ids(&launch->launch, finding->item, wanted.item);
     checker_lock();
     if (!shadow->stores) shadow->stores = malloc(MOST_UNSET_STORES * sizeof wanted);
@@ -147,7 +147,8 @@ static UnsetStore *enter_store(const CheckedLaunch *launch, const Finding *findi
     while (index < shadow->store_count && shadow->stores[index].site != wanted.site) index++;
     UnsetStore *store = shadow->stored_by && index < MOST_UNSET_STORES ? &shadow->stores[index] : NULL;
     if (!shadow->stored_by) lack_of_shadow(shadow->size);
-    if (store && index == shadow->store_count) shadow->stores[shadow->store_count++] = wanted;
+    if (store && (index == shadow->store_count || wanted.offset <= store->offset)) *store = wanted;
+    if (store && index == shadow->store_count) shadow->store_count++;
     checker_unlock();
     return store;
 }
@@ -155,8 +156,8 @@ static UnsetStore *enter_store(const CheckedLaunch *launch, const Finding *findi
 static void note_unset_store(Worker *worker, Finding finding) {
     const Facts *facts = &worker->launch->facts[finding.details[0]];
     Seen *seen = facts->kind == REGION_KIND_BUFFER ? find_seen(worker, finding.site, finding.details[0]) : NULL;
-    if (seen && seen->lowest_item) {
-        seen->lowest_item = 0;
+    if (seen && finding.item < seen->lowest_item) {
+        seen->lowest_item = finding.item;
         seen->store = enter_store(worker->launch, &finding, facts);
     }
     if (!seen || !seen->store) return;

@@ -6,6 +6,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from cruller.check.regions import Origin
 from cruller.check.runtime import Runtime, expect, rarely
@@ -57,10 +58,19 @@ def _room(runtime: Runtime, build: Builder, origin: Origin, reads: bool, writes:
     return rooms[0] if len(rooms) == 1 else build.intrinsic("umin", *rooms)
 
 
-def check_bounds(
-    runtime: Runtime, at: Instruction, origin: Origin, size: Value, alignment: int, name: str, writes: bool
-) -> Value:
-    """Reports a faulty access, and gives whether it may go ahead."""
+class Reach(NamedTuple):
+    """What an access, or a whole copy, asks of its pointer."""
+
+    name: str
+    origin: Origin
+    size: Value
+    alignment: int
+    writes: bool
+
+
+def check_bounds(runtime: Runtime, at: Instruction, reach: Reach, is_unset: Value) -> Value:
+    """Gives whether an access may go ahead, and reports one that may not, unless its address was never set."""
+    name, origin, size, alignment, writes = reach
     build, reads = Builder.before(at), not writes or at.op in (Op.ATOMICRMW, Op.CMPXCHG)
     position = position_of(runtime, build, origin)
     fits = _lies_within(build, position, size, _room(runtime, build, origin, reads, writes))
@@ -69,12 +79,12 @@ def check_bounds(
         fits = build.and_(fits, (FALSE if rest.value else TRUE) if isinstance(rest, Integer) else build.is_zero(rest))
     facts = {"access": name, "reads": reads, "writes": writes, "alignment": alignment}
     if fits is not TRUE:
-        with rarely(build, build.not_(fits)):
+        with rarely(build, build.not_(build.or_(fits, is_unset))):
             runtime.call(build, runtime.site(SiteKind.ACCESS, at, **facts), origin.region, position, size)
     for member in origin.members if "bounds" in runtime.checks else ():
         offset = build.sub(origin.offset, member.start)
         if (inside := _lies_within(build, offset, size, integer(I64, member.size))) is not TRUE:
-            with rarely(build, build.and_(fits, build.not_(inside))):
+            with rarely(build, build.and_(fits, build.not_(build.or_(inside, is_unset)))):
                 site = runtime.site(SiteKind.ACCESS, at, **facts, member=member.name, member_size=member.size)
                 runtime.call(build, site, origin.region, offset, size)
             fits = build.and_(fits, inside)

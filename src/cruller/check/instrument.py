@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from cruller.analysis.pointers import is_memory_intrinsic
 from cruller.check.access import Access
-from cruller.check.bounds import check_bounds, guarded, position_of
+from cruller.check.bounds import Reach, check_bounds, guarded, position_of
 from cruller.check.components import narrow_vector_accesses
 from cruller.check.description import describe_to_driver
 from cruller.check.flatten import flatten
@@ -19,7 +19,7 @@ from cruller.check.unset_values import Shadows, any_bit
 from cruller.frontend.signature import Signature
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
-from cruller.ir.constants import TRUE, Integer, integer, zero
+from cruller.ir.constants import FALSE, TRUE, Integer, integer, zero
 from cruller.ir.dominators import reverse_postorder
 from cruller.ir.ops import ACCESSES, DIVISIONS, Op
 from cruller.ir.parser import ModuleSource
@@ -95,19 +95,22 @@ class _Instrumenter:
         self.memory = UnsetMemory(self.runtime, self.regions, self.shadows)
         double_private_variables(self.regions)
 
-    def _require_set(self, value: Value, at: Instruction, use: str) -> None:
-        if self.shadows:
-            build = Builder.before(at)
-            message = f"{use} depends on a value that was never set"
-            self.runtime.report_if(build, any_bit(build, self.shadows[value]), at, "uninitialized", message)
+    def _require_set(self, value: Value, at: Instruction, use: str) -> Value:
+        """Gives whether it is unset."""
+        build, message = Builder.before(at), f"{use} depends on a value that was never set"
+        is_unset = any_bit(build, self.shadows[value]) if self.shadows else FALSE
+        self.runtime.report_if(build, is_unset, at, "uninitialized", message)
+        return is_unset
+
+    def _check_address(self, pointer: Value, at: Instruction, reach: Reach) -> Value:
+        return check_bounds(
+            self.runtime, at, reach, self._require_set(pointer, at, f"the address of this {reach.name}")
+        )
 
     def _guard_access(self, access: Access) -> None:
         instruction, runtime = access.instruction, self.runtime
-        fits: Value = TRUE
-        if not access.is_part_of_copy:
-            self._require_set(instruction.address, instruction, f"the address of this {access.name}")
-            size = integer(I64, access.size)
-            fits = check_bounds(runtime, instruction, access.origin, size, access.alignment, access.name, access.writes)
+        reach = Reach(access.name, access.origin, integer(I64, access.size), access.alignment, access.writes)
+        fits = TRUE if access.is_part_of_copy else self._check_address(instruction.address, instruction, reach)
         build, races = Builder.before(instruction), self.races if self.races and self.races.watches(access) else None
         with guarded(build, fits) as results:
             position = position_of(runtime, build, access.origin)
@@ -158,9 +161,9 @@ class _Instrumenter:
     def _check_range(self, call: Instruction) -> None:
         pointer, size, alignment, is_written = call.arguments
         assert isinstance(alignment, Integer)
-        name, writes = ("write", True) if is_written is TRUE else ("read", False)
-        self._require_set(pointer, call, f"the address of this {name}")
-        call.replace_with(check_bounds(self.runtime, call, self.regions[pointer], size, alignment.value, name, writes))
+        writes = is_written is TRUE
+        reach = Reach("write" if writes else "read", self.regions[pointer], size, alignment.value, writes)
+        call.replace_with(self._check_address(pointer, call, reach))
 
     def _remove_stand_ins(self) -> None:
         for stand_in in (*self.stand_ins.values(), *(self.shadows.placeholders.values() if self.shadows else ())):

@@ -86,7 +86,9 @@ class Runtime:
 
     def _define_slow_path(self) -> Function:
         function = self.kernel.module.declare("cruller.check.slow_path", I64, [GLOBAL_POINTER, *[I64] * 5])
-        function.linkage, function.attributes = "internal", ["cold", "noinline", "nounwind"]
+        # It changes nothing that the kernel reads, and so values may stay in registers around it.
+        effects = ["nounwind", "willreturn", "memory(argmem: read, inaccessiblemem: readwrite)"]
+        function.linkage, function.attributes = "internal", ["cold", "noinline", *effects]
         build = Builder(function.add_block())
         call = build.emit(Op.CALL, I64, *function.arguments, build.load(POINTER, function.arguments[0]))
         call.element_type = function_type(I64, function.signature.parameters)
