@@ -19,6 +19,8 @@ from cruller.frontend.options import MAX_OPTION_BYTES, parse_link_options, parse
         ("-D F(a,b)=(a)*(b) -DEND=;", "F(2, 3) END", 6),
         ('-D "X=1 + 2" -DY="3 + 4"', "X + Y", 10),
         (r"-DS=\"ab\"", "sizeof S", 3),
+        ("-Dformat=1 -Dtype=2 -Dsize=3 -Dcount=4 -DM_PI=5 -Werror", "format + type + size + count", 10),
+        ("", "(half)1.5f * (half)2", 3),
         ("-DC='a'", "C", 97),
         ("\t-w\n-DX=$(true)\r\n", "2", 2),
         ("-cl-std=CL1.1", "__OPENCL_C_VERSION__", 110),
@@ -91,3 +93,14 @@ def test_source_and_headers_as_people_save_them(run, tmp_path, saved):
     (tmp_path / "saved.h").write_bytes(saved.rstrip(b"\0"))
     for source in (saved, f'#include "{tmp_path}/saved.h"'):
         assert run(source, np.zeros(1, np.int32))[0] == 8
+
+
+def test_clang_s_own_maths_builtins_give_what_opencl_s_do(run):
+    source = """kernel void k(global float *p) {
+        float x = p[0];
+        p[0] = __builtin_sinf(x), p[1] = __builtin_powf(x, x), p[2] = __builtin_log10(x), p[3] = sin(x);
+        p[4] = __builtin_elementwise_exp((float4)x).w;
+    }"""
+    x = 1.5
+    expected = [np.sin(x), x**x, np.log10(x), np.sin(x), np.exp(x)]
+    np.testing.assert_allclose(run(source, np.full(5, x, np.float32), size=1), expected, rtol=1e-6)

@@ -17,6 +17,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     int socket;
+    uid_t user;
     ino_t inode; /* 0 while there is none. A host may close our descriptor, and use its number again. */
 } control;
 
@@ -70,6 +71,7 @@ static bool start(const char *target, Call *call) {
         return false;
     }
     control.socket = ends[0];
+    control.user = geteuid();
     control.inode = socket_inode(ends[0]);
     return true;
 }
@@ -88,6 +90,10 @@ static void send_descriptors(bool background, const int descriptors[2]) {
 
 /* Under the lock, so that no fork copies the far end: when the compiler ends, the near end must see it. */
 static bool open_call(const char *target, bool background, Call *call) {
+    if (is_connected() && control.user != geteuid()) { /* the compiler reads and writes files as its own user */
+        close(control.socket);
+        control.inode = 0;
+    }
     call->started = !is_connected();
     if (call->started && !start(target, call)) return false;
     int ends[2];

@@ -1,5 +1,6 @@
 """Defines the builtin functions that a module uses, with LLVM's instructions and those of ir/intrinsics.py."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from cruller.builtins import collectives, common, images, library, maths_calls, memory, printf  # noqa: F401 (they fill RULES)
@@ -14,6 +15,8 @@ from cruller.ir.values import Function, IRError, Module, Value
 from cruller.opencl.mangling import Number, Overload, Parameter, Pointer, demangle
 
 _UNMANGLED = ("printf", "__translate_sampler_initializer", "__to_global", "__to_local", "__to_private")
+# What `__builtin_sinf` and its like become. LLVM would call the C library for them.
+_FROM_LIBM = re.compile(r"llvm\.(a?(?:sin|cos|tan)|(?:sin|cos|tan)h|atan2|(?:exp|log)(?:2|10)?|pow)\.v?\d*f\d+")
 
 
 def _overload(symbol: str) -> Overload | None:
@@ -29,7 +32,11 @@ def link_builtins(module: Module, traits: Traits) -> None:
     """Leaves `llvm.fmuladd` for the target to fuse or not. Raises BuildError."""
     lower_handles(module)
     for function in module.declarations:
-        if overload := _overload(function.name):
+        if intrinsic := _FROM_LIBM.fullmatch(function.name):
+            module.rename(function, f"builtin.{function.name}")
+            parameters = tuple(Number(type.scalar.text, type.lanes) for type in function.signature.parameters)
+            _link(function, Overload(intrinsic[1], parameters), traits)
+        elif overload := _overload(function.name):
             try:
                 _link(function, overload, traits)
             except (IRError, TypeError, LookupError, ValueError, AssertionError) as error:

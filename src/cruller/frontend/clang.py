@@ -30,6 +30,7 @@ _ARGUMENTS = (
 # The compilers that most kernels were written for only warn of these.
 _LENIENCE = tuple(f"-Wno-error={name}" for name in ("incompatible-pointer-types", "int-conversion", "implicit-int"))
 _INCLUDED = re.compile(rb"^\.+ (.*)\n", re.MULTILINE)
+_DEFINED = re.compile(r"-D((?:M|FLT|DBL|HALF|CLK|cl|as)_\w+)")
 _ESCAPE = re.compile(rb"\\(.)")
 
 
@@ -60,6 +61,8 @@ def _run(
         *(() if "-Werror" in options.clang else _LENIENCE),
         *arguments,
         *(argument for folder in options.include_folders for argument in ("-I", _as_argument(folder))),
+        # A macro of the user's replaces a predefined one, such as M_PI, without a warning.
+        *(f"-U{match[1]}" for word in options.clang if (match := _DEFINED.match(word))),
         *options.clang,
         *("-H", "-fshow-skipped-includes", "-o", "-", "-"),
     ]

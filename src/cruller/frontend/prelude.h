@@ -14,10 +14,10 @@ typedef __UINTPTR_TYPE__ uintptr_t;
 #define __VECTORS(type) __VECTOR(type, 2) __VECTOR(type, 3) __VECTOR(type, 4) __VECTOR(type, 8) __VECTOR(type, 16)
 __VECTORS(char) __VECTORS(uchar) __VECTORS(short) __VECTORS(ushort) __VECTORS(int) __VECTORS(uint)
 __VECTORS(long) __VECTORS(ulong) __VECTORS(float)
+/* Both stay enabled: kernels that were written on other drivers often leave the pragma out. */
 #ifdef cl_khr_fp16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 __VECTORS(half)
-#pragma OPENCL EXTENSION cl_khr_fp16 : disable
 #endif
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -33,7 +33,7 @@ __VECTORS(double)
 
 /* Before version 1.2, clang makes no exception for printf. */
 #pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable
-int printf(__constant const char *format, ...) __attribute__((format(printf, 1, 2)));
+int printf(__constant const char *, ...) __attribute__((__format__(__printf__, 1, 2)));
 #pragma OPENCL EXTENSION __cl_clang_variadic_functions : disable
 
 #define CHAR_BIT 8

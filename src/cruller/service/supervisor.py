@@ -138,13 +138,16 @@ class Supervisor:
     def _step(self) -> bool:
         deadlines = [each.deadline for each in self.workers if each.job]
         patience = min(max(min(deadlines) - time.monotonic(), 0), IDLE_SECONDS) if deadlines else IDLE_SECONDS
-        ready = select.select([self.control, *(each.channel for each in self.workers)], [], [], patience)[0]
+        poll = select.poll()
+        for channel in (self.control, *(each.channel for each in self.workers)):
+            poll.register(channel, select.POLLIN)
+        ready = dict(poll.poll(patience * 1000))
         for each in list(self.workers):
-            if each.channel in ready:
+            if each.channel.fileno() in ready:
                 self._collect(each)
             elif each.job and time.monotonic() >= each.deadline:
                 self._bury(each, overdue=True)
-        return self._accept() if self.control in ready else bool(ready or deadlines)
+        return self._accept() if self.control.fileno() in ready else bool(ready or deadlines)
 
     def _accept(self) -> bool:
         try:
