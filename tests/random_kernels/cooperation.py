@@ -9,8 +9,8 @@ from dataclasses import replace
 from random_kernels import operations as op
 from random_kernels.datatypes import INT, LONG, UINT, ULONG
 from random_kernels.operations import assign, binary, cast, chain, element, literal, loop, query, update, when
+from random_kernels.patterns import PatternStatements
 from random_kernels.scope import Level
-from random_kernels.statements import Statements
 from random_kernels.syntax import Action
 
 _COLLECTIVES = [
@@ -28,7 +28,7 @@ def in_step(maker):
     return guarded
 
 
-class CooperativeStatements(Statements):
+class CooperativeStatements(PatternStatements):
     def barrier(self, space="local", scope="work_group"):
         spaces = sorted({space, self.pick([space, "local", "global"])})
         flags = " | ".join(f"CLK_{each.upper()}_MEM_FENCE" for each in spaces)

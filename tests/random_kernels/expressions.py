@@ -176,7 +176,10 @@ class Expressions:
     def own_place(self):
         """Memory that other work-items can reach, in a place that is this one's alone."""
         output = self.pick(self.plan.outputs)
-        index = output.index(self.function, cast(self.index_below(output.slots), INT) if output.slots > 1 else None)
+        return self.place_in(output, self.index_below(output.slots))
+
+    def place_in(self, output, slot):
+        index = output.index(self.function, cast(slot, INT) if output.slots > 1 else None)
         if output.alias and self.random.random() < 0.5:
             return element(output.alias, index)
         return element(output.buffer, binary(index, "+", output.shift) if output.shift else index)

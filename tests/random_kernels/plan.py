@@ -27,6 +27,7 @@ WEIGHTS = {
         observe=8, assign=6, store=4, vector_store=1, private_store=3, record_store=1, component=1, loose=2, atomic=2,
         branch=6, guard=3, loop=5, sweep=2, pointer_walk=1, switch=1, jump=5, tangle=1, late_use=1, call=1,
         barrier=2, exchange=3, tree=1, scan=1, copy_in=1, read_bins=1, collective=1, sub_group=3, sub_group_exchange=1,
+        fields=4, row_walk=2, turned=2, unflatten=2,
     ),
 }  # fmt: skip
 _SUB_BUFFER_ALIGNMENT = 512
@@ -49,6 +50,7 @@ class Output:
         owner = {
             "reversed": chain(count, "-", 1, "-", owner),
             "rotated": chain(owner, "+", self.step, "%", count),
+            "turned": function.transposed if is_local else function.turned,
             "flipped": binary(owner, "^", self.step),
             "narrowed": cast(binary(owner, "+", 256 - self.step), UCHAR if function.plan.total <= 256 else USHORT),
         }.get(self.layout, owner)
@@ -124,6 +126,8 @@ class Plan:
         for name, type in [("key", pick(WIDE)), ("tiny", pick(NARROW))]:
             self.scalars.append(Known(scalar(name, type, type.wrap(self.random.getrandbits(64))), Level.GROUP))
         self.scalars.append(Known(scalar("scale", FLOAT, self.random.randint(-99, 99) / 32), Level.GROUP))
+        if "vectors" in self.features:
+            self.scalars.append(Known(scalar("corner", UINT * 4, (3, 1 << 31, 7, self.total)), Level.GROUP))
         self._add(RecordValue("given", tuple(self.random.getrandbits(bits) for bits in (8, 32, 32, 32, 16, 64))))
 
     def _buffer(self, name, type, **details):
@@ -158,10 +162,10 @@ class Plan:
             self.outputs += [self._output(buffer, alias=alias, shift=shift)] * 2
 
     def _output(self, buffer, **details):
-        layouts = ["plain", "plain", "planes", "planes", "reversed", "rotated"]
+        layouts = ["plain", "plain", "planes", "planes", "reversed", "rotated", "turned"]
         layouts += ["flipped", "narrowed"] * (buffer.space == "global")
         pick = self.random.choice
-        return Output(buffer, pick(layouts), pick([1, 1, 2, 3, 4]), pick([1, 2, 5, 16, 21]), **details)
+        return Output(buffer, pick(layouts), pick([1, 1, 2, 3, 4, 4, 9]), pick([1, 2, 5, 16, 21]), **details)
 
     def _choose_shared_memory(self):
         pick, items = self.random.choice, math.prod(self.local)
@@ -175,7 +179,7 @@ class Plan:
         if "atomics" in self.features:
             self.bins = local("bins", self.counters.type, 8)
         self.lanes = local("lanes", UINT, items)
-        self.own_local = self._output(local("mine", pick(types), 4 * items))
+        self.own_local = self._output(local("mine", pick(types), 9 * items))
         self.outputs += [self.own_local] * pick([0, 1])
 
 
@@ -229,10 +233,11 @@ class FunctionPlan:
             positions.append(self._index(name, position, Level.ITEM))
             is_near = not plan.offset or plan.offset[dimension] < 1000
             self.known.append(Known(cast(id, self.random.choice(WIDE)), Level.ITEM, is_index=is_near))
-        self.x = positions[0]
+        self.x, self.positions = positions[0], positions
         self.known += [Known(self.x, Level.ITEM, is_index=True)] * 2
         sizes, total = self._product("global_size")
         self.linear = self._index("linear", self._flattened(positions, sizes), Level.ITEM)
+        self.turned = self._flattened(positions[::-1], sizes[::-1])
         self.total = self.declare(self.linear.type, total, "total")
         self.known.append(Known(sizes[0], Level.GROUP, is_index=True))
         self.known.append(Known(query("global_id", chain(positions[0], "%", 3)), Level.ITEM))

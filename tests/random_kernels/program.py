@@ -17,7 +17,7 @@ RECORD_FORMAT = "B3IHQ"
 class Scalar:
     name: str
     type: Type
-    value: int | float
+    value: int | float | tuple
     space = "private"
 
     def c(self):
@@ -27,6 +27,8 @@ class Scalar:
         return self.value
 
     def description(self, names):
+        if self.type.count > 1:
+            return {"bytes": struct.pack(f"{self.type.count}{self.type.code}", *self.value).hex()}
         return {"scalar": self.type.scalar, "value": self.value}
 
 

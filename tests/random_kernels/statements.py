@@ -10,7 +10,7 @@ from random_kernels.scope import Level
 from random_kernels.syntax import Action, Control, Declaration, Expression
 
 MAX_DEPTH = 4
-_NESTING = {"branch", "guard", "loop", "sweep", "pointer_walk", "switch", "tangle", "late_use", "exchange"}
+_NESTING = {"branch", "guard", "loop", "sweep", "pointer_walk", "switch", "tangle", "late_use", "exchange", "unflatten"}
 _LOOSE_FORMS = (
     "drift * 0.75f + $0 * $1",
     "$0 * $1 - drift * $0 * 0.01f",
