@@ -19,6 +19,7 @@ from harness import CONFIGURATIONS, Worker
 from harness.configurations import QUICK, STRICT
 
 from random_kernels import FEATURES, Case, generate
+from random_kernels.plan import WEIGHTS
 from random_kernels.trial import first_failure, shrunk
 
 
@@ -28,6 +29,7 @@ def parse_options():
     parser.add_argument("--configurations", default=",".join(QUICK), help=f"'all', or of {', '.join(CONFIGURATIONS)}")
     parser.add_argument("--each", type=int, metavar="N", help="give each kernel only N of the configurations")
     parser.add_argument("--without", default="", help=f"features to leave out, of {', '.join(sorted(FEATURES))}")
+    parser.add_argument("--focus", nargs="+", default=[], choices=WEIGHTS["statement"], help="statements to favour")
     parser.add_argument("--options", default="", help="more build options, as in --options=-g")
     parser.add_argument("--platform", default="Cruller")
     parser.add_argument("--sub-group-size", type=int, default=16)
@@ -42,7 +44,8 @@ def kernels_of(options):
     for text in options.kernels:
         if match := re.fullmatch(r"(\d+)(?::(\d+))?", text):
             for seed in range(int(match[1]), int(match[2] or int(match[1]) + 1)):
-                program = generate(seed, FEATURES - set(options.without.split(",")), options.sub_group_size)
+                features = FEATURES - set(options.without.split(","))
+                program = generate(seed, features, options.sub_group_size, options.focus)
                 program = replace(program, options=f"{program.options} {options.options}".strip())
                 yield seed, program.case(), program
         else:

@@ -128,6 +128,29 @@ class CooperativeStatements(PatternStatements):
         return loop(*steps, body) + self.observe(place.load())
 
     @in_step
+    def make_butterfly(self, scope):
+        """Items meet the one whose id differs in some bits, as in a sorting network."""
+        function, tile, bits = self.function, self.pick(self.plan.tiles), self.function.declare(INT)
+        own, partner = function.local_linear, function.declare(function.local_linear.type)
+        mine, other = function.tile_place(tile, own), function.tile_place(tile, partner)
+        exists, carried = binary(partner, "<", function.items), function.declare(tile.type)
+        swap = [assign(carried, other.load()), other.store(mine.load()), mine.store(carried)]
+        leads = op.logical(op.logical(exists, "&&", binary(partner, ">", own)), "&&", self._writing_condition(scope))
+        body = [
+            assign(partner, binary(own, "^", bits)),
+            when(exists, self.observe(other.load())),
+            self.barrier(tile.space),
+            when(leads, swap),
+            self.barrier(tile.space),
+        ]
+        return loop(
+            assign(bits, self.pick([1, 3, 8])), binary(bits, "<", 40), update(bits, "*", self.pick([2, 3])), body
+        )
+
+    def _writing_condition(self, scope):
+        return self.pick([literal(1), self.expressions(self._writing(scope)).condition(1)])
+
+    @in_step
     def make_copy_in(self, scope):
         function, tile, make = self.function, self.pick(self.plan.tiles), self.expressions(scope, Level.GROUP)
         count, base = op.builtin("min", function.items, make.bound()), chain(function.group, "*", make.bound())

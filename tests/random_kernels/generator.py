@@ -75,16 +75,16 @@ def _draft(plan, sub_group_size):
     return program.with_changes({})
 
 
-def generate(seed, features=FEATURES, sub_group_size=16):
-    """The `Program` of a seed. Its `case()` can be run."""
+def generate(seed, features=FEATURES, sub_group_size=16, focus=()):
+    """The `Program` of a seed. Its `case()` can be run. `focus` names kinds of statement to favour."""
     source = random.Random(seed)
-    program = _draft(Plan(source, features), sub_group_size)
+    program = _draft(Plan(source, features, focus), sub_group_size)
     while True:
         try:
             model.execute(program)
         except Undefined as error:
             if (culprit := error.statement) is None:  # it ran too long
-                program = _draft(Plan(source, features), sub_group_size)
+                program = _draft(Plan(source, features, focus), sub_group_size)
             else:
                 is_branch = getattr(culprit, "kind", None) == "if"
                 program = program.with_changes({culprit: culprit.blocks[1] if is_branch else ()})

@@ -27,7 +27,7 @@ WEIGHTS = {
         observe=8, assign=6, store=4, vector_store=1, private_store=3, record_store=1, component=1, loose=2, atomic=2,
         branch=6, guard=3, loop=5, sweep=2, pointer_walk=1, switch=1, jump=5, tangle=1, late_use=1, call=1,
         barrier=2, exchange=3, tree=1, scan=1, copy_in=1, read_bins=1, collective=1, sub_group=3, sub_group_exchange=1,
-        fields=4, row_walk=2, turned=2, unflatten=2,
+        fields=4, row_walk=2, turned=2, unflatten=2, butterfly=2,
     ),
 }  # fmt: skip
 _SUB_BUFFER_ALIGNMENT = 512
@@ -62,7 +62,7 @@ class Output:
 
 
 class Plan:
-    def __init__(self, random, features):
+    def __init__(self, random, features, focus=()):
         self.random, self.numbers = random, itertools.count()
         self.features = {feature for feature in sorted(features) if random.random() < 0.6}
         self.reals = (FLOAT, DOUBLE) if "doubles" in self.features else (FLOAT,)
@@ -70,6 +70,7 @@ class Plan:
             table: {kind: weight * random.choice([0.02, 0.02, 1, 1, 1, 4]) for kind, weight in kinds.items()}
             for table, kinds in WEIGHTS.items()
         }
+        self.weights["statement"] |= dict.fromkeys(focus, 60)
         self._choose_launch()
         self.parameters, self.helpers = [], []
         self._choose_scalars()
