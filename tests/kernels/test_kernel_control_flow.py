@@ -136,6 +136,9 @@ LOCKS = {
     "exchange": "while (atomic_xchg(lock, 1)) {} WORK; atomic_xchg(lock, 0);",
     "retry": "for (bool done = false; !done;) if (!atomic_xchg(lock, 1)) { WORK; atomic_xchg(lock, 0); done = true; }",
     "read first": "do { while (*lock) {} } while (atomic_cmpxchg(lock, 0, 1)); WORK; atomic_xchg(lock, 0);",
+    "counting": "while (atomic_inc(lock)) {} WORK; atomic_xchg(lock, 0);",
+    "bit": "int v; do v = *lock & ~1; while (atomic_cmpxchg(lock, v, v | 1) != v); WORK; atomic_xchg(lock, v + 2);",
+    "marker": "int v; do v = *lock; while (v < 0 || atomic_cmpxchg(lock, v, -1) != v); WORK; atomic_xchg(lock, v + 1);",
     "ticket": "int mine = atomic_inc(lock); while (atomic_add(lock + 1, 0) != mine) {} WORK; atomic_inc(lock + 1);",
 }
 

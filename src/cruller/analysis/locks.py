@@ -6,6 +6,7 @@ from cruller.ir.ops import ACCESSES, ARITHMETIC, Op
 from cruller.ir.values import Instruction, Value
 
 _COUNTING = ("add", "sub")
+_COPIES = (Op.PHI, Op.BITCAST, Op.EXTRACTVALUE, Op.FREEZE)
 
 
 def waiting_access(loops: Loops) -> Instruction | None:
@@ -13,13 +14,30 @@ def waiting_access(loops: Loops) -> Instruction | None:
     for loop in loops:
         careful = [each for block in loop.blocks for each in block.instructions(*ACCESSES) if not is_plain(each)]
         careful = [each for each in careful if not _changes(each.address, loop)]
-        # A loop that retries with what it has last seen waits for nobody: some item always gets through.
-        retried = {each.address for each in careful if each.op is Op.CMPXCHG and _changes(each.operands[1], loop)}
+        retried = {each.address for each in careful if each.op is Op.CMPXCHG and _is_retry(each, loops)}
         for access in careful:
-            takes_tickets = access.predicate in _COUNTING and len(careful) == 1
+            is_used = any(user.op is not Op.ICMP and user.block in loop for user in access.users)
+            takes_tickets = access.predicate in _COUNTING and len(careful) == 1 and is_used
             if access.users and access.address not in retried and not takes_tickets:
                 return access
     return None
+
+
+def _is_retry(exchange: Instruction, loops: Loops) -> bool:
+    """A loop that tries in every turn, with the very value that it has last seen, waits for nobody."""
+    if not all(loops.dominators.dominates(exchange.block, latch) for latch in loops.innermost[exchange.block].latches):
+        return False
+    seen, pending, is_fresh = {exchange.operands[1]}, [exchange.operands[1]], False
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Instruction) and value.op in _COPIES:
+            pending += set(value.operands) - seen
+            seen.update(value.operands)
+        elif isinstance(value, Instruction) and value.block in loops.innermost[exchange.block]:
+            if value.op not in ACCESSES:
+                return False
+            is_fresh = True
+    return is_fresh
 
 
 def _changes(value: Value, loop: Loop) -> bool:
