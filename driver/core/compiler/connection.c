@@ -72,8 +72,10 @@ static bool start(const char *target, Call *call) {
     }
     control.socket = ends[0];
     control.user = geteuid();
-    control.inode = socket_inode(ends[0]);
-    return true;
+    if ((control.inode = socket_inode(ends[0]))) return true;
+    snprintf(call->trouble, sizeof call->trouble, "its socket: %m");
+    close(ends[0]);
+    return false;
 }
 
 static void send_descriptors(bool background, const int descriptors[2]) {
@@ -94,7 +96,12 @@ static bool open_call(const char *target, bool background, Call *call) {
         close(control.socket);
         control.inode = 0;
     }
+    errno = 0;
     call->started = !is_connected();
+    if (errno && errno != EBADF) { /* the descriptor may well be ours, and a second compiler would strand it */
+        snprintf(call->trouble, sizeof call->trouble, "its socket: %m");
+        return false;
+    }
     if (call->started && !start(target, call)) return false;
     int ends[2];
     if (!make_sockets(ends, call)) return false;
