@@ -1,12 +1,12 @@
 /* What loaders see: the dispatch table, and the few functions that they look up by name. */
 #include "api/entry.h"
+#include "core/sanitiser.h"
 
 #define EXPORT __attribute__((visibility("default")))
-#define ENTER(name)                     \
-    do {                                \
-        if (is_checking) checker_enter(); \
-        current_call = name;            \
-    } while (0)
+#define ENTER(name)                   \
+    HIDE_FROM_SANITISER();            \
+    if (is_checking) checker_enter(); \
+    current_call = name
 
 static cl_int refuse_foreign(void) { return refuse(CL_INVALID_OPERATION, "no device offers this function"); }
 

@@ -16,6 +16,7 @@ static Errand *oldest_first(Errand *newest) {
 }
 
 static void *run_errands(void *argument) {
+    HIDE_FROM_SANITISER();
     Errands *errands = argument;
     for (;;) {
         futex_wait(&errands->unfinished, 0, 0);

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "core/sanitiser.h"
+
 /* Nanoseconds of CLOCK_MONOTONIC: the clock of events and of host timers. */
 uint64_t now(void);
 
@@ -19,7 +21,7 @@ static inline void spin_pause(void) {
 #endif
 }
 
-/* A detached thread that takes none of the host's signals. */
+/* A detached thread that takes none of the host's signals. `run` starts with HIDE_FROM_SANITISER. */
 bool thread_start(const char *name, void *(*run)(void *), void *argument);
 
 /* Starts at 1, and is higher in a forked child, where the parent's threads are gone. */

@@ -19,8 +19,10 @@ def test_every_object_and_command(host, flavour, empty_cache):
     assert host("scenarios", *SCENARIOS, *SCENARIOS, flavour=flavour, settings=empty_cache) == PRINTED * 2
 
 
-def test_the_shipped_driver_in_a_sanitised_host(host):
-    assert host("scenarios", *SCENARIOS, flavour="address", shipped=True) == PRINTED
+@pytest.mark.parametrize("flavour", ["address", "thread"])
+def test_the_shipped_driver_in_a_sanitised_host(host, flavour):
+    assert host("scenarios", *SCENARIOS, flavour=flavour, shipped=True) == PRINTED
+    assert counts(host("sequences", 0, 4, 500, flavour=flavour, shipped=True))[0] > 0
 
 
 def test_the_shipped_driver_under_valgrind(host, tool):

@@ -131,6 +131,7 @@ static void await_news(Worker *worker, unsigned announcements, uint64_t deadline
 }
 
 static void *work(void *argument) {
+    HIDE_FROM_SANITISER();
     Worker *worker = argument;
     own_number = worker - pool.workers;
     uint64_t spin_time = own_number == RESERVE ? MIN(pool_spin_time(), (uint64_t)RESERVE_SPIN_TIME) : pool_spin_time();

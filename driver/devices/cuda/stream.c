@@ -257,6 +257,7 @@ static bool look(Stream *stream) {
 
 /* Ends the commands that no thread waits for, so that callbacks run and memory is freed. */
 static void *watch(void *argument) {
+    HIDE_FROM_SANITISER();
     Stream *stream = argument;
     uint64_t nap = SHORTEST_NAP;
     lock(stream);

@@ -124,6 +124,7 @@ static void take_lane(BulkCopy *copy) {
 }
 
 static void *help(void *argument) {
+    HIDE_FROM_SANITISER();
     BulkCopy *copy = argument;
     gpu_enter(copy->gpu);
     take_lane(copy);
