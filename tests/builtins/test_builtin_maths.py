@@ -27,6 +27,14 @@ def test_error_is_within_the_limit_on_each_cpu(run_each, name):
         assert error <= limit, f"{type} {name}{point}"
 
 
+@pytest.mark.parametrize("name", ["sin", "cos", "tan"])
+def test_large_angles(run, name):
+    x = np.float32(2 ** np.random.default_rng(0).uniform(14, 42, 1 << 18)) * np.resize(np.float32([1, -1]), 1 << 18)
+    (found,) = evaluate(run, {f"{name}(x)": "float"}, x).values()
+    wanted = getattr(np, name)(x.astype(float))
+    assert (abs(found - wanted) / abs(np.spacing(np.float32(wanted)))).max() <= FUNCTIONS[name].limits[1]
+
+
 @pytest.mark.parametrize("prefix", ["half_", "native_"])
 @pytest.mark.parametrize("name", ROUGH)
 def test_rough_forms_keep_ten_bits(run, name, prefix):

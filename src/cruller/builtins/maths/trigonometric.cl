@@ -1,6 +1,7 @@
 #include "trigonometric.h"
 
 #define WORD_BITS CRULLER_PRECISION
+#define HALF_PI_REST 0x1.1a62633145c07p-54  // pi / 2 - M_PI_2
 
 static constant word two_over_pi[] = {TWO_OVER_PI_WORDS};
 
@@ -49,21 +50,31 @@ SLOW_PATH real huge_sin(real x, uint quarter_turns) {
     return flip_sign(quarter_turns & 1 ? cos : sin, (word)quarter_turns << (WORD_BITS - 2));
 }
 
+// Beyond REDUCTION_LIMIT. Hashes made of sines come here all the time, so a float first tries a reduction in double.
+INLINE Circle far_circle(real x) {
+#if SINGLE && CRULLER_HAS_FMA
+    double rounded = fma((double)x, M_2_PI, 0x1.8p52), n = rounded - 0x1.8p52;
+    double r = fma(n, -HALF_PI_REST, fma(n, -M_PI_2, (double)x));
+    if (!RARE(fabs(x) > 0x1p40f)) return circle_of_quarter_turns(r, from_bits(as_ulong(rounded)));
+#endif
+    return (Circle){huge_sin(x, 0), huge_sin(x, 1)};
+}
+
 INLINE Circle circle(real x) {
     Circle point = moderate_circle(x);
-    if (RARE(fabs(x) > REDUCTION_LIMIT)) return (Circle){huge_sin(x, 0), huge_sin(x, 1)};
+    if (RARE(fabs(x) > REDUCTION_LIMIT)) return far_circle(x);
     return point;
 }
 
 real BUILTIN(sin)(real x) {
     real result = moderate_sin(x);
-    if (RARE(fabs(x) > REDUCTION_LIMIT)) return huge_sin(x, 0);
+    if (RARE(fabs(x) > REDUCTION_LIMIT)) return far_circle(x).sin;
     return result;
 }
 
 real BUILTIN(cos)(real x) {
     real result = moderate_cos(x);
-    if (RARE(fabs(x) > REDUCTION_LIMIT)) return huge_sin(x, 1);
+    if (RARE(fabs(x) > REDUCTION_LIMIT)) return far_circle(x).cos;
     return result;
 }
 
