@@ -29,7 +29,9 @@ static cl_int read_partition(cl_device_id device, const cl_device_partition_prop
     cl_device_partition_property left = device->compute_units;
     if (properties[0] == CL_DEVICE_PARTITION_EQUALLY) {
         REQUIRE(properties[1] > 0, CL_INVALID_VALUE, "a sub-device needs a compute unit");
-        REQUIRE(properties[1] < left, CL_DEVICE_PARTITION_FAILED, "the device has only %ld compute units", left);
+        REQUIRE(properties[1] <= left, CL_INVALID_DEVICE_PARTITION_COUNT, "the device has only %ld compute units",
+                left);
+        REQUIRE(properties[1] < left, CL_DEVICE_PARTITION_FAILED, "one part would be the whole device");
         *result = (Partition){properties, 3, left / properties[1]};
     } else {
         REQUIRE(properties[0] == CL_DEVICE_PARTITION_BY_COUNTS, CL_INVALID_VALUE,

@@ -1,8 +1,20 @@
 #include "core/kernel.h"
 
-#include "api/entry.h"
+#include "api/program.h"
 
 DEFINE_RETAIN_AND_RELEASE(Kernel, cl_kernel, CL_INVALID_KERNEL)
+
+static bool is_unbuilt_executable(cl_program program) {
+    return program->parts[0].status == CL_BUILD_NONE &&
+           program->parts[0].given_type == CL_PROGRAM_BINARY_TYPE_EXECUTABLE;
+}
+
+/* Other implementations let programs skip the build of an executable binary, and some do. */
+static cl_int check_program(cl_program program) {
+    REQUIRE_HANDLE(program, CL_INVALID_PROGRAM);
+    if (WITH_LOCK(program, is_unbuilt_executable(program))) build_everywhere(program, NULL);
+    return CL_SUCCESS;
+}
 
 static cl_int create_named(cl_program program, const char *name, cl_kernel *kernel) {
     REQUIRE(program_executable(program), CL_INVALID_PROGRAM_EXECUTABLE, "the program is not built");
@@ -11,7 +23,7 @@ static cl_int create_named(cl_program program, const char *name, cl_kernel *kern
 }
 
 static cl_int create_kernel(cl_program program, const char *name, cl_kernel *kernel) {
-    REQUIRE_HANDLE(program, CL_INVALID_PROGRAM);
+    TRY(check_program(program));
     return WITH_LOCK(program, create_named(program, name, kernel));
 }
 
@@ -37,7 +49,7 @@ static cl_int create_all(cl_program program, cl_uint capacity, cl_kernel *kernel
 }
 
 cl_int clCreateKernelsInProgram(cl_program program, cl_uint capacity, cl_kernel *kernels, cl_uint *count) {
-    REQUIRE_HANDLE(program, CL_INVALID_PROGRAM);
+    TRY(check_program(program));
     return WITH_LOCK(program, create_all(program, capacity, kernels, count));
 }
 

@@ -6,5 +6,5 @@
 
 /* That the list has devices, and only the context's. */
 cl_int check_context_devices(cl_context context, cl_uint count, const cl_device_id *devices);
-/* Builds the program's source for all of its devices. */
+/* Builds the program for all of its devices. */
 cl_int build_everywhere(cl_program program, const char *options);

@@ -61,7 +61,8 @@ def units(device, *properties):
     except cl.Error as error:
         return cl.status_code.to_string(error.code)
 assert units(root, EQUALLY, 3) == [3, 3] and units(root, COUNTS, 1, 4, 2, 0) == [1, 4, 2]
-assert units(root, EQUALLY, 8) == "DEVICE_PARTITION_FAILED"
+assert units(root, EQUALLY, 7) == "DEVICE_PARTITION_FAILED"
+assert units(root, EQUALLY, 8) == "INVALID_DEVICE_PARTITION_COUNT"
 assert units(root, EQUALLY, 0) == units(root, 0x1088, 1) == "INVALID_VALUE"
 assert units(root, COUNTS, 4, 4, 0) == units(root, COUNTS, -1, 0) == "INVALID_DEVICE_PARTITION_COUNT"
 small, large = root.create_sub_devices([COUNTS, 1, 6, 0])

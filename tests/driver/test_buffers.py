@@ -46,6 +46,21 @@ def test_random_commands_agree_with_numpy(context, queue, flags, size):
         np.testing.assert_array_equal(result, model)
 
 
+@pytest.mark.parametrize("unit", [1, 4, 128])
+def test_transfers_that_go_past_the_cache_keep_to_their_bytes(context, queue, unit):
+    size, random = 34 << 20, np.random.default_rng(unit)
+    model = np.frombuffer(random.bytes(size), np.uint8).copy()
+    buffer, result = cl.Buffer(context, CL.MEM_USE_HOST_PTR, hostbuf=np.zeros(size + 3, np.uint8)[3:]), model * 0
+    cl.enqueue_copy(queue, buffer, model)
+    cl.enqueue_copy(queue, result[5:-9], buffer, src_offset=5)
+    assert np.array_equal(result[5:-9], model[5:-9]) and not result[:5].any() and not result[-9:].any()
+    start, count = 3 * unit, size // unit - 8
+    cl.enqueue_fill_buffer(queue, buffer, model[:unit], start, count * unit)
+    model[start : start + count * unit] = np.tile(model[:unit], count)
+    cl.enqueue_copy(queue, result, buffer)
+    assert np.array_equal(result, model)
+
+
 def test_a_map_of_the_hosts_memory_is_that_memory(context, queue):
     host = np.arange(1024, dtype=np.int32)
     part = cl.Buffer(context, CL.MEM_USE_HOST_PTR, hostbuf=host).get_sub_region(512, 512)

@@ -1,11 +1,13 @@
 /* Copies and fills, in blocks that a team shares. */
 #include <string.h>
 
+#include "core/machine.h"
 #include "core/queue.h"
 #include "devices/cpu/cpu.h"
 #include "devices/cpu/pool.h"
 
 enum { BLOCK_BYTES = 64 << 10, BYTES_A_NANOSECOND = 16, ROW_TIME = 4, TILE_BYTES = 2048 };
+enum { LINE = 64, PAGE = 4096, STREAMED_PAGES = 4, MOST_CACHED_BYTES = 32 << 20 };
 
 typedef struct {
     Job job;
@@ -15,6 +17,7 @@ typedef struct {
     size_t row_blocks;
     void (*move)(char *destination, const char *source, size_t size);
     bool is_fill;
+    bool is_fresh; /* the system clears new pages through the cache, so streaming would lose */
 } Transfer;
 
 uint64_t cpu_transfer_estimate(const size_t size[3]) {
@@ -27,6 +30,47 @@ static void fill_bytes(char *destination, const char *tile, size_t size) { memse
 static void fill_tiles(char *destination, const char *tile, size_t size) {
     for (size_t done = 0; done < size; done += TILE_BYTES)
         memcpy(destination + done, tile, MIN(size - done, (size_t)TILE_BYTES));
+}
+
+static inline void stream_line(char *destination, const char *source) {
+    typedef char Part __attribute__((vector_size(16)));
+    for (size_t offset = 0; offset < LINE; offset += sizeof(Part)) {
+        Part part;
+        memcpy(&part, source + offset, sizeof part);
+        __builtin_nontemporal_store(part, (Part *)(destination + offset));
+    }
+}
+
+static void end_streaming(void) {
+#ifdef __x86_64__
+    __builtin_ia32_sfence();
+#endif
+}
+
+/* Several pages side by side keep more reads in flight, since prefetchers follow each page on its own. */
+static void stream_bytes(char *destination, const char *source, size_t size) {
+    size_t done = MIN(size, -(uintptr_t)destination % LINE);
+    memmove(destination, source, done);
+    for (; size - done >= STREAMED_PAGES * PAGE; done += STREAMED_PAGES * PAGE)
+        for (size_t line = done; line < done + PAGE; line += LINE)
+            for (size_t at = line; at < line + STREAMED_PAGES * PAGE; at += PAGE)
+                stream_line(destination + at, source + at);
+    memmove(destination + done, source + done, size - done);
+    end_streaming();
+}
+
+static void stream_tiles(char *destination, const char *tile, size_t size) {
+    size_t done = MIN(size, -(uintptr_t)destination % LINE);
+    memcpy(destination, tile, done);
+    for (; size - done >= LINE; done += LINE) stream_line(destination + done, tile + done % MAX_PATTERN_BYTES);
+    memcpy(destination + done, tile + done % MAX_PATTERN_BYTES, size - done);
+    end_streaming();
+}
+
+/* What would not stay in the cache anyway goes past it, which saves reading the destination first. */
+static bool is_for_streaming(const Transfer *transfer) {
+    size_t cached = MIN(machine()->cache_bytes ?: SIZE_MAX, (size_t)MOST_CACHED_BYTES);
+    return !transfer->is_fresh && transfer->size[0] >= cached;
 }
 
 static char *row_address(Place place, size_t row, size_t rows) {
@@ -62,6 +106,8 @@ static void join_rows(Transfer *transfer) {
 static void run_transfer(Transfer *transfer, const Command *command, cl_device_id device, const size_t size[3]) {
     memcpy(transfer->size, size, sizeof transfer->size);
     join_rows(transfer);
+    if (transfer->size[0] > BLOCK_BYTES && is_for_streaming(transfer))
+        transfer->move = transfer->is_fill ? stream_tiles : stream_bytes;
     transfer->row_blocks = divide_up(transfer->size[0], BLOCK_BYTES);
     uint64_t units = transfer->row_blocks * transfer->size[1] * transfer->size[2];
     transfer->job = (Job){command, device, units, cpu_transfer_estimate(transfer->size), run_blocks, NULL};
@@ -77,8 +123,10 @@ void cpu_copy(const CopyCommand *copy) {
 }
 
 cl_int cpu_copy_now(cl_context context, void *destination, const void *source, size_t size) {
-    Transfer transfer = {
-        .destination = {.address = destination}, .source = {.address = (char *)source}, .move = copy_bytes};
+    Transfer transfer = {.destination = {.address = destination},
+                         .source = {.address = (char *)source},
+                         .move = copy_bytes,
+                         .is_fresh = true};
     REQUIRE(pool_prepare(), CL_OUT_OF_HOST_MEMORY, "no memory for the thread pool");
     run_transfer(&transfer, NULL, context->devices[0], (size_t[]){size, 1, 1});
     return CL_SUCCESS;
@@ -88,8 +136,7 @@ void cpu_fill(const FillCommand *fill) {
     _Alignas(64) char tile[TILE_BYTES];
     bool is_one_byte = memcmp(fill->pattern, fill->pattern + 1, fill->pattern_size - 1) == 0;
     memcpy(tile, fill->pattern, fill->pattern_size);
-    for (size_t size = fill->pattern_size; !is_one_byte && size < TILE_BYTES; size *= 2)
-        memcpy(tile + size, tile, size);
+    for (size_t size = fill->pattern_size; size < TILE_BYTES; size *= 2) memcpy(tile + size, tile, size);
     Transfer transfer = {
         .destination = fill->destination,
         .source = {.address = tile},
