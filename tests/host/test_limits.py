@@ -1,6 +1,8 @@
 """Up to each limit things work. Past it comes a clear refusal, within a cap on the compiler's time and memory."""
 
 import os
+import random
+import re
 
 import numpy as np
 import pyopencl as cl
@@ -69,11 +71,32 @@ def test_local_memory(run, device):
         run(kernel("local int l[1L << 34]; l[*p] = 1; barrier(1); *p = l[p[1]];"), np.zeros(2, np.int32))
 
 
-def test_printf_past_its_buffer_loses_only_whole_lines(run, capfd):
-    items = (16 << 20) // 100
-    run(f'kernel void k(void) {{ printf("{"x" * 200}%d\\n", 7); }}', size=items)
-    lines = capfd.readouterr().out.splitlines()
-    assert set(lines) == {"x" * 200 + "7"} and items / 3 < len(lines) < items
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(1, 20))])
+def test_random_printf_formats_with_random_arguments(run, capfdbinary, seed):
+    """What each prints is undefined. It must build, run, and leave the next call alone."""
+    generator = random.Random(seed)
+    pieces = ["%"] * 12 + [
+        *"dsscxfgpnaS*$.-#0 7",
+        "v4",
+        "v3",
+        "v5",
+        "hl",
+        "ll",
+        "hh",
+        "L",
+        "99999999999",
+        r"\377",
+        r"\000",
+    ]
+    values = ["*p", "1.5f", '"text"', "(float4)(*p)", "(uchar3)(1)", "-1L", "(constant char *)0", "(double16)(2)"]
+    calls = [
+        f'printf("{"".join(generator.choices(pieces, k=8))}"'
+        f"{''.join(f', {each}' for each in generator.choices(values, k=generator.randrange(4)))});"
+        f'printf("<{index}>");'
+        for index in range(60)
+    ]
+    run(kernel("".join(calls)), np.ones(1, np.int32), options="-w")
+    assert list(map(int, re.findall(rb"<(\d+)>", capfdbinary.readouterr().out))) == list(range(60))
 
 
 def test_a_buffer_over_4_gib(context, queue, device, run):

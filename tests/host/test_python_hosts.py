@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from harness.host_programs import ROOT
+from harness.host_programs import ROOT, SHIPPED_DRIVER
 
 pytestmark = pytest.mark.cpu_only
 OPENING = """
@@ -74,3 +74,13 @@ def test_nobody_else_can_reach_the_compiler_and_it_maps_no_system_llvm(start, em
     process.communicate("\n")
     assert len(sockets) >= 2 and sockets <= unnamed
     assert "libllvmlite" in maps and "libLLVM" not in maps
+
+
+def test_a_registration_that_an_uninstall_left_behind_harms_no_program(start, tool, tmp_path, monkeypatch):
+    (tmp_path / "cruller.icd").write_text(f"{tmp_path}/uninstalled/libcruller.so\n")
+    (tmp_path / "other.icd").write_text(f"{SHIPPED_DRIVER}\n")
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+    listed = subprocess.run([tool("clinfo"), "--list"], capture_output=True, text=True, check=True)
+    assert "Cruller" in listed.stdout and not listed.stderr
+    (tmp_path / "other.icd").unlink()
+    assert start("print(total(2))").communicate(timeout=300) == ("2\n", "")
