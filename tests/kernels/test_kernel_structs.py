@@ -56,9 +56,10 @@ def test_a_few_bytes_move_as_one_odd_integer(run_each, length, stride):
         global Part *own = (global Part *)(data + {stride} * get_global_id(0));
         union {{ ulong word; Part part; }} u = {{0}};
         u.part = *own;
+        barrier(CLK_GLOBAL_MEM_FENCE);
         u.word = u.word >> 8 | u.word << 8 * {length - 1};
         *own = u.part;
     }}"""
-    data = np.random.default_rng(0).integers(0, 256, (50, stride), np.uint8)
+    data = np.random.default_rng(0).integers(0, 256, (64, stride), np.uint8)
     expected = np.c_[np.roll(data[:, :length], -1, 1), data[:, length:]]
-    assert_array_equal(run_each(source, Guarded(data)), expected)
+    assert_array_equal(run_each(source, Guarded(data), local=32), expected)

@@ -21,10 +21,11 @@ from cruller.ir import intrinsics
 from cruller.ir.builder import Builder, split_block
 from cruller.ir.constants import integer
 from cruller.ir.ops import DIVISIONS, Op
-from cruller.ir.types import I1, I8, I32, I64, POINTER, PointerType, Type
+from cruller.ir.types import I32, I64, POINTER, PointerType, Type
 from cruller.ir.values import Argument, Block, Function, Instruction, Value
 from cruller.passes.areas import Area, Areas, place
 from cruller.passes.editing import calls_of, copy_blocks, demote, empty_twin, is_pure, named_argument
+from cruller.passes.lower_odd_accesses import padded
 
 NEXT = "keep.next"
 _MOST_RECOMPUTED = 24  # instructions for one value
@@ -223,11 +224,10 @@ def _element(build: Builder, area: Area, index: str, type: Type) -> Value:
 
 
 def _load(build: Builder, area: Area, index: str, type: Type) -> Value:
-    """A boolean takes a byte."""
-    stored = I8 if type is I1 else type
+    stored = padded(type)
     return build.cast(Op.TRUNC, build.load(stored, _element(build, area, index, stored)), type)
 
 
 def _store(build: Builder, area: Area, index: str, value: Value) -> None:
-    stored = build.resize(value, I8) if value.type is I1 else value
+    stored = build.cast(Op.ZEXT, value, padded(value.type))
     build.store(stored, _element(build, area, index, stored.type))

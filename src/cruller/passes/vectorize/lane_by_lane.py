@@ -7,8 +7,9 @@ from cruller.analysis.shapes import VARYING
 from cruller.ir.builder import Builder, type_suffix
 from cruller.ir.constants import TRUE, constant, integer, zero
 from cruller.ir.ops import ACCESSES, ATOMICS, Op
-from cruller.ir.types import I1, I8, I64, VOID, IntType, Type, bit_width, int_type, vector_type
+from cruller.ir.types import I64, VOID, IntType, bit_width, int_type, vector_type
 from cruller.ir.values import Instruction, Value
+from cruller.passes.lower_odd_accesses import padded
 from cruller.passes.lower_unshared import is_unshared, update_plainly
 from cruller.passes.scalarize import leaf_types, put_together, take_apart
 from cruller.passes.vectorize.bundles import Bundle, Bundles, is_all
@@ -96,14 +97,14 @@ def _each_lane(bundles: Bundles, instruction: Instruction, row: int, column: int
     build, width = bundles.build, bundles.tile.width
     readers = [_operand_reader(bundles, instruction, operand, row, column) for operand in instruction.operands]
     types = leaf_types(instruction.type) if instruction.users and instruction.type is not VOID else []
-    slots = [build.alloca(vector_type(_stored(type), width)) for type in types]
+    slots = [build.alloca(vector_type(padded(type), width)) for type in types]
     for slot in slots:
         build.store(zero(slot.element_type), slot)
 
     def run(lane: Value) -> None:
         result = run_once(build, instruction, [read(lane) for read in readers])
         for slot, part in zip(slots, take_apart(build, result) if slots else (), strict=True):
-            build.store(build.cast(Op.ZEXT, part, _stored(part.type)), build.gep(_stored(part.type), slot, lane))
+            build.store(build.cast(Op.ZEXT, part, padded(part.type)), build.gep(padded(part.type), slot, lane))
 
     if instruction.op in ATOMICS and is_unshared(instruction):
         for every in [True] if is_all(on, 1) else branches(build, all_of(build, on)):
@@ -116,10 +117,6 @@ def _each_lane(bundles: Bundles, instruction: Instruction, row: int, column: int
         _for_each_bit(build, on, run)
     loads = [build.load(slot.element_type, slot) for slot in slots]
     return [build.cast(Op.TRUNC, load, vector_type(type, width)) for load, type in zip(loads, types, strict=True)]
-
-
-def _stored(type: Type) -> Type:
-    return I8 if type is I1 else type
 
 
 def _for_each_bit(build: Builder, on: Value, run: Callable[[Value], None]) -> None:

@@ -6,8 +6,9 @@ from cruller.ir.builder import Builder, type_suffix
 from cruller.ir.constants import Aggregate, Integer, zero
 from cruller.ir.intrinsics import PERMUTE, call_intrinsic
 from cruller.ir.ops import Op
-from cruller.ir.types import I1, I8, I32, PointerType, array_type, bit_width, int_type, vector_type
+from cruller.ir.types import I1, I32, PointerType, array_type, bit_width, int_type, vector_type
 from cruller.ir.values import Value
+from cruller.passes.lower_odd_accesses import padded
 from cruller.passes.vectorize.bundles import is_all
 
 
@@ -101,7 +102,7 @@ def _zipped(width: int, run: int, start: int) -> list[int]:
 def spill(build: Builder, vector: Value) -> Callable[[Value], Value]:
     """Puts a vector on the stack, and gives a reader of its elements. That is cheaper than taking out each."""
     type = vector.type
-    element = I8 if type.scalar is I1 else type.scalar
+    element = padded(type.scalar)
     stored, slot = (
         build.cast(Op.ZEXT, vector, type.with_scalar(element)),
         build.alloca(array_type(element, type.lanes), 32),

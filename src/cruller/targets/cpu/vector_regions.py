@@ -15,6 +15,7 @@ from cruller.passes.common_subexpressions import share_subexpressions
 from cruller.passes.editing import calls_of, remove_dead_code
 from cruller.passes.lower_idioms import lower_idioms
 from cruller.passes.lower_memory_intrinsics import lower_memory_intrinsics
+from cruller.passes.lower_odd_accesses import lower_odd_accesses
 from cruller.passes.lower_unshared import lower_unshared
 from cruller.passes.merge_accesses import mark_for_unrolling, merge_accesses
 from cruller.passes.narrow_addresses import narrow_addresses
@@ -62,6 +63,7 @@ def make_scalar(item: Item, areas: Areas, planner: Planner) -> None:
     """Leaves only scalars, with 32-bit offsets where they suffice, and nothing on the stack."""
     function = item.function
     lower_memory_intrinsics(function)
+    lower_odd_accesses(function)
     lower_idioms(function)
     if calls_of(function.module, intrinsics.BARRIER):
         copies = Copies(known_pitch(item.local_size), "item")
