@@ -10,7 +10,6 @@ from cruller.ir.types import IntType, NumberType, PointerType
 from cruller.ir.values import Argument, Instruction, Value
 
 MOST_FIELDS = 8  # of records that are read in whole vectors
-_MOST_STORED_FIELDS = 4
 
 
 class Access(Enum):
@@ -111,7 +110,7 @@ class Accesses:
         if stride is not None:
             if lanes == 1 and abs(stride) == size:
                 return Access.CONTIGUOUS if stride > 0 else Access.REVERSED
-            most = max(lanes, MOST_FIELDS if access.op is Op.LOAD else _MOST_STORED_FIELDS)
+            most = max(lanes, MOST_FIELDS if access.op is Op.LOAD else min(MOST_FIELDS, 4 * lanes))
             return Access.RECORDS if stride % size == 0 and lanes <= stride // size <= most else Access.GATHERED
         if lanes == 1 and self.exchange(access):
             return Access.EXCHANGED

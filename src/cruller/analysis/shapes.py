@@ -182,6 +182,8 @@ class Shapes:
             if op is Op.GEP and any(bit_width(index.type) < 64 for index, _ in terms):
                 return _at_most(across, _MOST_ACROSS), _at_most(down, _MOST_DOWN)
             return across, down
+        if instruction.predicate in ("eq", "ne") and isinstance(operands[0].type, IntType):
+            return dependence(self._sum([(operands[0], 1), (operands[1], -1)], operands[0].type))
         if op is Op.SELECT and self.is_uniform(operands[0]):
             return join(self[operands[1]], self[operands[2]])
         return tuple(0 if all(shape[d] == 0 for shape in shapes) else None for d in (0, 1))  # type: ignore[return-value]

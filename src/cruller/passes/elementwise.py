@@ -1,6 +1,6 @@
 """Builds operations that apply to each lane of a vector as they do to a scalar."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cruller.analysis.calls import BY_RESULT_AND_FIRST, ESTIMATES, intrinsic_name
 from cruller.ir import intrinsics
@@ -23,6 +23,17 @@ def call_elementwise(build: Builder, call: Instruction, result: Type, arguments:
     return twin
 
 
+# For each atomic operation: how values combine, and the value that changes nothing, by its bits.
+REDUCTIONS: dict[str, tuple[str, Callable[[int], int]]] = {
+    **dict.fromkeys(("add", "sub"), ("add", lambda bits: 0)),
+    "or": ("or", lambda bits: 0),
+    "xor": ("xor", lambda bits: 0),
+    "and": ("and", lambda bits: -1),
+    "umax": ("umax", lambda bits: 0),
+    "umin": ("umin", lambda bits: -1),
+    "max": ("smax", lambda bits: 1 << bits - 1),
+    "min": ("smin", lambda bits: (1 << bits - 1) - 1),
+}
 _INTRINSICS = {"max": "smax", "min": "smin", "fmax": "maxnum", "fmin": "minnum", "fmaximum": "maximum"}
 
 

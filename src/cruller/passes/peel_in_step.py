@@ -21,14 +21,14 @@ _MOST_INSTRUCTIONS = 400
 
 def peel_in_step(function: Function, shapes: Shapes) -> bool:
     """Whether any loop was peeled."""
-    chosen = [loop for loop in shapes.structure.loops if loop in shapes.divergent_loops and _ends_by_id(loop, shapes)]
+    chosen = [loop for loop in shapes.structure.loops if loop in shapes.divergent_loops and ends_by_id(loop, shapes)]
     chosen = [loop for loop in chosen if not any(other is not loop and other.header in loop for other in chosen)]
     for loop in chosen:
         _peel(function, loop)
     return bool(chosen)
 
 
-def _ends_by_id(loop: Loop, shapes: Shapes) -> bool:
+def ends_by_id(loop: Loop, shapes: Shapes) -> bool:
     if [source for source, _ in loop.exits] != loop.latches or len(loop.latches) != 1:
         return False
     test = loop.latches[0].terminator.operands[0]

@@ -25,7 +25,7 @@ def set_option(option: str) -> None:
 
 @contextmanager
 def optimized(text: str, machine: Any, steps: Sequence[str]) -> Iterator[Any]:
-    """The module after each step: a pass as llvmlite names it, "O1" to "O3", or one of those with "-rolled"."""
+    """The module after each step: a pass as llvmlite names it, "O1" to "O3", or one of those with "-rolled" or "-vectorized"."""
     with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.verify()
         for step in steps:
@@ -36,7 +36,7 @@ def optimized(text: str, machine: Any, steps: Sequence[str]) -> Iterator[Any]:
 def _run(module: Any, machine: Any, step: str) -> None:
     is_pipeline = step[0] == "O"
     with llvm.create_pipeline_tuning_options(int(step[1]) if is_pipeline else 2) as tuning:
-        tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False
+        tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = step.endswith("-vectorized")
         tuning.loop_unrolling = not step.endswith("-rolled")
         with llvm.create_pass_builder(machine, tuning) as builder:
             if is_pipeline:

@@ -9,6 +9,7 @@ from cruller.ir.constants import TRUE, constant, integer, zero
 from cruller.ir.ops import ACCESSES, ATOMICS, Op
 from cruller.ir.types import I64, VOID, IntType, bit_width, int_type, vector_type
 from cruller.ir.values import Instruction, Value
+from cruller.passes.elementwise import REDUCTIONS
 from cruller.passes.lower_odd_accesses import padded
 from cruller.passes.lower_unshared import is_unshared, update_plainly
 from cruller.passes.scalarize import leaf_types, put_together, take_apart
@@ -18,17 +19,6 @@ from cruller.passes.vectorize.moves import branches
 from cruller.passes.vectorize.shuffles import spill
 
 Reader = Callable[[Value], Value]  # from a lane's number to its value
-# For each atomic operation: how values combine, and the value that changes nothing, by its bits.
-_REDUCTIONS: dict[str, tuple[str, Callable[[int], int]]] = {
-    **dict.fromkeys(("add", "sub"), ("add", lambda bits: 0)),
-    "or": ("or", lambda bits: 0),
-    "xor": ("xor", lambda bits: 0),
-    "and": ("and", lambda bits: -1),
-    "umax": ("umax", lambda bits: 0),
-    "umin": ("umin", lambda bits: -1),
-    "max": ("smax", lambda bits: 1 << bits - 1),
-    "min": ("smin", lambda bits: (1 << bits - 1) - 1),
-}
 
 
 def run_lane_by_lane(bundles: Bundles, instruction: Instruction, mask: Mask) -> list[Bundle]:
@@ -43,7 +33,7 @@ def run_lane_by_lane(bundles: Bundles, instruction: Instruction, mask: Mask) -> 
 def can_combine(instruction: Instruction, stride: int | None) -> bool:
     if instruction.op is not Op.ATOMICRMW or stride != 0 or not isinstance(instruction.type, IntType):
         return False
-    return instruction.predicate in (("add", "sub") if instruction.users else _REDUCTIONS)
+    return instruction.predicate in (("add", "sub") if instruction.users else REDUCTIONS)
 
 
 def run_once(build: Builder, instruction: Instruction, operands: list[Value]) -> Value:
@@ -56,7 +46,7 @@ def run_once(build: Builder, instruction: Instruction, operands: list[Value]) ->
 
 def _combine_first(bundles: Bundles, atomic: Instruction, row: int, column: int, on: Value) -> list[Value]:
     build, type, width = bundles.build, atomic.type, bundles.tile.width
-    name, neutral = _REDUCTIONS[atomic.predicate]
+    name, neutral = REDUCTIONS[atomic.predicate]
     values = bundles.part(bundles[atomic.operands[1]], row, column)
     values = build.select(on, values, constant(values.type, neutral(bit_width(type))))
     slot = build.alloca(type)

@@ -8,8 +8,8 @@ from cruller.analysis.accesses import Access, Accesses, indexed
 from cruller.analysis.shapes import VARYING, Shape, dependence
 from cruller.ir.constants import TRUE, Integer, integer, zero
 from cruller.ir.ops import Op
-from cruller.ir.types import I8, I32, I64, LOCAL, Type, array_type, int_type, pointer_type, vector_type
-from cruller.ir.values import Argument, Instruction, Value
+from cruller.ir.types import I8, I32, I64, LOCAL, array_type, int_type, pointer_type, vector_type
+from cruller.ir.values import Argument, Instruction, Value, Variable
 from cruller.passes.cache_hints import LINE, STREAMED
 from cruller.passes.scalarize import take_apart
 from cruller.passes.vectorize.bundles import Bundle, Bundles, is_all, numbers
@@ -17,6 +17,7 @@ from cruller.passes.vectorize.masks import Mask, all_of, any_of, bits, either, m
 from cruller.passes.vectorize.moves import Moves, branches
 from cruller.passes.vectorize.shuffles import permute, records_of, spill, transpose
 
+_ZEROS = "cruller.zeros"
 _SPARE_BYTES = 128  # the largest vector of OpenCL
 
 
@@ -26,18 +27,20 @@ class Memory:
         self.build, self.width = bundles.build, bundles.tile.width
         self._spare: Value | None = None
 
-    def spare(self, type: Type) -> Value:
-        """Where an access goes that no item makes: choosing an address is cheaper than branching."""
-        self._spare = self._spare or self.build.alloca(array_type(I8, max(_SPARE_BYTES, 8 * self.width)), 16)
-        return self.build.cast(Op.ADDRSPACECAST, self._spare, type)
+    def _or_spare(self, access: Instruction, address: Value, on: Value) -> Value:
+        """An access that no item makes goes elsewhere: choosing an address is cheaper than branching.
 
-    def _or_spare(self, address: Value, on: Value) -> Value:
+        A load then gives zeros, since stray bits could be subnormal numbers, which are slow.
+        """
         if is_all(on, 1):
             return address
-        spare = self.spare(address.type.scalar)
-        return self.build.select(
-            on, address, spare if address.type is spare.type else self.build.splat(spare, self.width)
-        )
+        build, type = self.build, array_type(I8, max(_SPARE_BYTES, 8 * self.width))
+        if access.op is Op.STORE:
+            spare = self._spare = self._spare or build.alloca(type, 16)
+        else:
+            spare = build.module.globals.setdefault(_ZEROS, Variable(_ZEROS, type, zero(type), read_only=True))
+        spare = build.cast(Op.ADDRSPACECAST, spare, address.type.scalar)
+        return build.select(on, address, spare if address.type is spare.type else build.splat(spare, self.width))
 
     def _in_arena(self, moves: Moves, access: Instruction, start: Value, on: Value) -> tuple[Moves, Value]:
         """Does without a masked access where that is slow, or holds up a later load, and the memory allows it."""
@@ -48,7 +51,7 @@ class Memory:
         if on.is_constant:
             return replace(moves, owns=True), start
         if access.accessed_type.size < moves.least_masked_bytes or (access.op is Op.STORE and moves.masks_are_slow):
-            return replace(moves, owns=True), self._or_spare(start, any_of(self.build, on))
+            return replace(moves, owns=True), self._or_spare(access, start, any_of(self.build, on))
         return moves, start
 
     def load(self, load: Instruction, mask: Mask) -> list[Bundle]:
@@ -59,7 +62,7 @@ class Memory:
         for row, column in self.bundles.tile.parts(shape):
             on = mask.serving(shape, row, column)
             if column is None:
-                parts.append(self._load_one(load, self._or_spare(self.bundles.part(address, row, None), on)))
+                parts.append(self._load_one(load, self._or_spare(load, self.bundles.part(address, row, None), on)))
             else:
                 parts.append(self._load_vector(load, kind, row, column, on))
         return [Bundle(shape, list(field)) for field in zip(*parts, strict=True)]
@@ -102,7 +105,7 @@ class Memory:
             else:
                 fields = [
                     build.splat(each, self.width)
-                    for each in self._load_one(load, self._or_spare(start, any_of(build, on)))
+                    for each in self._load_one(load, self._or_spare(load, start, any_of(build, on)))
                 ]
             for field, slot in zip(fields, slots, strict=True):
                 build.store(field, slot)
@@ -122,7 +125,7 @@ class Memory:
                     if is_all(on, 0):
                         continue
                     if kind is Access.UNIFORM:
-                        self._store_one(values, bundles.part(address, row, None), on)
+                        self._store_one(store, values, bundles.part(address, row, None), on)
                     else:
                         assert column is not None
                         self._store_vector(moves, store, values, row, column, on)
@@ -144,7 +147,7 @@ class Memory:
         for line in dict.fromkeys(offset // LINE for offset in offsets):
             self.build.insert(call.copy([self.build.offset(address.values[0], line * LINE), *call.operands[1:]]))
 
-    def _store_one(self, values: list[Value], address: Value, on: Value) -> None:
+    def _store_one(self, store: Instruction, values: list[Value], address: Value, on: Value) -> None:
         """Of items that write to one place, the last wins."""
         build = self.build
         if on.type.lanes > 1:
@@ -153,7 +156,7 @@ class Memory:
                 self.width - 1 if is_all(on, 1) else build.sub(63, build.intrinsic("ctlz", build.or_(flags, 1), TRUE))
             )
             values, on = [build.extract(value, lane) for value in values], any_of(build, on)
-        address = self._or_spare(address, on)
+        address = self._or_spare(store, address, on)
         for at, value in enumerate(values):
             build.store(value, build.offset(address, at * value.type.size), 1)
 
@@ -258,7 +261,7 @@ class Memory:
             return lambda lane: build.offset(first, lane * stride)
         base, indices, unit = self.indexed(access, row, column)
         if not is_all(on, 1):
-            indices, unit = self._or_spare(self._at(base, indices, unit), on), 0
+            indices, unit = self._or_spare(access, self._at(base, indices, unit), on), 0
         read = spill(build, indices)
         return lambda lane: self._at(base, read(integer(I64, lane)), unit)
 

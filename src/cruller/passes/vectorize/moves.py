@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from cruller.ir.builder import Builder, type_suffix
 from cruller.ir.constants import Aggregate, constant, integer, zero
 from cruller.ir.metadata import Metadata
-from cruller.ir.types import I1, VOID, Type, VectorType, vector_type
+from cruller.ir.types import I1, VOID, FloatType, Type, VectorType, vector_type
 from cruller.ir.values import Value
 from cruller.passes.cache_hints import LINE, STREAMED
 from cruller.passes.vectorize.bundles import is_all
@@ -33,8 +33,10 @@ class Moves:
             return zero(type)
         if isinstance(address.type, VectorType):
             return self._masked("gather", type, type, address, on, zero(type))
-        if is_all(on, 1) or self.owns:
+        if is_all(on, 1) or (self.owns and not isinstance(type.scalar, FloatType)):
             return build.load(type, address, 1)
+        if self.owns:
+            return build.select(on, build.load(type, address, 1), zero(type))
         if type.scalar.size >= self.least_masked_bytes or on.is_constant:
             return self._masked("load", type, type, address, on, zero(type))
         slot = build.alloca(type)

@@ -11,6 +11,7 @@ from cruller.analysis.shapes import Shape, dependence, is_plain
 from cruller.ir.ops import ACCESSES, DIVISIONS, FLOAT_BINARY, Op
 from cruller.ir.types import GLOBAL, I1, FloatType, PointerType, pointer_type
 from cruller.ir.values import Block, Instruction, Value
+from cruller.passes.peel_in_step import ends_by_id
 from cruller.passes.vectorize.bundles import Tile
 from cruller.passes.vectorize.lane_by_lane import can_combine
 from cruller.passes.vectorize.votes import is_vote
@@ -24,6 +25,7 @@ _RARE = 0.02  # how often a block runs that the library marks so
 _UNEVEN = 1.7  # how much longer the slowest lane iterates than the average one
 _BYTES_A_CYCLE = ((8 << 20, 6), (2 << 20, 12))  # by the least size of a launch's data
 _PAGE = 4096
+_MOST_MASKED_PARTS = 4  # whose masks fit in AVX-512's seven registers
 _MOST_PHIS = 8  # whose recurrences are followed
 _OVERHEAD = 2  # of a tile, or an iteration
 
@@ -53,6 +55,8 @@ class CostModel:
         self.loaded: set[tuple[object, ...]] = set()
         self.streams: dict[Value, int] = {}  # the bytes that each item takes from a buffer, outside loops
         self.has_short_rows = False
+        self.has_votes = any(map(is_vote, self.shapes.structure.function.instructions(Op.CALL)))
+        self.collides = False  # lanes follow runs of memory that share sets of the cache
         self.transposed = 0  # accesses that are gathered unless a tile has several rows
         self.counts: Counter[Kind] = Counter()
         self.stretches = [self._measure(loop, own) for loop, own in blocks.items()]
@@ -67,11 +71,14 @@ class CostModel:
             live = _total(stretch.registers, tile)
             spilled = max(0.0, live - self.processor.registers + 3)
             busy += spilled * (0.8 + 0.8 * busy / (live + 1))
+            if stretch.diverges and self.processor.has_avx512:
+                busy += 3 * max(0, parts - _MOST_MASKED_PARTS)
             waiting = max(stretch.recurrence, stretch.path * min(1.0, busy / _WINDOW))
             # More items agree less often. A little for each part also keeps code small where nothing is gained.
             disagreement = parts ** (0.15 if stretch.diverges else 0.03) * (_UNEVEN if stretch.is_uneven else 1)
             total += stretch.frequency * disagreement * hypot(busy, waiting)
         gathers = self.transposed * self.processor.gather_cycles * self.width * tile.columns
+        total *= tile.columns if self.collides else 1
         return total + gathers * (0.5 if tile.rows in (4, 8, 16) else tile.rows)
 
     def memory_time(self, tile: Tile, items: int) -> float:
@@ -87,7 +94,7 @@ class CostModel:
         return sum(each.frequency * max(each.scalar_cycles + 1, each.recurrence * 0.8) for each in self.stretches)
 
     def _measure(self, loop: Loop | None, blocks: list[Block]) -> Stretch:
-        stretch = Stretch(_ITERATIONS ** min(loop.depth, 3) if loop else 1)
+        stretch = Stretch(self._frequency(loop))
         instructions = [instruction for block in blocks for instruction in block.contents()]
         latencies: dict[Instruction, float] = {}
         for instruction in instructions:
@@ -107,6 +114,13 @@ class CostModel:
             stretch.is_uneven = any(i.op is Op.LOAD and self.accesses.kind(i) is Access.GATHERED for i in instructions)
         stretch.registers = self._pressure(instructions, loop)
         return stretch
+
+    def _frequency(self, loop: Loop | None) -> float:
+        """After `peel_in_step`, a loop that ends by ids is left with a few iterations."""
+        if not loop:
+            return 1
+        is_rest = self.has_votes and loop in self.shapes.divergent_loops and ends_by_id(loop, self.shapes)
+        return float(_ITERATIONS ** (min(loop.depth, 3) - is_rest))
 
     def _registers(self, value: Value) -> float:
         size = 4 if value.type is I1 or isinstance(value.type, PointerType) else value.type.scalar.size
@@ -145,6 +159,8 @@ class CostModel:
             self.transposed += 1
             return (True, True), 3 * registers, 12
         if kind is Access.GATHERED:
+            stride = self.shapes[parts[1]][0] if (parts := indexed(access.address)) else None
+            self.collides |= bool(loop and parts and stride and stride * parts[2] % (_PAGE // 2) == 0)
             return (True, each_row), self.processor.gather_cycles * self.width * (1 + value.type.lanes) / 2, 25
         parts, down = indexed(access.address), self.shapes[access.address][1]
         if parts and not loop and parts[0].type is pointer_type(GLOBAL):

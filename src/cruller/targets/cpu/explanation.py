@@ -42,7 +42,7 @@ def explain_kernel(source: ModuleSource, request: Request, processor: Processor,
     plan = plan_kernel(source, request, processor)
     for run in plan.runs if plan.layout.width > 1 else ():
         # Two rows show what a swap of dimensions would give.
-        body = run.tiled or run.single
+        body = run.usual
         function = body.accesses.shapes.structure.function if body else run.function
         rows = body.tile.rows if body else 1
         order, width = plan.layout.order, plan.layout.width

@@ -10,6 +10,7 @@ from cruller.ir.types import I32, I64, POINTER, VOID, Type
 from cruller.ir.values import Block, Function, Instruction, Value
 from cruller.opencl.abi import ENTRY_SYMBOL
 from cruller.passes.areas import Areas
+from cruller.passes.defer_atomics import Table
 from cruller.passes.split_barriers import NEXT, Region, Regions
 from cruller.targets.cpu.launch_values import LaunchValues, converted
 from cruller.targets.cpu.plan import Layout
@@ -67,6 +68,7 @@ def build_entry(
     local_size: tuple[int, ...],
     layout: Layout,
     areas: Areas,
+    tables: Sequence[Table],
 ) -> Function:
     """Gives the function that does the work. It bears the kernel's name, for profilers and debuggers."""
     module = regions.regions[0].function.module
@@ -77,10 +79,14 @@ def build_entry(
     launch = LaunchValues(Builder.before(entry.branch(build.block)), request, local_size, areas)
     first, end = function.arguments[2:]
     counters = _first_ids(launch, first)
+    for table in tables:
+        table.clear(build, launch.get(table.area.name, POINTER))
     with build.loop(first, end):
         ids = [build.load(I64, slot) if slot else integer(I64, 0) for slot in counters]
         _run_regions(build, Group(build, launch, ids, layout), regions, run_items)
         _advance(build, launch, counters, ids)
+    for table in tables:
+        table.apply(build, launch.get(table.area.name, POINTER), launch.get(table.argument, POINTER))
     build.ret()
 
     wrapper = module.declare(ENTRY_SYMBOL, VOID, _PARAMETERS)

@@ -1,6 +1,6 @@
 """The loops over a group's items."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from cruller.ir.builder import Builder
@@ -11,7 +11,6 @@ from cruller.ir.values import Function, Instruction, Value
 from cruller.passes.editing import copy_blocks
 from cruller.passes.speculate import DONE
 from cruller.passes.vectorize import vectorize
-from cruller.passes.vectorize.bundles import Tile
 from cruller.passes.vectorize.moves import Moves
 from cruller.targets.cpu.group_function import Group
 from cruller.targets.cpu.plan import Body
@@ -65,10 +64,11 @@ def _filled_slot(build: Builder, old: Instruction) -> Value:
     return slot
 
 
-def run_in_tiles(moves: Moves, group: Group, width: int, tiled: Body | None, single: Body | None) -> None:
-    """Whole tiles run as `tiled` does, unless it declines. All else runs as `single` does, in masked vectors."""
+def run_in_tiles(moves: Moves, group: Group, tiled: Sequence[Body], single: Body | None) -> None:
+    """Whole tiles run as the first of `tiled` that does not decline. All else runs in `single` masked vectors."""
     build, (across, down, deep) = moves.build, group.sizes
-    tile = tiled.tile if tiled else Tile(width)
+    tile = next(body.tile for body in (*tiled, single) if body)
+    width = tile.width
 
     def run(body: Body, ids: tuple[Value, Value, Value], count: Value | None, **extra: Value) -> None:
         function = body.accesses.shapes.structure.function
@@ -87,18 +87,18 @@ def run_in_tiles(moves: Moves, group: Group, width: int, tiled: Body | None, sin
         counting(build, _ZERO, down, tile.rows) as y,
         counting(build, _ZERO, across, tile.span) as x,
     ):
-        if tiled and single:
-            done = build.alloca(I1)
-            build.store(FALSE, done)
-            with build.if_then(build.and_(_fits(build, x, tile.span, across), _fits(build, y, tile.rows, down))):
+        if len(tiled) + bool(single) == 1:
+            return run(tiled[0], (x, y, z), None) if tiled else run_rest(x, y, z)
+        done = build.alloca(I1)
+        build.store(FALSE, done)
+        fits = build.and_(_fits(build, x, tile.span, across), _fits(build, y, tile.rows, down))
+        for body in tiled:
+            with build.if_then(build.and_(fits, build.not_(build.load(I1, done)))):
                 build.store(TRUE, done)
-                run(tiled, (x, y, z), None, **{DONE: done})
+                run(body, (x, y, z), None, **{DONE: done})
+        if single:
             with build.if_then(build.not_(build.load(I1, done))):
                 run_rest(x, y, z)
-        elif tiled:
-            run(tiled, (x, y, z), None)
-        else:
-            run_rest(x, y, z)
 
 
 def _least(build: Builder, first: Value, second: Value) -> Value:

@@ -12,6 +12,7 @@ from cruller.opencl.abi import CodeFlag, CodeInfo, VariantFlag
 from cruller.passes import variables
 from cruller.passes.areas import Areas
 from cruller.passes.cache_hints import STREAMED
+from cruller.passes.defer_atomics import Table, defer_atomics
 from cruller.passes.editing import calls_of, named_argument, remove_dead_code
 from cruller.passes.flatten_ids import flatten_ids
 from cruller.passes.lower_address_spaces import lower_address_spaces
@@ -30,7 +31,8 @@ from cruller.targets.cpu.line_tables import keep_lines
 from cruller.targets.cpu.permutes import lower_permutes
 from cruller.targets.cpu.plan import Layout, Planner
 from cruller.targets.cpu.processor import Processor, portable_optimizer
-from cruller.targets.cpu.vector_regions import RegionPlan, make_scalar, plan_regions
+from cruller.targets.cpu.scalar_form import make_scalar
+from cruller.targets.cpu.vector_regions import RegionPlan, plan_regions
 from cruller.targets.request import Request
 
 _STACK_BYTES = 4096  # for private variables: a launch may run on its caller's stack
@@ -54,6 +56,7 @@ class Plan:
     layout: Layout
     regions: Regions
     runs: list[RegionPlan]  # for each region
+    tables: list[Table]
 
 
 def plan_kernel(source: ModuleSource, request: Request, processor: Processor) -> Plan:
@@ -62,24 +65,27 @@ def plan_kernel(source: ModuleSource, request: Request, processor: Processor) ->
     mark_unshared(item.function)
     asks_for_spaces = lower_address_spaces(item.function)
     planner = Planner(item, request, processor)
+    flags = request.variant.flags & (VariantFlag.HOT | VariantFlag.DISJOINT | VariantFlag.WIDE)
+    tables = defer_atomics(item.function, areas) if flags == VariantFlag.HOT | VariantFlag.DISJOINT else []
     if reason := planner.reason_against_vectors():
         regions = _split_singly(item, areas, 0 if asks_for_spaces else _STACK_BYTES)
-        return Plan(item, areas, Layout(1, reason), regions, [RegionPlan(each.function) for each in regions.regions])
+        return Plan(
+            item, areas, Layout(1, reason), regions, [RegionPlan(each.function) for each in regions.regions], tables
+        )
     make_scalar(item, areas, planner)
     layout = planner.choose_layout()
     if layout.is_flat:
         flatten_ids(item.function, item.local_size)
-    return Plan(item, areas, layout, *plan_regions(item, areas, layout, planner))
+    return Plan(item, areas, layout, *plan_regions(item, areas, layout, planner), tables)
 
 
 def lower_kernel(source: ModuleSource, request: Request, processor: Processor) -> Lowered:
     plan = plan_kernel(source, request, processor)
-    width = plan.layout.width
 
     def run_items(build: Builder, group: Group, number: int) -> None:
-        plan.runs[number].run(build, group, width, processor)
+        plan.runs[number].run(build, group, processor)
 
-    function = build_entry(plan.regions, run_items, request, plan.item.local_size, plan.layout, plan.areas)
+    function = build_entry(plan.regions, run_items, request, plan.item.local_size, plan.layout, plan.areas, plan.tables)
     module = function.module
     for other in module.functions:
         if other.name.startswith("cruller."):
@@ -91,8 +97,11 @@ def lower_kernel(source: ModuleSource, request: Request, processor: Processor) -
     lower_permutes(module, processor)
     remove_dead_code(function)
     keep_lines(function)
-    steps: tuple[str, ...] = _VECTOR_STEPS if any(run.tiled or run.single for run in plan.runs) else ("sroa", "O2")
-    if steps is _VECTOR_STEPS and request.variant.flags & VariantFlag.HOT:
+    is_hot = request.variant.flags & VariantFlag.HOT
+    steps: tuple[str, ...] = (
+        _VECTOR_STEPS if any(run.usual for run in plan.runs) else ("sroa", "O2-vectorized" if is_hot else "O2")
+    )
+    if steps is _VECTOR_STEPS and is_hot:
         module, steps = parse_module(llvm.optimized_text(str(module), portable_optimizer(), steps)), ("aggressive_dce",)
         if not processor.has_avx512:
             widen_masks(module.function(function.name))
@@ -128,7 +137,7 @@ def _split_singly(item: Item, areas: Areas, stack_bytes: int) -> Regions:
 
 def _code_info(plan: Plan) -> CodeInfo:
     item, areas, (across, down, _) = plan.item, plan.areas, plan.layout.order
-    tile = plan.runs[0].tiled.tile if plan.runs[0].tiled else Tile(plan.layout.width)
+    tile = plan.runs[0].usual.tile if plan.runs[0].usual else Tile(1)
     step, most = [1, 1, 1], [1, 1, 1]
     step[across], step[down] = tile.span, tile.rows
     most[across] = round_up(_GROUP_ITEMS // 4, tile.span)

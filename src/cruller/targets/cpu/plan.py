@@ -83,11 +83,11 @@ class Planner:
         model = CostModel(analyse(self.item.function, layout.order, one), self.processor, layout.width)
         return model.time(one) * -(-length // layout.width) / length * (1.3 if layout.order[0] else 1)
 
-    def choose_tile(self, region: Function, layout: Layout, periods: dict[int, int] | None) -> Body | None:
+    def choose_tile(self, region: Function, layout: Layout, periods: dict[int, int] | None) -> Tile | None:
         """None where the region runs faster one item at a time. `periods` are those of a `Guess`."""
         width, one = layout.width, Tile(layout.width)
         if self.item.has_sub_groups:
-            return Body(one, analyse(region, layout.order, one))
+            return one
         across, down, _ = (self.extent[d] for d in layout.order)
         has_rows = down > 1 and (self.item.is_groupless or bool(layout.sizes[0]))
         model = CostModel(analyse(region, layout.order, Tile(width, 1, 1 + has_rows), across), self.processor, width)
@@ -109,7 +109,7 @@ class Planner:
         best = min(tiles, key=lambda tile: hypot(cost(tile), model.memory_time(tile, items)), default=one)
         if not self.request.width and model.scalar_time() * width < cost(best):
             return None
-        return Body(best, analyse(region, layout.order, best, layout.sizes[0]))
+        return best
 
 
 def _share(length: int, step: int) -> float:
