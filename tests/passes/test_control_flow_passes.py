@@ -24,7 +24,7 @@ def random_function(seed):
     for v in range(VARIABLES):
         lines += [f"%v{v} = alloca i32", f"%p{v} = getelementptr i32, ptr %words, i64 {v}"]
         lines += [f"%first{v} = load i32, ptr %p{v}", f"store i32 %first{v}, ptr %v{v}"]
-    lines += ["store i32 200, ptr %fuel", "br label %b0"]
+    lines += ["store volatile i32 200, ptr %fuel", "br label %b0"]
     for b in range(count):
         near = [f"%b{(b + step) % count if pick(3) else pick(count)}" for step in (1, 1, 2)]
         lines.append(f"""b{b}:
@@ -76,6 +76,7 @@ def test_pieces_give_the_result_of_the_whole(piece_weight):
         size = cut_into_pieces(function, piece_weight, frame_of)
         assert size <= WORDS.nbytes - 4 * FRAME
         assert results(function) == before, seed
+        assert "alloca" not in str(function.module)
         assert len(function.module.functions) > 2 or whole <= piece_weight
         pieces += len(function.module.functions) - 1
     assert pieces > 25

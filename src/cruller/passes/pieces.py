@@ -4,7 +4,8 @@
                          @f.piece.0: a; return 1        @f.piece.1: b; c; return 0
 
 A value that crosses from one piece to another goes through a frame that only the pieces touch. A loop that fits in a
-piece is never cut. Stack slots stay in @f, and can no longer be promoted: do that first. @f must return nothing.
+piece is never cut. Stack slots, of which there may be thousands, move to the frame: promote what can be first.
+@f must return nothing.
 """
 
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from cruller.ir.types import I32, POINTER, Type, round_up
 from cruller.ir.values import Block, Function, Instruction, Value
 from cruller.passes.editing import remove_unreachable_blocks
 
-FRAME_ALIGNMENT = 64
+FRAME_ALIGNMENT = 128
 _LOOP_WEIGHT = 50  # LLVM spends as long on a loop as on this many instructions
 _DONE = 0
 
@@ -107,8 +108,16 @@ class _Cutter:
                 after = build if value.op is Op.ALLOCA else Builder.after(value)
                 base = frame if value.op is Op.ALLOCA else value.function.arguments[-2]
                 after.store(value, after.offset(base, offset), _alignment(value.type))
+        self._move_slots(frame)
         self._dispatch(build, frame)
         return self.frame_bytes
+
+    def _move_slots(self, frame: Value) -> None:
+        for slot in self.function.instructions(Op.ALLOCA):
+            if slot.alignment <= FRAME_ALIGNMENT and not slot.operands:
+                offset = round_up(self.frame_bytes, slot.alignment or 1)
+                self.frame_bytes = offset + slot.element_type.size
+                slot.replace_with(Builder.before(slot).offset(frame, offset))
 
     def _place(self, build: Builder, value: Instruction, is_incoming: bool) -> Value:
         if (value, is_incoming) not in self.offsets:
