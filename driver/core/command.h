@@ -22,6 +22,7 @@ struct _cl_event {
     atomic_bool has_sleepers;
     _Atomic(Dependency *) dependents;
     _Atomic(Callback *) callbacks;
+    atomic_uint unfinished_callbacks;
     bool timed;
     uint64_t times[TIME_COUNT]; /* if `timed`, by `now()`. A backend may set the last two before it finishes. */
 };

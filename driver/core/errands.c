@@ -1,7 +1,5 @@
 #include "core/errands.h"
 
-#include <limits.h>
-
 #include "core/thread.h"
 
 static Errand *oldest_first(Errand *newest) {
@@ -23,7 +21,7 @@ static void *run_errands(void *argument) {
         for (Errand *next = oldest_first(atomic_exchange(&errands->newest, NULL)), *errand; (errand = next);) {
             next = errand->next;
             errand->run(errand);
-            if (atomic_fetch_sub(&errands->unfinished, 1) == 1) futex_wake(&errands->unfinished, INT_MAX);
+            errands->unfinished--;
         }
     }
     return NULL;
@@ -48,15 +46,6 @@ bool errands_add(Errands *errands, Errand *errand) {
     errand->next = errands->newest;
     while (!atomic_compare_exchange_weak(&errands->newest, &errand->next, errand)) {
     }
-    if (was_idle) futex_wake(&errands->unfinished, INT_MAX);
+    if (was_idle) futex_wake(&errands->unfinished, 1);
     return true;
-}
-
-void errands_await(Errands *errands, uint64_t timeout) {
-    unsigned unfinished = errands->unfinished;
-    if (!unfinished || errands->started_in != process_generation()) return;
-    for (uint64_t time = now(), end = time + timeout; unfinished && time < end; time = now()) {
-        futex_wait(&errands->unfinished, unfinished, end - time);
-        unfinished = errands->unfinished;
-    }
 }

@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 typedef struct Errand Errand;
 struct Errand {
@@ -21,5 +20,3 @@ typedef struct {
 
 /* False if the thread cannot start. */
 bool errands_add(Errands *errands, Errand *errand);
-/* Waits until none is left, for at most `timeout` nanoseconds. */
-void errands_await(Errands *errands, uint64_t timeout);

@@ -20,12 +20,21 @@ struct Callback {
 static Errands callback_thread = {.name = "cruller-events"};
 static _Thread_local bool in_callback;
 
-/* Many programs assume, with no right to, that callbacks have run when a wait returns. */
-enum { CALLBACK_GRACE = 5000000 };
+enum { CALLBACK_GRACE = 5000000 }; /* nanoseconds */
 
 void event_destroy(void *handle) {
     cl_event event = handle;
     object_drop(event->queue ? (void *)event->queue : event->context);
+}
+
+static void count_down(atomic_uint *unfinished) {
+    if (atomic_fetch_sub(unfinished, 1) == 1) futex_wake(unfinished, INT_MAX);
+}
+
+void await_callbacks(atomic_uint *unfinished) {
+    if (!*unfinished || in_callback) return;
+    uint64_t time = now(), end = time + CALLBACK_GRACE;
+    for (unsigned count; (count = *unfinished) && time < end; time = now()) futex_wait(unfinished, count, end - time);
 }
 
 static void run_callback(Errand *errand) {
@@ -35,6 +44,8 @@ static void run_callback(Errand *errand) {
     in_callback = true;
     callback->function(callback->event, status < 0 ? status : callback->status, callback->data);
     in_callback = nested;
+    count_down(&callback->event->unfinished_callbacks);
+    if (callback->event->queue) count_down(&callback->event->queue->unfinished_callbacks);
     object_drop(callback->event);
     free(callback);
 }
@@ -63,6 +74,8 @@ cl_int event_add_callback(cl_event event, cl_int status, EventCallback function,
     Callback *callback = malloc(sizeof *callback);
     REQUIRE_ALLOCATED(callback);
     *callback = (Callback){{.run = run_callback}, NULL, object_hold(event), status, function, data};
+    event->unfinished_callbacks++;
+    if (event->queue) event->queue->unfinished_callbacks++;
     if (event->status <= status) {
         run_callback(&callback->errand);
         return CL_SUCCESS;
@@ -94,6 +107,6 @@ cl_int event_wait(cl_event event) {
         cl_int status = event->status;
         if (status > CL_COMPLETE) futex_wait(&event->status, status, 0);
     }
-    if (callback_thread.unfinished && !in_callback) errands_await(&callback_thread, CALLBACK_GRACE);
+    await_callbacks(&event->unfinished_callbacks);
     return event->status;
 }

@@ -9,6 +9,11 @@ static void dispose_launch(Command *command) {
     object_drop(launch->build);
 }
 
+static unsigned significant_bits(const char *integer, uint32_t size) {
+    while (size && !integer[size - 1]) size--;
+    return size ? 8 * (size - 1) + 32 - __builtin_clz((unsigned char)integer[size - 1]) : 0;
+}
+
 static cl_int capture_arguments(LaunchCommand *launch, cl_device_id device, const Arguments *arguments) {
     const KernelSignature *signature = launch->signature;
     uint64_t wanted = kernel_local_bytes(signature, arguments);
@@ -31,6 +36,8 @@ static cl_int capture_arguments(LaunchCommand *launch, cl_device_id device, cons
             memcpy(block + parameter->offset, &local_bytes, sizeof local_bytes);
             if (is_checking) launch->local_sizes[index] = argument->local_bytes;
             local_bytes += round_up(argument->local_bytes, ARENA_ALIGNMENT);
+        } else if (parameter->kind == ARGUMENT_KIND_INTEGER) {
+            launch->integer_bits += significant_bits(block + parameter->offset, parameter->size);
         } else if (argument->is_svm) {
             launch->uses_svm = true;
             launch->promises |= VARIANT_FLAG_WIDE;

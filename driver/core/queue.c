@@ -246,6 +246,7 @@ cl_int enqueue(cl_command_queue queue, Command *command, Waits waits, bool block
 }
 
 cl_int queue_finish(cl_command_queue queue) {
-    if (is_in_order(queue) && !queue->last) return take_failure(queue);
-    return enqueue(queue, empty_command(CL_COMMAND_MARKER), (Waits){0}, true);
+    if (queue->last || !is_in_order(queue)) TRY(enqueue(queue, empty_command(CL_COMMAND_MARKER), (Waits){0}, true));
+    await_callbacks(&queue->unfinished_callbacks);
+    return take_failure(queue);
 }

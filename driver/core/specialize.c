@@ -220,8 +220,9 @@ static void observe(KernelCode *code, const Promise *offer, uint64_t busy, bool 
 }
 
 void launch_record_speed(LaunchCommand *launch, uint64_t busy, uint64_t items) {
-    if (items)
-        atomic_store_explicit(&launch->variants->item_time, busy * ITEM_TIME_SCALE / items + 1, memory_order_relaxed);
+    if (!items) return;
+    atomic_store_explicit(&launch->variants->item_time, busy * ITEM_TIME_SCALE / items + 1, memory_order_relaxed);
+    atomic_store_explicit(&launch->variants->integer_bits, launch->integer_bits, memory_order_relaxed);
 }
 
 void launch_account(LaunchCommand *launch, uint64_t busy, uint64_t items) {
@@ -240,7 +241,10 @@ void launch_account(LaunchCommand *launch, uint64_t busy, uint64_t items) {
 
 uint64_t launch_estimate(const LaunchCommand *launch) {
     uint64_t time = atomic_load_explicit(&launch->variants->item_time, memory_order_relaxed);
-    return time && !__builtin_mul_overflow(time, launch->items, &time) ? time / ITEM_TIME_SCALE : UINT64_MAX;
+    /* An integer that has grown may mean as much more work. */
+    int growth = launch->integer_bits - atomic_load_explicit(&launch->variants->integer_bits, memory_order_relaxed);
+    if (!time || __builtin_mul_overflow(time, 1ul << MIN(MAX(growth, 0), 63), &time)) return UINT64_MAX;
+    return __builtin_mul_overflow(time, launch->items, &time) ? UINT64_MAX : time / ITEM_TIME_SCALE;
 }
 
 void history_free(KernelCode *code, History *history) {

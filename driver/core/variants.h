@@ -15,6 +15,7 @@ struct KernelCode {
     _Atomic(LoadedCode *) general[2]; /* narrow and wide */
     _Atomic(History *) history;       /* NULL until the first launch */
     _Atomic uint64_t item_time;       /* that a work-item last took */
+    atomic_uint integer_bits;         /* of that launch */
 };
 
 /* Compiles and loads one variant. Returns an OpenCL error; only URGENCY_NOW counts a failure as the program's. */

@@ -167,3 +167,20 @@ def test_thousands_of_kernels_may_be_loaded_at_once(script):
             assert blocks[300:].tolist() == [3 + index % 2, *range(1, 300)]
         assert 0 < mappings() - before < 200
     """)
+
+
+@pytest.mark.cpu_only
+def test_enqueueing_does_not_wait_for_a_kernel_that_was_tiny_with_smaller_arguments(script):
+    script("""
+        wait = run.build('''kernel void wait(volatile global int *go, long rounds) {
+            while (rounds-- && !*go) {}
+        }''').all_kernels()[0]
+        go = np.zeros(1, np.int32)
+        buffer = cl.Buffer(context, cl.mem_flags.USE_HOST_PTR, hostbuf=go)
+        for _ in range(100):
+            wait(queue, (1,), None, buffer, np.int64(1)).wait()
+        event = wait(queue, (1,), None, buffer, np.int64(1 << 60))
+        assert event.command_execution_status != cl.command_execution_status.COMPLETE
+        go[0] = 1
+        event.wait()
+    """)

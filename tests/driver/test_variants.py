@@ -90,3 +90,20 @@ def test_a_variant_serves_only_launches_that_keep_its_promise(script):
             assert (out == expected).all()
     """
     assert script(text, CRULLER_SPECIALIZE="always", CRULLER_LOG="1").stderr.count("hot variant ready") == 6
+
+
+def test_a_long_launch_changes_over_while_it_runs(variants):
+    masks = variants("""
+    wait = run.build('''kernel void wait(volatile global int *go, global uint *counts, int step) {
+        for (int i = 0; i < 1000000 && !*go; i++) {}
+        atomic_add(counts + get_local_id(0), step);
+    }''').all_kernels()[0]
+    go = np.zeros(1, np.int32)
+    wait(queue, (1 << 22,), (2,), cl.SVM(go), buffer, np.int32(3))
+    while "changes over" not in logged():
+        time.sleep(0.01)
+    go[0] = 1
+    cl.enqueue_copy(queue, values, buffer)
+    assert values[:3].tolist() == [3 << 21, 3 << 21, 0]
+    """)
+    assert masks == [0b100]

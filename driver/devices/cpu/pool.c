@@ -19,6 +19,7 @@ static struct {
     atomic_uint generation;
     unsigned count;
     Worker *workers;
+    OWN_CACHE_LINE atomic_uint awake; /* of the workers other than the reserve */
     OWN_CACHE_LINE atomic_uint announcements;
     OWN_CACHE_LINE _Atomic(Command *) inbox;
 } pool;
@@ -30,6 +31,7 @@ int pool_worker(void) { return own_number; }
 uint64_t pool_busy_since(void) { return busy_since; }
 uint64_t pool_spin_time(void) { return pool.count > 1 ? SPIN_TIME : 0; }
 bool pool_is_full(void) { return pool.workers[RESERVE].state == BUSY; }
+bool pool_is_awake(void) { return pool.awake == pool.count - 1; }
 void pool_announce(void) { pool.announcements++; }
 
 bool pool_prepare(void) {
@@ -40,6 +42,7 @@ bool pool_prepare(void) {
     if (pool.generation != process_generation() && pool.workers && teams_prepare(count)) {
         memset(pool.workers, 0, count * sizeof(Worker));
         pool.count = count;
+        pool.awake = 0;
         pool.inbox = NULL;
         pool.generation = process_generation();
     }
@@ -67,18 +70,16 @@ bool pool_wake(unsigned number) {
     return true;
 }
 
-/* Returns whether some worker will look at the inbox: a busy one does when it is done. */
-static bool summon(void) {
-    bool any = false;
+/* Gets a worker to look at the inbox. Where all are busy, the first that is done will. */
+static void summon(void) {
     for (unsigned turn = 1; turn <= pool.count; turn++) {
         unsigned number = turn % pool.count; /* the reserve comes last */
         _Atomic State *state = &pool.workers[number].state;
-        if (atomic_compare_exchange_strong(state, &(State){SPINNING}, SUMMONED) || pool_wake(number)) return true;
+        if (*state == SPINNING && atomic_compare_exchange_strong(state, &(State){SPINNING}, SUMMONED)) return;
+        if (pool_wake(number)) return;
         /* One that was summoned already passes on what it cannot take. */
-        if (*state == SUMMONED) return true;
-        any |= *state != UNSTARTED;
+        if (*state == SUMMONED) return;
     }
-    return any;
 }
 
 static void push(Command *first, Command *last) {
@@ -124,9 +125,11 @@ static void await_news(Worker *worker, unsigned announcements, uint64_t deadline
         spin_pause();
         if (turn % 16 || now() < deadline) continue;
         if (!atomic_compare_exchange_strong(&worker->state, &(State){SPINNING}, ASLEEP)) return;
+        pool.awake -= own_number != RESERVE;
         /* A post or a team may have seen this worker awake just before. */
         while (worker->state == ASLEEP && pool.announcements == announcements && !pool.inbox)
             futex_wait(&worker->state, ASLEEP, 0);
+        pool.awake += own_number != RESERVE;
     }
 }
 
@@ -134,6 +137,7 @@ static void *work(void *argument) {
     HIDE_FROM_SANITISER();
     Worker *worker = argument;
     own_number = worker - pool.workers;
+    pool.awake += own_number != RESERVE;
     uint64_t spin_time = own_number == RESERVE ? MIN(pool_spin_time(), (uint64_t)RESERVE_SPIN_TIME) : pool_spin_time();
     for (uint64_t deadline = 0;;) {
         /* Teams that have no seat for it must not keep it awake. */

@@ -46,6 +46,8 @@ int pool_worker(void);
 /* When the calling worker last had nothing to do. */
 uint64_t pool_busy_since(void);
 uint64_t pool_spin_time(void);
+/* Whether no worker sleeps, the reserve apart. */
+bool pool_is_awake(void);
 /* Whether the reserve is at work, and with it every core. */
 bool pool_is_full(void);
 

@@ -8,7 +8,7 @@
 #include "devices/cpu/cpu.h"
 #include "devices/cpu/pool.h"
 
-enum { LEAST_ARENA = 256 << 10 };
+enum { LEAST_ARENA = 256 << 10, MOST_IDLE_ARENA = 32 << 20 };
 
 typedef struct {
     Job job;
@@ -51,7 +51,7 @@ static void create_arena_key(void) { pthread_key_create(&arena_key, free_arena);
 
 static void *arena_of_size(size_t size) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (size <= arena.size) return arena.address;
+    if (size <= arena.size && arena.size - size < MOST_IDLE_ARENA) return arena.address;
     pthread_once(&once, create_arena_key);
     free_arena(NULL);
     if (pthread_setspecific(arena_key, &arena) != 0) return NULL;
@@ -107,8 +107,9 @@ static void report(Job *job, uint64_t busy, uint64_t count, bool is_last) {
     groups->reported += busy;
     if (is_last) return;
     const LoadedCode *best = launch_best_code(launch);
-    if (best != groups->code && private_bytes(&best->info, &launch->launch) <= MAX_GROUP_PRIVATE_BYTES)
-        groups->code = best;
+    if (best == groups->code || private_bytes(&best->info, &launch->launch) > MAX_GROUP_PRIVATE_BYTES) return;
+    groups->code = best;
+    log_message("kernel '%s': a running launch changes over to that variant", launch->signature->name);
 }
 
 static cl_int run_launch(LaunchCommand *launch) {

@@ -12,6 +12,7 @@ enum {
     NEAR_SEATS = 8,
     WAKES_EACH = 2,
     /* Nanoseconds. */
+    SEAT_TIME = 100, /* what joining and leaving cost, one thread after another */
     CHUNK_TIME = 25000,
     CALLER_DELAY = 3000, /* from its enqueueing to its waiting */
     RESERVE_DELAY = 60000,
@@ -92,6 +93,7 @@ static bool steal(Team *team, unsigned thief, unsigned reach) {
 
 /* Each member wakes a few more, so that a large team is up in logarithmic time. */
 static void wake_others(Team *team) {
+    if (pool_is_awake()) return;
     for (unsigned woken = 0, count = team->seat_count; woken < WAKES_EACH && team->next_to_wake < count;) {
         unsigned seat = team->next_to_wake++, worker = team->first_worker + seat;
         if (seat < count && worker != RESERVE && !team->seats[seat].is_taken) woken += pool_wake(worker);
@@ -223,6 +225,12 @@ static Team *claim_team(void) {
     return NULL;
 }
 
+static unsigned seats_for(const Job *job, uint64_t units) {
+    uint64_t count = MIN(MIN(job->estimate / (TINY_TIME / 2), units), (uint64_t)job->device->compute_units);
+    while (count * SEAT_TIME > job->estimate / count) count -= count / 8 + 1;
+    return count;
+}
+
 void team_lead(Job *job) {
     uint64_t done = 0, start = now();
     bool is_tiny = job->estimate <= TINY_TIME;
@@ -234,11 +242,7 @@ void team_lead(Job *job) {
         is_tiny = job->estimate <= 4 * TINY_TIME;
     }
     Team *team = is_tiny || job->units - done < 2 ? NULL : claim_team();
-    if (team) {
-        uint64_t worthwhile = job->estimate / (TINY_TIME / 2);
-        return lead_team(team, job, done,
-                         MIN(MIN(worthwhile, job->units - done), (uint64_t)job->device->compute_units));
-    }
+    if (team) return lead_team(team, job, done, seats_for(job, job->units - done));
     job->run(job, done, job->units);
     if (job->report) job->report(job, now() - start, job->units, true);
 }
