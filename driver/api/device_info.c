@@ -3,7 +3,6 @@
 enum {
     VENDOR_ID = 0x1C411, /* above the PCI range, so that no client takes it for a hardware vendor's */
     MAX_PARAMETER_BYTES = 4096,
-    MAX_GPU_PARAMETER_BYTES = 2048, /* CUDA's 4096 also hold padding and the launch's own */
     MAX_OPAQUE_ARGUMENTS = 128,
     ATOMIC_CAPABILITIES = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL |
                           CL_DEVICE_ATOMIC_ORDER_SEQ_CST | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP |
@@ -63,7 +62,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
         return ANSWER(cl_bitfield, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE);
     case CL_DEVICE_PROFILING_TIMER_RESOLUTION: return ANSWER(size_t, 1);
     case CL_DEVICE_PREFERRED_INTEROP_USER_SYNC: return ANSWER(cl_bool, CL_TRUE);
-    case CL_DEVICE_MAX_PARAMETER_SIZE: return ANSWER(size_t, is_cpu ? MAX_PARAMETER_BYTES : MAX_GPU_PARAMETER_BYTES);
+    case CL_DEVICE_MAX_PARAMETER_SIZE: return ANSWER(size_t, MAX_PARAMETER_BYTES);
     case CL_DEVICE_PRINTF_BUFFER_SIZE: return ANSWER(size_t, PRINT_BUFFER_BYTES);
 
     /* Numbers. Kernels are vectorised across work-items, so scalar code is what runs best. */

@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { INVALID_VALUE = 1, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, NOT_READY = 600, MOST = 4096 };
+enum { INVALID_VALUE = 1, OUT_OF_MEMORY, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, NOT_READY = 600, MOST = 4096 };
 #define DEVICE_BIT (1ull << 62)
 
 typedef struct {
@@ -25,7 +25,8 @@ typedef struct {
 
 char mock_failing[64]; /* the function that gives `mock_error` */
 int mock_error, mock_fault, mock_capability = 90, mock_gpu_count = 1, mock_kernel_microseconds, mock_started;
-atomic_int mock_launch_count, mock_allocations, mock_managed_allocations, mock_records, mock_objects;
+int mock_most_allocations;
+atomic_int mock_launch_count, mock_allocations, mock_managed_allocations, mock_waits, mock_objects;
 SeenLaunch mock_launches[MOST];
 char mock_last_ptx[1 << 20];
 
@@ -82,6 +83,7 @@ int cuCtxPopCurrent_v2(void **context) { ENTER(); depth--; return 0; }
 
 int cuMemAlloc_v2(void **address, size_t size) {
     WORK();
+    if (mock_most_allocations && mock_allocations >= mock_most_allocations) return OUT_OF_MEMORY;
     *address = (void *)((uintptr_t)aligned_alloc(256, (size + 255) & -256) | DEVICE_BIT);
     return mock_allocations++, 0;
 }
@@ -140,6 +142,7 @@ static int create(Timeline **timeline) { return *timeline = calloc(1, sizeof **t
 static int destroy(Timeline *timeline) { return free(timeline), mock_objects--, 0; }
 static int query(Timeline *timeline) { return timeline->done_at > now() ? NOT_READY : fault; }
 static int synchronize(Timeline *timeline) {
+    mock_waits++;
     for (uint64_t end = timeline->done_at; now() < end;) usleep(100);
     return fault;
 }
@@ -154,7 +157,7 @@ int cuEventRecord(Timeline *event, Timeline *stream) {
     WORK();
     take_time(stream, 0);
     event->done_at = stream->done_at;
-    return mock_records++, 0;
+    return 0;
 }
 int cuEventElapsedTime(float *milliseconds, Timeline *start, Timeline *end) {
     WORK();
@@ -195,5 +198,8 @@ int cuLaunchKernelEx(const Config *config, intptr_t parameter_count, void **para
     memcpy(seen->first_group, parameters[parameter_count - 1], 6 * sizeof(uint64_t));
     take_time(config->stream, mock_kernel_microseconds * 1000ull);
     fault = mock_fault;
+    struct { uint64_t firsts[6]; uint32_t *counter; _Atomic uint32_t *signal; uint32_t goal; } *part;
+    part = parameters[parameter_count - 1];
+    if (part->counter && !fault && !mock_kernel_microseconds) *part->signal = part->goal;
     return 0;
 }

@@ -134,6 +134,17 @@ def test_a_failed_allocation(mock):
     launch().wait()
 
 
+@with_mock()
+def test_an_allocation_waits_for_released_buffers_that_kernels_still_use(mock):
+    kernel = mock.kernel(GROUPLESS)
+    mock["most_allocations"], mock["kernel_microseconds"] = mock["allocations"] + 2, 20_000
+    for _ in range(8):
+        kernel(mock.queue, (16,), None, cl.Buffer(mock.queue.context, 0, 64))
+    held = [cl.Buffer(mock.queue.context, 0, 64) for _ in range(2)]
+    with pytest.raises(cl.MemoryError):
+        held.append(cl.Buffer(mock.queue.context, 0, 64))
+
+
 @with_mock(logs=["ptxas fatal: mock log", "update NVIDIA's driver"])
 def test_a_driver_too_old_for_the_ptx(mock):
     mock.fail("cuModuleLoadDataEx", 222)
@@ -187,6 +198,18 @@ def test_launches_do_not_wait_for_each_other(mock):
 
 
 @with_mock()
+def test_a_small_kernel_s_signal_saves_the_call_that_waits(mock):
+    launch, waits = launcher(mock), mock["waits"]
+    for _ in range(20):
+        launch()
+        mock.queue.finish()
+    assert mock["waits"] == waits
+    mock["kernel_microseconds"] = 50_000
+    launch().wait()
+    assert mock["waits"] == waits + 1
+
+
+@with_mock()
 def test_a_wait_does_not_outlast_a_later_long_kernel(mock):
     short, long = launcher(mock), launcher(mock, GROUPED)
     event = short()
@@ -211,13 +234,12 @@ def test_commands_end_with_no_thread_waiting(mock):
 
 @with_mock()
 def test_everything_is_freed_even_if_nobody_waits(mock):
-    launcher(mock)().wait()
-    assert eventually(lambda: mock["allocations"] == 0)
-    objects = mock["objects"]
+    assert mock.queue
+    allocations, objects = mock["allocations"], mock["objects"]
     mock["kernel_microseconds"] = 3000
     for properties in (0, cl.command_queue_properties.PROFILING_ENABLE):
         launcher(mock)(queue=cl.CommandQueue(mock.queue.context, properties=properties))
-    assert eventually(lambda: (mock["allocations"], mock["objects"]) == (0, objects))
+    assert eventually(lambda: (mock["allocations"], mock["objects"]) == (allocations, objects))
 
 
 @with_mock()
@@ -319,7 +341,8 @@ import numpy as np, pyopencl as cl, harness
 for platform in (each for each in cl.get_platforms() if each.vendor == "Cruller"):
     context = cl.Context(dev_type=cl.device_type.GPU, properties=[(cl.context_properties.PLATFORM, platform)])
     assert context.devices == platform.get_devices(cl.device_type.GPU)
-    harness.Runner(cl.CommandQueue(context))("kernel void k(global int *p) { p[4] = 1; }", np.zeros(4, np.int32), size=1)
+    run = harness.Runner(cl.CommandQueue(context))
+    run("kernel void k(global int *p) { p[4] = 1; }", np.zeros(4, np.int32), size=1)
 assert "libcuda" not in open("/proc/self/maps").read()
 """
 

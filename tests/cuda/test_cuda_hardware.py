@@ -1,5 +1,6 @@
 """What only a real GPU can show. Run with --platform 'Cruller CUDA'."""
 
+import math
 import os
 import subprocess
 import sys
@@ -59,6 +60,37 @@ def test_each_kernel_sees_all_that_the_one_before_it_wrote(queue, count):
         result = np.empty_like(data)
         cl.enqueue_copy(queue, result, buffers[steps % 2])
         assert np.array_equal(result, np.roll(data, -steps * (count // 2 + 33)) + steps)
+
+
+@pytest.mark.parametrize(("size", "local"), [((1,), None), ((77, 9), (32, 4)), ((8191,), None), ((8192,), (64,))])
+def test_another_queue_sees_all_of_a_small_kernel_that_has_signalled(queue, size, local):
+    source = """kernel void k(global uint *out) {
+        uint i = get_global_linear_id(), x = out[i];
+        for (uint turn = 0; turn < i % 97 * 8; turn++) x = x * 3 + 1;
+        out[i] = x + 1; }"""
+    (kernel,), other = Runner(queue).build(source, CL3).all_kernels(), cl.CommandQueue(queue.context)
+    expected, found = np.zeros((2, math.prod(size)), np.uint32)
+    buffer = cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=expected)
+    steps = (np.arange(len(found)) % 97 * 8).tolist()
+    factor, term = (np.uint32([rule(3**step) % 2**32 for step in steps]) for rule in (int, lambda power: power // 2))
+    for _ in range(500):
+        kernel(queue, size, local, buffer).wait()
+        cl.enqueue_copy(other, found, buffer)
+        expected = expected * factor + term + 1
+        assert np.array_equal(found, expected)
+
+
+def test_a_kernel_sees_what_another_queue_wrote_since_the_last_one(queue):
+    source = (
+        "kernel void k(global int *out, global const int *in) { out[get_global_id(0)] = in[get_global_id(0) ^ 5]; }"
+    )
+    (kernel,), other = Runner(queue).build(source).all_kernels(), cl.CommandQueue(queue.context)
+    (out, given), found = (cl.Buffer(queue.context, 0, 4096) for _ in range(2)), np.empty(1024, np.int32)
+    for turn in range(10000):
+        cl.enqueue_copy(other, given, np.full_like(found, turn))
+        kernel(queue, found.shape, None, out, given).wait()
+        cl.enqueue_copy(other, found, out)
+        assert (found == turn).all()
 
 
 def test_collectives_fit_beside_all_of_local_memory(run_each, gpu):

@@ -37,6 +37,24 @@ def test_the_command_line_gives_ptx_without_a_gpu(tmp_path):
     assert "registers" in assemble((tmp_path / "k.ptx").read_bytes())
 
 
+def test_only_a_long_list_of_arguments_needs_a_later_driver():
+    images = ", ".join(f"read_only image2d_t i{index}" for index in range(128))
+    ptx = ptx_of(f"kernel void k({images}, global int *out) {{ *out = get_image_width(i127); }}")
+    assert ".version 8.1" in ptx and ".version 7.8" in ptx_of(SCALE)
+
+
+@pytest.mark.parametrize(("real", "bits", "narrow"), [("double", "ulong", "uint"), ("float", "uint", "uchar")])
+def test_no_store_truncates_the_register_of_a_real(real, bits, narrow):
+    ptx = ptx_of(f"kernel void k(global {narrow} *out, global {real} *x) {{ *out = as_{bits}(x[0] + x[1]); }}")
+    (total,) = re.findall(r"add\.rn\.f\d+\s+(%\w+)", ptx)
+    assert re.search(rf"and\.b\d+ %low0, {total}, 0xf+; st\.global\S+\s+\S+ %low0;", ptx)
+
+
+def test_a_branch_on_unset_memory_keeps_both_its_ways():
+    text = "kernel void k(global int *p) { int own[2]; if (own[p[2] & 1] > 3) p[0] = 111; else p[p[1]] = 222; }"
+    assert all(number in ptx_of(text) for number in ("111", "222"))
+
+
 def test_line_tables_do_not_make_a_debug_build():
     assert "debug" not in ptx_of(SCALE, options="-g")
 

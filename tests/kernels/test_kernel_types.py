@@ -190,3 +190,30 @@ def test_private_memory_past_the_limit_is_refused(run_each, device):
     size = device.max_work_group_size  # above this kernel's own limit, which its private memory lowers
     with pytest.raises(WorkerError, match="INVALID_WORK_GROUP_SIZE"):
         run_each(LARGE, np.zeros(size, i32), i32(4096), local=size, options="-DCOUNT=1000000")
+
+
+@pytest.mark.parametrize(
+    ("real", "bits", "narrow"),
+    [
+        ("double", "ulong", "uint"),
+        ("double", "ulong", "uchar"),
+        ("float", "uint", "ushort"),
+        ("half", "ushort", "uchar"),
+    ],
+)
+def test_the_low_bits_of_a_sum_are_stored_as_they_are(run_each, real, bits, narrow):
+    source = f"""#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    kernel void k(global {narrow} *out, global {real} *x) {{
+        size_t i = get_global_id(0); out[i] = as_{bits}(x[i] + x[i + 1]); }}"""
+    types = {"half": "f2", "float": "f4", "double": "f8", "uchar": "u1", "ushort": "u2", "uint": "u4", "ulong": "u8"}
+    x = np.random.default_rng(0).uniform(1, 100, 41).astype(types[real])
+    expected = (x[:-1] + x[1:]).view(types[bits]).astype(types[narrow])
+    assert_array_equal(run_each(source, np.zeros_like(expected), x), expected)
+
+
+def test_doubles_in_packed_structs_are_added_in_place(run_each):
+    source = """struct __attribute__((packed)) Entry { double value; int tag; };
+    kernel void k(global struct Entry *entries) { entries[get_global_id(0)].value += 7; }"""
+    entries = np.zeros(40, [("value", "f8"), ("tag", "i4")])
+    entries["value"] = np.arange(40)
+    assert_array_equal(run_each(source, entries)["value"], np.arange(40) + 7)

@@ -1,14 +1,34 @@
 /* Contexts and memory, and the backend's table. */
+#include <string.h>
+
+#include "core/thread.h"
 #include "devices/cuda/gpu.h"
+
+enum { RETRY_NANOSECONDS = 1000000 };
 
 static Gpu *first_gpu(cl_context context) { return gpu_of(context->devices[0]); }
 
+static CUresult make_signals(Gpu *gpu) {
+    enum { APART = 128, SIZE = SIGNAL_COUNT * APART };
+    Signal *first = gpu->signals;
+    if (!first->counter) CUDA_TRY(cuda.cuMemAlloc((void **)&first->counter, SIZE));
+    if (!first->signal) CUDA_TRY(cuda.cuMemHostAlloc((void **)&first->signal, SIZE, CU_MEMHOSTALLOC_DEVICEMAP));
+    memset((void *)first->signal, 0, SIZE);
+    for (int index = 1; index < SIGNAL_COUNT; index++) {
+        first[index].counter = first->counter + index * APART / sizeof(uint32_t);
+        first[index].signal = first->signal + index * APART / sizeof(uint32_t);
+    }
+    return copy_and_wait(gpu, first->counter, (void *)first->signal, SIZE);
+}
+
 static CUresult open_gpu(Gpu *gpu) {
     if (!gpu->context) CUDA_TRY(cuda.cuDevicePrimaryCtxRetain(&gpu->context, gpu->handle));
-    if (gpu->stream) return CUDA_SUCCESS;
+    if (gpu->is_open) return CUDA_SUCCESS;
     gpu_enter(gpu);
-    CUresult result = cuda.cuStreamCreate(&gpu->stream, CU_STREAM_NON_BLOCKING);
+    CUresult result = gpu->stream ? CUDA_SUCCESS : cuda.cuStreamCreate(&gpu->stream, CU_STREAM_NON_BLOCKING);
+    if (!result) result = make_signals(gpu);
     gpu_leave();
+    gpu->is_open = !result;
     return result;
 }
 
@@ -36,8 +56,16 @@ static void *checked(cl_context context, CUresult result, void *address) {
 static void *allocate(cl_context context, size_t size) {
     void *address = NULL;
     gpu_enter(first_gpu(context));
-    CUresult result = context->device_count > 1 ? cuda.cuMemAllocManaged(&address, size, CU_MEM_ATTACH_GLOBAL)
-                                                : cuda.cuMemAlloc(&address, size);
+    CUresult result;
+    uint64_t submitted = streams_submitted();
+    /* Commands that are under way may be all that keeps released buffers alive. */
+    for (bool may_free = true; may_free;) {
+        bool is_last_try = streams_have_ended(submitted);
+        result = context->device_count > 1 ? cuda.cuMemAllocManaged(&address, size, CU_MEM_ATTACH_GLOBAL)
+                                           : cuda.cuMemAlloc(&address, size);
+        may_free = result == CUDA_ERROR_OUT_OF_MEMORY && !is_last_try;
+        if (may_free) futex_wait(&(uint32_t){0}, 0, RETRY_NANOSECONDS);
+    }
     gpu_leave();
     return checked(context, result, address);
 }

@@ -5,7 +5,15 @@
 #include "core/queue.h"
 #include "devices/cuda/library.h"
 
-enum { TRANSFER_LANES = 8 };
+enum { TRANSFER_LANES = 8, SIGNAL_COUNT = 64 };
+
+/* How a small kernel tells the host of its end, sooner than CUDA would. See GridPart. */
+typedef struct {
+    uint32_t *counter;        /* on the GPU */
+    _Atomic uint32_t *signal; /* pinned */
+    uint32_t goal;            /* of the last launch that used it */
+    atomic_bool is_taken;
+} Signal;
 
 /* One thread's share of a large copy: it fills one half of the pinned memory while the GPU has the other. */
 typedef struct {
@@ -26,8 +34,10 @@ typedef struct {
 
     pthread_mutex_t lock; /* guards the opening of the context, and the lanes */
     CUcontext context;    /* the primary one, which stays open from its first use: opening takes 100 ms or more */
+    bool is_open;
     CUstream stream;      /* for copies outside any queue */
     Lane lanes[TRANSFER_LANES];
+    Signal signals[SIGNAL_COUNT]; /* one for each queue, as far as they go */
 } Gpu;
 
 static inline Gpu *gpu_of(cl_device_id device) { return (Gpu *)device; }
@@ -43,8 +53,6 @@ bool is_pageable(const void *address);
 bool is_contiguous(Place place, const size_t size[3]);
 CUresult issue_copy(Gpu *gpu, CUstream stream, Place destination, Place source, const size_t size[3]);
 CUresult issue_fill(Gpu *gpu, CUstream stream, const FillCommand *fill);
-/* Whether `copy_and_wait` beats CUDA's own way with this many bytes of pageable memory. */
-bool is_bulk(size_t size);
 CUresult copy_and_wait(Gpu *gpu, void *destination, const void *source, size_t size);
 
 /* kernels.c */
@@ -52,7 +60,8 @@ cl_int gpu_load(cl_context context, cl_device_id device, const CompiledCode *cod
                 void **executable);
 void gpu_unload(cl_context context, void *executable);
 void gpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divides, Launch *launch);
-CUresult issue_launch(Gpu *gpu, CUstream stream, LaunchCommand *launch, bool follows_kernel);
+/* Raises the goal of `signal`, which may be NULL, if the launch uses it. */
+CUresult issue_launch(Gpu *gpu, CUstream stream, LaunchCommand *launch, bool follows_kernel, Signal *signal);
 /* For a kernel that prints. */
 CUresult launch_and_print(Gpu *gpu, CUstream stream, LaunchCommand *launch, void **print_buffer);
 
@@ -62,3 +71,7 @@ void stream_close(cl_command_queue queue);
 void stream_submit(Command *command);
 void stream_assist(Command *command);
 void stream_expect(Command *command);
+/* The number of commands that all streams have been given. */
+uint64_t streams_submitted(void);
+/* Whether that many have ended, or else this thread must not wait for it. */
+bool streams_have_ended(uint64_t count);

@@ -110,7 +110,7 @@ static void regroup(Grid *grid, cl_device_id device, const CodeInfo *info) {
     grid->threads[0] = round_up(grid->threads[0], grid->group[0]);
 }
 
-CUresult issue_launch(Gpu *gpu, CUstream stream, LaunchCommand *command, bool follows_kernel) {
+CUresult issue_launch(Gpu *gpu, CUstream stream, LaunchCommand *command, bool follows_kernel, Signal *signal) {
     static const CudaLaunchAttribute overlap = {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
     const LoadedCode *code = command->code;
     Launch *launch = &command->launch;
@@ -125,7 +125,13 @@ CUresult issue_launch(Gpu *gpu, CUstream stream, LaunchCommand *command, bool fo
     if (code->info.flags & CODE_FLAG_GROUPLESS) regroup(&grid, command->command.event.queue->device, &code->info);
     grid.config = (CudaLaunch){.shared_bytes = launch->local_bytes, .stream = stream, .attributes = &overlap};
     grid.config.attribute_count = follows_kernel && code->info.flags & CODE_FLAG_OVERLAPS;
-    return launch_parts(&grid, 2);
+    if (!signal || !(code->info.flags & CODE_FLAG_SIGNALS) || command->items > GPU_SIGNALLING_THREADS)
+        return launch_parts(&grid, 2);
+    grid.part.counter = signal->counter, grid.part.signal = (void *)signal->signal;
+    grid.part.goal = signal->goal + command->items / (code->info.step[0] * code->info.step[1] * code->info.step[2]);
+    CUDA_TRY(launch_parts(&grid, 2));
+    signal->goal = grid.part.goal;
+    return CUDA_SUCCESS;
 }
 
 CUresult launch_and_print(Gpu *gpu, CUstream stream, LaunchCommand *launch, void **print_buffer) {
@@ -133,7 +139,7 @@ CUresult launch_and_print(Gpu *gpu, CUstream stream, LaunchCommand *launch, void
     if (!*print_buffer) CUDA_TRY(cuda.cuMemAlloc(print_buffer, PRINT_BUFFER_BYTES));
     launch->launch.print_buffer = *print_buffer;
     CUDA_TRY(cuda.cuMemcpyAsync(*print_buffer, &head, sizeof head, stream));
-    CUDA_TRY(issue_launch(gpu, stream, launch, false));
+    CUDA_TRY(issue_launch(gpu, stream, launch, false, NULL));
     CUDA_TRY(cuda.cuMemcpyAsync(&head, *print_buffer, sizeof head, stream));
     CUDA_TRY(cuda.cuStreamSynchronize(stream));
     size_t size = sizeof head + MIN(head.used, PRINT_BUFFER_BYTES - sizeof head);

@@ -13,10 +13,12 @@ enum {
     LONG_COMMAND = 200000, /* nanoseconds: no wait for an earlier command lasts this one out as well */
     LONG_COPY_BYTES = 1 << 20,
     STAGED_BYTES = 64 << 10, /* CUDA takes this much pageable memory without waiting for the stream */
+    SIGNAL_PATIENCE = 100000,
     SHORTEST_NAP = 10000,
     URGENT_NAP = 200000,
     LONGEST_NAP = 1000000,
     IDLE_NAPS = 100,
+    BUSY_NAPS = 20, /* between two looks at a queue that is being filled */
 };
 
 /* `end` is recorded after a command; `start` before it, if it is timed. */
@@ -28,11 +30,13 @@ typedef struct Marker {
 
 /* Lies in a command's `backend`. */
 typedef struct __attribute__((may_alias)) {
-    uint64_t number : 46; /* from 1, in the order of submission */
-    uint64_t failure : 16; /* the CUresult of issuing it */
-    uint64_t deferred : 1, expected : 1;
+    uint64_t number : 45;  /* from 1, in the order of submission */
+    uint64_t failure : 10; /* the CUresult of issuing it */
+    uint64_t deferred : 1;
+    bool expected;
     Marker *marker;
 } Ticket;
+_Static_assert(sizeof(Ticket) <= sizeof((Command *)0)->backend, "a ticket must fit in its command");
 
 typedef struct {
     cl_command_queue queue;
@@ -43,6 +47,8 @@ typedef struct {
     Command *oldest, *newest;
     uint64_t submitted, passed, urgent; /* numbers: the last given out, the last that the GPU has done, or is awaited */
     CUresult fault;                     /* it stays, as CUDA's own does */
+    Signal *signal;                     /* or NULL */
+    uint64_t signalled;                 /* the last command that has ended once the signal has its goal */
     Marker *spare, *spare_timed;
     bool follows_kernel, retiring, sleeping, closed;
     unsigned waiters;
@@ -54,6 +60,12 @@ typedef struct {
     uint64_t clock_time;
     void *print_buffer;
 } Stream;
+
+static struct {
+    _Alignas(64) _Atomic uint64_t submitted;
+    _Alignas(64) _Atomic uint64_t ended;
+} progress; /* of all streams together */
+static _Thread_local unsigned retirements_here;
 
 static Ticket *ticket(Command *command) { return (Ticket *)command->backend; }
 static Stream *stream_of(Command *command) { return command->event.queue->backend; }
@@ -69,7 +81,6 @@ static void free_markers(Marker *list) {
 }
 
 static void put_marker(Stream *stream, Marker *marker) {
-    if (!marker) return;
     Marker **spare = marker->start ? &stream->spare_timed : &stream->spare;
     marker->next = *spare;
     *spare = marker;
@@ -97,10 +108,10 @@ static CUresult mark_newest(Stream *stream) {
     return cuda.cuEventRecord(ticket(stream->newest)->marker->end, stream->handle);
 }
 
-static CUresult issue_work(Stream *stream, Command *command, bool follows_kernel) {
+static CUresult issue_work(Stream *stream, Command *command) {
     CopyCommand *copy = (CopyCommand *)command;
     switch (command->work) {
-    case WORK_LAUNCH: return issue_launch(stream->gpu, stream->handle, (LaunchCommand *)command, follows_kernel);
+    case WORK_LAUNCH: return issue_launch(stream->gpu, stream->handle, (LaunchCommand *)command, false, NULL);
     case WORK_COPY: return issue_copy(stream->gpu, stream->handle, copy->destination, copy->source, copy->size);
     case WORK_FILL: return issue_fill(stream->gpu, stream->handle, (FillCommand *)command);
     default: return CUDA_SUCCESS;
@@ -114,19 +125,33 @@ static bool is_long(Command *command) {
     return command->work == WORK_COPY && copied_bytes((CopyCommand *)command) > LONG_COPY_BYTES;
 }
 
+/* A launch into an idle stream is often waited for at once, so it is asked for a signal. */
+static CUresult issue_kernel(Stream *stream, LaunchCommand *launch) {
+    Signal *signal = stream->newest ? NULL : stream->signal;
+    uint32_t goal = signal ? signal->goal : 0;
+    bool follows_kernel = stream->follows_kernel;
+    stream->follows_kernel = true;
+    CUresult result = issue_launch(stream->gpu, stream->handle, launch, follows_kernel, signal);
+    if (signal && signal->goal != goal) stream->signalled = stream->submitted;
+    /* Some of its parts may have counted themselves, so the signal is of no further use to any queue. */
+    if (signal && result) stream->signal = NULL, stream->signalled = 0;
+    return result;
+}
+
 static CUresult issue(Stream *stream, Command *command) {
     if (stream->newest && is_long(command)) CUDA_TRY(mark_newest(stream));
-    bool follows_kernel = stream->follows_kernel && stream->newest;
-    if (!command->event.timed) {
-        if (command->work != WORK_NONE) stream->follows_kernel = command->work == WORK_LAUNCH;
-        return issue_work(stream, command, follows_kernel);
+    if (!command->event.timed && command->work == WORK_LAUNCH) return issue_kernel(stream, (LaunchCommand *)command);
+    if (!command->event.timed && command->work == WORK_NONE) {
+        if (stream->signalled && stream->signalled + 1 == stream->submitted) stream->signalled++;
+        return CUDA_SUCCESS;
     }
     stream->follows_kernel = false;
+    if (!command->event.timed) return issue_work(stream, command);
     CUDA_TRY(take_marker(stream, command, true));
     Marker *marker = ticket(command)->marker;
     marker->issued = stream->newest ? 0 : now();
     CUDA_TRY(cuda.cuEventRecord(marker->start, stream->handle));
-    CUresult result = issue_work(stream, command, false);
+    CUresult result = issue_work(stream, command);
     CUDA_TRY(cuda.cuEventRecord(marker->end, stream->handle));
     return result;
 }
@@ -144,10 +169,9 @@ static CUresult run_deferred(Stream *stream, Command *command) {
     CopyCommand *copy = (CopyCommand *)command;
     if (command->work == WORK_LAUNCH)
         return launch_and_print(stream->gpu, stream->handle, (LaunchCommand *)command, &stream->print_buffer);
-    size_t size = copied_bytes(copy);
-    if (is_bulk(size) && is_contiguous(copy->source, copy->size) && is_contiguous(copy->destination, copy->size))
-        return copy_and_wait(stream->gpu, copy->destination.address, copy->source.address, size);
-    CUDA_TRY(issue_work(stream, command, false));
+    if (is_contiguous(copy->source, copy->size) && is_contiguous(copy->destination, copy->size))
+        return copy_and_wait(stream->gpu, copy->destination.address, copy->source.address, copied_bytes(copy));
+    CUDA_TRY(issue_work(stream, command));
     return cuda.cuStreamSynchronize(stream->handle);
 }
 
@@ -197,24 +221,53 @@ static bool can_retire(Stream *stream) {
     return oldest && (ticket(oldest)->number <= stream->passed || ticket(oldest)->deferred || stream->fault);
 }
 
+/* The lock is free meanwhile, and taken only once for all, so that a thread that is enqueueing does not contend. */
+static void retire_batch(Stream *stream) {
+    Command *next = stream->oldest;
+    uint64_t count = 0, passed = stream->passed, time = now();
+    for (; can_retire(stream); count++) stream->oldest = stream->oldest->next;
+    if (!stream->oldest) stream->newest = NULL;
+    uint64_t share = (time - stream->busy_since) / count;
+    stream->busy_since = time;
+    CUresult fault = stream->fault;
+    Marker *used = NULL;
+    unlock(stream);
+    for (uint64_t left = count; left; left--) {
+        Command *command = next;
+        next = command->next;
+        cl_int status = conclude(stream, command, ticket(command)->number <= passed ? CUDA_SUCCESS : fault, share);
+        Marker *marker = ticket(command)->marker;
+        if (marker) marker->next = used, used = marker;
+        command_finish(command, status);
+    }
+    progress.ended += count;
+    lock(stream);
+    for (Marker *marker; (marker = used); put_marker(stream, marker)) used = marker->next;
+}
+
 /* Ends commands in their order, on one thread at a time. The caller has the lock, and a hold on the queue. */
 static void retire(Stream *stream) {
-    if (stream->retiring || !can_retire(stream)) return;
-    uint64_t time = now(), first = ticket(stream->oldest)->number;
-    uint64_t share = (time - stream->busy_since) / (MAX(stream->passed, first) - first + 1);
-    stream->busy_since = time;
-    for (stream->retiring = true; can_retire(stream);) {
-        Command *command = stream->oldest;
-        CUresult fault = ticket(command)->number <= stream->passed ? CUDA_SUCCESS : stream->fault;
-        if (!(stream->oldest = command->next)) stream->newest = NULL;
-        unlock(stream);
-        cl_int status = conclude(stream, command, fault, share);
-        Marker *marker = ticket(command)->marker;
-        command_finish(command, status);
-        lock(stream);
-        put_marker(stream, marker);
-    }
-    stream->retiring = false;
+    if (stream->retiring) return;
+    stream->retiring = true, retirements_here++;
+    while (can_retire(stream)) retire_batch(stream);
+    stream->retiring = false, retirements_here--;
+}
+
+uint64_t streams_submitted(void) { return progress.submitted; }
+
+bool streams_have_ended(uint64_t count) { return progress.ended >= count || retirements_here; }
+
+/* A kernel that faults gives no signal, so this gives up before long. */
+static void await_signal(Stream *stream) {
+    _Atomic uint32_t *signal = stream->signal->signal;
+    uint32_t goal = stream->signal->goal;
+    uint64_t number = stream->signalled;
+    unlock(stream);
+    for (uint64_t end = now() + SIGNAL_PATIENCE; *signal != goal && now() < end;) spin_pause();
+    bool has_come = *signal == goal;
+    lock(stream);
+    if (has_come) stream->passed = MAX(stream->passed, number);
+    else if (stream->signalled == number) stream->signalled = 0;
 }
 
 /* Learns of the GPU's progress up to a command, or beyond. It returns whether there was any. The lock is as above. */
@@ -259,12 +312,14 @@ static bool look(Stream *stream) {
 static void *watch(void *argument) {
     HIDE_FROM_SANITISER();
     Stream *stream = argument;
-    uint64_t nap = SHORTEST_NAP;
+    uint64_t nap = SHORTEST_NAP, seen = 0;
     lock(stream);
-    for (unsigned idle = 0; !stream->closed;) {
+    for (unsigned idle = 0, turn = 0; !stream->closed;) {
         uint32_t alarm = stream->alarm;
         idle = stream->oldest ? 0 : idle + 1;
-        bool is_needed = stream->oldest && !stream->retiring && (is_urgent(stream) || !stream->waiters);
+        bool is_attended = stream->waiters || (stream->submitted != seen && ++turn % BUSY_NAPS);
+        bool is_needed = stream->oldest && !stream->retiring && (is_urgent(stream) || !is_attended);
+        seen = stream->submitted;
         if (is_needed && look(stream) && is_urgent(stream)) {
             nap = SHORTEST_NAP;
             continue;
@@ -295,7 +350,9 @@ void stream_submit(Command *command) {
     Ticket *own = ticket(command);
     own->number = ++stream->submitted;
     own->deferred = deferred;
-    if (!deferred) own->failure = issue(stream, command);
+    progress.submitted++;
+    if (deferred) stream->follows_kernel = false;
+    else own->failure = issue(stream, command);
     bool is_issued = !deferred && !own->failure;
     if (!stream->newest) {
         stream->busy_since = now();
@@ -330,7 +387,8 @@ void stream_assist(Command *command) {
         uint64_t number = ticket(command)->number;
         if (!can_retire(stream)) {
             if (number && number < ticket(stream->oldest)->number) break;
-            observe(stream, number ? command : stream->newest, true);
+            if (number && number <= stream->signalled) await_signal(stream);
+            else observe(stream, number ? command : stream->newest, true);
         } else if (stream->retiring) {
             break;
         }
@@ -353,6 +411,8 @@ cl_int stream_open(cl_command_queue queue) {
     }
     gpu_leave();
     if (result) return free(stream), cuda_failure(queue->context, result, "creating a queue");
+    for (Signal *signal = stream->gpu->signals; !stream->signal && signal < stream->gpu->signals + SIGNAL_COUNT; signal++)
+        if (!atomic_exchange(&signal->is_taken, true)) stream->signal = signal;
     queue->backend = stream;
     return CL_SUCCESS;
 }
@@ -365,6 +425,7 @@ void stream_close(cl_command_queue queue) {
     cuda.cuStreamDestroy(stream->handle);
     gpu_leave();
     lock(stream);
+    if (stream->signal) stream->signal->is_taken = false;
     stream->closed = true;
     wake_watcher(stream);
     unlock(stream);

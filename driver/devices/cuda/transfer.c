@@ -5,7 +5,7 @@
 #include "core/thread.h"
 #include "devices/cuda/gpu.h"
 
-enum { CHUNK_BYTES = 1 << 20, BYTES_PER_LANE = 2 * CHUNK_BYTES, LEAST_LANES = 2 };
+enum { LEAST_CHUNK_BYTES = 128 << 10, CHUNK_BYTES = 1 << 20, BYTES_PER_LANE = 2 << 20, CHUNKS_PER_LANE = 4 };
 
 bool is_pageable(const void *address) {
     unsigned type;
@@ -82,7 +82,7 @@ typedef struct {
     Gpu *gpu;
     char *destination;
     const char *source;
-    size_t size;
+    size_t size, chunk;
     bool uploads;
     atomic_size_t claimed;
     atomic_uint next_lane, helpers;
@@ -100,8 +100,8 @@ static CUresult run_lane(BulkCopy *copy, Lane *lane) {
     CUDA_TRY(open_lane(lane));
     size_t earlier = 0, earlier_size = 0;
     for (int half = 0;; half ^= 1) {
-        size_t at = atomic_fetch_add(&copy->claimed, CHUNK_BYTES);
-        size_t size = at < copy->size ? MIN(copy->size - at, (size_t)CHUNK_BYTES) : 0;
+        size_t at = atomic_fetch_add(&copy->claimed, copy->chunk);
+        size_t size = at < copy->size ? MIN(copy->size - at, copy->chunk) : 0;
         char *pinned = lane->pinned + half * CHUNK_BYTES;
         if (size) {
             if (copy->uploads) memcpy(pinned, copy->source + at, size);
@@ -133,21 +133,16 @@ static void *help(void *argument) {
     return NULL;
 }
 
-static unsigned lane_count(size_t size) {
-    return MIN(MIN(size / BYTES_PER_LANE, (size_t)TRANSFER_LANES), (size_t)machine()->threads);
-}
-
-bool is_bulk(size_t size) { return lane_count(size) >= LEAST_LANES; }
-
 CUresult copy_and_wait(Gpu *gpu, void *destination, const void *source, size_t size) {
-    if (!is_bulk(size) || is_pageable(source) == is_pageable(destination)) {
+    bool uploads = is_pageable(source);
+    if (uploads == is_pageable(destination) || pthread_mutex_trylock(&gpu->lock) != 0) {
         CUDA_TRY(cuda.cuMemcpyAsync(destination, source, size, gpu->stream));
         return cuda.cuStreamSynchronize(gpu->stream);
     }
-    BulkCopy copy = {.gpu = gpu, .destination = destination, .source = source, .size = size};
-    copy.uploads = is_pageable(source);
-    pthread_mutex_lock(&gpu->lock);
-    for (unsigned lane = lane_count(size); lane > 1; lane--) {
+    size_t lanes = MIN(MIN(divide_up(size + 1, BYTES_PER_LANE), (size_t)TRANSFER_LANES), (size_t)machine()->threads);
+    size_t chunk = MIN(round_up(size / lanes / CHUNKS_PER_LANE + 1, LEAST_CHUNK_BYTES), (size_t)CHUNK_BYTES);
+    BulkCopy copy = {gpu, destination, source, size, chunk, .uploads = uploads};
+    while (--lanes) {
         copy.helpers++;
         if (!thread_start("cruller-copy", help, &copy)) copy.helpers--;
     }

@@ -21,6 +21,7 @@ MAX_GROUP_SIZE = 8192
 CPU_SUB_GROUP_SIZE = 16
 WARP_SIZE = 32
 GPU_GROUP_SIZE = 1024
+GPU_SIGNALLING_THREADS = 8192  # the most in a launch that tells the host of its end
 GPU_GROUPLESS_THREADS = 256  # the most that the driver puts in one block of a GROUPLESS kernel
 # Ids and buffer sizes below this leave room for 32-bit arithmetic, idle lanes included.
 NARROW_LIMIT = (1 << 31) - (1 << 24)
@@ -90,7 +91,15 @@ class GridPart(Structure):
     GROUPLESS kernel runs `CodeInfo.step` items, and threads past the launch's end in dimension 0 do nothing.
     """
 
-    _fields_ = (("first_group", c_uint64 * 3), ("first_thread", c_uint64 * 3))
+    _fields_ = (
+        ("first_group", c_uint64 * 3),
+        ("first_thread", c_uint64 * 3),
+        # Under CodeFlag.SIGNALS, unless `counter` is null: each thread adds 1 to that 32-bit word as it ends, and the
+        # one that brings it to `goal` stores that in `signal`, which is the host's memory.
+        ("counter", c_void_p),
+        ("signal", c_void_p),
+        ("goal", c_uint32),
+    )
 
 
 class VariantFlag(IntFlag):
@@ -121,6 +130,7 @@ class CodeFlag(IntFlag):
     GROUPLESS = 1
     PRINTS = 2
     OVERLAPS = 4  # on a GPU: it may be started before the previous kernel has ended, and then waits for that itself
+    SIGNALS = 8  # on a GPU: it can tell the host of its end, as GridPart says
 
 
 class CodeInfo(Structure):

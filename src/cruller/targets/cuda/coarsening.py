@@ -13,29 +13,25 @@ from cruller.ir.ops import ACCESSES, Op
 from cruller.ir.values import Function, Instruction, Value
 from cruller.opencl.abi import GPU_GROUPLESS_THREADS
 from cruller.targets.cuda.entry import Plan
-from cruller.targets.cuda.gpu import THREADS_PER_MULTIPROCESSOR, Gpu
+from cruller.targets.cuda.gpu import FEW_THREADS, THREADS_PER_MULTIPROCESSOR, Gpu
 
 _MOST_INSTRUCTIONS = 250
-_MOST_BLOCKS = 3
 _MOST_ITEMS = 4
 _WIDEST_ACCESS = 16
-_FEW_THREADS, _FEW_GROUPS = 1024, 16  # every GPU holds this many on one multiprocessor
+_FEW_GROUPS = 16
 
 
 def coarsen(item: Function, plan: Plan, global_size: tuple[int, ...], gpu: Gpu) -> Plan:
     instructions = list(item.instructions())
     accesses = [each for each in instructions if each.op in ACCESSES]
-    is_guarded = len(item.blocks) > 1  # by a test such as `i < n`, which folds for all but a thread's last item
-    if len(item.blocks) > _MOST_BLOCKS or any(Loops(item)):
-        return plan
-    if len(instructions) > _MOST_INSTRUCTIONS or not all(map(is_plain, accesses)):
+    if len(instructions) > _MOST_INSTRUCTIONS or not all(map(is_plain, accesses)) or any(Loops(item)):
         return plan
     waves = math.prod(global_size) // (gpu.multiprocessors * THREADS_PER_MULTIPROCESSOR)
     count = math.gcd(_MOST_ITEMS, global_size[0], 1 << max(waves.bit_length() - 1, 0))
     strides = _strides(item)
     varying = [access for access in accesses if strides.get(access.address, 0) != 0]
     adjacent = all(strides[each.address] == each.accessed_type.size <= _WIDEST_ACCESS // 2 for each in varying)
-    adjacent &= not is_guarded
+    adjacent &= len(item.blocks) == 1  # spread out, a test such as `i < n` folds for all but a thread's last item
     if adjacent and varying:
         count = min(count, _WIDEST_ACCESS // max(each.accessed_type.size for each in varying))
     return replace(plan, items=(count, 1, 1), adjacent=adjacent)
@@ -47,7 +43,7 @@ def free_registers(plan: Plan, global_size: tuple[int, ...], gpu: Gpu) -> Plan:
     if not group:
         return plan
     groups = math.ceil(math.prod(global_size) / math.prod(plan.items) / group / gpu.multiprocessors)
-    return replace(plan, resident_groups=groups) if groups * group <= _FEW_THREADS and groups <= _FEW_GROUPS else plan
+    return replace(plan, resident_groups=groups) if groups * group <= FEW_THREADS and groups <= _FEW_GROUPS else plan
 
 
 def _strides(item: Function) -> dict[Value, int | None]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from cruller.ir.builder import Builder
 from cruller.ir.constants import integer
+from cruller.ir.ops import Op
 from cruller.ir.types import GLOBAL, I8, I32, I64, LOCAL, POINTER, VOID, Type, array_type, int_type, pointer_type
 from cruller.ir.values import Argument, Function, Value, Variable
 from cruller.opencl.abi import (
@@ -23,11 +24,10 @@ from cruller.opencl.abi import (
     Launch,
     VariantFlag,
 )
-from cruller.targets.cuda.gpu import MAX_GRID
+from cruller.targets.cuda.gpu import MAX_GRID, PARAMETER_ALIGNMENT
 from cruller.targets.request import Request
 
 BUFFERS = (ArgumentKind.GLOBAL, ArgumentKind.CONSTANT)
-_PARAMETER_ALIGNMENT = 16
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Plan:
     groupless: bool
     read_only: int  # bit N: no work-item writes the memory of argument N
     overlaps: bool
+    signals: bool
     items: tuple[int, int, int] = (1, 1, 1)  # that one thread runs
     adjacent: bool = False  # whether those are neighbours, or else lie evenly spread over the launch
     resident_groups: int = 0  # if not 0, a multiprocessor gets no more groups than this to share its registers
@@ -71,7 +72,7 @@ class _Entry:
         self.shared.alignment = ARENA_ALIGNMENT
         item.module.add(self.shared)
 
-    def _add_bytes(self, size: int, alignment: int = _PARAMETER_ALIGNMENT) -> Argument:
+    def _add_bytes(self, size: int, alignment: int = PARAMETER_ALIGNMENT) -> Argument:
         argument = self.kernel.add_argument(POINTER)
         argument.by_value, argument.attributes = array_type(I8, size), [f"align {alignment}"]
         return argument
@@ -88,7 +89,7 @@ class _Entry:
             return argument
         if parameter.kind in (ArgumentKind.VALUE, ArgumentKind.IMAGE):
             type = self.inputs[f"argument.{index}"].type
-            alignment = _PARAMETER_ALIGNMENT if type is POINTER else min(type.alignment, _PARAMETER_ALIGNMENT)
+            alignment = PARAMETER_ALIGNMENT if type is POINTER else min(type.alignment, PARAMETER_ALIGNMENT)
             return self._add_bytes(parameter.size, alignment)
         return self.kernel.add_argument(int_type(8 * parameter.size))
 
@@ -96,7 +97,6 @@ class _Entry:
         build, plan = self.build, self.plan
         if plan.overlaps:
             build.call_named("llvm.nvvm.griddepcontrol.wait", VOID)
-            build.call_named("llvm.nvvm.griddepcontrol.launch.dependents", VOID)
         threads = [self._thread(dimension) for dimension in range(3)]
         if plan.groupless:
             self._return_if(build.compare("uge", threads[0], self._thread_count(0)))
@@ -108,7 +108,23 @@ class _Entry:
             ids = {f"global_id.{at}": self._global_id(threads[at], at, places[2 - at]) for at in range(3)}
             values = [others.get(each) or build.resize(ids[each.name], each.type) for each in self.item.arguments]
             build.call(self.item, *values)
+        if plan.signals:
+            self._signal_end()
         build.ret()
+
+    def _signal_end(self) -> None:
+        """No thread waits for another: those of a warp that arrive together are counted together."""
+        build, counter = self.build, self._field("counter", pointer_type(GLOBAL))
+        self._return_if(build.is_zero(counter))
+        build.emit(Op.FENCE, VOID).ordering = 'syncscope("device") acq_rel'
+        lanes = build.call_named("llvm.nvvm.activemask", I32)
+        build.call_named("llvm.nvvm.bar.warp.sync", VOID, lanes)
+        lower_lanes = build.and_(lanes, build.call_named("llvm.nvvm.read.ptx.sreg.lanemask.lt", I32))
+        self._return_if(build.compare("ne", lower_lanes, 0))
+        count, goal = build.intrinsic("ctpop", lanes), self._field("goal", I32)
+        total = build.add(build.atomic("add", counter, count, 'syncscope("device") monotonic'), count)
+        self._return_if(build.compare("ne", total, goal))
+        build.store(goal, self._field("signal", pointer_type(GLOBAL))).ordering = "monotonic"
 
     def _return_if(self, condition: Value) -> None:
         with self.build.if_then(condition):
@@ -189,4 +205,4 @@ class _Entry:
         if type is POINTER:
             self.inputs[f"argument.{index}"].attributes = []
             return given
-        return build.load(type, given, min(type.alignment, _PARAMETER_ALIGNMENT))
+        return build.load(type, given, min(type.alignment, PARAMETER_ALIGNMENT))

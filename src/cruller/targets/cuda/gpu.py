@@ -1,31 +1,40 @@
 """What the compiler knows of a GPU."""
 
+from ctypes import sizeof
 from dataclasses import dataclass
 from typing import Any
 
+from cruller.frontend.signature import Signature
+from cruller.opencl.abi import GridPart, Launch
 from cruller.targets import llvm
 from cruller.targets.request import Machine
 
 TRIPLE = "nvptx64-nvidia-cuda"
 THREADS_PER_MULTIPROCESSOR = 2048
+FEW_THREADS = 1024  # on one multiprocessor: every GPU holds this many, but they cannot hide all latency
+PARAMETER_ALIGNMENT = 16
 MAX_GRID = ((1 << 31) - 1, 65535, 65535)
 # The oldest PTX that each architecture takes, so that any driver that knows the card also knows our code.
 # A later card runs the PTX of the last one here.
 _PTX_VERSIONS = {70: 63, 75: 63, 80: 70, 86: 71, 89: 78, 90: 78}
+_USUAL_PARAMETER_BYTES, _PTX_FOR_LARGE_PARAMETERS = 4096, 81
 
 
 @dataclass(frozen=True)
 class Gpu:
     architecture: int = 75  # the compute capability, times ten
     multiprocessors: int = 64
+    least_ptx: int = 0
 
     @classmethod
-    def of(cls, machine: Machine) -> "Gpu":
+    def of(cls, machine: Machine, signature: Signature) -> "Gpu":
         """From the words of a target such as "cuda sm_90 sms_132"."""
         numbers = {name: int(number) for name, _, number in (word.partition("_") for word in machine.features)}
         capability = numbers.get("sm", cls.architecture)
         known = max((each for each in _PTX_VERSIONS if each <= capability), default=min(_PTX_VERSIONS))
-        return cls(known, numbers.get("sms", cls.multiprocessors))
+        padded = signature.argument_bytes + PARAMETER_ALIGNMENT * (len(signature.parameters) + 2)
+        is_large = padded + sizeof(Launch) + sizeof(GridPart) > _USUAL_PARAMETER_BYTES
+        return cls(known, numbers.get("sms", cls.multiprocessors), _PTX_FOR_LARGE_PARAMETERS * is_large)
 
     @property
     def overlaps_launches(self) -> bool:
@@ -34,4 +43,5 @@ class Gpu:
 
     @property
     def target_machine(self) -> Any:
-        return llvm.target_machine(TRIPLE, f"sm_{self.architecture}", f"+ptx{_PTX_VERSIONS[self.architecture]}")
+        version = max(_PTX_VERSIONS[self.architecture], self.least_ptx)
+        return llvm.target_machine(TRIPLE, f"sm_{self.architecture}", f"+ptx{version}")

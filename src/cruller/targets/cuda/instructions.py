@@ -11,12 +11,13 @@ import re
 
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
-from cruller.ir.constants import Real, integer
+from cruller.ir.constants import Constant, Real, integer
 from cruller.ir.ops import ACCESSES, Op
-from cruller.ir.types import FLOAT, GLOBAL, I1, I32, LOCAL, PRIVATE, VOID, bit_width, int_type, vector_type
+from cruller.ir.types import FLOAT, GLOBAL, I1, I32, LOCAL, POINTER, PRIVATE, VOID, bit_width, int_type, vector_type
 from cruller.ir.values import Instruction, Module, Value
 from cruller.opencl.abi import WARP_SIZE
 from cruller.passes.editing import calls_of
+from cruller.passes.make_safe import UNSET, remove_unset_fills
 
 _ESTIMATES = {intrinsics.RSQRT_ESTIMATE: "rsqrt.approx.f", intrinsics.RECIPROCAL_ESTIMATE: "rcp.approx.ftz.f"}
 _FOR_WHOLE_WARP = re.compile(r"_Z\d+(work_group_(?!barrier)|sub_group_(reduce|scan|broadcast|any|all))")
@@ -72,6 +73,15 @@ def lower_pure_intrinsics(module: Module) -> None:
             build.call_named(f"llvm.nvvm.isspacep.{name}", I1, *call.arguments) for name in ("global", "shared")
         )
         call.replace_with(build.select(is_local, LOCAL, build.select(is_global, GLOBAL, space)))
+
+
+def hide_unset_memory(module: Module) -> None:
+    """Empty assembly stands in for the fills, so that LLVM's last passes do not take the memory for undefined."""
+    for byte in calls_of(module, UNSET):
+        for fill in [user for user in byte.users if user.callee_name.startswith("llvm.memset")]:
+            call = Builder.before(fill).emit(Op.CALL, VOID, fill.operands[0], Constant(POINTER, 'asm "", "l"'))
+            call.attributes, call.argument_attributes = ("nounwind", "memory(argmem: write)"), (("captures(none)",),)
+    remove_unset_fills(module)
 
 
 def lower_cooperation(module: Module) -> None:

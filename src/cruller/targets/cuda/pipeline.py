@@ -1,5 +1,6 @@
 """From a portable module to the PTX of one variant of one kernel."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,11 +14,13 @@ from cruller.ir.types import LOCAL
 from cruller.ir.values import Function, Module
 from cruller.opencl.abi import (
     ARENA_ALIGNMENT,
+    GPU_SIGNALLING_THREADS,
     INITIALIZER_KERNEL,
     WARP_SIZE,
     ArgumentKind,
     CodeFlag,
     CodeInfo,
+    Variant,
     VariantFlag,
 )
 from cruller.passes import item_function, make_safe, variables
@@ -29,19 +32,21 @@ from cruller.targets.cuda import instructions
 from cruller.targets.cuda.address_spaces import renumber_address_spaces
 from cruller.targets.cuda.coarsening import coarsen, free_registers
 from cruller.targets.cuda.entry import BUFFERS, Plan, build_entry
-from cruller.targets.cuda.gpu import TRIPLE, Gpu
+from cruller.targets.cuda.gpu import FEW_THREADS, TRIPLE, Gpu
+from cruller.targets.cuda.truncations import spell_out_truncations
 from cruller.targets.request import Code, Machine, Request
 
 _SCRATCH = "cruller.scratch."
-# The size up to which loops are unrolled, in LLVM's units: its own choice, and ours for a kernel that proved hot.
-_USUAL_UNROLLING, _HOT_UNROLLING = 300, 1200
+# The size up to which loops are unrolled, in LLVM's units: its own choice, ours for a kernel that proved hot, and
+# ours for one whose few threads must hide latency by themselves.
+_USUAL_UNROLLING, _HOT_UNROLLING, _DEEP_UNROLLING = 300, 1200, 3000
 
 
 def compile_kernel(source: ModuleSource, request: Request, machine: Machine) -> Code:
-    gpu = Gpu.of(machine)
+    gpu = Gpu.of(machine, request.signature)
     module, info = _lower(source, request, gpu)
     with _finished(module, gpu) as finished:
-        return Code(gpu.target_machine.emit_assembly(finished).encode(), info)
+        return Code(spell_out_truncations(gpu.target_machine.emit_assembly(finished)).encode(), info)
 
 
 def emit_assembly(source: ModuleSource, request: Request, machine: Machine) -> str:
@@ -49,7 +54,7 @@ def emit_assembly(source: ModuleSource, request: Request, machine: Machine) -> s
 
 
 def emit_ir(source: ModuleSource, request: Request, machine: Machine) -> str:
-    gpu = Gpu.of(machine)
+    gpu = Gpu.of(machine, request.signature)
     with _finished(_lower(source, request, gpu)[0], gpu) as finished:
         return str(finished)
 
@@ -70,10 +75,11 @@ def _lower(source: ModuleSource, request: Request, gpu: Gpu) -> tuple[Module, Co
     item_function.bound_queries(module, variant, local_size)
     inline_all(item)
 
-    item = _optimize(item, gpu, bool(variant.flags & VariantFlag.HOT))
+    item = _optimize(item, gpu, variant)
     module = item.module
     prints = bool(calls_of(module, intrinsics.PRINT_BUFFER))
-    make_safe.remove_unset_fills(module)
+    cooperates = bool(calls_of(module, intrinsics.BARRIER) or calls_of(module, "cruller.sub_group"))
+    instructions.hide_unset_memory(module)
     item_function.remove_escapes(module)
     variables.expand_constant_expressions(item)
     item_function.take_queries_as_arguments(item)
@@ -87,7 +93,9 @@ def _lower(source: ModuleSource, request: Request, gpu: Gpu) -> tuple[Module, Co
         for argument in item.arguments:
             argument.attributes = [word for word in argument.attributes if word != "noalias"]
     read_only = unwritten if variant.flags & VariantFlag.DISJOINT else 0
-    plan = Plan(local_size, groupless, read_only, gpu.overlaps_launches)
+    # A thread that returns early must end at once where others wait for it at a barrier.
+    signals = not cooperates and math.prod(variant.global_size) <= GPU_SIGNALLING_THREADS
+    plan = Plan(local_size, groupless, read_only, gpu.overlaps_launches, signals)
     if groupless and all(variant.global_size) and variant.flags & VariantFlag.DISJOINT:
         plan = coarsen(item, plan, tuple(variant.global_size), gpu)
     if all(variant.global_size):
@@ -95,6 +103,7 @@ def _lower(source: ModuleSource, request: Request, gpu: Gpu) -> tuple[Module, Co
     _give_plain_names(module)
     build_entry(item, request, plan)
     flags = CodeFlag.GROUPLESS * groupless | CodeFlag.PRINTS * prints | CodeFlag.OVERLAPS * plan.overlaps
+    flags |= CodeFlag.SIGNALS * signals
     return module, CodeInfo(flags=flags, unwritten_arguments=unwritten, step=plan.items)
 
 
@@ -128,8 +137,10 @@ def _drop_line_tables(module: Module) -> None:
                 instruction.location, instruction.metadata = None, {}
 
 
-def _optimize(item: Function, gpu: Gpu, is_hot: bool) -> Function:
-    size = _HOT_UNROLLING if is_hot else _USUAL_UNROLLING
+def _optimize(item: Function, gpu: Gpu, variant: Variant) -> Function:
+    size = _HOT_UNROLLING if variant.flags & VariantFlag.HOT else _USUAL_UNROLLING
+    if 0 < math.prod(variant.global_size) <= FEW_THREADS * gpu.multiprocessors:
+        size = _DEEP_UNROLLING
     llvm.set_option(f"-unroll-threshold={size}")
     llvm.set_option(f"-unroll-threshold-aggressive={size}")  # a quarter of this holds for partial unrolling
     try:
