@@ -32,20 +32,20 @@ static void fill_tiles(char *destination, const char *tile, size_t size) {
         memcpy(destination + done, tile, MIN(size - done, (size_t)TILE_BYTES));
 }
 
-static inline void stream_line(char *destination, const char *source) {
-    typedef char Part __attribute__((vector_size(16)));
-    for (size_t offset = 0; offset < LINE; offset += sizeof(Part)) {
-        Part part;
-        memcpy(&part, source + offset, sizeof part);
-        __builtin_nontemporal_store(part, (Part *)(destination + offset));
-    }
+#ifdef __x86_64__
+#include <emmintrin.h>
+
+static void stream_line(char *destination, const char *source) {
+    for (size_t offset = 0; offset < LINE; offset += sizeof(__m128i))
+        _mm_stream_si128((void *)(destination + offset), _mm_loadu_si128((const void *)(source + offset)));
 }
 
-static void end_streaming(void) {
-#ifdef __x86_64__
-    __builtin_ia32_sfence();
+static void end_streaming(void) { _mm_sfence(); }
+#else
+/* ARM's cores notice a run of whole lines by themselves. */
+static void stream_line(char *destination, const char *source) { memcpy(destination, source, LINE); }
+static void end_streaming(void) {}
 #endif
-}
 
 /* Several pages side by side keep more reads in flight, since prefetchers follow each page on its own. */
 static void stream_bytes(char *destination, const char *source, size_t size) {
