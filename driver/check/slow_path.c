@@ -106,6 +106,7 @@ static void record(Worker *worker, Finding finding) {
 static void record_access(Worker *worker, Finding finding) {
     uint64_t position = finding.details[1], size = finding.details[2];
     const Facts *facts = &worker->launch->facts[finding.region = finding.details[0]];
+    /* All that decides the kind of finding: null, outside, and the flags that allow reading and writing. */
     finding.variety = !facts->address + 2 * fits(position, size, facts->size) + 4 * (facts->flags & 7);
     record(worker, finding);
 }
@@ -176,16 +177,20 @@ void forget_findings(Worker *worker) {
 uint64_t slow_path(CheckState *state, uint64_t site, uint64_t item, uint64_t first, uint64_t second, uint64_t third) {
     Worker *worker = (Worker *)((char *)state - offsetof(Worker, state));
     Finding finding = {site, item, .details = {first, second, third}};
-    switch (worker->launch->sites[site].kind) {
+    SiteKind kind = worker->launch->sites[site].kind;
+    if (worker->has_diverged && (kind == SITE_KIND_RACE || kind == SITE_KIND_ARRIVAL || kind == SITE_KIND_PLAIN))
+        return 0;
+    switch (kind) {
     case SITE_KIND_DESCRIBE: state->described = first; break;
     case SITE_KIND_PLACE_VARIABLE: worker->addresses[first] = (const char *)second; break;
     case SITE_KIND_KEEP_POINTER: keep_pointer(worker, first, second, third); break;
     case SITE_KIND_TRACE_POINTER: return trace_pointer(worker, first, second, third);
     case SITE_KIND_UNSET_STORE: note_unset_store(worker, finding); break;
     case SITE_KIND_ACCESS: record_access(worker, finding); break;
-    case SITE_KIND_RACE: worker->has_diverged ? (void)0 : record_race(worker, finding); break;
-    case SITE_KIND_ARRIVAL: worker->has_diverged ? (void)0 : record_divergence(worker, finding); break;
-    default: worker->has_diverged ? (void)0 : record(worker, finding);
+    case SITE_KIND_RACE: record_race(worker, finding); break;
+    case SITE_KIND_ARRIVAL: record_divergence(worker, finding); break;
+    case SITE_KIND_IMAGE:
+    case SITE_KIND_PLAIN: record(worker, finding); break;
     }
     return 0;
 }

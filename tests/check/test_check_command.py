@@ -184,13 +184,14 @@ def test_faulty_options_are_refused_before_the_run(words, complaint):
     assert (done.returncode, done.stdout) == (1, "") and complaint in done.stderr
 
 
-def test_the_pytest_plugin_fails_the_test_that_is_at_fault(tmp_path):
+@pytest.mark.parametrize("workers", ["0", pytest.param("2", marks=pytest.mark.long)])
+def test_the_pytest_plugin_fails_the_test_that_is_at_fault(tmp_path, workers):
     tests = f"def test_before(): pass\ndef test_fault(): {OVERRUN}def test_after(): pass\ndef test_again(): {OVERRUN}"
     (tmp_path / "conftest.py").write_text("import pyopencl\npyopencl.get_platforms()\n")
     (tmp_path / "test_app.py").write_text(PRELUDE + tests.replace("ints(8)", "ints(32).get_sub_region(0, 32)"))
     command = [sys.executable, "-m", "pytest", "-p", "cruller.cli.pytest_plugin", "-p", "no:cacheprovider", "-q"]
     plain, checked = (
-        subprocess.run([*command, *flag], capture_output=True, text=True, cwd=tmp_path).stdout
+        subprocess.run([*command, "-n", workers, *flag], capture_output=True, text=True, cwd=tmp_path).stdout
         for flag in ([], ["--cruller-check"])
     )
     assert "4 passed" in plain

@@ -17,7 +17,6 @@ from math import gcd
 from cruller.builtins.atomics import GLOBAL_FENCE, LOCAL_FENCE
 from cruller.check.access import Access
 from cruller.check.checks import SAME_VALUE
-from cruller.check.regions import packed
 from cruller.check.runtime import GLOBAL_POINTER, Runtime, local_item, rarely
 from cruller.check.unset_values import any_bit, shadow_type
 from cruller.ir.builder import Builder
@@ -25,7 +24,7 @@ from cruller.ir.constants import FALSE, TRUE, integer, zero
 from cruller.ir.ops import ARITHMETIC, Op
 from cruller.ir.types import GLOBAL, I1, I64, LOCAL, ArrayType, PointerType, StructType
 from cruller.ir.values import Instruction, Value
-from cruller.opencl.checking import LAUNCH_SHIFT, SUB_GROUP_PHASE_BITS, Plane, SiteKind
+from cruller.opencl.checking import LAUNCH_SHIFT, SUB_GROUP_PHASE_BITS, TRACED_OFFSET_BITS, Plane, SiteKind
 
 _READS, _UPDATES = (Plane.READ, Plane.OTHER_READ), (Plane.UPDATE, Plane.OTHER_UPDATE)
 _RIVALS = {
@@ -121,7 +120,7 @@ class Races:
             culprit = build.load(I64, self._culprit)
             is_race = build.compare("ne", culprit, 0)
             with rarely(build, build.and_(is_race, build.not_(build.load(I1, self._has_acquired)))):
-                where = packed(build, access.origin.region, position)
+                where = build.or_(build.binary(Op.SHL, access.origin.region, TRACED_OFFSET_BITS), position)
                 runtime.call(build, self._sites[access.instruction], where, culprit, stamping.own)
         if access.instruction in self.acquirers:
             build.store(TRUE, self._has_acquired)

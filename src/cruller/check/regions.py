@@ -118,7 +118,7 @@ class Origin:
         return answer
 
 
-def packed(build: Builder, region: Value, offset: Value) -> Value:
+def _packed(build: Builder, region: Value, offset: Value) -> Value:
     """As a traced pointer. An offset that is too large stays far outside."""
     most = (1 << TRACED_OFFSET_BITS - 1) - 1
     near = build.intrinsic("smax", build.intrinsic("smin", offset, most), -most)
@@ -284,4 +284,4 @@ class Regions:
         build, pointer = Builder.before(instruction), instruction.operands[0]
         slot = as_number(build, instruction.address) if instruction.op is Op.STORE else 0
         site, origin = self._runtime.site(SiteKind.KEEP_POINTER, instruction), self[pointer]
-        self._runtime.call(build, site, slot, pointer, packed(build, origin.region, origin.offset))
+        self._runtime.call(build, site, slot, pointer, _packed(build, origin.region, origin.offset))

@@ -1,7 +1,10 @@
-"""`pytest --cruller-check` fails each test that causes an error finding. Without the flag this does nothing."""
+"""`pytest --cruller-check` fails each test that causes an error finding.
 
-from collections.abc import Generator, Hashable
-from contextlib import ExitStack
+Every pytest in an environment with Cruller imports this file, so without the flag it does as little as it can.
+"""
+
+from __future__ import annotations
+
 from pathlib import Path
 
 import pytest
@@ -18,65 +21,6 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """A conftest.py may list the platforms, and by then the settings must be in place."""
     options = early_config.known_args_namespace
     if options.cruller_check:
-        early_config.pluginmanager.register(_Checker(early_config, options.cruller_suppressions), "cruller-checker")
+        from cruller.cli.pytest_checker import Checker
 
-
-class _Checker:
-    def __init__(self, config: pytest.Config, suppressions: Path | None) -> None:
-        import os
-        from unittest.mock import patch
-
-        from cruller.check.checks import CHECKS
-        from cruller.check.session import Session
-        from cruller.check.suppressions import read_suppressions
-        from cruller.cli.host import only_cruller
-
-        try:
-            self._session = Session(
-                frozenset(CHECKS), False, False, read_suppressions(suppressions) if suppressions else ()
-            )
-        except (ValueError, OSError) as error:
-            raise pytest.UsageError(str(error)) from None
-        self._counts: dict[Hashable, int] = {}
-        stack = ExitStack()
-        config.add_cleanup(stack.close)
-        stack.callback(self._session.close)
-        stack.enter_context(
-            patch.dict(os.environ, stack.enter_context(only_cruller(self._session.settings)), clear=True)
-        )
-
-    def _news(self) -> tuple[str, str]:
-        """The errors and the warnings since the last call."""
-        from cruller.check.report import format_finding
-
-        texts: dict[bool, list[str]] = {True: [], False: []}
-        for finding in self._session.outcome(with_leaks=False).findings:
-            before, self._counts[finding.key] = self._counts.get(finding.key, 0), finding.count
-            if finding.count > before:
-                finding.count -= before
-                if before:
-                    finding.launches_in.clear()
-                texts[finding.is_error].append(format_finding(finding))
-        return "\n\n".join(texts[True]), "\n\n".join(texts[False])
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        report = yield
-        self._amend(report)
-        return report
-
-    @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_make_collect_report(self) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
-        report = yield
-        self._amend(report)
-        return report
-
-    def _amend(self, report: pytest.TestReport | pytest.CollectReport) -> None:
-        errors, warnings = self._news()
-        if errors and not report.failed:
-            report.outcome, report.longrepr = "failed", errors
-            vars(report).pop("wasxfail", None)
-        elif errors:
-            report.sections.append(("cruller check", errors))
-        if warnings:
-            report.sections.append(("cruller check: warnings", warnings))
+        early_config.pluginmanager.register(Checker(early_config, options.cruller_suppressions), "cruller-checker")
