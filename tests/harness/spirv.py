@@ -7,7 +7,8 @@ import subprocess
 import sys
 
 CLANG, TRANSLATOR, ASSEMBLER = "clang-15", "llvm-spirv-15", "spirv-as"
-_EXTENSIONS = ["--spirv-ext=+SPV_KHR_no_integer_wrap_decoration,+SPV_KHR_linkonce_odr,+SPV_KHR_bit_instructions"]
+_NAMES = ("no_integer_wrap_decoration", "linkonce_odr", "bit_instructions", "integer_dot_product", "subgroup_rotate")
+_EXTENSIONS = [f"--spirv-ext={','.join(f'+SPV_KHR_{name}' for name in _NAMES)}"]
 
 
 class ProducerError(Exception):

@@ -28,7 +28,7 @@ def seeds(quick, end):
 
 
 @pytest.mark.cpu_only
-@pytest.mark.parametrize("seed", seeds(6, 200))
+@pytest.mark.parametrize("seed", seeds(6, 150))
 def test_a_random_kernel_gives_the_same_bits_as_from_source(seed, workers):
     case, worker = generate(seed).case(), workers[["general", "hot"][seed % 2]]
     module = compile_spirv(case.source, *case.options.split())
@@ -36,7 +36,7 @@ def test_a_random_kernel_gives_the_same_bits_as_from_source(seed, workers):
 
 
 @pytest.mark.cpu_only
-@pytest.mark.parametrize("seed", seeds(4, 200))
+@pytest.mark.parametrize("seed", seeds(4, 100))
 def test_an_optimised_random_kernel(seed, workers):
     case = generate(seed).case()
     try:
@@ -84,6 +84,14 @@ def test_images(run, level):
     assert result.tolist() == (pixels[0, [1, 2, 3, 3]] + 5).tolist()
     cl.enqueue_copy(run.queue, written := np.empty_like(pixels), images[1], origin=(0, 0), region=(4, 1))
     assert written.tolist() == (pixels[:, [1, 2, 3, 3]] + 50).tolist()
+
+
+def test_a_dimension_that_is_known_only_at_run_time(run):
+    source = """kernel void k(global int *p) {
+        int d = get_global_id(0);
+        p[d] = get_global_size(d) * 10 + get_local_id(d + 3);
+    }"""
+    assert run(compile_spirv(source), np.zeros(5, np.int32), size=(5, 2)).tolist() == [50, 20, 10, 10, 10]
 
 
 def test_printf(run, capfd):

@@ -6,7 +6,7 @@ from cruller.frontend.spirv.reader import Declared, Reader, computes
 from cruller.frontend.spirv.types import sized
 from cruller.frontend.spirv.words import require
 from cruller.ir.constants import poison
-from cruller.ir.types import NumberType, Type, VectorType, member_count, member_type
+from cruller.ir.types import I32, NumberType, Type, VectorType, member_count, member_type
 from cruller.ir.values import Instruction, Value
 
 _ANY_LANE = 0xFFFFFFFF
@@ -82,7 +82,13 @@ def _insert(reader: Reader, result: Declared) -> Value:
 
 @computes(VectorExtractDynamic=77)
 def _extract_dynamic(reader: Reader, result: Declared) -> Value:
-    return reader.build.extract(_vector(reader), reader.integers(1))
+    build, vector, index = reader.build, _vector(reader), reader.integers(1)
+    if query := reader.function_body.queries.get(vector):
+        # Producers spell `get_global_size(d)` so, and in OpenCL C that has a value for any `d`.
+        return build.resize(
+            build.insert(query.copy([build.resize(index, I32), query.operands[-1]])), vector.type.scalar
+        )
+    return build.extract(vector, index)
 
 
 @computes(VectorInsertDynamic=78)

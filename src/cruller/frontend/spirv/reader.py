@@ -89,6 +89,7 @@ class Body:
     phis: list[tuple[Instruction, Words]] = field(default_factory=list)
     loop_hints: dict[Block, Metadata] = field(default_factory=dict)
     members: dict[Value, list[Value]] = field(default_factory=dict)  # of composites that were built here
+    queries: dict[Value, Instruction] = field(default_factory=dict)  # for a built-in vector, one of its calls
     optional: list[Instruction] = field(default_factory=list)  # erased if nothing comes to use them
 
 

@@ -56,4 +56,6 @@ def load(reader: Reader, id: int) -> Value:
     arguments = [[unsigned(integer(I32, dimension))] for dimension in range(3)] if by_dimension else [[]]
     calls = [call_builtin(reader, name, result, *each, reads_nothing=True) for each in arguments]
     reader.function_body.optional += calls
-    return compose(reader, type, [reader.build.resize(call, type.scalar) for call in calls])
+    value = compose(reader, type, [reader.build.resize(call, type.scalar) for call in calls])
+    reader.function_body.queries[value] = calls[0]
+    return value
