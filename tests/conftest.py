@@ -74,7 +74,8 @@ def run(queue):
 @pytest.fixture(scope="session")
 def workers():
     """A `Worker` for each configuration, by name."""
-    workers = {name: Worker(settings) for name, settings in CONFIGURATIONS.items()}
+    without_ptx = {name: {"CRULLER_TEST_PTX": ""} for name in CONFIGURATIONS if name != "general"}  # once is enough
+    workers = {name: Worker(settings | without_ptx.get(name, {})) for name, settings in CONFIGURATIONS.items()}
     yield workers
     for worker in workers.values():
         worker.close()

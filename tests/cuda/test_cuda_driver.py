@@ -145,6 +145,18 @@ def test_an_allocation_waits_for_released_buffers_that_kernels_still_use(mock):
         held.append(cl.Buffer(mock.queue.context, 0, 64))
 
 
+@with_mock()
+def test_a_bounded_amount_of_freed_memory_is_kept_for_reuse(mock):
+    context = mock.queue.context
+    before = mock["allocations"]
+    for size in (*range(1, 200), *[64] * 200):
+        cl.Buffer(context, 0, size).release()
+    assert mock["allocations"] == before + 64
+    for size in (200 << 20, 100 << 20, 300 << 20):
+        cl.Buffer(context, 0, size).release()
+    assert mock["allocations"] == before + 1
+
+
 @with_mock(logs=["ptxas fatal: mock log", "update NVIDIA's driver"])
 def test_a_driver_too_old_for_the_ptx(mock):
     mock.fail("cuModuleLoadDataEx", 222)
@@ -238,7 +250,9 @@ def test_everything_is_freed_even_if_nobody_waits(mock):
     allocations, objects = mock["allocations"], mock["objects"]
     mock["kernel_microseconds"] = 3000
     for properties in (0, cl.command_queue_properties.PROFILING_ENABLE):
-        launcher(mock)(queue=cl.CommandQueue(mock.queue.context, properties=properties))
+        queue = cl.CommandQueue(cl.Context(gpus()), properties=properties)
+        Runner(queue).build(GROUPLESS).all_kernels()[0](queue, (16,), None, cl.Buffer(queue.context, 0, 64))
+    del queue
     assert eventually(lambda: (mock["allocations"], mock["objects"]) == (allocations, objects))
 
 

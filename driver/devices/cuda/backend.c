@@ -1,12 +1,7 @@
-/* Contexts and memory, and the backend's table. */
+/* Contexts, and the backend's table. */
 #include <string.h>
 
-#include "core/thread.h"
 #include "devices/cuda/gpu.h"
-
-enum { RETRY_NANOSECONDS = 1000000 };
-
-static Gpu *first_gpu(cl_context context) { return gpu_of(context->devices[0]); }
 
 static CUresult make_signals(Gpu *gpu) {
     enum { APART = 128, SIZE = SIGNAL_COUNT * APART };
@@ -45,51 +40,6 @@ static cl_int open_context(cl_context context) {
     return CL_SUCCESS;
 }
 
-static void close_context(cl_context context) {}
-
-static void *checked(cl_context context, CUresult result, void *address) {
-    if (result) cuda_failure(context, result, "an allocation");
-    return result ? NULL : address;
-}
-
-/* Memory that several GPUs share is managed: CUDA moves its pages to whichever uses them. */
-static void *allocate(cl_context context, size_t size) {
-    void *address = NULL;
-    gpu_enter(first_gpu(context));
-    CUresult result;
-    uint64_t submitted = streams_submitted();
-    /* Commands that are under way may be all that keeps released buffers alive. */
-    for (bool may_free = true; may_free;) {
-        bool is_last_try = streams_have_ended(submitted);
-        result = context->device_count > 1 ? cuda.cuMemAllocManaged(&address, size, CU_MEM_ATTACH_GLOBAL)
-                                           : cuda.cuMemAlloc(&address, size);
-        may_free = result == CUDA_ERROR_OUT_OF_MEMORY && !is_last_try;
-        if (may_free) futex_wait(&(uint32_t){0}, 0, RETRY_NANOSECONDS);
-    }
-    gpu_leave();
-    return checked(context, result, address);
-}
-
-static void free_memory(cl_context context, void *address, size_t size) {
-    gpu_enter(first_gpu(context));
-    cuda.cuMemFree(address);
-    gpu_leave();
-}
-
-static void *allocate_staging(cl_context context, size_t size) {
-    void *address = NULL;
-    gpu_enter(first_gpu(context));
-    CUresult result = cuda.cuMemHostAlloc(&address, size, CU_MEMHOSTALLOC_PORTABLE);
-    gpu_leave();
-    return checked(context, result, address);
-}
-
-static void free_staging(cl_context context, void *address, size_t size) {
-    gpu_enter(first_gpu(context));
-    cuda.cuMemFreeHost(address);
-    gpu_leave();
-}
-
 static cl_int copy_now(cl_context context, void *destination, const void *source, size_t size) {
     gpu_enter(first_gpu(context));
     CUresult result = copy_and_wait(first_gpu(context), destination, source, size);
@@ -99,13 +49,13 @@ static cl_int copy_now(cl_context context, void *destination, const void *source
 
 const Backend cuda_backend = {
     .open_context = open_context,
-    .close_context = close_context,
+    .close_context = gpu_free_spares,
     .open_queue = stream_open,
     .close_queue = stream_close,
-    .allocate = allocate,
-    .free = free_memory,
-    .allocate_staging = allocate_staging,
-    .free_staging = free_staging,
+    .allocate = gpu_allocate,
+    .free = gpu_free,
+    .allocate_staging = gpu_allocate_staging,
+    .free_staging = gpu_free_staging,
     .copy_now = copy_now,
     .load = gpu_load,
     .unload = gpu_unload,

@@ -5,7 +5,17 @@
 #include "core/queue.h"
 #include "devices/cuda/library.h"
 
-enum { TRANSFER_LANES = 8, SIGNAL_COUNT = 64 };
+enum { TRANSFER_LANES = 8, SIGNAL_COUNT = 64, MOST_SPARES = 64 };
+
+/* Freed memory, kept for reuse. */
+typedef struct {
+    pthread_mutex_t lock;
+    struct {
+        void *address;
+        size_t size;
+    } blocks[MOST_SPARES]; /* the oldest first */
+    size_t count, bytes;
+} Spares;
 
 /* How a small kernel tells the host of its end, sooner than CUDA would. See GridPart. */
 typedef struct {
@@ -37,16 +47,25 @@ typedef struct {
     bool is_open;
     CUstream stream;      /* for copies outside any queue */
     Lane lanes[TRANSFER_LANES];
+    Spares spares;
     Signal signals[SIGNAL_COUNT]; /* one for each queue, as far as they go */
 } Gpu;
 
 static inline Gpu *gpu_of(cl_device_id device) { return (Gpu *)device; }
+static inline Gpu *first_gpu(cl_context context) { return gpu_of(context->devices[0]); }
 
 /* The host may use CUDA itself, so its thread gets back the context that it had. */
 static inline void gpu_enter(Gpu *gpu) { cuda.cuCtxPushCurrent(gpu->context); }
 static inline void gpu_leave(void) { cuda.cuCtxPopCurrent(&(CUcontext){NULL}); }
 
 extern const Backend cuda_backend;
+
+/* allocation.c */
+void *gpu_allocate(cl_context context, size_t size);
+void gpu_free(cl_context context, void *address, size_t size);
+void gpu_free_spares(cl_context context);
+void *gpu_allocate_staging(cl_context context, size_t size);
+void gpu_free_staging(cl_context context, void *address, size_t size);
 
 /* transfer.c */
 bool is_pageable(const void *address);
