@@ -1,10 +1,15 @@
 """Where clang, lld and zig are, and how they are run."""
 
+import ctypes
 import os
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
+
+_LIBC = ctypes.CDLL(None, use_errno=True)
+_MEMFD_CREATE = {"x86_64": 319, "aarch64": 279}
+_CLOSE_ON_EXEC = 1
 
 
 class ToolError(Exception):
@@ -30,13 +35,19 @@ def describe_end(status: int) -> str:
 
     if status >= 0:
         return f"ended with status {status}"
-    hints: dict[int, str] = {signal.SIGKILL: ", perhaps for want of memory", signal.SIGSEGV: ", perhaps from too deep a nesting"}
+    hints: dict[int, str] = {
+        signal.SIGKILL: ", perhaps for want of memory",
+        signal.SIGSEGV: ", perhaps from too deep a nesting",
+    }
     return f"was ended by signal {-status} ({signal.strsignal(-status)}){hints.get(-status, '')}"
 
 
 def memory_file(content: bytes = b"") -> int:
     """A descriptor of a file without a name: no folder needs to be writable, and a kill leaves nothing behind."""
-    descriptor = os.memfd_create("cruller")
+    # Pythons that are built for old systems, such as conda's, lack os.memfd_create.
+    descriptor: int = _LIBC.syscall(_MEMFD_CREATE[os.uname().machine], b"cruller", _CLOSE_ON_EXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     with open(descriptor, "wb", closefd=False) as file:
         file.write(content)
     return descriptor

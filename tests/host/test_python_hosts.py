@@ -84,3 +84,16 @@ def test_a_registration_that_an_uninstall_left_behind_harms_no_program(start, to
     assert "Cruller" in listed.stdout and not listed.stderr
     (tmp_path / "other.icd").unlink()
     assert start("print(total(2))").communicate(timeout=300) == ("2\n", "")
+
+
+def test_the_compiler_runs_on_a_python_that_was_built_for_old_systems(host, tmp_path, empty_cache):
+    """Conda's are. They lack what glibc gained after 2.17."""
+    (python := tmp_path / "python").write_text(f"""#!{sys.executable} -sS
+import os, runpy, sys
+for name in ("memfd_create", "copy_file_range", "getrandom", "pidfd_open"):
+    vars(os).pop(name, None)
+sys.argv = sys.argv[[word.endswith("start.py") for word in sys.argv].index(True) :]
+runpy.run_path(sys.argv[0], run_name="__main__")
+""")
+    python.chmod(0o755)
+    assert host("scenarios", "one_kernel", settings=empty_cache | {"CRULLER_PYTHON": python}) == ""
