@@ -117,3 +117,25 @@ def test_64_bit_atomics(run_each):
     }"""
     out = run_each(source, np.zeros(3, np.int64), size=COUNT)
     assert out.tolist() == [sum(range(COUNT)) << 30, 2 - COUNT << 30, 1 - COUNT << 30]
+
+
+@pytest.mark.parametrize("is_read", [False, True])
+def test_updates_that_nobody_reads_reach_a_large_table(run_each, is_read):
+    source = """kernel void k(global int *sums, global uint *least, global int *seen, global const int *keys) {
+        int i = get_global_id(0), key = keys[i];
+        if (i & 1) atomic_add(sums + key, i); else atomic_sub(sums + key, 3);
+        atomic_min(least + key, i);
+        if (i == 0) {
+            atomic_inc(sums + 9000);
+            mem_fence(CLK_GLOBAL_MEM_FENCE);
+            seen[9001] = seen[9000];
+        }
+    }"""
+    ids, keys = np.arange(COUNT), np.random.default_rng(0).integers(0, 900, COUNT, i32) * 10
+    sums, least, expected = np.zeros(9002, i32), np.full(9000, 999, np.uint32), np.full(9000, 999)
+    seen = sums if is_read else np.zeros_like(sums)
+    run_each(source, sums, Guarded(least), seen, keys, size=COUNT)
+    np.minimum.at(expected, keys, ids)
+    assert_array_equal(least, expected)
+    assert_array_equal(sums[:9000], np.bincount(keys, np.where(ids & 1, ids, -3), 9000))
+    assert (sums[9000], seen[9001]) == (1, is_read)

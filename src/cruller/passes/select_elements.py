@@ -41,12 +41,13 @@ def _varies(pointer: Value, shapes: Shapes) -> bool:
 
 def _select(access: Instruction, slot: Instruction, index: Value, count: int) -> None:
     build, type = Builder.before(access), access.accessed_type
+    alignment = min(access.alignment, type.size)
     result: Value | None = None
     for at in range(count):
         address, is_chosen = build.gep(type, slot, at), build.compare("eq", index, at)
-        old = build.load(type, address, access.alignment)
+        old = build.load(type, address, alignment)
         if access.op is Op.STORE:
-            build.store(build.select(is_chosen, access.operands[0], old), address, access.alignment)
+            build.store(build.select(is_chosen, access.operands[0], old), address, alignment)
         else:
             result = build.select(is_chosen, old, result or old)
     access.replace_with(result) if result else access.erase()

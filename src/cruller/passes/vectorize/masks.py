@@ -74,9 +74,8 @@ class Mask:
         return any_of(build, merged) if column is None else merged
 
     def serving(self, shape: Shape, row: int, column: int | None) -> Value:
-        """For a part of a value of that shape: one that stands for all rows is needed if any row needs it."""
-        stands_for_all = shape[1] == 0 or (column is None and shape[1] is not None)
-        return self.of(None if stands_for_all else row, column)
+        """For a part of a value of that shape: where rows follow from each other, any may stand for all."""
+        return self.of(row if shape[1] is None else None, column)
 
     def where(self, condition: Bundle, holds: bool) -> "Mask":
         bundles = self.bundles
