@@ -161,7 +161,7 @@ class CostModel:
         if kind is Access.GATHERED:
             stride = self.shapes[parts[1]][0] if (parts := indexed(access.address)) else None
             self.collides |= bool(loop and parts and stride and stride * parts[2] % (_PAGE // 2) == 0)
-            return (True, each_row), self.processor.gather_cycles * self.width * (1 + value.type.lanes) / 2, 25
+            return (True, each_row), self.processor.gather_cycles * self.width * _gathers(access), 25
         parts, down = indexed(access.address), self.shapes[access.address][1]
         if parts and not loop and parts[0].type is pointer_type(GLOBAL):
             self.streams[parts[0]] = access.accessed_type.size
@@ -198,6 +198,12 @@ class CostModel:
         return most
 
 
+def _gathers(access: Instruction) -> float:
+    """How many plain gathers it is worth. Records of three or more fields move whole, and are transposed."""
+    lanes = access.accessed_type.lanes
+    return (lanes if lanes < 3 else 1.2 + 0.25 * lanes) * (1.4 if access.op is Op.STORE else 1)
+
+
 def _chains(latencies: dict[Instruction, float], starts: list[Instruction]) -> dict[Value, float]:
     """When each instruction that depends on `starts` has its result."""
     ready: dict[Value, float] = {}
@@ -217,7 +223,7 @@ def _is_slow(instruction: Instruction) -> bool:
 
 def _scalar_cycles(instruction: Instruction) -> float:
     if instruction.op in ACCESSES:
-        return 0.4 * instruction.accessed_type.lanes if is_plain(instruction) else 1.5
+        return 0.4 + 0.1 * (instruction.accessed_type.lanes - 1) if is_plain(instruction) else 1.5
     if instruction.op is Op.CALL and not is_elementwise(instruction):
         return 0 if is_vote(instruction) else 20
     return 0 if instruction.op in _FREE else 4 if _is_slow(instruction) else 0.3
