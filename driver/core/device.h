@@ -31,8 +31,10 @@ typedef struct {
 
     /* Sets `launch->local_size`, which arrives as the application's choice or as zeros, from the rest of `launch`.
      * The application's choice may be replaced only under CODE_FLAG_GROUPLESS. The result divides the global size
-     * where `divides`, and has no more items than the device's limit unless the code is GROUPLESS. */
-    void (*choose_local_size)(cl_device_id device, const CodeInfo *info, bool divides, Launch *launch);
+     * where `divides`, and has no more items than the device's limit unless the code is GROUPLESS. Only
+     * then may it depend on `estimate`, which is `launch_estimate`'s. */
+    void (*choose_local_size)(cl_device_id device, const CodeInfo *info, bool divides, uint64_t estimate,
+                              Launch *launch);
     /* Optional. Refuses a finished launch that the device has not the means for. */
     cl_int (*check_launch)(cl_device_id device, const LaunchCommand *launch);
 

@@ -71,10 +71,10 @@ static uint64_t range_promises(const Launch *range) {
 }
 
 static void divide_into_groups(cl_device_id device, const KernelSignature *signature, const CodeInfo *info,
-                               Launch *range) {
+                               uint64_t estimate, Launch *range) {
     if (!range->local_size[0]) memcpy(range->local_size, signature->required_size, sizeof range->local_size);
     bool divides = signature->uniform_groups && !(info->flags & CODE_FLAG_GROUPLESS);
-    device->platform->backend->choose_local_size(device, info, divides, range);
+    device->platform->backend->choose_local_size(device, info, divides, estimate, range);
     for (int axis = 0; axis < 3; axis++)
         range->group_count[axis] = divide_up(range->global_size[axis], range->local_size[axis]);
 }
@@ -86,7 +86,7 @@ static cl_int fill_launch(LaunchCommand *launch, cl_device_id device, const Argu
     /* Groups that a kernel can see decide its variant. Where it cannot, the variant decides them. */
     launch->is_groupless = launch->code->info.flags & CODE_FLAG_GROUPLESS;
     if (launch->is_groupless) TRY(specialize(launch));
-    divide_into_groups(device, launch->signature, &launch->code->info, &launch->launch);
+    divide_into_groups(device, launch->signature, &launch->code->info, launch_estimate(launch), &launch->launch);
     if (!launch->is_groupless) TRY(specialize(launch));
     const Backend *backend = device->platform->backend;
     return backend->check_launch ? backend->check_launch(device, launch) : CL_SUCCESS;
@@ -122,6 +122,6 @@ cl_int suggest_local_size(cl_device_id device, KernelCode *code, Launch *range) 
     TRY(kernel_code_general(code, range_promises(range) & VARIANT_FLAG_WIDE, &general));
     CodeInfo info = general->info;
     info.flags &= ~(uint64_t)CODE_FLAG_GROUPLESS;
-    divide_into_groups(device, code->signature, &info, range);
+    divide_into_groups(device, code->signature, &info, UINT64_MAX, range);
     return CL_SUCCESS;
 }

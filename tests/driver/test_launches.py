@@ -65,6 +65,24 @@ def test_every_compute_unit_takes_part_whether_the_caller_waits_or_not(script, w
 
 
 @pytest.mark.cpu_only
+def test_a_few_items_get_a_thread_each_though_the_kernel_cannot_see_its_groups(script):
+    text = """
+        source = '''kernel void meet(volatile global int *arrived) {
+            atomic_inc(arrived);
+            while (*arrived < get_global_size(0)) {}
+        }'''
+        assert run(source, np.zeros(1, np.int32), size=3, local=1) == 3
+    """
+    script(text, CRULLER_THREADS="3")
+
+
+@pytest.mark.cpu_only
+def test_a_small_range_without_a_local_size_is_one_group(run):
+    source = "kernel void f(global int *p) { p[get_global_linear_id()] = get_group_id(0) + get_group_id(1); }"
+    assert not run(source, np.ones(240, np.int32), size=(20, 12), options="-cl-std=CL3.0").any()
+
+
+@pytest.mark.cpu_only
 def test_idle_threads_sleep(script):
     text = """
         import time

@@ -21,7 +21,7 @@ void cpu_unload(cl_context context, void *executable);
 void *cpu_allocate(cl_context context, size_t size);
 void cpu_free(cl_context context, void *address, size_t size);
 
-void cpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divides, Launch *launch);
+void cpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divides, uint64_t estimate, Launch *launch);
 
 /* In nanoseconds of one thread. */
 uint64_t cpu_transfer_estimate(const size_t size[3]);

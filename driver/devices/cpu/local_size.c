@@ -1,5 +1,6 @@
 /* The CPU's choice of local size: whole vectors, enough groups for every thread, and no larger than suits the cache. */
 #include "devices/cpu/cpu.h"
+#include "devices/cpu/pool.h"
 
 enum {
     GROUPS_A_THREAD = 16,
@@ -23,22 +24,42 @@ static uint64_t even_share(uint64_t size, uint64_t limit, uint64_t step) {
     return round_up(divide_up(size, divide_up(size, limit / step * step)), step);
 }
 
-void cpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divides, Launch *launch) {
+static uint64_t count_groups(const uint64_t size[3], const uint64_t local[3]) {
+    return divide_up(size[0], local[0]) * divide_up(size[1], local[1]) * divide_up(size[2], local[2]);
+}
+
+/* A few long items do better on threads of their own than in the lanes of one vector. */
+static void shorten_steps(const uint64_t size[3], uint64_t threads, uint64_t step[3]) {
+    for (int axis = 2; axis >= 0; axis--) {
+        while (step[axis] > 1) {
+            uint64_t whole = step[axis];
+            step[axis] /= 2;
+            if (count_groups(size, step) <= threads) continue;
+            step[axis] = whole;
+            break;
+        }
+    }
+}
+
+void cpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divides, uint64_t estimate, Launch *launch) {
     bool is_groupless = info->flags & CODE_FLAG_GROUPLESS;
     if (launch->local_size[0] && !is_groupless) return;
 
     const uint64_t *size = launch->global_size;
+    uint64_t items = size[0] * size[1] * size[2];
     uint64_t step[3], limit[3], least = 1, most = 1;
+    for (int axis = 0; axis < 3; axis++) step[axis] = MAX(info->step[axis], 1ul);
+    if (is_groupless && estimate > TINY_TIME) shorten_steps(size, device->compute_units, step);
     for (int axis = 0; axis < 3; axis++) {
-        step[axis] = MAX(info->step[axis], 1ul);
         limit[axis] = is_groupless ? info->tile[axis] ?: GROUPLESS_ITEMS : USUAL_ITEMS;
         least *= MIN(step[axis], size[axis]);
         most *= MIN(limit[axis], size[axis]);
     }
     if (!is_groupless || !info->tile[0]) most = is_groupless ? GROUPLESS_ITEMS : USUAL_ITEMS;
     if (info->arena_bytes_per_item) most = MIN(most, MAX(PRIVATE_BYTES / info->arena_bytes_per_item, 1ul));
-    uint64_t items = size[0] * size[1] * size[2];
-    uint64_t budget = MAX(MIN(most, items / (device->compute_units * GROUPS_A_THREAD)), least);
+    /* A small range stays one group, as on GPUs: programs that name no local size often count on that. */
+    uint64_t groups = !is_groupless && items <= USUAL_ITEMS ? 1 : device->compute_units * GROUPS_A_THREAD;
+    uint64_t budget = MAX(MIN(most, items / groups), least);
     if (!is_groupless) budget = MIN(budget, (uint64_t)USUAL_ITEMS);
 
     /* Each dimension leaves the later ones room for their steps. */

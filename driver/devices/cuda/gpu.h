@@ -45,7 +45,7 @@ typedef struct {
     pthread_mutex_t lock; /* guards the opening of the context, and the lanes */
     CUcontext context;    /* the primary one, which stays open from its first use: opening takes 100 ms or more */
     bool is_open;
-    CUstream stream;      /* for copies outside any queue */
+    CUstream stream; /* for copies outside any queue */
     Lane lanes[TRANSFER_LANES];
     Spares spares;
     Signal signals[SIGNAL_COUNT]; /* one for each queue, as far as they go */
@@ -78,7 +78,7 @@ CUresult copy_and_wait(Gpu *gpu, void *destination, const void *source, size_t s
 cl_int gpu_load(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel,
                 void **executable);
 void gpu_unload(cl_context context, void *executable);
-void gpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divides, Launch *launch);
+void gpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divides, uint64_t estimate, Launch *launch);
 /* Raises the goal of `signal`, which may be NULL, if the launch uses it. */
 CUresult issue_launch(Gpu *gpu, CUstream stream, LaunchCommand *launch, bool follows_kernel, Signal *signal);
 /* For a kernel that prints. */

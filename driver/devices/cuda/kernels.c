@@ -69,7 +69,7 @@ static void shape_group(cl_device_id device, const uint64_t size[3], bool is_rag
     }
 }
 
-void gpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divides, Launch *launch) {
+void gpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divides, uint64_t estimate, Launch *launch) {
     bool is_ragged = !divides && info->flags & CODE_FLAG_GROUPLESS;
     if (launch->local_size[0] == 0) shape_group(device, launch->global_size, is_ragged, launch->local_size);
 }
