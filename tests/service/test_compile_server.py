@@ -119,7 +119,7 @@ for name, strict in ("raises", ""), ("crashes", ""), ("spins", ""), ("hopeless",
 """
     output, log = start_host(code, OCL_ICD_VENDORS=tmp_path, CRULLER_LOG="1").communicate()
     assert output.splitlines() == ["5 False"] * 3 + ["OUT_OF_RESOURCES True"] * 2
-    assert log.count("runs at width 1") == 3 and "sabotage" in log and "signal 6" in log and "limit of 30 s" in log
+    assert log.count("runs at width 1") == 3 and "sabotage" in log and "signal 6" in log and "limit of 60 s" in log
 
 
 def test_the_host_s_python_settings_do_not_reach_the_compiler(host, tmp_path):
