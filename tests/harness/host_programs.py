@@ -25,6 +25,7 @@ COMPILERS = {
     "thread": ["gcc", "-O1", "-g", "-fsanitize=thread"],
     "arm64": [toolchain.zig_path(), "cc", "-target", "aarch64-linux-gnu", "-O1", "-g0"],
 }
+HOST_SETTINGS = {"CRULLER_THREADS": "4", "ASAN_OPTIONS": "detect_leaks=1", "TSAN_OPTIONS": "halt_on_error=1"}
 SCENARIOS = [
     name for path in sorted(SOURCES.glob("*_scenarios.c")) for name in re.findall(r'{"(\w+)", \1}', path.read_text())
 ]
@@ -110,8 +111,7 @@ def host_command(flavour, shipped=False):
 
 def run_host(*arguments, flavour="plain", shipped=False, under=(), settings=None, quiet=True, timeout=600, **keywords):
     """Returns what it printed. It must succeed, and unless told otherwise leave stderr empty."""
-    environment = {"CRULLER_THREADS": "4", "ASAN_OPTIONS": "detect_leaks=1", "TSAN_OPTIONS": "halt_on_error=1"}
-    environment = os.environ | environment | (settings or {})
+    environment = os.environ | HOST_SETTINGS | (settings or {})
     done = subprocess.run(
         [str(word) for word in (*under, *host_command(flavour, shipped), *arguments)],
         env={name: str(value) for name, value in environment.items() if value is not None},

@@ -1,9 +1,12 @@
 """C host programs on the driver under the sanitisers and valgrind, with no suppression."""
 
+import os
 import re
+import subprocess
+import sys
 
 import pytest
-from harness.host_programs import SCENARIOS
+from harness.host_programs import HOST_SETTINGS, SCENARIOS, host_command
 
 pytestmark = pytest.mark.cpu_only
 PRINTED = "printed 1,2 0.5\n" * 2
@@ -23,6 +26,18 @@ def test_every_object_and_command(host, flavour, empty_cache):
 def test_the_shipped_driver_in_a_sanitised_host(host, flavour):
     assert host("scenarios", *SCENARIOS, flavour=flavour, shipped=True) == PRINTED
     assert counts(host("sequences", 0, 4, 500, flavour=flavour, shipped=True))[0] > 0
+
+
+@pytest.mark.parametrize("flavour", ["address", pytest.param("thread", marks=long)])
+@pytest.mark.parametrize("command", ["profile", pytest.param("check", marks=long)])
+def test_under_the_checker_and_the_profiler(tool, tmp_path, command, flavour):
+    """The checker reports the scenarios' deliberate mistakes, so the status that counts is the host's own."""
+    tool("gcc")
+    names = [name for name in SCENARIOS if name != "hot_kernel"]
+    words = [sys.executable, "-m", "cruller", command, "--", "sh", "-c", '"$@"; echo status $?', "sh"]
+    words += [*host_command(flavour), "scenarios", *names]
+    done = subprocess.run(words, env=os.environ | HOST_SETTINGS, cwd=tmp_path, capture_output=True, text=True)
+    assert f"{PRINTED}status 0" in done.stdout and "Sanitizer" not in done.stderr, done.stderr[-6000:]
 
 
 def test_the_shipped_driver_under_valgrind(host, tool):

@@ -137,6 +137,63 @@ static void built_in_kernels(Session s) {
     CALL(CL_INVALID_VALUE, clCreateProgramWithBuiltInKernels, s.context, 1, &s.device, "transpose_float;absent");
 }
 
+static void spirv(Session s) {
+    /* kernel void k(global int *p) { *p = specialisation constant 1; } */
+    static const uint32_t module[] = {
+        0x7230203, 0x10000, 0, 9, 0, 0x20011, 4, 0x20011, 6, 0x3000e, 2, 2, 0x4000f, 6, 1, 107, 0x40047, 2, 1, 1,
+        0x20013, 3, 0x40015, 4, 32, 0, 0x40020, 5, 5, 4, 0x40021, 6, 3, 5, 0x40032, 4, 2, 0, 0x50036, 3, 1, 0, 6,
+        0x30037, 5, 7, 0x200f8, 8, 0x3003e, 7, 2, 0x100fd, 0x10038,
+    };
+    cl_program program = NEW(clCreateProgramWithIL, s.context, module, sizeof module);
+    EXPECT(CL_INVALID_SPEC_ID, clSetProgramSpecializationConstant(program, 2, 4, &(int){5}));
+    OK(clSetProgramSpecializationConstant(program, 1, 4, &(int){5}));
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    cl_kernel kernel = NEW(clCreateKernel, program, "k");
+    cl_mem buffer = buffer_of(s, NULL, 4);
+    set_memory(kernel, 0, buffer);
+    launch(s, kernel, 1);
+    read_all(s, buffer, results, 4);
+    CHECK(results[0] == 5);
+    CALL(CL_INVALID_VALUE, clCreateProgramWithIL, s.context, module, 7);
+}
+
+/* Each answer goes into a block of exactly its size, and is refused by a smaller one. */
+#define ASK_ALL(first, last, function, ...)                                         \
+    for (cl_uint name = first; name <= last; name++) {                              \
+        size_t size;                                                                \
+        cl_int code = function(__VA_ARGS__, name, 0, NULL, &size);                  \
+        if (name == first) OK(code);                                                \
+        if (code != CL_SUCCESS || !size) continue;                                  \
+        void *answer = calloc(size, 1);                                             \
+        cl_int cramped = function(__VA_ARGS__, name, size - 1, answer, NULL);       \
+        code = function(__VA_ARGS__, name, size, answer, NULL);                     \
+        free(answer);                                                               \
+        EXPECT(CL_INVALID_VALUE, cramped);                                          \
+        OK(code);                                                                   \
+    }
+
+static void queries(Session s) {
+    cl_program program = build(s, TRIPLE, "-cl-kernel-arg-info");
+    cl_kernel kernel = NEW(clCreateKernel, program, "k");
+    cl_mem image = NEW(clCreateImage2D, s.context, 0, (&(cl_image_format){CL_R, CL_FLOAT}), 4, 4, 0, NULL);
+    cl_sampler sampler = NEW(clCreateSampler, s.context, CL_TRUE, CL_ADDRESS_REPEAT, CL_FILTER_LINEAR);
+    cl_event event = NEW(clCreateUserEvent, s.context);
+    ASK_ALL(CL_PLATFORM_PROFILE, CL_PLATFORM_ICD_SUFFIX_KHR, clGetPlatformInfo, NULL);
+    ASK_ALL(CL_DEVICE_TYPE, CL_DEVICE_SPIRV_CAPABILITIES, clGetDeviceInfo, s.device);
+    ASK_ALL(CL_CONTEXT_REFERENCE_COUNT, CL_CONTEXT_NUM_DEVICES, clGetContextInfo, s.context);
+    ASK_ALL(CL_QUEUE_CONTEXT, CL_QUEUE_PROPERTIES_ARRAY, clGetCommandQueueInfo, s.queue);
+    ASK_ALL(CL_MEM_TYPE, CL_MEM_PROPERTIES, clGetMemObjectInfo, image);
+    ASK_ALL(CL_IMAGE_FORMAT, CL_IMAGE_NUM_SAMPLES, clGetImageInfo, image);
+    ASK_ALL(CL_SAMPLER_REFERENCE_COUNT, CL_SAMPLER_PROPERTIES, clGetSamplerInfo, sampler);
+    ASK_ALL(CL_EVENT_COMMAND_QUEUE, CL_EVENT_CONTEXT, clGetEventInfo, event);
+    ASK_ALL(CL_PROGRAM_REFERENCE_COUNT, CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT, clGetProgramInfo, program);
+    ASK_ALL(CL_PROGRAM_BUILD_STATUS, CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, clGetProgramBuildInfo, program,
+            s.device);
+    ASK_ALL(CL_KERNEL_FUNCTION_NAME, CL_KERNEL_ATTRIBUTES, clGetKernelInfo, kernel);
+    ASK_ALL(CL_KERNEL_ARG_ADDRESS_QUALIFIER, CL_KERNEL_ARG_NAME, clGetKernelArgInfo, kernel, 0);
+    ASK_ALL(CL_KERNEL_WORK_GROUP_SIZE, CL_KERNEL_PRIVATE_MEM_SIZE, clGetKernelWorkGroupInfo, kernel, s.device);
+}
+
 const Scenario program_scenarios[] = {
     {"one_kernel", one_kernel},
     {"kernels", kernels},
@@ -146,5 +203,7 @@ const Scenario program_scenarios[] = {
     {"compile_and_link", compile_and_link},
     {"failed_builds", failed_builds},
     {"built_in_kernels", built_in_kernels},
+    {"spirv", spirv},
+    {"queries", queries},
     {0},
 };
