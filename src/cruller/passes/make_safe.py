@@ -11,7 +11,7 @@ It runs before any optimisation. `keep_no_wrap` leaves `nsw` for a target that n
 """
 
 from cruller.ir.builder import Builder
-from cruller.ir.constants import FALSE, Aggregate, Constant, Integer, Undefined, integer, map_leaves, members, zero
+from cruller.ir.constants import FALSE, Aggregate, Integer, Undefined, integer, map_leaves, zero
 from cruller.ir.intrinsics import call_intrinsic
 from cruller.ir.ops import DIVISIONS, FAST_MATH_FLAGS, Op
 from cruller.ir.types import I8, I64, VOID, bit_width
@@ -46,7 +46,7 @@ def _make_instruction_safe(instruction: Instruction, keep_no_wrap: bool) -> None
         kept = (flag for flag in instruction.flags if flag not in _DROPPED_FLAGS)
         instruction.flags = tuple(flag for flag in kept if flag != "nsw" or not wraps)
     for index, operand in enumerate(instruction.operands):
-        if isinstance(operand, Undefined | Aggregate) and not (op is Op.SHUFFLEVECTOR and index == 2):
+        if isinstance(operand, Undefined | Aggregate):
             instruction.set_operand(index, map_leaves(operand, _defined))
     if op in DIVISIONS:
         _guard_division(instruction)
@@ -71,9 +71,6 @@ def _is_small_step(value: Value) -> bool:
 
 
 def _may_give_poison_lanes(instruction: Instruction) -> bool:
-    if instruction.op is Op.SHUFFLEVECTOR:
-        lanes = instruction.operands[2]
-        return isinstance(lanes, Constant) and any(isinstance(lane, Undefined) for lane in members(lanes))
     return instruction.op in (Op.EXTRACTELEMENT, Op.INSERTELEMENT) and not instruction.operands[-1].is_constant
 
 
