@@ -33,6 +33,7 @@ typedef struct {
     Promise promise;
     _Atomic(LoadedCode *) loaded; /* NULL while it is compiled, and for ever if that fails */
     atomic_uint owners;
+    _Atomic uint64_t missed; /* the running time of launches that it would have served */
 } HotVariant;
 
 typedef struct {
@@ -83,8 +84,7 @@ static void disown(HotVariant *variant) {
     if (atomic_fetch_sub(&variant->owners, 1) == 1) free(variant);
 }
 
-static void compile_in_background(Errand *errand) {
-    HotVariant *variant = (HotVariant *)errand;
+static void compile(HotVariant *variant) {
     Build *build = variant->build;
     if (object_try_hold(build)) {
         LoadedCode *loaded = NULL;
@@ -96,12 +96,30 @@ static void compile_in_background(Errand *errand) {
     disown(variant);
 }
 
+static HotVariant *take_most_missed(Errand **list) {
+    Errand **best = list;
+    for (Errand **link = list; *link; link = &(*link)->next)
+        if (((HotVariant *)*link)->missed >= ((HotVariant *)*best)->missed) best = link;
+    Errand *taken = *best;
+    *best = taken->next;
+    return (HotVariant *)taken;
+}
+
+/* A program's main kernel must not wait behind those that ran once to set it up. So errands only gather, and the
+ * newest one works through them all. */
+static void compile_in_background(Errand *errand) {
+    static _Thread_local Errand *gathered;
+    errand->next = gathered;
+    gathered = errand;
+    while (gathered && compiler_thread.unfinished == 1) compile(take_most_missed(&gathered));
+}
+
 /* With the history's lock. Without `loaded` the variant is compiled in the background. */
 static void add_variant(KernelCode *code, const Promise *promise, LoadedCode *loaded) {
     History *history = code->history;
     HotVariant *variant = malloc(sizeof *variant);
     if (!variant) return kernel_code_unload(code, loaded);
-    *variant = (HotVariant){{.run = compile_in_background}, code, code->build, *promise, loaded, loaded ? 1 : 2};
+    *variant = (HotVariant){{.run = compile_in_background}, code, code->build, *promise, loaded, loaded ? 1 : 2, 0};
     if (!loaded) {
         object_watch(code->build);
         if (!errands_add(&compiler_thread, &variant->errand)) {
@@ -205,6 +223,8 @@ static bool pays(Tally *tally, uint64_t busy, bool is_new_launch, uint64_t price
 static void observe(KernelCode *code, const Promise *offer, uint64_t busy, bool is_new_launch) {
     History *history = code->history;
     uint64_t count = history->count;
+    for (HotVariant **variant = history->variants; variant < history->variants + count; variant++)
+        if (!(*variant)->loaded && promise_follows(&(*variant)->promise, offer)) (*variant)->missed += busy;
     if (history->window.busy)
         promise_intersect(&history->common, offer);
     else

@@ -52,7 +52,8 @@ def test_a_hot_kernel_gets_a_variant_and_the_next_run_has_it_at_once(variants):
 
 
 def test_a_kernel_that_hardly_runs_gets_none(variants):
-    assert variants("    launch(1, 1)\n    time.sleep(1)") == []
+    # A launch that the system interrupts looks long, so there are several tries.
+    assert any(variants(f"    launch({step}, 1)\n    time.sleep(1)") == [] for step in range(4))
 
 
 def test_none_is_made_where_none_is_wanted(variants):
@@ -67,7 +68,7 @@ def test_an_argument_that_keeps_changing_is_left_open(variants):
     for _ in range(500):
         launch(step := step + 1)
     """)
-    assert masks in ([0b100], [0b110, 0b100])
+    assert sorted(masks) in ([0b100], [0b100, 0b110])
 
 
 def test_variants_are_bounded_and_the_last_serves_the_other_launches(variants):
@@ -107,3 +108,21 @@ def test_a_long_launch_changes_over_while_it_runs(variants):
     assert values[:3].tolist() == [3 << 21, 3 << 21, 0]
     """)
     assert masks == [0b100]
+
+
+def test_the_kernel_that_keeps_running_passes_those_that_ran_once(variants):
+    masks = variants("""
+    source = '''kernel void once{}(global uint *p) {{
+        uint x = get_global_id(0);
+        for (uint i = 0; i < p[0] + 20000; i++) x = x * x + 1;
+        if (x == 3) p[0] = 1;
+    }}'''
+    others = run.build("".join(map(source.format, range(12)))).all_kernels()
+    for each in (*others, kernel):  # their general code first, so that the requests come close together
+        each(queue, (1,), None, buffer, *[np.uint32(0)] * (each.num_args - 1))
+    for each in others:
+        each(queue, (4096,), None, buffer)
+    while "'add': hot variant" not in logged():
+        launch(1)
+    """)
+    assert len(masks) < 12
