@@ -89,6 +89,11 @@ def test_a_small_or_odd_launch_keeps_one_item_a_thread(size):
     assert compile_for_gpu(SCALE, hot((size,)))[0].info.step[:] == [1, 1, 1]
 
 
+def test_only_a_launch_that_cannot_fill_the_gpu_frees_registers():
+    assert ".minnctapersm 2" in ptx_of(SCALE, hot((132 * 512,)))
+    assert ".minnctapersm" not in ptx_of(SCALE, hot((132 * 2048,)))
+
+
 def test_a_fixed_argument_unrolls_its_loop_into_constant_offsets():
     text = """kernel void k(global float *out, global const float *in, int n) {
         int i = get_global_id(0); float sum = 0; for (int j = 0; j < n; j++) sum += in[i + 100 * j]; out[i] = sum; }"""
@@ -101,9 +106,13 @@ def test_division_and_roots_are_exact_only_when_asked():
     text = "kernel void k(global float2 *p) { p[0] = sqrt(p[1]) / p[2]; }"
     found = [
         set(re.findall(r"(?:div|sqrt)\.\S+", ptx_of(text, options=options)))
-        for options in ("", "-cl-fp32-correctly-rounded-divide-sqrt")
+        for options in ("", "-cl-fast-relaxed-math", "-cl-fp32-correctly-rounded-divide-sqrt")
     ]
-    assert found == [{"div.full.f32", "sqrt.approx.f32"}, {"div.rn.f32", "sqrt.rn.f32"}]
+    assert found == [
+        {"div.full.f32", "sqrt.approx.f32"},
+        {"div.approx.f32", "sqrt.approx.f32"},
+        {"div.rn.f32", "sqrt.rn.f32"},
+    ]
 
 
 def test_only_written_multiply_adds_are_fused():

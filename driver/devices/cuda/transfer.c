@@ -135,7 +135,8 @@ static void *help(void *argument) {
 
 CUresult copy_and_wait(Gpu *gpu, void *destination, const void *source, size_t size) {
     bool uploads = is_pageable(source);
-    if (uploads == is_pageable(destination) || pthread_mutex_trylock(&gpu->lock) != 0) {
+    bool gains = uploads != is_pageable(destination) && (!uploads || size >= BYTES_PER_LANE);
+    if (!gains || pthread_mutex_trylock(&gpu->lock) != 0) {
         CUDA_TRY(cuda.cuMemcpyAsync(destination, source, size, gpu->stream));
         return cuda.cuStreamSynchronize(gpu->stream);
     }

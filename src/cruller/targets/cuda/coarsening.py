@@ -19,6 +19,7 @@ _MOST_INSTRUCTIONS = 250
 _MOST_ITEMS = 4
 _WIDEST_ACCESS = 16
 _FEW_GROUPS = 16
+_SHORT_KERNEL = 600  # instructions
 
 
 def coarsen(item: Function, plan: Plan, global_size: tuple[int, ...], gpu: Gpu) -> Plan:
@@ -37,13 +38,15 @@ def coarsen(item: Function, plan: Plan, global_size: tuple[int, ...], gpu: Gpu) 
     return replace(plan, items=(count, 1, 1), adjacent=adjacent)
 
 
-def free_registers(plan: Plan, global_size: tuple[int, ...], gpu: Gpu) -> Plan:
+def free_registers(item: Function, plan: Plan, global_size: tuple[int, ...], gpu: Gpu) -> Plan:
     """NVIDIA's compiler saves registers for threads that a small launch does not have, and so issues loads late."""
     group = GPU_GROUPLESS_THREADS if plan.groupless else math.prod(plan.local_size)
     if not group:
         return plan
     groups = math.ceil(math.prod(global_size) / math.prod(plan.items) / group / gpu.multiprocessors)
-    return replace(plan, resident_groups=groups) if groups * group <= FEW_THREADS and groups <= _FEW_GROUPS else plan
+    # The number is also a limit, and FEW_THREADS leave each only 64 registers: too few for a long kernel.
+    most = FEW_THREADS if len(list(item.instructions())) <= _SHORT_KERNEL else FEW_THREADS // 4
+    return replace(plan, resident_groups=groups) if groups * group <= most and groups <= _FEW_GROUPS else plan
 
 
 def _strides(item: Function) -> dict[Value, int | None]:

@@ -29,14 +29,14 @@ def _nvvm(build: Builder, name: str, *arguments: Value) -> Value:
     return build.call_named(f"llvm.nvvm.{name}", arguments[0].type, *arguments)
 
 
-def use_approximations(module: Module) -> None:
+def use_approximations(module: Module, relaxed_math: bool) -> None:
     """For the user's own code, before builtins are linked: clang marks each operation that may be inexact."""
     for function in module.functions:
         for instruction in function.instructions(Op.FDIV, Op.CALL):
             if "fpmath" not in instruction.metadata or instruction.type.scalar is not FLOAT:
                 continue
             if instruction.op is Op.FDIV and not _is_power_of_two(instruction.operands[1]):
-                _replace_by_lanes(instruction, "div.full", instruction.operands)
+                _replace_by_lanes(instruction, "div.approx.f" if relaxed_math else "div.full", instruction.operands)
             elif instruction.callee_name.startswith("_Z4sqrt") and not instruction.operands[-1].blocks:  # type: ignore[attr-defined]
                 _replace_by_lanes(instruction, "sqrt.approx.f", instruction.arguments)
 

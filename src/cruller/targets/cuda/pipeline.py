@@ -99,7 +99,7 @@ def _lower(source: ModuleSource, request: Request, gpu: Gpu) -> tuple[Module, Co
     if groupless and all(variant.global_size) and variant.flags & VariantFlag.DISJOINT:
         plan = coarsen(item, plan, tuple(variant.global_size), gpu)
     if all(variant.global_size):
-        plan = free_registers(plan, tuple(variant.global_size), gpu)
+        plan = free_registers(item, plan, tuple(variant.global_size), gpu)
     _give_plain_names(module)
     build_entry(item, request, plan)
     flags = CodeFlag.GROUPLESS * groupless | CodeFlag.PRINTS * prints | CodeFlag.OVERLAPS * plan.overlaps
@@ -114,7 +114,7 @@ def _link(source: ModuleSource, request: Request, gpu: Gpu) -> Function:
         variables.initializer_kernel(source) if name == INITIALIZER_KERNEL else source.module([name]).function(name)
     )
     module = kernel.module
-    instructions.use_approximations(module)
+    instructions.use_approximations(module, request.relaxed_math)
     instructions.gather_warps(module)
     wide = bool(request.variant.flags & VariantFlag.WIDE)
     link_builtins(module, Traits(True, True, 22, WARP_SIZE, request.relaxed_math, wide))
@@ -139,10 +139,10 @@ def _drop_line_tables(module: Module) -> None:
 
 def _optimize(item: Function, gpu: Gpu, variant: Variant) -> Function:
     size = _HOT_UNROLLING if variant.flags & VariantFlag.HOT else _USUAL_UNROLLING
-    if 0 < math.prod(variant.global_size) <= FEW_THREADS * gpu.multiprocessors:
-        size = _DEEP_UNROLLING
+    has_few_threads = 0 < math.prod(variant.global_size) <= FEW_THREADS * gpu.multiprocessors
     llvm.set_option(f"-unroll-threshold={size}")
-    llvm.set_option(f"-unroll-threshold-aggressive={size}")  # a quarter of this holds for partial unrolling
+    # With the option above set, this one governs only loops that stay loops, which may grow to a quarter of it.
+    llvm.set_option(f"-unroll-threshold-aggressive={_DEEP_UNROLLING if has_few_threads else size}")
     try:
         text = llvm.optimized_text(str(item.module), gpu.target_machine, ["always_inliner", "sroa", "O3"])
     finally:
