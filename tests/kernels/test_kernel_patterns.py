@@ -119,3 +119,13 @@ def test_an_output_larger_than_the_cache(run_each, shift):
     n = 3_200_005
     out = run_each(source, Guarded(np.full(n + shift, -1, i32)), i32(shift), i32(n), size=n + 251, local=256)
     assert_array_equal(out, np.r_[[-1] * shift, 3 * np.arange(n)])
+
+
+@pytest.mark.parametrize("shift", [0, 1])
+def test_a_transposed_output_larger_than_the_cache(run_each, shift):
+    source = """kernel void k(global int *out, int shift) {
+        int x = get_global_id(0), y = get_global_id(1);
+        out[x * 1792 + y + shift] = 2000 * y + x;
+    }"""
+    out = run_each(source, np.full(1792 * 1792 + 1, -1, i32), i32(shift), size=(1792, 1792), local=(16, 16))
+    assert_array_equal(np.roll(out, -shift), np.append(np.add.outer(np.arange(1792), 2000 * np.arange(1792)), -1))

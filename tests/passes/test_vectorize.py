@@ -20,9 +20,20 @@ from cruller.passes.vectorize.moves import Moves
 from cruller.targets.cpu.item import through_llvm
 
 SIDE, VARIABLES, TABLE = 8, 4, 64
-WORDS = np.r_[np.random.default_rng(0).integers(0, 8, TABLE), [0] * SIDE * SIDE].astype(np.uint32)
-TILES = [Tile(4), Tile(4, 2, 1), Tile(4, 1, 2), Tile(8, 1, 4), Tile(4, 2, 2)]
-X, Y = "%global_id.0", "%global_id.1"
+PLANE = 512  # words for each layout, after the table and the results
+WORDS = np.random.default_rng(0).integers(0, 8, 10 * PLANE, np.uint32)
+TILES = [Tile(4), Tile(4, 2, 1), Tile(4, 1, 2), Tile(8, 1, 4), Tile(4, 2, 2), Tile(4, 1, 8), Tile(16)]
+X, Y = "%local_id.0", "%local_id.1"
+# An item's own element in each plane: operations on x, then a factor for y.
+LAYOUTS = [
+    ([], 8),
+    (["mul -1", "add 7"], 8),
+    (["mul 8"], 1),
+    (["mul 3"], 24),
+    (["xor 5"], 8),
+    (["add 3", "urem 8"], 8),
+    (["add 1", "and 31"], 9),
+]
 
 
 class Graph:
@@ -31,6 +42,7 @@ class Graph:
         self.pick = self.random.choice
         # Each variable starts with some multiple of the ids, and may keep it through all that is added.
         self.strides = [self.pick([0, X, Y, Y]) for _ in range(VARIABLES)]
+        self.types = [self.pick(["i8", "i32", "i32", "i64"]) for _ in LAYOUTS]
 
     def emit(self, text):
         self.lines.append(f"%t{len(self.lines)} = {text}")
@@ -44,7 +56,28 @@ class Graph:
         value = self.emit(f"load i32, ptr %v{v}")
         return self.emit(f"sub i32 {value}, {self.strides[v]}")
 
+    def own_element(self):
+        """Its type and its address."""
+        plane, index = self.random.randrange(len(LAYOUTS)), X
+        (steps, factor), type = LAYOUTS[plane], self.types[plane]
+        for op, number in map(str.split, steps):
+            index = self.emit(f"{op} i32 {index}, {number}")
+        index = self.emit(f"add i32 {index}, {self.emit(f'mul i32 {Y}, {factor}')}")
+        address = self.emit(f"getelementptr {type}, ptr %words, i32 {index}")
+        return type, self.emit(f"getelementptr i32, ptr {address}, i64 {(plane + 1) * PLANE}")
+
+    def resized(self, value, old, new):
+        op = "bitcast" if old == new else "zext" if int(old[1:]) < int(new[1:]) else "trunc"
+        return self.emit(f"{op} {old} {value} to {new}")
+
     def value(self):
+        if self.random.random() < 0.15:
+            type, address = self.own_element()
+            return self.emit(f"and i32 {self.resized(self.emit(f'load {type}, ptr {address}'), type, 'i32')}, 7")
+        if self.random.random() < 0.1:
+            return self.emit(
+                f"{self.pick(['udiv', 'srem'])} i32 {self.value()}, {self.emit(f'or i32 {self.value()}, 2')}"
+            )
         start = self.pick([X, X, Y, None, None, self.random.randrange(9)])
         return self.look_up(self.without_stride(self.random.randrange(VARIABLES)) if start is None else start)
 
@@ -53,6 +86,9 @@ class Graph:
         for v in self.random.sample(range(VARIABLES), self.pick([0, 1, 2])):
             old = self.pick([self.strides[v], self.emit(f"load i32, ptr %v{v}")])
             self.lines.append(f"store i32 {self.emit(f'add i32 {old}, {self.pick([1, self.value()])}')}, ptr %v{v}")
+        if self.pick([False, True]):
+            type, address = self.own_element()
+            self.lines.append(f"store {type} {self.resized(self.value(), 'i32', type)}, ptr {address}")
         test = self.emit(f"icmp {self.pick(['ult', 'ult', 'eq'])} i32 {self.value()}, {self.pick([4, self.value()])}")
         target = self.pick([self.random.randint(number + 1, count)] * 3 + [self.random.randint(0, number)])
         if target <= number:
@@ -75,11 +111,12 @@ class Graph:
         place = self.emit(f"add i32 {self.emit(f'mul i32 {Y}, {SIDE}')}, {self.emit(f'add i32 {X}, {TABLE}')}")
         self.lines.append(f"store i32 {total}, ptr {self.emit(f'getelementptr i32, ptr %words, i32 {place}')}")
         body = "\n".join([*self.lines, "br label %end", "end:", "ret void"])
-        module = parse_module(f"define void @region(ptr %words, i32 {X}, i32 {Y}) {{\n{body}\n}}")
+        text = f"define void @region(ptr %words, i32 {X}, i32 {Y}) {{\n{body}\n}}"
+        module = parse_module(text.replace("%words", self.pick(["%argument.0", "%area.0"])))
         return through_llvm([module.function("region")], ["sroa"])[0]
 
 
-def results(region, tile):
+def results(region, tile, has_masks=True):
     """Of all items; with no tile, one at a time."""
     function = region.module.declare("f", VOID, [POINTER])
     build, (words,) = Builder(function.add_block()), function.arguments
@@ -88,17 +125,18 @@ def results(region, tile):
     Builder(entry).branch(build.block)
     with build.loop(first, side, tile.rows if tile else 1) as y, build.loop(first, side, tile.span if tile else 1) as x:
         if tile:
-            vectorize(Moves(build, 4, 4, False), analyse(region, (0, 1, 2), tile), tile, [words, x, y], None)
+            moves = Moves(build, 1, 4, False) if has_masks else Moves(build, 4, 16, True)
+            vectorize(moves, analyse(region, (0, 1, 2), tile), tile, [words, x, y], side if tile.span > SIDE else None)
         else:
             build.call(region, words, x, y)
     build.ret()
-    found = run_natively(region.module, WORDS)[TABLE:].tolist()
+    found = run_natively(region.module, WORDS).tolist()
     region.module.remove(function)
     return found
 
 
-@pytest.mark.parametrize("first", [0, *(pytest.param(first, marks=pytest.mark.long) for first in range(50, 2000, 50))])
+@pytest.mark.parametrize("first", [0, *(pytest.param(first, marks=pytest.mark.long) for first in range(40, 2000, 40))])
 def test_a_tile_gives_what_its_items_give(first):
-    for seed in range(first, first + 50):
+    for seed in range(first, first + 40):
         region = Graph(seed).region()
-        assert results(region, TILES[seed % len(TILES)]) == results(region, None), seed
+        assert results(region, TILES[seed % len(TILES)], has_masks=seed % 2) == results(region, None), seed
