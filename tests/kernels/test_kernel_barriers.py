@@ -251,3 +251,20 @@ def test_a_tree_reduction_after_a_grid_stride_loop(run_each, size):
     arguments = np.zeros(3, i32), Guarded(values), Local(4 * size), np.uint32(5003)
     out = run_each(PREFIX + source, *arguments, size=3 * size, local=size)
     assert_array_equal(out, np.bincount(np.arange(5003) // size % 3, values))
+
+
+@pytest.mark.cpu_only  # undefined, but common, and GPUs forgive it
+def test_items_that_leave_before_a_barrier(run_each):
+    source = """kernel void k(global int *data, int n) {
+        IDS;
+        local int slot[32];
+        for (int i = gid; i < n; i += get_global_size(0)) {
+            slot[id] = data[i];
+            SYNC;
+            data[i] = slot[id & ~1] + i;
+            SYNC;
+        }
+    }"""
+    for n in (19, 151):
+        out = run_each(PREFIX + source, Guarded(np.arange(n, dtype=i32)), i32(n), size=64, local=32)
+        assert_array_equal(out, np.arange(n) + (np.arange(n) & ~1))
