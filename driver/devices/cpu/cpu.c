@@ -95,7 +95,7 @@ static void assist(Command *awaited) {
         else if (!deadline)
             deadline = now() + pool_spin_time();
         else if (now() >= deadline || pool_is_full())
-            return;
+            return teams_call_reserve();
     }
 }
 

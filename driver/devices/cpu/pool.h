@@ -59,6 +59,8 @@ void team_lead(Job *job);
 /* These return whether there was a seat to take. The second is for a thread that waits for a command. */
 bool team_help(unsigned worker);
 bool team_help_towards(const Command *awaited);
+/* For a waiting thread that goes to sleep: the seats that were kept for it go to the reserve. */
+void teams_call_reserve(void);
 
 /* In cpu.c. */
 

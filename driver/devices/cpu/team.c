@@ -10,6 +10,7 @@
 enum {
     TEAM_COUNT = 8, /* further jobs at one time run on their leaders alone */
     NEAR_SEATS = 8,
+    LEAST_CHUNKS = 64, /* of a seat's run, unless the estimate says that they would be too short */
     WAKES_EACH = 2,
     /* Nanoseconds. */
     SEAT_TIME = 100, /* what joining and leaving cost, one thread after another */
@@ -44,6 +45,7 @@ typedef struct {
     uint64_t first_unit;
     uint64_t slice_units;
     uint64_t first_chunk;
+    uint64_t largest_chunk; /* a run of cheap units says nothing of the next, and a chunk cannot be stolen from */
     OWN_CACHE_LINE atomic_uint state;
     atomic_uint next_to_wake;
     _Atomic uint64_t busy;
@@ -100,10 +102,18 @@ static void wake_others(Team *team) {
     }
 }
 
+static void offer_kept_seat(Team *team) {
+    if (team->seat_count && team->first_worker == RESERVE && !team->seats[0].is_taken) pool_wake(RESERVE);
+}
+
+void teams_call_reserve(void) {
+    for (Team *team = teams; team < teams + TEAM_COUNT; team++) offer_kept_seat(team);
+}
+
 static void call_reserve(Team *team, Lead *lead, uint64_t time) {
     if (time < lead->reserve_time) return;
     lead->reserve_time = UINT64_MAX;
-    if (team->first_worker == RESERVE && !team->seats[0].is_taken) pool_wake(RESERVE);
+    offer_kept_seat(team);
 }
 
 static void supervise(Team *team, Lead *lead, uint64_t time, uint64_t busy, uint64_t units) {
@@ -132,7 +142,7 @@ static void take_part(Team *team, unsigned seat, Lead *lead) {
         job->run(job, first, end);
         time = now();
         uint64_t size = span.end - span.first;
-        chunk = MIN(size * CHUNK_TIME / (time - before + 1) + 1, 4 * MAX(size, chunk / 4));
+        chunk = MIN(size * CHUNK_TIME / (time - before + 1) + 1, MIN(4 * MAX(size, chunk / 4), team->largest_chunk));
         if (lead) supervise(team, lead, time, time - before, end - first);
     }
     atomic_fetch_add_explicit(&team->busy, time - start, memory_order_relaxed);
@@ -186,6 +196,7 @@ static unsigned form(Team *team, Job *job, uint64_t first_unit, unsigned count) 
     team->first_unit = first_unit;
     team->slice_units = slice_units;
     team->first_chunk = slices * CHUNK_TIME / MAX(job->estimate, 1ul) + 1;
+    team->largest_chunk = MAX(team->first_chunk, slices / count / LEAST_CHUNKS);
     for (unsigned seat = 0; seat < count; seat++) {
         Span span = {slices * seat / count, slices * (seat + 1) / count};
         atomic_store_explicit(&team->seats[seat].span, span, memory_order_relaxed);
