@@ -109,3 +109,9 @@ def test_a_failed_compile_keeps_the_old_output(cruller, tmp_path):
     assert "No such file" in cruller("compile", "missing.cl", status=1)
     assert "z80" in cruller("compile", "bad.cl", "--target", "z80", status=1)
     assert (tmp_path / "bad.bin").read_text() == "old"
+
+
+def test_half_arithmetic_stays_in_vectors(cruller, tmp_path):
+    (tmp_path / "h.cl").write_text("kernel void k(global half *p) { p += get_global_id(0); *p = *p * *p + *p; }")
+    assembly = cruller("compile", "h.cl", "--emit", "asm", "--target", "x86_64 avx avx2 fma f16c")
+    assert "vcvtps2ph" in assembly and "__trunc" not in assembly

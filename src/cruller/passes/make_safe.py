@@ -14,7 +14,7 @@ from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, Aggregate, Integer, Undefined, integer, map_leaves, zero
 from cruller.ir.intrinsics import call_intrinsic
 from cruller.ir.ops import DIVISIONS, FAST_MATH_FLAGS, Op
-from cruller.ir.types import I8, I64, VOID, bit_width
+from cruller.ir.types import HALF, I8, I64, VOID, bit_width
 from cruller.ir.values import Instruction, Module, Value
 from cruller.passes.editing import calls_of
 
@@ -95,8 +95,9 @@ def remove_unset_fills(module: Module) -> None:
         byte.replace_with(zero(I8))
 
 
-def fuse_multiply_adds(module: Module, has_fma: bool) -> None:
+def fuse_multiply_adds(module: Module, has_fma: bool, halves_too: bool = True) -> None:
     """Decides each `a * b + c` once, so that all variants of a kernel round alike."""
     for call in calls_of(module, "llvm.fmuladd."):
         build, (a, b, c) = Builder.before(call), call.arguments
-        call.replace_with(build.intrinsic("fma", a, b, c) if has_fma else build.add(build.mul(a, b), c))
+        fused = has_fma and (halves_too or call.type.scalar is not HALF)
+        call.replace_with(build.intrinsic("fma", a, b, c) if fused else build.add(build.mul(a, b), c))
