@@ -2,7 +2,9 @@
 
 from enum import Enum
 from functools import cached_property
+from itertools import pairwise
 
+from cruller.analysis.patterns import guess_pattern
 from cruller.analysis.shapes import UNIFORM, Shape, Shapes, is_plain, join
 from cruller.ir.constants import Integer
 from cruller.ir.ops import Op
@@ -10,6 +12,7 @@ from cruller.ir.types import IntType, NumberType, PointerType
 from cruller.ir.values import Argument, Instruction, Value
 
 MOST_FIELDS = 8  # of records that are read in whole vectors
+_MOST_VECTORS = 3  # that a pattern spans, for each field
 
 
 class Access(Enum):
@@ -20,6 +23,7 @@ class Access(Enum):
     EXCHANGED = "contiguous, with lanes exchanged"
     LIKELY_CONTIGUOUS = "contiguous where a test finds it so, else gathered"
     LIKELY_UNIFORM = "one address where a test finds it so, else gathered"
+    LIKELY_NEAR = "in whole vectors and shuffled where a test allows it, else gathered"
     GATHERED = "gathered"
     ONE_BY_ONE = "one item at a time"
 
@@ -93,8 +97,9 @@ def indexed(address: Value) -> tuple[Value, Value, int, int] | None:
 class Accesses:
     """`aligned` has the arguments whose value in lane 0 is a multiple of the vector's width."""
 
-    def __init__(self, shapes: Shapes, inputs: dict[Argument, Shape], aligned: frozenset[Value] = frozenset()) -> None:
-        self.shapes, self._inputs, self._aligned = shapes, inputs, aligned
+    def __init__(self, shapes: Shapes, inputs: dict[Argument, Shape], width: int, aligned: frozenset[Value]) -> None:
+        self.shapes, self.width, self._inputs, self._aligned = shapes, width, inputs, aligned
+        self._patterns: dict[Instruction, list[int] | None] = {}
 
     @cached_property
     def likely(self) -> Shapes:
@@ -117,7 +122,23 @@ class Accesses:
         stride = self.likely[access.address][0]
         if stride == 0 and access.op is Op.LOAD:
             return Access.LIKELY_UNIFORM
-        return Access.LIKELY_CONTIGUOUS if stride == type.size and lanes <= MOST_FIELDS else Access.GATHERED
+        if stride == type.size and lanes <= MOST_FIELDS:
+            return Access.LIKELY_CONTIGUOUS
+        return Access.LIKELY_NEAR if self.pattern(access) else Access.GATHERED
+
+    def pattern(self, access: Instruction) -> list[int] | None:
+        """Each lane's likely distance from lane 0, in bytes, if all lie within a few vectors, as in a butterfly."""
+        if access not in self._patterns:
+            parts, type, self._patterns[access] = indexed(access.address), access.accessed_type, None
+            guess = parts and self.shapes[parts[0]][0] == 0 and guess_pattern(parts[1], self.shapes, self.width)
+            if parts and guess:
+                distances, whole = [each * parts[2] for each in guess], type.lanes * type.scalar.size
+                gaps = [b - a for a, b in pairwise(sorted(distances))]
+                is_apart = all(gap >= whole or (not gap and access.op is Op.LOAD) for gap in gaps)
+                is_near = sum(gaps) < _MOST_VECTORS * whole * self.width and type.lanes <= MOST_FIELDS
+                if is_apart and is_near and not any(gap % type.scalar.size for gap in gaps):
+                    self._patterns[access] = distances
+        return self._patterns[access]
 
     def runs_down(self, access: Instruction, rows: int) -> bool:
         """Whether a gathered access is contiguous from row to row, as in a transposition."""

@@ -11,6 +11,12 @@ from cruller.ir.values import Instruction
 
 _PAIRS = (("eq", "ne"), ("slt", "sge"), ("sle", "sgt"), ("ult", "uge"), ("ule", "ugt"))
 OPPOSITE = dict(_PAIRS) | {second: first for first, second in _PAIRS}
+
+
+def _quotient(x: int, by: int) -> int:
+    return abs(x) // abs(by or 1) * (-1 if (x < 0) != (by < 0) else 1)
+
+
 _Rule = Callable[..., int]
 _COMPARISONS: dict[str, _Rule] = {"lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge}
 _ORDERED: dict[str, _Rule] = _COMPARISONS | {"min": min, "max": max}
@@ -23,6 +29,8 @@ _ON_UNSIGNED: dict[str, _Rule] = {
     "xor": operator.xor,
     "shl": lambda x, by: x << (by & 63),
     "lshr": operator.rshift,
+    "udiv": lambda x, by: x // (by or 1),
+    "urem": lambda x, by: x % (by or 1),
     "eq": operator.eq,
     "ne": operator.ne,
     "select": lambda condition, first, second: first if condition else second,
@@ -31,6 +39,8 @@ _ON_UNSIGNED: dict[str, _Rule] = {
 }
 _ON_SIGNED: dict[str, _Rule] = {
     "sext": int,
+    "sdiv": lambda x, by: _quotient(x, by),
+    "srem": lambda x, by: x - _quotient(x, by) * by,
     "ashr": lambda x, by: x >> (by & 63),
     **{f"s{name}": rule for name, rule in _ORDERED.items()},
 }

@@ -97,7 +97,7 @@ class _Speculator:
         return _Fact([value.value] * len(_SAMPLES), {}) if isinstance(value, Integer) else self.facts[value]
 
     def visit(self, instruction: Instruction) -> None:
-        name = operation_name(instruction) or (instruction.op if instruction.op in DIVISIONS else "")
+        name = operation_name(instruction)
         operands = instruction.arguments if instruction.op is Op.CALL else instruction.operands
         if not name or not all(each in self.facts or isinstance(each, Integer) for each in operands):
             return

@@ -20,6 +20,7 @@ from cruller.analysis.structure import Structure
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder, split_block
 from cruller.ir.constants import integer
+from cruller.ir.metadata import Metadata
 from cruller.ir.ops import DIVISIONS, Op
 from cruller.ir.types import I32, I64, POINTER, PointerType, Type
 from cruller.ir.values import Argument, Block, Function, Instruction, Value
@@ -28,6 +29,8 @@ from cruller.passes.editing import calls_of, copy_blocks, demote, empty_twin, is
 from cruller.passes.lower_odd_accesses import padded
 
 NEXT = "keep.next"
+_RESTORED = "cruller.restored"
+_MOST_TIED = 12
 _MOST_RECOMPUTED = 24  # instructions for one value
 
 
@@ -61,6 +64,20 @@ def split_barriers(item: Function, areas: Areas, order: tuple[int, ...], sub_gro
     return _Splitter(item, areas, order, barriers).split() if barriers else Regions([Region(item, [1])])
 
 
+def remove_idle_saves(region: Function) -> None:
+    """Once stack slots are gone: an item need not save what it has restored from the same place."""
+    for store in region.instructions(Op.STORE):
+        value, address = store.operands
+        if not (isinstance(value, Instruction) and value.op is Op.LOAD and isinstance(address, Instruction)):
+            continue
+        if (
+            _RESTORED in value.metadata
+            and isinstance(value.address, Instruction)
+            and value.address.operands == address.operands
+        ):
+            store.erase()
+
+
 class _Splitter:
     def __init__(self, item: Function, areas: Areas, order: tuple[int, ...], barriers: list[Instruction]) -> None:
         self.item, self.areas, self.order = item, areas, order
@@ -79,6 +96,11 @@ class _Splitter:
         self.result = Regions([], items_may_part=may_part)
         self.waits_for = areas.per_item(4) if may_part else None
         self.live = live_into(item, self.starts)
+        self.crossed: dict[Value, set[Block]] = {}
+        for start, values in self.live.items():
+            for value in values:
+                self.crossed.setdefault(value, set()).add(start)
+        self.tenancies: dict[object, set[Block]] = {}  # the barriers at which an area is in use
         self.costs = self._recomputing_costs(structure)
         self.homes: dict[Instruction, str | Area | tuple[Area, Area]] = {}
 
@@ -177,13 +199,27 @@ class _Splitter:
             across, down = VARYING if self.keeps_all_apart else self.shapes[value]
             size, alignment = value.type.size, max(value.type.alignment // 16, 1)
             if across is None:
-                self.homes[value] = self.areas.per_item(size, alignment)
+                self.homes[value] = self._shared_area(value) or self.areas.per_item(size, alignment)
+                self.tenancies.setdefault(self.homes[value], set()).update(self.crossed[value])
             elif down is None:
                 self.homes[value] = self.areas.per_item(size, alignment), self.areas.per_item(size, alignment)
             else:
                 self.homes[value] = name = str(len(self.homes))
                 self.result.kept[name] = value.type
         return self.homes[value]
+
+    def _shared_area(self, value: Instruction) -> Area | None:
+        """That of a value which phis tie to this one: then a loop's accumulator need not be copied at each barrier."""
+        seen, pending = {value}, [value]
+        while pending and len(seen) < _MOST_TIED:
+            other = pending.pop()
+            home = self.homes.get(other)
+            if isinstance(home, Area) and self.tenancies[home].isdisjoint(self.crossed[value]):
+                return home
+            tied = [user for user in other.users if user.op is Op.PHI] + other.operands * (other.op is Op.PHI)
+            pending += (fresh := [each for each in tied if isinstance(each, Instruction) and each not in seen])
+            seen.update(fresh)
+        return None
 
     def _restore(self, build: Builder, value: Instruction) -> Value:
         home, function = self._home(value), build.function
@@ -225,7 +261,9 @@ def _element(build: Builder, area: Area, index: str, type: Type) -> Value:
 
 def _load(build: Builder, area: Area, index: str, type: Type) -> Value:
     stored = padded(type)
-    return build.cast(Op.TRUNC, build.load(stored, _element(build, area, index, stored)), type)
+    load = build.load(stored, _element(build, area, index, stored))
+    load.metadata = {_RESTORED: Metadata.of("!{}")}
+    return build.cast(Op.TRUNC, load, type)
 
 
 def _store(build: Builder, area: Area, index: str, value: Value) -> None:

@@ -35,7 +35,7 @@ def analyse(region: Function, order: tuple[int, ...], tile: Tile, row_length: in
     }
     inputs |= {argument: own[argument.name] for argument in inputs if argument.name in own}
     aligned = frozenset[Value](argument for argument in inputs if argument.name == f"local_id.{order[0]}")
-    return Accesses(Shapes(Structure(region), inputs), inputs, aligned)
+    return Accesses(Shapes(Structure(region), inputs), inputs, tile.width, aligned)
 
 
 def vectorize(moves: Moves, accesses: Accesses, tile: Tile, first: Sequence[Value | None], count: Value | None) -> None:

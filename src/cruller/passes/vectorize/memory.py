@@ -6,14 +6,14 @@ from itertools import groupby
 
 from cruller.analysis.accesses import Access, Accesses, indexed
 from cruller.analysis.shapes import VARYING, Shape, dependence
-from cruller.ir.constants import TRUE, Integer, integer, zero
+from cruller.ir.constants import FALSE, TRUE, Aggregate, Integer, integer, zero
 from cruller.ir.ops import Op
-from cruller.ir.types import I8, I32, I64, LOCAL, array_type, int_type, pointer_type, vector_type
+from cruller.ir.types import I8, I32, I64, LOCAL, Type, array_type, int_type, pointer_type, vector_type
 from cruller.ir.values import Argument, Instruction, Value, Variable
 from cruller.passes.cache_hints import LINE, STREAMED
 from cruller.passes.scalarize import take_apart
 from cruller.passes.vectorize.bundles import Bundle, Bundles, is_all, numbers
-from cruller.passes.vectorize.masks import Mask, all_of, any_of, bits, either, mask_shape
+from cruller.passes.vectorize.masks import Mask, all_of, any_of, bits, either, mask_shape, negated
 from cruller.passes.vectorize.moves import Moves, branches
 from cruller.passes.vectorize.shuffles import permute, records_of, spill, transpose
 
@@ -85,23 +85,23 @@ class Memory:
         if kind is Access.GATHERED:
             return self._gather(load, row, column, on)
 
-        def in_order(start: Value, stride: int) -> list[Value]:
-            if stride == 1:
+        def in_order(start: Value) -> list[Value]:
+            start, starts = self._from_lowest(start, distances, element)
+            if count == 1 and starts == list(range(self.width)):
                 moves, start = self._in_arena(self.moves, load, start, on)
                 return [moves.load(type, start, on)]
-            return self.moves.load_records(element, count, stride, start, on)
+            return self.moves.load_records(element, count, starts, start, on)
 
-        address = self.bundles[load.address]
+        address, distances = self.bundles[load.address], self._distances(load, kind)
         if address.shape[0] is not None:
-            return in_order(self.bundles.first(address, row, column), address.shape[0] // element.size)
-        stride = load.type.size if kind is Access.LIKELY_CONTIGUOUS else 0
-        start, holds = self._test(load, stride, row, column, on)
+            return in_order(self.bundles.first(address, row, column))
+        start, holds = self._test(load, distances, row, column, on)
         slots = [build.alloca(type) for _ in range(count)]
         for as_hoped in branches(build, holds):
             if not as_hoped:
                 fields = self._gather(load, row, column, on)
-            elif stride:
-                fields = in_order(start, stride // element.size)
+            elif any(distances):
+                fields = in_order(start)
             else:
                 fields = [
                     build.splat(each, self.width)
@@ -163,15 +163,16 @@ class Memory:
     def _store_vector(
         self, moves: Moves, store: Instruction, values: list[Value], row: int, column: int, on: Value
     ) -> None:
-        build, size, address = self.build, values[0].type.scalar.size, self.bundles[store.address]
+        build, address = self.build, self.bundles[store.address]
         kind = self.accesses.kind(store)
 
-        def in_order(start: Value, stride: int) -> None:
-            if stride == size:
+        def in_order(start: Value) -> None:
+            start, starts = self._from_lowest(start, self._distances(store, kind), values[0].type.scalar)
+            if len(values) == 1 and starts == list(range(self.width)):
                 way, start = self._in_arena(moves, store, start, on)
                 way.store(values[0], start, on)
             else:
-                moves.store_records(values, stride // size, start, on)
+                moves.store_records(values, starts, start, on)
 
         if kind in (Access.REVERSED, Access.EXCHANGED):
             start, lanes = self._window(store, kind, row, column)
@@ -180,12 +181,12 @@ class Memory:
         elif kind is Access.GATHERED:
             self._scatter(store, values, row, column, on)
         elif address.shape[0] is not None:
-            in_order(self.bundles.first(address, row, column), address.shape[0])
+            in_order(self.bundles.first(address, row, column))
         else:
-            start, holds = self._test(store, store.accessed_type.size, row, column, on)
+            start, holds = self._test(store, self._distances(store, kind), row, column, on)
             for as_hoped in branches(build, holds):
                 if as_hoped:
-                    in_order(start, store.accessed_type.size)
+                    in_order(start)
                 else:
                     self._scatter(store, values, row, column, on)
 
@@ -234,25 +235,38 @@ class Memory:
         left, right = (self._first_index(operand, row, column) for operand in index.operands)
         return self.build.binary(index.op, left, right)
 
-    def _test(self, access: Instruction, stride: int, row: int, column: int, on: Value) -> tuple[Value, Value]:
-        """Lane 0's address, and whether the lanes that are on follow it at this stride."""
+    def _distances(self, access: Instruction, kind: Access) -> list[int]:
+        """How many bytes from lane 0's address each lane's is, or is hoped to be."""
+        if kind is Access.LIKELY_NEAR:
+            return self.accesses.pattern(access) or []
+        stride = self.bundles[access.address].shape[0]
+        stride = access.accessed_type.size * (kind is Access.LIKELY_CONTIGUOUS) if stride is None else stride
+        return [lane * stride for lane in range(self.width)]
+
+    def _from_lowest(self, first: Value, distances: list[int], element: Type) -> tuple[Value, list[int]]:
+        lowest = min(distances)
+        return self.build.offset(first, lowest), [(each - lowest) // element.size for each in distances]
+
+    def _test(self, access: Instruction, distances: list[int], row: int, column: int, on: Value) -> tuple[Value, Value]:
+        """Lane 0's address, and whether the lanes that are on lie at these distances from it."""
         build = self.build
         base, indices, unit = self.indexed(access, row, column)
-        if unit and stride % unit:
+        if unit and any(distance % unit for distance in distances):
             base = indices = self._at(base, indices, unit)
             unit = 0
+        if isinstance(indices, Aggregate):
+            known = [each.signed for each in indices.operands if isinstance(each, Integer)]
+            holds = [(each - known[0]) * unit for each in known] == distances
+            return self._at(base, indices.operands[0], unit), TRUE if holds else FALSE
         indices = build.freeze(indices)
         first = build.extract(indices, 0)
         if unit:
-            hoped = build.add(
-                build.splat(first, self.width), numbers(I32, [at * stride // unit for at in range(self.width)])
-            )
+            hoped = build.add(build.splat(first, self.width), numbers(I32, [each // unit for each in distances]))
         else:
-            hoped = build.gep(I8, first, numbers(I64, [at * stride for at in range(self.width)]))
+            hoped = build.gep(I8, first, numbers(I64, distances))
         agrees = build.compare("eq", indices, hoped)
-        return self._at(base, first, unit), all_of(
-            build, agrees if is_all(on, 1) else either(build, agrees, build.not_(on))
-        )
+        holds_for_all = all_of(build, agrees if is_all(on, 1) else either(build, agrees, negated(build, on)))
+        return self._at(base, first, unit), holds_for_all
 
     def _lane_addresses(self, access: Instruction, row: int, column: int, on: Value) -> Callable[[int], Value]:
         build, address = self.build, self.bundles[access.address]

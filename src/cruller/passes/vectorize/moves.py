@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from cruller.ir.builder import Builder, type_suffix
-from cruller.ir.constants import Aggregate, constant, integer, zero
+from cruller.ir.constants import FALSE, TRUE, Aggregate, constant, zero
 from cruller.ir.metadata import Metadata
-from cruller.ir.types import I1, VOID, FloatType, Type, VectorType, vector_type
+from cruller.ir.types import VOID, FloatType, Type, VectorType, vector_type
 from cruller.ir.values import Value
 from cruller.passes.cache_hints import LINE, STREAMED
 from cruller.passes.vectorize.bundles import is_all
@@ -77,36 +78,50 @@ class Moves:
         call.argument_attributes = (*[()] * at, ("align 1",))
         return call
 
-    def load_records(self, element: Type, count: int, stride: int, address: Value, on: Value) -> list[Value]:
-        """The first `count` fields of records of `stride` elements, one record for each lane."""
-        width = on.type.lanes
-        type, chunks = vector_type(element, width), []
-        for start in range(0, stride * width, width):
+    def load_records(self, element: Type, count: int, starts: Sequence[int], address: Value, on: Value) -> list[Value]:
+        """`count` fields for each lane, from where its record starts, in elements after the address."""
+        width, users, chunks = on.type.lanes, _users(starts, count), []
+        type, end = vector_type(element, width), max(users) + 1
+        for start in range(0, end, width):
             # What lies between two records that are read is there to be read.
-            is_inner = is_all(on, 1) and start + width <= stride * (width - 1) + count
-            chunk_on = on if is_inner else self._chunk_mask(on, start, count, stride)
+            chunk_on = on if is_all(on, 1) and start + width <= end else self._chunk_mask(on, start, users)
             chunks.append(self.load(type, self.build.offset(address, start * element.size), chunk_on))
-        return [pick(self.build, chunks, range(field, stride * width, stride)) for field in range(count)]
+        return [pick(self.build, chunks, [start + field for start in starts]) for field in range(count)]
 
-    def store_records(self, fields: Sequence[Value], stride: int, address: Value, on: Value) -> None:
-        width, size = on.type.lanes, fields[0].type.scalar.size
-        for start in range(0, stride * width, width):
-            places = [divmod(at, stride) for at in range(start, start + width)]
-            indices = [field * width + lane if field < len(fields) else None for lane, field in places]
+    def store_records(self, fields: Sequence[Value], starts: Sequence[int], address: Value, on: Value) -> None:
+        width, size, users = on.type.lanes, fields[0].type.scalar.size, _users(starts, len(fields))
+        for start in range(0, max(users) + 1, width):
+            lanes = [users[at][0] if at in users else None for at in range(start, start + width)]
+            indices = [None if n is None else (start + at - starts[n]) * width + n for at, n in enumerate(lanes)]
             if any(index is not None for index in indices):
-                chunk_on = self._chunk_mask(on, start, len(fields), stride)
-                self.store(pick(self.build, fields, indices), self.build.offset(address, start * size), chunk_on)
+                place = self.build.offset(address, start * size)
+                self.store(pick(self.build, fields, indices), place, self._chunk_mask(on, start, users))
 
-    def _chunk_mask(self, on: Value, start: int, count: int, stride: int) -> Value:
+    def _chunk_mask(self, on: Value, start: int, users: dict[int, list[int]]) -> Value:
+        """An element is needed if any lane is on that uses it."""
         width = on.type.lanes
-        lanes = [at // stride if at % stride < count else width for at in range(start, start + width)]
-        if is_all(on, 1):
-            return Aggregate(on.type, [integer(I1, int(lane < width)) for lane in lanes])
-        return self.build.shuffle(on, zero(on.type), lanes)
+        lanes = [users.get(at, [width]) for at in range(start, start + width)]
+        if isinstance(on, Aggregate):
+            flags = [*on.operands, FALSE]
+            return Aggregate(on.type, [TRUE if any(flags[n] is TRUE for n in each) else FALSE for each in lanes])
+        layers = ([each[min(depth, len(each) - 1)] for each in lanes] for depth in range(max(map(len, lanes))))
+        return reduce(self.build.or_, [self.build.shuffle(on, zero(on.type), layer) for layer in layers])
+
+
+def _users(starts: Sequence[int], count: int) -> dict[int, list[int]]:
+    """For each element, the lanes whose records hold it."""
+    users: dict[int, list[int]] = {}
+    for lane, start in enumerate(starts):
+        for at in range(start, start + count):
+            users.setdefault(at, []).append(lane)
+    return users
 
 
 def branches(build: Builder, condition: Value) -> Iterator[bool]:
     """Builds the two sides of a test, whose first is the likely one: the body of a loop over this fills each."""
+    if condition.is_constant:
+        yield condition is TRUE
+        return
     sides, after = [build.function.add_block() for _ in range(2)], build.function.add_block()
     build.branch_if(condition, *sides).metadata = {"prof": LIKELY}
     for side in sides:

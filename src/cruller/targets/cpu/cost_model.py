@@ -8,9 +8,10 @@ from cruller.analysis.accesses import Access, Accesses, indexed
 from cruller.analysis.calls import is_elementwise
 from cruller.analysis.loops import Loop
 from cruller.analysis.shapes import Shape, dependence, is_plain
-from cruller.ir.ops import ACCESSES, DIVISIONS, FLOAT_BINARY, Op
+from cruller.ir.ops import ACCESSES, ATOMICS, DIVISIONS, FLOAT_BINARY, Op
 from cruller.ir.types import GLOBAL, I1, FloatType, PointerType, pointer_type
 from cruller.ir.values import Block, Instruction, Value
+from cruller.passes.lower_unshared import is_unshared
 from cruller.passes.peel_in_step import ends_by_id
 from cruller.passes.vectorize.bundles import Tile
 from cruller.passes.vectorize.lane_by_lane import can_combine
@@ -57,6 +58,9 @@ class CostModel:
         self.has_short_rows = False
         self.has_votes = any(map(is_vote, self.shapes.structure.function.instructions(Op.CALL)))
         self.collides = False  # lanes follow runs of memory that share sets of the cache
+        # In a tile of whole rows local ids are constants, and so are the masks and indices that come from them.
+        ids = [each for each in self.shapes.structure.function.arguments if each.name.startswith("local_id")]
+        self.folded_share = 0.5 if any(self.shapes[user][0] is None for each in ids for user in each.users) else 0.8
         self.transposed = 0  # accesses that are gathered unless a tile has several rows
         self.counts: Counter[Kind] = Counter()
         self.stretches = [self._measure(loop, own) for loop, own in blocks.items()]
@@ -67,9 +71,10 @@ class CostModel:
     def time(self, tile: Tile, ids_are_known: bool = False) -> float:
         total, parts = 0.0, tile.columns * tile.rows
         for stretch in self.stretches:
-            busy = _total(stretch.cycles, tile) * (0.7 if ids_are_known else 1) + _OVERHEAD
+            busy = _total(stretch.cycles, tile) * (self.folded_share if ids_are_known else 1) + _OVERHEAD
             live = _total(stretch.registers, tile)
-            spilled = max(0.0, live - self.processor.registers + 3)
+            # Outside loops LLVM can finish one part before it starts the next.
+            spilled = max(0.0, live - self.processor.registers + 3) * (1 if stretch.frequency > 1 else 0.25)
             busy += spilled * (0.8 + 0.8 * busy / (live + 1))
             if stretch.diverges and self.processor.has_avx512:
                 busy += 3 * max(0, parts - _MOST_MASKED_PARTS)
@@ -154,7 +159,9 @@ class CostModel:
         if kind is Access.UNIFORM:
             return (False, each_row), 0.4 * value.type.lanes, 5
         if kind is Access.ONE_BY_ONE:
-            return (True, True), 25 if can_combine(access, shape[0]) else 1.2 * self.width, 20
+            # Lanes that exchange at one address fail each other's attempts.
+            count = 1 if can_combine(access, shape[0]) else self.width * (2 if loop and access.op is Op.CMPXCHG else 1)
+            return (True, True), 4 + count * _scalar_cycles(access), 20
         if kind is Access.GATHERED and self.accesses.runs_down(access, 4):
             self.transposed += 1
             return (True, True), 3 * registers, 12
@@ -171,7 +178,7 @@ class CostModel:
             place = (access.block, *parts[:3])
             each_row = not any((*place, parts[3] + step) in self.loaded for step in (down, -down))
             self.loaded.add((*place, parts[3]))
-        cycles = {Access.CONTIGUOUS: 0.6, Access.RECORDS: 2.5}.get(kind, 2) * registers
+        cycles = {Access.CONTIGUOUS: 0.6, Access.RECORDS: 2.5, Access.LIKELY_NEAR: 4}.get(kind, 2) * registers
         return (True, each_row), cycles, 7
 
     def _pressure(self, instructions: list[Instruction], loop: Loop | None) -> Counter[Kind]:
@@ -223,10 +230,16 @@ def _is_slow(instruction: Instruction) -> bool:
 
 def _scalar_cycles(instruction: Instruction) -> float:
     if instruction.op in ACCESSES:
-        return 0.4 + 0.1 * (instruction.accessed_type.lanes - 1) if is_plain(instruction) else 1.5
+        return (
+            0.4 + 0.1 * (instruction.accessed_type.lanes - 1) if is_plain(instruction) else _careful_cycles(instruction)
+        )
     if instruction.op is Op.CALL and not is_elementwise(instruction):
         return 0 if is_vote(instruction) else 20
     return 0 if instruction.op in _FREE else 4 if _is_slow(instruction) else 0.3
+
+
+def _careful_cycles(access: Instruction) -> float:
+    return 20 if access.op in ATOMICS and not is_unshared(access) else 1.3
 
 
 def _kind(shape: Shape) -> Kind:

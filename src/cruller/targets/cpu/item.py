@@ -64,7 +64,7 @@ def make_item(source: ModuleSource, request: Request, processor: Processor) -> I
     inline_all(function)
     hide_costly_calls(module)
     llvm.set_option("-speculate-one-expensive-inst=false")
-    llvm.set_option(f"-unroll-threshold={600 if variant.flags & VariantFlag.HOT else 150}")
+    llvm.set_option(f"-unroll-threshold={1000 if variant.flags & VariantFlag.HOT else 150}")
     (function,) = through_llvm([function], ["always_inliner", "sroa", *item_optimizations(function)])
 
     module = function.module

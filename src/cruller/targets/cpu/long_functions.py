@@ -14,6 +14,7 @@ from cruller.targets import llvm
 from cruller.targets.cpu.processor import portable_optimizer
 
 LONG = 8000
+_LONG_IF_HOT = 30000  # nobody waits for it, and pieces run slower
 _PIECE = 1500
 _MOST_LOOPS = 500  # O2 takes a few seconds for these, and four times as long for twice as many
 _WITHOUT_LOOP_PASSES = ("global_dead_code_eliminate", "instruction_combine", "simplify_cfg", "sroa")
@@ -38,12 +39,13 @@ def _inlined_copies(root: Function) -> Counter[Function]:
     return copies
 
 
-def shorten(module: Module, info: CodeInfo) -> Module:
+def shorten(module: Module, info: CodeInfo, is_hot: bool) -> Module:
     """Adds the frame to `info`."""
-    if weight(_kernel(module)) <= LONG:
+    limit = _LONG_IF_HOT if is_hot else LONG
+    if weight(_kernel(module)) <= limit:
         return module
     module = parse_module(llvm.optimized_text(str(module), portable_optimizer(), ["sroa", "aggressive_dce"]))
-    if weight(_kernel(module)) > LONG:
+    if weight(_kernel(module)) > limit:
         info.arena_bytes = round_up(info.arena_bytes, ARENA_ALIGNMENT)
         info.arena_bytes += cut_into_pieces(_kernel(module), _PIECE, lambda build: _end_of_arena(build, info))
     return module

@@ -28,6 +28,7 @@ from cruller.targets.cpu.group_function import Group, build_entry
 from cruller.targets.cpu.item import Item, make_item
 from cruller.targets.cpu.launch_values import known_pitch
 from cruller.targets.cpu.line_tables import keep_lines
+from cruller.targets.cpu.long_functions import shorten
 from cruller.targets.cpu.permutes import lower_permutes
 from cruller.targets.cpu.plan import Layout, Planner
 from cruller.targets.cpu.processor import Processor, portable_optimizer
@@ -97,15 +98,14 @@ def lower_kernel(source: ModuleSource, request: Request, processor: Processor) -
     lower_permutes(module, processor)
     remove_dead_code(function)
     keep_lines(function)
-    is_hot = request.variant.flags & VariantFlag.HOT
-    steps: tuple[str, ...] = (
-        _VECTOR_STEPS if any(run.usual for run in plan.runs) else ("sroa", "O2-vectorized" if is_hot else "O2")
-    )
-    if steps is _VECTOR_STEPS and is_hot:
+    is_hot, info = bool(request.variant.flags & VariantFlag.HOT), _code_info(plan)
+    steps: tuple[str, ...] = _VECTOR_STEPS
+    if not any(run.usual for run in plan.runs):
+        steps = ("sroa", "O2-vectorized" if is_hot else "O2")
+    elif is_hot and not processor.has_avx512:
         module, steps = parse_module(llvm.optimized_text(str(module), portable_optimizer(), steps)), ("aggressive_dce",)
-        if not processor.has_avx512:
-            widen_masks(module.function(function.name))
-    return Lowered(module, _code_info(plan), steps, (describe(plan),))
+        widen_masks(module.function(function.name))
+    return Lowered(shorten(module, info, is_hot), info, steps, (describe(plan),))
 
 
 def describe(plan: Plan) -> str:

@@ -16,7 +16,7 @@ from cruller.targets.cpu.processor import Processor
 from cruller.targets.request import Request
 
 _COUNTS = (1, 2, 3, 4, 5, 6, 8, 16, 32)  # of a tile's columns, or of its rows
-_MOST_IN_ALL = 16000  # instructions of a kernel's tiles
+_MOST_IN_ALL = 24000  # instructions of a kernel's tiles
 _LARGE = 1024  # stands for a size that is not known
 _MOST_INSTRUCTIONS = 3000  # of one tile: more take too long to compile, and overflow the CPU's decoded cache
 

@@ -10,8 +10,9 @@ from cruller.ir.values import Function
 from cruller.opencl.abi import VariantFlag
 from cruller.passes.areas import Areas
 from cruller.passes.cache_hints import add_cache_hints, write_only_buffers
+from cruller.passes.editing import remove_dead_code
 from cruller.passes.lower_unshared import lower_unshared
-from cruller.passes.split_barriers import Regions, split_barriers
+from cruller.passes.split_barriers import Regions, remove_idle_saves, split_barriers
 from cruller.passes.vectorize import analyse
 from cruller.passes.vectorize.bundles import Tile
 from cruller.passes.vectorize.moves import Moves
@@ -61,6 +62,9 @@ def plan_regions(item: Item, areas: Areas, layout: Layout, planner: Planner) -> 
     planner.share_code_among(len(functions))
     if len(functions) > 1:
         functions = through_llvm(functions, TIDY)
+        for function in functions:
+            remove_idle_saves(function)
+            remove_dead_code(function)
     if planner.is_hot:
         plans = [_hot_plan(each, layout, planner, write_only) for each in optimize_regions(functions, layout, planner)]
     else:
