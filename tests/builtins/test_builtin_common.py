@@ -86,6 +86,16 @@ def test_geometry_at_any_scale(run, name, lanes):
         )
 
 
+@pytest.mark.parametrize("name", REALS)
+def test_normalize_keeps_components_of_any_size(run, name):
+    x, y = samples(REALS[name], REALS[name], count=3000)
+    finite = np.isfinite(x) & np.isfinite(y) & (x != 0)
+    x, y = x[finite], y[finite]
+    (found,) = evaluate(run, {f"normalize(({name}2)(x, y)).x": name}, x, y).values()
+    wanted = x / np.hypot(x.astype(np.longdouble), y)
+    assert (abs(found - wanted) / abs(np.spacing(wanted.astype(x.dtype)))).max() <= 3
+
+
 @pytest.mark.parametrize(
     ("name", "lanes", "results"), [("char", 16, 4), ("float", 4, 4), ("ushort", 2, 16), ("double", 8, 2)]
 )

@@ -33,11 +33,12 @@ INLINE real infinite_part(real x) { return copysign(REAL(fabs(x) == INF), x); }
 INLINE real4 normalize_of(real4 v, int width) {
     real sum = sum_of_squares(v, width);
     if (RARE(is_outside(sum, SMALLEST_SUM, INF))) {
-        v *= rescaling(sum);
         real4 infinite = {infinite_part(v.x), infinite_part(v.y), infinite_part(v.z), infinite_part(v.w)};
-        v = sum_of_squares(v, width) == INF ? infinite : v;
-        sum = sum_of_squares(v, width);
-        sum = sum == 0 ? 1 : sum;
+        real4 scaled = v * rescaling(sum);
+        scaled = sum_of_squares(scaled, width) == INF ? infinite : scaled;
+        real scaled_sum = sum_of_squares(scaled, width), inverse = normal_rsqrt(scaled_sum == 0 ? 1 : scaled_sum);
+        // Scaling down comes last, or a small component would lose its digits on the way.
+        return ((sum == INF) & (sum_of_squares(infinite, width) == 0)) ? v * inverse * (1 / RESCALE) : scaled * inverse;
     }
     return v * normal_rsqrt(sum);
 }
