@@ -93,6 +93,19 @@ def test_a_kernel_sees_what_another_queue_wrote_since_the_last_one(queue):
         assert (found == turn).all()
 
 
+@pytest.mark.parametrize("options", ["", "-cl-fast-relaxed-math"])
+def test_approximations_of_a_fixed_argument_give_the_general_variant_s_bits(workers, options):
+    terms = ["x / n", "n / x", "x / 7", "sqrt(y)", "rsqrt(y)", "exp(y / 64)", "log(y)", "pow(y, x)", "native_sin(y)"]
+    terms += ["native_recip(y)", "rsqrt((double)n)", "log((double)n)"]
+    stores = "".join(f"out[get_global_id(0) * {len(terms)} + {at}] = {term};" for at, term in enumerate(terms))
+    source = f"kernel void k(global double *out, int n) {{ float x = get_global_id(0) * 0.01f + 1, y = n; {stores} }}"
+    for n in np.int32([3, 7, 13, 101, 768, 999, 1237, 4001]):
+        general, hot = (
+            workers[name](source, np.zeros((64, len(terms))), n, options=options) for name in ("general", "hot")
+        )
+        assert [term for term, same in zip(terms, (general == hot).all(0), strict=True) if not same] == []
+
+
 def test_collectives_fit_beside_all_of_local_memory(run_each, gpu):
     source = """kernel void k(global int *out, local int *all, int n) {
         for (int i = get_local_id(0); i < n; i += get_local_size(0)) all[i] = i;

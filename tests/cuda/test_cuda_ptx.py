@@ -115,6 +115,16 @@ def test_division_and_roots_are_exact_only_when_asked():
     ]
 
 
+def test_a_literal_divisor_becomes_a_factor_and_a_fixed_one_stays_unknown():
+    ptx = ptx_of(
+        "kernel void k(global float *p, int n) { p[0] = p[1] / 3 / n; }",
+        hot((1,), fixed=0b10),
+        arguments=struct.pack("8xi", 7),
+    )
+    assert "0f3EAAAAAB" in ptx
+    assert re.findall(r"div\.full\.f32\s+%\w+, %\w+, (.)", ptx) == ["%"]
+
+
 def test_only_written_multiply_adds_are_fused():
     ptx = ptx_of(
         "kernel void k(global float *p) { float t = p[0] * p[1]; p[2] = t + p[3]; p[4] = p[5] * p[6] + p[7]; }"

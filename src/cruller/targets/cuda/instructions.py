@@ -6,21 +6,21 @@ fdiv float %x, %y, !fpmath                =>    div.full, whose 2 ulp are within
 atomicrmw add ... seq_cst                 =>    a relaxed one between fences
 """
 
-import math
 import re
 
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
-from cruller.ir.constants import Constant, Real, integer
+from cruller.ir.constants import Aggregate, Constant, Real, integer, members
 from cruller.ir.ops import ACCESSES, Op
 from cruller.ir.types import FLOAT, GLOBAL, I1, I32, LOCAL, POINTER, PRIVATE, VOID, bit_width, int_type, vector_type
-from cruller.ir.values import Instruction, Module, Value
+from cruller.ir.values import Function, Instruction, Module, Value
 from cruller.opencl.abi import WARP_SIZE
-from cruller.passes.editing import calls_of
+from cruller.passes.editing import calls_of, named_argument
 from cruller.passes.make_safe import UNSET, remove_unset_fills
 
 _ESTIMATES = {intrinsics.RSQRT_ESTIMATE: "rsqrt.approx.f", intrinsics.RECIPROCAL_ESTIMATE: "rcp.approx.ftz.f"}
 _FOR_WHOLE_WARP = re.compile(r"_Z\d+(work_group_(?!barrier)|sub_group_(reduce|scan|broadcast|any|all))")
+_APPROXIMATION = re.compile(r"llvm\.nvvm\.\w+\.(approx|full)")
 _ALL_LANES = integer(I32, -1)
 
 
@@ -35,14 +35,20 @@ def use_approximations(module: Module, relaxed_math: bool) -> None:
         for instruction in function.instructions(Op.FDIV, Op.CALL):
             if "fpmath" not in instruction.metadata or instruction.type.scalar is not FLOAT:
                 continue
-            if instruction.op is Op.FDIV and not _is_power_of_two(instruction.operands[1]):
+            if instruction.op is Op.FDIV and (inverse := _inverse(instruction.operands[1])):
+                instruction.replace_with(Builder.before(instruction).mul(instruction.operands[0], inverse))
+            elif instruction.op is Op.FDIV:
                 _replace_by_lanes(instruction, "div.approx.f" if relaxed_math else "div.full", instruction.operands)
             elif instruction.callee_name.startswith("_Z4sqrt") and not instruction.operands[-1].blocks:  # type: ignore[attr-defined]
                 _replace_by_lanes(instruction, "sqrt.approx.f", instruction.arguments)
 
 
-def _is_power_of_two(value: Value) -> bool:
-    return isinstance(value, Real) and abs(math.frexp(value.value)[0]) == 0.5
+def _inverse(divisor: Value) -> float | None:
+    """Of a literal, where that is a normal number: the product is then within 1.5 ulp of the quotient."""
+    first, *others = members(divisor) if isinstance(divisor, Aggregate) else [divisor]
+    if isinstance(first, Real) and all(isinstance(each, Real) and each.value == first.value for each in others):
+        return 1 / first.value if 2**-126 <= abs(first.value) <= 2**126 else None
+    return None
 
 
 def _replace_by_lanes(instruction: Instruction, name: str, operands: list[Value]) -> None:
@@ -82,6 +88,17 @@ def hide_unset_memory(module: Module) -> None:
             call = Builder.before(fill).emit(Op.CALL, VOID, fill.operands[0], Constant(POINTER, 'asm "", "l"'))
             call.attributes, call.argument_attributes = ("nounwind", "memory(argmem: write)"), (("captures(none)",),)
     remove_unset_fills(module)
+
+
+def hide_constants_from_approximations(item: Function) -> None:
+    """NVIDIA's compiler would work them out exactly, and so a variant that fixes an argument would give other bits."""
+    for call in item.instructions(Op.CALL):
+        if _APPROXIMATION.match(call.callee_name) and isinstance(last := call.arguments[-1], Real):
+            build, bits = Builder.before(call), int_type(bit_width(last.type))
+            zero = build.resize(build.binary(Op.LSHR, named_argument(item, "work_dim", I32), 2), bits)
+            call.set_operand(
+                len(call.arguments) - 1, build.bitcast(build.or_(build.bitcast(last, bits), zero), last.type)
+            )
 
 
 def lower_cooperation(module: Module) -> None:

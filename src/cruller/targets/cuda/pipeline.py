@@ -84,6 +84,7 @@ def _lower(source: ModuleSource, request: Request, gpu: Gpu) -> tuple[Module, Co
     variables.expand_constant_expressions(item)
     item_function.take_queries_as_arguments(item)
     _place_variables(item, shared)
+    instructions.hide_constants_from_approximations(item)
     instructions.lower_cooperation(module)
     instructions.lower_memory_order(module)
     unwritten = item_function.unwritten_arguments(item, signature.parameters)
