@@ -16,17 +16,21 @@ from cruller.passes.scalarize import leaf_types, put_together, take_apart
 from cruller.passes.vectorize.bundles import Bundle, Bundles, is_all
 from cruller.passes.vectorize.masks import Mask, all_of, any_of, bits
 from cruller.passes.vectorize.moves import branches
-from cruller.passes.vectorize.shuffles import spill
+from cruller.passes.vectorize.shuffles import lane_reader
 
 Reader = Callable[[Value], Value]  # from a lane's number to its value
 
 
 def run_lane_by_lane(bundles: Bundles, instruction: Instruction, mask: Mask) -> list[Bundle]:
-    run = _combine_first if can_combine(instruction, bundles[instruction.operands[0]].shape[0]) else _each_lane
-    parts = []
-    for row, column in bundles.tile.parts(VARYING):
-        assert column is not None
-        parts.append(run(bundles, instruction, row, column, mask.of(row, column)))
+    places = [(row, column or 0) for row, column in bundles.tile.parts(VARYING)]
+    if can_combine(instruction, bundles[instruction.operands[0]].shape[0]):
+        parts = [_combine_first(bundles, instruction, *place, mask.of(*place)) for place in places]
+    else:
+        readers = {
+            place: [_operand_reader(bundles, instruction, operand, *place) for operand in instruction.operands]
+            for place in places
+        }
+        parts = [_each_lane(bundles, instruction, readers[place], mask.of(*place)) for place in places]
     return [Bundle(VARYING, list(field)) for field in zip(*parts, strict=True)]
 
 
@@ -67,7 +71,9 @@ def _reader(bundles: Bundles, bundle: Bundle, row: int, column: int) -> Reader:
     if bundle.shape[0] == 0:
         value = bundles.part(bundle, row, None)
         return lambda lane: value
-    return spill(bundles.build, bundles.part(bundle, row, column))
+    # Between stores, a load from the stack is fast only if its vector was put there well ahead.
+    is_ahead = bundles.tile.span * bundles.tile.rows >= 64
+    return lane_reader(bundles.build, bundles.part(bundle, row, column), is_ahead)
 
 
 def _operand_reader(bundles: Bundles, instruction: Instruction, operand: Value, row: int, column: int) -> Reader:
@@ -83,9 +89,8 @@ def _operand_reader(bundles: Bundles, instruction: Instruction, operand: Value, 
     return lambda lane: put_together(build, operand.type, [read(lane) for read in readers])
 
 
-def _each_lane(bundles: Bundles, instruction: Instruction, row: int, column: int, on: Value) -> list[Value]:
+def _each_lane(bundles: Bundles, instruction: Instruction, readers: list[Reader], on: Value) -> list[Value]:
     build, width = bundles.build, bundles.tile.width
-    readers = [_operand_reader(bundles, instruction, operand, row, column) for operand in instruction.operands]
     types = leaf_types(instruction.type) if instruction.users and instruction.type is not VOID else []
     slots = [build.alloca(vector_type(padded(type), width)) for type in types]
     for slot in slots:

@@ -15,7 +15,7 @@ from cruller.passes.scalarize import take_apart
 from cruller.passes.vectorize.bundles import Bundle, Bundles, is_all, numbers
 from cruller.passes.vectorize.masks import Mask, all_of, any_of, bits, either, mask_shape, negated
 from cruller.passes.vectorize.moves import Moves, branches
-from cruller.passes.vectorize.shuffles import permute, records_of, spill, transpose
+from cruller.passes.vectorize.shuffles import lane_reader, permute, records_of, transpose
 
 _ZEROS = "cruller.zeros"
 _SPARE_BYTES = 128  # the largest vector of OpenCL
@@ -276,7 +276,7 @@ class Memory:
         base, indices, unit = self.indexed(access, row, column)
         if not is_all(on, 1):
             indices, unit = self._or_spare(access, self._at(base, indices, unit), on), 0
-        read = spill(build, indices)
+        read = lane_reader(build, indices, by_stack=True)
         return lambda lane: self._at(base, read(integer(I64, lane)), unit)
 
     def _gather(self, load: Instruction, row: int, column: int, on: Value) -> list[Value]:

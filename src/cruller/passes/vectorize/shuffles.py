@@ -1,6 +1,7 @@
 """Moves elements between lanes and vectors."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from cruller.ir.builder import Builder, type_suffix
 from cruller.ir.constants import Aggregate, Integer, zero
@@ -99,17 +100,26 @@ def _zipped(width: int, run: int, start: int) -> list[int]:
     return [at - at % run + start + at % run // 2 + width * (at % 2) for at in range(width)]
 
 
-def spill(build: Builder, vector: Value) -> Callable[[Value], Value]:
-    """Puts a vector on the stack, and gives a reader of its elements. That is cheaper than taking out each."""
-    type = vector.type
-    element = padded(type.scalar)
-    stored, slot = (
-        build.cast(Op.ZEXT, vector, type.with_scalar(element)),
-        build.alloca(array_type(element, type.lanes), 32),
-    )
-    # Intel's CPUs do not forward the upper half of a larger store to a load.
-    step = min(type.lanes, 32 // element.size)
-    for start in range(0, type.lanes, step):
-        piece = build.shuffle(stored, None, range(start, start + step))
-        build.store(piece, build.gep(element, slot, start), element.size).flags = ("volatile",)
-    return lambda index: build.cast(Op.TRUNC, build.load(element, build.gep(element, slot, index)), type.scalar)
+def lane_reader(build: Builder, vector: Value, by_stack: bool = False) -> Callable[[Value], Value]:
+    """Gives a vector's elements by number. A constant one is extracted, unless `by_stack`."""
+    element, here = padded(vector.type.scalar), Builder.before(build.freeze(vector))
+
+    @cache
+    def slot() -> Value:
+        lanes = vector.type.lanes
+        stored, place = (
+            here.cast(Op.ZEXT, vector, vector_type(element, lanes)),
+            here.alloca(array_type(element, lanes), 32),
+        )
+        # Intel's CPUs do not forward the upper half of a larger store at all.
+        for start in range(0, lanes, step := min(lanes, 32 // element.size)):
+            piece = here.shuffle(stored, None, range(start, start + step))
+            here.store(piece, here.gep(element, place, start), element.size).flags = ("volatile",)
+        return place
+
+    def read(index: Value) -> Value:
+        if index.is_constant and not by_stack:
+            return build.extract(vector, index)
+        return build.cast(Op.TRUNC, build.load(element, build.gep(element, slot(), index)), vector.type.scalar)
+
+    return read
