@@ -9,10 +9,9 @@
 from collections.abc import Callable, Iterator
 
 from cruller.analysis.accesses import Access, Accesses, indexed
-from cruller.analysis.loops import Loop
-from cruller.analysis.shapes import has_effects, is_plain, linear_terms
+from cruller.analysis.shapes import has_effects, is_plain
+from cruller.analysis.steps import step_of
 from cruller.ir.builder import Builder
-from cruller.ir.constants import Integer
 from cruller.ir.metadata import Metadata
 from cruller.ir.ops import ACCESSES, Op
 from cruller.ir.types import NumberType, vector_type
@@ -106,7 +105,7 @@ def mark_for_unrolling(accesses: Accesses) -> bool:
         if loop.children or loop in accesses.shapes.divergent_loops or len(body) > _MOST_UNROLLED:
             continue
         keys = (_key(each, accesses) for each in body if each.op in (Op.LOAD, Op.STORE))
-        if sizes := [key[4] for key in keys if key and _step(key[2], loop) == key[4] / key[3]]:
+        if sizes := [key[4] for key in keys if key and step_of(key[2], loop) == key[4] / key[3]]:
             loop.latches[0].terminator.metadata = {
                 "llvm.loop": _unroll_by(min(_MOST_FIELDS, _MOST_BYTES // max(sizes)))
             }
@@ -118,18 +117,3 @@ def _unroll_by(count: int) -> Metadata:
     nodes = [Metadata.of(f'!{{!"llvm.loop.unroll.count", i32 {count}}}')]
     nodes.append(Metadata("distinct !{!1, !0}", nodes.__getitem__))
     return nodes[1]
-
-
-def _step(value: Value, loop: Loop) -> int | None:
-    """What a value gains in each iteration, if that is a constant."""
-    if not isinstance(value, Instruction) or value.block not in loop:
-        return 0
-    if value.op is Op.PHI and value.block is loop.header:
-        following = value.value_from(loop.latches[0])
-        if isinstance(following, Instruction) and following.op is Op.ADD and following.operands[0] is value:
-            return following.operands[1].signed if isinstance(following.operands[1], Integer) else None
-    terms = linear_terms(value)
-    steps = [(_step(term, loop), factor) for term, factor in terms or ()]
-    return (
-        sum(step * factor for step, factor in steps if step) if terms and all(s is not None for s, _ in steps) else None
-    )
