@@ -14,6 +14,8 @@ INDICES = {
     "3 * i": lambda i: 3 * i,
     "i / 2": lambda i: i // 2,
     "i ^ 5": lambda i: i ^ 5,
+    "2 * i - (i & 3)": lambda i: 2 * i - (i & 3),
+    "(i + n) / 4 * 2": lambda i: (i + N) // 4 * 2,
     "i | 1": lambda i: i | 1,
     "(i + 7) % n": lambda i: (i + 7) % N,
     "(i + 3) & 63": lambda i: (i + 3) & 63,

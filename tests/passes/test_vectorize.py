@@ -21,7 +21,7 @@ from cruller.targets.cpu.item import through_llvm
 
 SIDE, VARIABLES, TABLE = 8, 4, 64
 PLANE = 512  # words for each layout, after the table and the results
-WORDS = np.random.default_rng(0).integers(0, 8, 10 * PLANE, np.uint32)
+WORDS = np.random.default_rng(0).integers(0, 8, 12 * PLANE, np.uint32)
 TILES = [Tile(4), Tile(4, 2, 1), Tile(4, 1, 2), Tile(8, 1, 4), Tile(4, 2, 2), Tile(4, 1, 8), Tile(16)]
 X, Y = "%local_id.0", "%local_id.1"
 # An item's own element in each plane: operations on x, then a factor for y.
@@ -33,6 +33,8 @@ LAYOUTS = [
     (["xor 5"], 8),
     (["add 3", "urem 8"], 8),
     (["add 1", "and 31"], 9),
+    (["mul 2", "xor 6"], 16),
+    (["add 1", "xor 1"], 10),
 ]
 
 
@@ -78,6 +80,8 @@ class Graph:
             return self.emit(
                 f"{self.pick(['udiv', 'srem'])} i32 {self.value()}, {self.emit(f'or i32 {self.value()}, 2')}"
             )
+        if self.random.random() < 0.1:
+            return self.look_up(self.emit(f"lshr i32 {self.emit(f'add i32 {X}, {self.pick([0, Y])}')}, 1"))
         start = self.pick([X, X, Y, None, None, self.random.randrange(9)])
         return self.look_up(self.without_stride(self.random.randrange(VARIABLES)) if start is None else start)
 
