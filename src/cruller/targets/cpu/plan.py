@@ -107,7 +107,9 @@ class Planner:
 
         items = prod(self.request.variant.global_size)
         best = min(tiles, key=lambda tile: hypot(cost(tile), model.memory_time(tile, items)), default=one)
-        if not self.request.width and model.scalar_time() * width < cost(best):
+        # The driver shares a few items among its threads before it fills vectors.
+        lanes = min(width, max(1, (across or _LARGE) // (4 if self.item.is_groupless and down == 1 else 1)))
+        if not self.request.width and model.scalar_time() * lanes < cost(best):
             return None
         return best
 

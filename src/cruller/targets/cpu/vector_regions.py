@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from math import prod
 
+from cruller.analysis.accesses import Access
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
+from cruller.ir.constants import FALSE, TRUE
 from cruller.ir.ops import Op
 from cruller.ir.values import Function
 from cruller.opencl.abi import VariantFlag
@@ -15,13 +17,15 @@ from cruller.passes.lower_unshared import lower_unshared
 from cruller.passes.split_barriers import Regions, remove_idle_saves, split_barriers
 from cruller.passes.vectorize import analyse
 from cruller.passes.vectorize.bundles import Tile
-from cruller.passes.vectorize.moves import Moves
+from cruller.passes.vectorize.moves import Moves, branches
 from cruller.targets.cpu.group_function import Group
 from cruller.targets.cpu.hot_regions import Versions, optimize_regions
 from cruller.targets.cpu.item import TIDY, Item, through_llvm
 from cruller.targets.cpu.item_loops import run_in_tiles, run_one_by_one
 from cruller.targets.cpu.plan import Body, Layout, Planner
 from cruller.targets.cpu.processor import Processor
+
+_FEW = 3
 
 
 @dataclass
@@ -31,6 +35,7 @@ class RegionPlan:
     function: Function
     tiled: list[Body] = field(default_factory=list)  # for whole tiles of one kind: each is tried if the last declines
     single: Body | None = None  # for what they leave
+    spares_few: bool = False  # a row of very few items runs one at a time
 
     @property
     def usual(self) -> Body | None:
@@ -43,10 +48,13 @@ class RegionPlan:
         return f"tiles of {columns} by {rows} vectors" if columns * rows > 1 else "single vectors"
 
     def run(self, build: Builder, group: Group, processor: Processor) -> None:
-        if self.usual:
-            sizes = processor.least_masked_bytes, processor.least_scattered_bytes
-            run_in_tiles(Moves(build, *sizes, masks_are_slow=not processor.has_avx512), group, self.tiled, self.single)
-            return
+        sizes = processor.least_masked_bytes, processor.least_scattered_bytes
+        moves = Moves(build, *sizes, masks_are_slow=not processor.has_avx512)
+        choice = build.compare("ugt", group.sizes[0], _FEW) if self.spares_few else TRUE if self.usual else FALSE
+        for in_vectors in branches(build, choice):
+            run_in_tiles(moves, group, self.tiled, self.single) if in_vectors else self._run_singly(build, group)
+
+    def _run_singly(self, build: Builder, group: Group) -> None:
         lower_unshared(self.function)
         for call in self.function.instructions(Op.CALL):
             if call.callee_name == intrinsics.ALL_ITEMS:
@@ -68,7 +76,10 @@ def plan_regions(item: Item, areas: Areas, layout: Layout, planner: Planner) -> 
     if planner.is_hot:
         plans = [_hot_plan(each, layout, planner, write_only) for each in optimize_regions(functions, layout, planner)]
     else:
-        plans = [_plain_plan(each, layout) for each in functions]
+        plans = [
+            _plain_plan(each, layout, may_run_singly=not item.has_sub_groups and not planner.request.width)
+            for each in functions
+        ]
     for region, plan in zip(regions.regions, plans, strict=True):
         region.function = plan.function
     return regions, plans
@@ -78,10 +89,15 @@ def _body(function: Function, tile: Tile, layout: Layout) -> Body:
     return Body(tile, analyse(function, layout.order, tile, layout.sizes[0]))
 
 
-def _plain_plan(function: Function, layout: Layout) -> RegionPlan:
+def _plain_plan(function: Function, layout: Layout, may_run_singly: bool) -> RegionPlan:
     body = _body(function, Tile(layout.width), layout)
-    has_whole_vectors = layout.sizes[0] and layout.sizes[0] % layout.width == 0
-    return RegionPlan(function, [body]) if has_whole_vectors else RegionPlan(function, [], body)
+    if layout.sizes[0] and layout.sizes[0] % layout.width == 0:
+        return RegionPlan(function, [body])
+    # Kernels written for CPUs give each core one item with a long loop, and a gather costs as much for one lane.
+    loops = body.accesses.shapes.structure.loops
+    repeated = (each for each in function.instructions(Op.LOAD, Op.STORE) if loops.depth(each.block))
+    gathers = any(body.accesses.kind(each) is Access.GATHERED for each in repeated)
+    return RegionPlan(function, [], body, spares_few=may_run_singly and gathers)
 
 
 def _hot_plan(region: Versions, layout: Layout, planner: Planner, write_only: set[str]) -> RegionPlan:
