@@ -15,6 +15,7 @@ from cruller.opencl.constants import CONSTANTS
 Facts = dict[str, Any]
 
 _NUMBER_TYPE = re.compile(r"(?:unsigned |u)?(char|short|half|int|float|long|double)(2|3|4|8|16)?")
+_LANES = re.compile(r" __attribute__\(\(ext_vector_type\((\d+)\)\)\)")
 _BYTES = {"char": 1, "short": 2, "half": 2, "int": 4, "float": 4, "long": 8, "double": 8}
 _HOLDERS = {"BUFFER": "a buffer", "LOCAL_ARGUMENT": "local memory"}
 _NOBODY = (1 << 64) - 1
@@ -95,7 +96,7 @@ class _KernelRecord:
         return "an SVM allocation" if self.region["kind"] == "BUFFER" else f"a {self.region['space']} variable"
 
     def _element(self) -> tuple[str, int]:
-        if number := _NUMBER_TYPE.fullmatch(self.region.get("type", "")):
+        if number := _NUMBER_TYPE.fullmatch(_LANES.sub(r"\1", self.region.get("type", ""))):
             lanes = int(number[2] or 1)
             return number[0], _BYTES[number[1]] * (4 if lanes == 3 else lanes)
         return "element", self.region.get("element_size", 0)

@@ -159,6 +159,8 @@ class Regions:
         return region
 
     def _find_regions(self, parameters: Sequence[Parameter]) -> None:
+        without_typedefs = self._kernel.attached("kernel_arg_base_type")
+        types = without_typedefs.elements if without_typedefs else [each.type_name for each in parameters]
         for index, (argument, parameter) in enumerate(zip(self._kernel.arguments, parameters, strict=True)):
             if argument.by_value:
                 self._add(RegionKind.CONSTANT_VARIABLE, CONSTANT, argument, parameter.name, argument.by_value)
@@ -166,7 +168,7 @@ class Regions:
                 assert isinstance(argument.type, PointerType)
                 kind = RegionKind.LOCAL_ARGUMENT if parameter.kind is ArgumentKind.LOCAL else RegionKind.BUFFER
                 region = self._add(kind, argument.type.space, argument, parameter.name)
-                region.argument, region.facts["type"] = index, parameter.type_name.removesuffix("*").strip()
+                region.argument, region.facts["type"] = index, str(types[index]).removesuffix("*").strip()
         for variable in self._kernel.module.variables:
             kind = _VARIABLE_KINDS[variable.space]
             name = _DECORATION.sub("", variable.name).rpartition(".")[2]
