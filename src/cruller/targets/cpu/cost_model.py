@@ -71,10 +71,10 @@ class CostModel:
     def time(self, tile: Tile, ids_are_known: bool = False) -> float:
         total, parts = 0.0, tile.columns * tile.rows
         for stretch in self.stretches:
-            busy = _total(stretch.cycles, tile) * (self.folded_share if ids_are_known else 1) + _OVERHEAD
-            live = _total(stretch.registers, tile)
-            # Outside loops LLVM can finish one part before it starts the next.
-            spilled = max(0.0, live - self.processor.registers + 3) * (1 if stretch.frequency > 1 else 0.25)
+            folds = ids_are_known and stretch.frequency == 1
+            busy = _total(stretch.cycles, tile) * (self.folded_share if folds else 1) + _OVERHEAD
+            live = _total(stretch.registers, tile) * (self.folded_share**2 if folds and self.folded_share < 0.8 else 1)
+            spilled = max(0.0, live - self.processor.registers + 3)
             busy += spilled * (0.8 + 0.8 * busy / (live + 1))
             if stretch.diverges and self.processor.has_avx512:
                 busy += 3 * max(0, parts - _MOST_MASKED_PARTS)
