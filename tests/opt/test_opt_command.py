@@ -1,6 +1,8 @@
 """`cruller opt` as a user meets it: inputs, outputs, options and refusals."""
 
 import codecs
+import faulthandler
+import os
 import random
 import re
 from pathlib import Path
@@ -129,14 +131,20 @@ def test_a_bad_file_is_refused_and_the_output_kept(shop, name, content, message)
     assert Path("out.ll").read_text() == "precious"
 
 
-def test_damaged_bitcode_is_read_or_refused(shop):
+def test_damaged_bitcode_is_read_or_refused(shop, monkeypatch):
+    def fork_quietly(fork=os.fork):
+        if not (child := fork()):
+            faulthandler.disable()  # pytest would print each crash
+        return child
+
+    monkeypatch.setattr(os, "fork", fork_quietly)
     shop.opt(shop.write("a.c", PROGRAM), "-o", "a.bc")
     intact, generator, statuses = Path("a.bc").read_bytes(), random.Random(5), set()
     for _ in range(40):
         damaged = bytearray(intact)
         damaged[generator.randrange(4, len(damaged))] ^= 1 << generator.randrange(8)
         status, _, errors = shop.attempt(shop.write("b.bc", bytes(damaged)))
-        assert status == 0 or ("b.bc" in errors and "Traceback" not in errors), errors
+        assert status == 0 or re.search(r"b.bc(: error: | is damaged)", errors), errors
         statuses.add(status)
     assert statuses == {0, 1}
 

@@ -45,6 +45,8 @@ def run(arguments: argparse.Namespace) -> int:
     if os.path.splitext(arguments.cfg or "")[1] not in ("", ".svg"):
         raise CommandError(f"the picture's name must end in .svg, unlike {arguments.cfg}")
     content = read_file(arguments.file)
+    if language_of(content, arguments.file) == "bc":
+        isolated(lambda: llvm_text.try_reading(content), f"{arguments.file} is damaged: LLVM's reader")
     for path, made in isolated(lambda: _outputs(arguments, content), f"the work on {arguments.file}"):
         write_file(path, made)
     return 0

@@ -63,8 +63,9 @@ def split_block(instruction: Instruction, name: str = "") -> Block:
     else:
         head.first = None
     instruction.previous = None
-    for moved in tail.contents():
-        moved.block = tail
+    moved: Instruction | None = instruction
+    while moved:
+        moved.block, moved = tail, moved.next
     for successor in dict.fromkeys(tail.successors):
         successor.rename_predecessor(head, tail)
     Builder(head, location=instruction.location).branch(tail)

@@ -5,7 +5,7 @@ LLVM may end the process over a malformed file, so all this belongs in an isolat
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -45,6 +45,13 @@ def _verified(content: str | bytes) -> Iterator[Any]:
 def verified_bitcode(text: str) -> bytes:
     with _verified(text) as module:
         return bytes(module.as_bitcode())
+
+
+def try_reading(content: bytes) -> None:
+    """Returns unless the bitcode is so damaged that it ends the process."""
+    with suppress(IRError), _verified(content) as module:
+        module.name = "module"
+        str(module)
 
 
 def read_llvm(content: str | bytes, name: str) -> Module:
