@@ -147,7 +147,8 @@ class Linearizer:
         condition = self.bundles[branch.operands[0]]
         if block in self.shapes.branches:
             sides = zip(successors, (mask.where(condition, True), mask.where(condition, False)), strict=True)
-            build.branch(self._next(pending | {self._take_edge(block, each, side, pending) for each, side in sides}))
+            targets = {self._take_edge(block, each, side, pending, mask) for each, side in sides}
+            build.branch(self._next(pending | targets))
             return
         edges = [build.function.add_block() for _ in successors]
         test = condition.values[0]
@@ -157,13 +158,16 @@ class Linearizer:
             build.move_to(edge)
             build.branch(self._next(pending | {self._take_edge(block, successor, mask, pending)}))
 
-    def _take_edge(self, block: Block, successor: Block, mask: Mask, pending: set[Target]) -> Target:
+    def _take_edge(
+        self, block: Block, successor: Block, mask: Mask, pending: set[Target], writers: Mask | None = None
+    ) -> Target:
+        """More `writers` may set the phis than take the edge: any that arrive later set them again."""
         target = self.structure.target(block, successor)
         others_wait = target in pending
         for phi in successor.phis:
             if not isinstance(value := phi.value_from(block), Undefined):
                 blends = others_wait and successor in self.shapes.joins
-                self._phi_slot(phi).write(self.bundles[value], mask if blends else None)
+                self._phi_slot(phi).write(self.bundles[value], (writers or mask) if blends else None)
         if target in self.structure.arms:
             self.masks[target] = mask
         elif slot := self.mask_slots.get(target):
