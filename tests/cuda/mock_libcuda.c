@@ -34,8 +34,8 @@ static _Thread_local int depth;
 static _Atomic int fault;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
-    char *start;
-    size_t size;
+    _Atomic(char *) start;
+    atomic_size_t size;
 } pinned[MOST];
 
 #define INJECT() \

@@ -16,8 +16,7 @@ static void load_and_initialize(void) {
         void *slot;
     } functions[] = {
 #define ENTRY(name, version, ...) {#name version, &cuda.name},
-        CUDA_FUNCTIONS(ENTRY)
-    };
+        CUDA_FUNCTIONS(ENTRY)};
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library) return FAIL("NVIDIA's driver library cannot be loaded: %s", dlerror());
     for (size_t index = 0; index < COUNT(functions); index++)

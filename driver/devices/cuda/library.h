@@ -79,42 +79,42 @@ typedef struct {
 } CudaLaunch;
 
 /* Name, the version in its symbol, parameters. Device addresses are 64-bit integers there, and pointers here. */
-#define CUDA_FUNCTIONS(F)                                                       \
-    F(cuInit, "", unsigned)                                                     \
-    F(cuGetErrorString, "", CUresult, const char **)                            \
-    F(cuDeviceGet, "", int *, int)                                              \
-    F(cuDeviceGetName, "", char *, int, int)                                    \
-    F(cuDeviceGetUuid, "", void *, int)                                         \
-    F(cuDeviceGetAttribute, "", int *, int, int)                                \
-    F(cuDeviceTotalMem, "_v2", size_t *, int)                                   \
-    F(cuDevicePrimaryCtxRetain, "", CUcontext *, int)                           \
-    F(cuCtxPushCurrent, "_v2", CUcontext)                                       \
-    F(cuCtxPopCurrent, "_v2", CUcontext *)                                      \
-    F(cuMemAlloc, "_v2", void **, size_t)                                       \
-    F(cuMemAllocManaged, "", void **, size_t, unsigned)                         \
-    F(cuMemFree, "_v2", void *)                                                 \
-    F(cuMemHostAlloc, "", void **, size_t, unsigned)                            \
-    F(cuMemFreeHost, "", void *)                                                \
-    F(cuPointerGetAttribute, "", void *, int, const void *)                     \
-    F(cuMemcpyAsync, "", void *, const void *, size_t, CUstream)                \
-    F(cuMemcpy3DAsync, "_v2", const CudaCopy *, CUstream)                       \
-    F(cuMemsetD8Async, "", void *, unsigned char, size_t, CUstream)             \
-    F(cuMemsetD16Async, "", void *, unsigned short, size_t, CUstream)           \
-    F(cuMemsetD32Async, "", void *, unsigned, size_t, CUstream)                 \
-    F(cuStreamCreate, "", CUstream *, unsigned)                                 \
-    F(cuStreamDestroy, "_v2", CUstream)                                         \
-    F(cuStreamSynchronize, "", CUstream)                                        \
-    F(cuEventCreate, "", CUevent *, unsigned)                                   \
-    F(cuEventDestroy, "_v2", CUevent)                                           \
-    F(cuEventRecord, "", CUevent, CUstream)                                     \
-    F(cuEventQuery, "", CUevent)                                                \
-    F(cuEventSynchronize, "", CUevent)                                          \
-    F(cuEventElapsedTime, "", float *, CUevent, CUevent)                        \
+#define CUDA_FUNCTIONS(F)                                                         \
+    F(cuInit, "", unsigned)                                                       \
+    F(cuGetErrorString, "", CUresult, const char **)                              \
+    F(cuDeviceGet, "", int *, int)                                                \
+    F(cuDeviceGetName, "", char *, int, int)                                      \
+    F(cuDeviceGetUuid, "", void *, int)                                           \
+    F(cuDeviceGetAttribute, "", int *, int, int)                                  \
+    F(cuDeviceTotalMem, "_v2", size_t *, int)                                     \
+    F(cuDevicePrimaryCtxRetain, "", CUcontext *, int)                             \
+    F(cuCtxPushCurrent, "_v2", CUcontext)                                         \
+    F(cuCtxPopCurrent, "_v2", CUcontext *)                                        \
+    F(cuMemAlloc, "_v2", void **, size_t)                                         \
+    F(cuMemAllocManaged, "", void **, size_t, unsigned)                           \
+    F(cuMemFree, "_v2", void *)                                                   \
+    F(cuMemHostAlloc, "", void **, size_t, unsigned)                              \
+    F(cuMemFreeHost, "", void *)                                                  \
+    F(cuPointerGetAttribute, "", void *, int, const void *)                       \
+    F(cuMemcpyAsync, "", void *, const void *, size_t, CUstream)                  \
+    F(cuMemcpy3DAsync, "_v2", const CudaCopy *, CUstream)                         \
+    F(cuMemsetD8Async, "", void *, unsigned char, size_t, CUstream)               \
+    F(cuMemsetD16Async, "", void *, unsigned short, size_t, CUstream)             \
+    F(cuMemsetD32Async, "", void *, unsigned, size_t, CUstream)                   \
+    F(cuStreamCreate, "", CUstream *, unsigned)                                   \
+    F(cuStreamDestroy, "_v2", CUstream)                                           \
+    F(cuStreamSynchronize, "", CUstream)                                          \
+    F(cuEventCreate, "", CUevent *, unsigned)                                     \
+    F(cuEventDestroy, "_v2", CUevent)                                             \
+    F(cuEventRecord, "", CUevent, CUstream)                                       \
+    F(cuEventQuery, "", CUevent)                                                  \
+    F(cuEventSynchronize, "", CUevent)                                            \
+    F(cuEventElapsedTime, "", float *, CUevent, CUevent)                          \
     F(cuModuleLoadDataEx, "", CUmodule *, const void *, unsigned, int *, void **) \
-    F(cuModuleUnload, "", CUmodule)                                             \
-    F(cuModuleGetFunction, "", CUfunction *, CUmodule, const char *)            \
-    F(cuFuncGetAttribute, "", int *, int, CUfunction)                           \
-    F(cuFuncSetAttribute, "", CUfunction, int, int)                             \
+    F(cuModuleUnload, "", CUmodule)                                               \
+    F(cuModuleGetFunction, "", CUfunction *, CUmodule, const char *)              \
+    F(cuFuncGetAttribute, "", int *, int, CUfunction)                             \
+    F(cuFuncSetAttribute, "", CUfunction, int, int)                               \
     F(cuLaunchKernelEx, "", const CudaLaunch *, CUfunction, void **, void **)
 
 typedef struct {
@@ -132,8 +132,8 @@ const char *cuda_reason(CUresult result);
 cl_int cuda_failure(cl_context context, CUresult result, const char *action) __attribute__((cold));
 
 /* Leaves a function that returns a CUresult. */
-#define CUDA_TRY(call)                             \
-    do {                                           \
-        CUresult failure = (call);                 \
+#define CUDA_TRY(call)                               \
+    do {                                             \
+        CUresult failure = (call);                   \
         if (failure != CUDA_SUCCESS) return failure; \
     } while (0)

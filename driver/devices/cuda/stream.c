@@ -100,8 +100,10 @@ static void await_signal(Stream *stream) {
     for (uint64_t end = now() + SIGNAL_PATIENCE; *signal != goal && now() < end;) spin_pause();
     bool has_come = *signal == goal;
     lock(stream);
-    if (has_come) stream->passed = MAX(stream->passed, number);
-    else if (stream->signalled == number) stream->signalled = 0;
+    if (has_come)
+        stream->passed = MAX(stream->passed, number);
+    else if (stream->signalled == number)
+        stream->signalled = 0;
 }
 
 /* Learns of the GPU's progress up to a command, or beyond. It returns whether there was any. The lock is as above. */
@@ -118,8 +120,10 @@ static bool observe(Stream *stream, Command *from, bool waits) {
     if (!result && waits) result = event ? cuda.cuEventSynchronize(event) : cuda.cuStreamSynchronize(stream->handle);
     gpu_leave();
     lock(stream);
-    if (result == CUDA_SUCCESS) stream->passed = MAX(stream->passed, number);
-    else if (result != CUDA_ERROR_NOT_READY) stream->fault = result;
+    if (result == CUDA_SUCCESS)
+        stream->passed = MAX(stream->passed, number);
+    else if (result != CUDA_ERROR_NOT_READY)
+        stream->fault = result;
     return result != CUDA_ERROR_NOT_READY;
 }
 
@@ -185,8 +189,10 @@ void stream_submit(Command *command) {
     own->number = ++stream->submitted;
     own->deferred = deferred;
     progress.submitted++;
-    if (deferred) stream->follows_kernel = false;
-    else own->failure = issue(stream, command);
+    if (deferred)
+        stream->follows_kernel = false;
+    else
+        own->failure = issue(stream, command);
     bool is_issued = !deferred && !own->failure;
     if (!stream->newest) {
         stream->busy_since = now();
@@ -195,8 +201,10 @@ void stream_submit(Command *command) {
     command->next = NULL;
     *(stream->newest ? &stream->newest->next : &stream->oldest) = command;
     stream->newest = command;
-    if (own->expected || (!is_issued && !command->blocking)) hurry(stream, command);
-    else if (stream->sleeping) wake_watcher(stream);
+    if (own->expected || (!is_issued && !command->blocking))
+        hurry(stream, command);
+    else if (stream->sleeping)
+        wake_watcher(stream);
     /* Under the lock, since it may end at any time after. The next command is submitted only when this call is over. */
     if (is_issued) command_issued(command);
     unlock(stream);
@@ -221,8 +229,10 @@ void stream_assist(Command *command) {
         uint64_t number = ticket(command)->number;
         if (!can_retire(stream)) {
             if (number && number < ticket(stream->oldest)->number) break;
-            if (number && number <= stream->signalled) await_signal(stream);
-            else observe(stream, number ? command : stream->newest, true);
+            if (number && number <= stream->signalled)
+                await_signal(stream);
+            else
+                observe(stream, number ? command : stream->newest, true);
         } else if (stream->retiring) {
             break;
         }
@@ -245,7 +255,8 @@ cl_int stream_open(cl_command_queue queue) {
     }
     gpu_leave();
     if (result) return free(stream), cuda_failure(queue->context, result, "creating a queue");
-    for (Signal *signal = stream->gpu->signals; !stream->signal && signal < stream->gpu->signals + SIGNAL_COUNT; signal++)
+    for (Signal *signal = stream->gpu->signals; !stream->signal && signal < stream->gpu->signals + SIGNAL_COUNT;
+         signal++)
         if (!atomic_exchange(&signal->is_taken, true)) stream->signal = signal;
     queue->backend = stream;
     return CL_SUCCESS;
