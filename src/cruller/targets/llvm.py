@@ -25,7 +25,10 @@ def set_option(option: str) -> None:
 
 @contextmanager
 def optimized(text: str, machine: Any, steps: Sequence[str]) -> Iterator[Any]:
-    """The module after each step: a pass as llvmlite names it, "O1" to "O3", or one of those with "-rolled" or "-vectorized"."""
+    """The module after each step: a pass as llvmlite names it, or "O1" to "O3".
+
+    Those may end in "-rolled" or "-vectorized".
+    """
     with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
         module.verify()
         for step in steps:
