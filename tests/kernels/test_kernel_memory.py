@@ -176,3 +176,15 @@ def test_constant_tables(run_each):
     out = run_each(source, np.zeros(90, i32), np.arange(7, dtype=i32) * 1000)
     letters = [b"zero", b"one\0", b"three"]
     assert out.tolist() == [(i % 5) ** 2 * (i % 7) * 1000 + letters[i % 3][i % 4] for i in range(90)]
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize(("name", "wide"), [("uchar", "int"), ("short", "int"), ("int", "long")])
+def test_a_narrowed_value_that_one_lane_stores_keeps_its_size(workers, name, wide):
+    source = f"""kernel void k(global {name} *out, global const {wide} *in) {{
+        out[4 * get_global_id(0)] = in[8 * get_global_id(0)];
+    }}"""
+    out = workers["hot4"](
+        source, np.zeros(256, TYPES[name]), np.full(512, -1, {"int": i32, "long": int}[wide]), size=64
+    )
+    assert_array_equal(out, np.tile([-1, 0, 0, 0], 64).astype(out.dtype))

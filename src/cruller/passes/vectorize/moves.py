@@ -7,7 +7,7 @@ from functools import reduce
 from cruller.ir.builder import Builder, type_suffix
 from cruller.ir.constants import FALSE, TRUE, Aggregate, constant, zero
 from cruller.ir.metadata import Metadata
-from cruller.ir.types import VOID, FloatType, Type, VectorType, vector_type
+from cruller.ir.types import FLOAT, VOID, FloatType, IntType, Type, VectorType, vector_type
 from cruller.ir.values import Value
 from cruller.passes.cache_hints import LINE, STREAMED
 from cruller.passes.vectorize.bundles import is_all
@@ -59,12 +59,22 @@ class Moves:
         elif self.owns:
             self.store_whole(build.select(on, value, build.load(value.type, address, 1)), address)
         elif value.type.scalar.size >= self.least_masked_bytes or on.is_constant:
-            self._masked("store", VOID, value.type, value, address, on)
+            self._masked("store", VOID, value.type, self._apart_from_truncation(value), address, on)
         else:
             for every in branches(build, all_of(build, on)):
                 self.store(value, address, constant(on.type, 1)) if every else self._masked(
                     "store", VOID, value.type, value, address, on
                 )
+
+    def _apart_from_truncation(self, value: Value) -> Value:
+        """For AVX-512, LLVM 22 folds a truncation into a masked store. If it then finds that only one lane is on, it
+        stores that lane at its old size. A fence, which costs nothing, hides where the value comes from."""
+        type, build = value.type, self.build
+        words = type.lanes * type.scalar.size // 4
+        if self.least_masked_bytes > 1 or not isinstance(type.scalar, IntType) or type.scalar.size > 4 or not words:
+            return value
+        floats = build.bitcast(value, vector_type(FLOAT, words) if words > 1 else FLOAT)
+        return build.bitcast(build.intrinsic("arithmetic.fence", floats), type)
 
     def store_whole(self, value: Value, address: Value) -> None:
         store = self.build.store(value, address, min(value.type.size, LINE) if self.streams else 1)
