@@ -17,9 +17,10 @@ from cruller.cli.host import DRIVER, ICD_NAME
 from cruller.cli.register import SYSTEM_VENDORS, default_vendors
 from cruller.frontend.errors import BuildError
 from cruller.service import cache
-from cruller.service.settings import read_settings
+from cruller.service.settings import positive, read_settings
 
 _REINSTALL = "install Cruller again, with `pip install --force-reinstall`"
+_CORRECT = "correct it, or unset it"
 _SELF_TEST_SECONDS = 300
 
 
@@ -64,7 +65,14 @@ def _settings() -> Iterator[Finding]:
         read_settings(os.environ)
         cache.size_limit()
     except BuildError as error:
-        yield Finding("setting", str(error).removeprefix("error: "), "correct it, or unset it")
+        yield Finding("setting", str(error).removeprefix("error: "), _CORRECT)
+    # The driver reads these two, and takes the default for a value that it does not know.
+    try:
+        positive(os.environ, "CRULLER_THREADS", 1)
+    except BuildError as error:
+        yield Finding("setting", str(error).removeprefix("error: "), _CORRECT, is_fatal=False)
+    if os.environ.get("CRULLER_SPECIALIZE", "") not in ("", "never", "always"):
+        yield Finding("setting", "CRULLER_SPECIALIZE is neither 'never' nor 'always'", _CORRECT, is_fatal=False)
 
 
 def _registrations() -> Iterator[Finding]:
