@@ -16,6 +16,7 @@ from typing import Any
 
 from cruller.check.checks import KINDS
 from cruller.check.findings import FAILURE, Finding
+from cruller.check.places import decode
 
 VERSION = 1
 MAX_BYTES = 1 << 20
@@ -30,10 +31,7 @@ Suppression = Mapping[str, Any]
 def _decoded(data: bytes) -> str:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("latin-1")
+    return decode(data.removeprefix(codecs.BOM_UTF8))
 
 
 def read_suppressions(path: Path) -> list[Suppression]:
