@@ -76,8 +76,25 @@ def test_registering_touches_only_its_own_file(cruller, tmp_path):
 def test_doctor_tests_and_names_a_remedy(cruller, cache):
     assert "built and ran a kernel" in cruller("doctor")
     cache.chmod(0o777)
-    report = cruller("doctor", status=1, CRULLER_PYTHON="/nonexistent")
+    report = cruller("doctor", status=1, CRULLER_PYTHON="/nonexistent", CRULLER_THREADS="all", CRULLER_SPECIALIZE="1")
     assert "chmod go-w" in report and "/nonexistent: No such file" in report
+    assert re.findall(r"warning setting +(\w+)", report) == ["CRULLER_THREADS", "CRULLER_SPECIALIZE"]
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "content", "reason"),
+    [
+        ("compile", "k.bc", b"BC\xc0\xde\x35\x14\0\0", "this is LLVM bitcode"),
+        ("explain", "k.o", b"\x7fELF\2\1\1\0", "this is native code"),
+        ("opt", "k.bin", b"\x89Cruller\0\1", "this is a program binary"),
+        ("opt", "k.c", "int x;".encode("utf-16"), "the source is in UTF-16"),
+    ],
+    ids=["bitcode", "object", "binary", "utf-16"],
+)
+def test_a_file_of_the_wrong_kind_is_named_in_one_line(cruller, tmp_path, command, name, content, reason):
+    (tmp_path / name).write_bytes(content)
+    [line] = cruller(command, str(tmp_path / name), status=1).splitlines()
+    assert f"{name}: error: {reason}" in line
 
 
 def test_cache_shows_and_clears_only_its_own_files(cruller, cache, value):

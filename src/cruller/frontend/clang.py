@@ -11,11 +11,13 @@ from cruller.frontend.errors import BuildError
 from cruller.frontend.includes import EmbeddedHeaders, Includes
 from cruller.frontend.options import Options, parse_options
 from cruller.frontend.prelude import prelude_arguments
+from cruller.opencl.protocol import BINARY_MAGIC
 
 SOURCE_NAME = "<source>"
 MAX_SOURCE_BYTES = 64 << 20
 MAX_LOG_BYTES = 1 << 20
 MAX_NESTING = 1024
+BITCODE_MAGICS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 _ARGUMENTS = (
     *("clang", "-cc1", "-triple", "spir64-unknown-unknown", "-x", "cl", "-disable-free"),
@@ -32,6 +34,12 @@ _LENIENCE = tuple(f"-Wno-error={name}" for name in ("incompatible-pointer-types"
 _INCLUDED = re.compile(rb"^\.+ (.*)\n", re.MULTILINE)
 _DEFINED = re.compile(r"-D((?:M|FLT|DBL|HALF|CLK|cl|as)_\w+)")
 _ESCAPE = re.compile(rb"\\(.)")
+_NOT_SOURCE = {
+    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "the source is in UTF-16; save it as UTF-8",
+    BITCODE_MAGICS: "this is LLVM bitcode, not source; `cruller opt` reads it",
+    (BINARY_MAGIC,): "this is a program binary, not source; `cruller compile` and `cruller explain` read it",
+    (b"\x7fELF",): "this is native code, not source",
+}
 
 
 class Translation(NamedTuple):
@@ -47,14 +55,20 @@ def line_directive(path: str) -> bytes:
     return b'#line 1 "%s"\n' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
 
 
+def refuse_non_source(source: bytes, name: str) -> None:
+    """Clang would quote such a file byte by byte, in one error after another."""
+    for starts, reason in _NOT_SOURCE.items():
+        if source.startswith(starts):
+            raise BuildError(f"{name}: error: {reason}")
+
+
 def _run(
     source: bytes, name: str, options: Options, arguments: Sequence[str], inherited: Sequence[int] = ()
 ) -> tuple[bytes, str, list[str]]:
     """Gives clang's output, its messages, and the files that it included."""
     if len(source) > MAX_SOURCE_BYTES:
         raise BuildError(f"error: the source has {len(source)} bytes; the limit is {MAX_SOURCE_BYTES}")
-    if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        raise BuildError(f"{name}: error: the source is in UTF-16; save it as UTF-8")
+    refuse_non_source(source, name)
     command = [
         *_ARGUMENTS,
         *prelude_arguments(options.version),

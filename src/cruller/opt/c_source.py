@@ -6,7 +6,7 @@ import platform
 from collections.abc import Sequence
 
 from cruller import toolchain
-from cruller.frontend.clang import line_directive
+from cruller.frontend.clang import line_directive, refuse_non_source
 from cruller.frontend.errors import BuildError
 
 # At -O0 clang would forbid any later optimisation.
@@ -25,6 +25,7 @@ def _header_arguments(triple: str) -> list[str]:
 
 def compile_c(source: bytes, name: str, triple: str, options: Sequence[str] = ()) -> tuple[bytes, str]:
     """Gives bitcode and clang's warnings. Raises BuildError."""
+    refuse_non_source(source, name)
     command = [*_ARGUMENTS, "-target", triple, *_header_arguments(triple), *options, "-emit-llvm", "-c", "-o", "-", "-"]
     outcome = toolchain.run(command, line_directive(name) + source.removeprefix(codecs.BOM_UTF8))
     log = outcome.errors.decode(errors="replace")

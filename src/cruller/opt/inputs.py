@@ -15,14 +15,13 @@ from cruller.opt.llvm_text import plain_kernels, read_llvm, triple_for
 
 LANGUAGES = ("cl", "c", "ll", "bc", "spv")
 
-_BITCODE = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _LLVM_LINE = re.compile(rb"^(; ModuleID|source_filename =|target \w+ =|define |declare |@\S+ =)", re.MULTILINE)
 _KERNEL = re.compile(rb"\b(__)?kernel\s+(void|__attribute__)\b")
 
 
 def language_of(content: bytes, name: str) -> str:
     """By the file's first bytes, else by its extension, else by the look of its text."""
-    if content.startswith(_BITCODE) or spirv.is_spirv(content):
+    if content.startswith(clang.BITCODE_MAGICS) or spirv.is_spirv(content):
         return "spv" if spirv.is_spirv(content) else "bc"
     if (extension := os.path.splitext(name)[1][1:].lower()) in LANGUAGES:
         return extension
