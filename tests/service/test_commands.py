@@ -88,12 +88,13 @@ def test_doctor_tests_and_names_a_remedy(cruller, cache):
         ("explain", "k.o", b"\x7fELF\2\1\1\0", "this is native code"),
         ("opt", "k.bin", b"\x89Cruller\0\1", "this is a program binary"),
         ("opt", "k.c", "int x;".encode("utf-16"), "the source is in UTF-16"),
+        ("opt --list --load", "p.py", "pass".encode("utf-16"), "the source is in UTF-16"),
     ],
-    ids=["bitcode", "object", "binary", "utf-16"],
+    ids=["bitcode", "object", "binary", "utf-16", "pass-file"],
 )
 def test_a_file_of_the_wrong_kind_is_named_in_one_line(cruller, tmp_path, command, name, content, reason):
     (tmp_path / name).write_bytes(content)
-    [line] = cruller(command, str(tmp_path / name), status=1).splitlines()
+    [line] = cruller(*command.split(), name, status=1).splitlines()
     assert f"{name}: error: {reason}" in line
 
 

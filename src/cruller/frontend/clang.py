@@ -56,7 +56,7 @@ def line_directive(path: str) -> bytes:
 
 
 def refuse_non_source(source: bytes, name: str) -> None:
-    """Clang would quote such a file byte by byte, in one error after another."""
+    """A compiler would complain of such a file's bytes, and not say what it is."""
     for starts, reason in _NOT_SOURCE.items():
         if source.startswith(starts):
             raise BuildError(f"{name}: error: {reason}")

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from types import ModuleType
 
+from cruller.frontend.clang import refuse_non_source
 from cruller.opt.blame import blaming
 from cruller.opt.definition import Pass, PassError
 from cruller.opt.shipped import SHIPPED
@@ -29,6 +30,7 @@ def known_passes(paths: Sequence[str]) -> dict[str, Pass]:
 def _load(path: str) -> ModuleType:
     with open(path, "rb") as file:
         source = file.read()
+    refuse_non_source(source, path)
     sys.path.append(os.path.dirname(os.path.abspath(path)))
     module = ModuleType(f"cruller_passes_{len(sys.modules)}")
     module.__file__, sys.modules[module.__name__] = path, module
