@@ -30,11 +30,11 @@ class Platform:
     cores: int | None = None  # how many it may use; by default all
     process: subprocess.Popen | None = None
 
-    def _start(self, script, cache):
+    def _start(self, prefix, script, cache):
         def limit_cores():
             os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: self.cores])
 
-        command = [*self.prefix, sys.executable, FOLDER / script, cache, self.device_type, self.name]
+        command = [*prefix, sys.executable, FOLDER / script, cache, self.device_type, self.name]
         # NumPy's own threads would spin beside the kernels after each reference product.
         settings = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
         pipe = subprocess.PIPE
@@ -43,7 +43,7 @@ class Platform:
     def ask(self, *request):
         """The worker's answer, or None where it failed or died."""
         if self.process is None:
-            self.process = self._start("worker.py", self.cache)
+            self.process = self._start(self.prefix, "worker.py", self.cache)
         with contextlib.suppress(BrokenPipeError):  # reading the reply reports the death
             print(json.dumps(request), file=self.process.stdin, flush=True)
         reply = json.loads(self.process.stdout.readline() or '{"error": "the process ended"}')
@@ -55,7 +55,8 @@ class Platform:
     def first_result(self, cache):
         """What first_result.py reports, with `total` from the start of its process. Empty where it failed."""
         start = time.perf_counter()  # on Linux, all processes share this clock
-        process = self._start("first_result.py", cache)
+        # An installed platform needs no prefix here, and the time would include that command's own start.
+        process = self._start([] if self.name else self.prefix, "first_result.py", cache)
         output, _ = process.communicate()
         if process.returncode:
             return {}
