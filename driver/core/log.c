@@ -7,7 +7,9 @@
 
 #include "check/check.h"
 
-_Thread_local const char *current_call;
+/* This aligns all of the driver's thread-local data. LeakSanitizer misreads such a block that starts 16 bytes into a
+ * page, and crashes the host at its exit. */
+_Alignas(64) _Thread_local const char *current_call;
 
 bool log_enabled(void) {
     const char *setting = getenv("CRULLER_LOG");

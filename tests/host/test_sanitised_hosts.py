@@ -40,6 +40,13 @@ def test_under_the_checker_and_the_profiler(tool, tmp_path, command, flavour):
     assert f"{PRINTED}status 0" in done.stdout and "Sanitizer" not in done.stderr, done.stderr[-6000:]
 
 
+def test_leak_sanitiser_does_not_misread_the_drivers_thread_local_data(host):
+    """It takes a block that starts 16 bytes into a page for one with an old glibc's header, and may then crash."""
+    verbose = {"ASAN_OPTIONS": "verbosity=2:log_path=stdout"}
+    output = host("sequences", 1, 24, 10, flavour="address", shipped=True, settings=verbose, quiet=False)
+    assert "__tls_get_addr" in output and "glibc >=2.19 suspected" not in output
+
+
 def test_the_shipped_driver_under_valgrind(host, tool):
     valgrind = [tool("valgrind"), "-q", "--error-exitcode=9", "--leak-check=full", "--fair-sched=yes"]
     # The stacks of threads that still run count as "possibly" lost, in any program.
