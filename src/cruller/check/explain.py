@@ -42,7 +42,7 @@ def _at(verb: str, place: str) -> str:
 def _explain_host(entry: Entry, texts: list[str]) -> Finding:
     subject, host = texts[0], readable_place(texts[1])
     if entry.kind == EntryKind.API_ERROR:
-        return Finding("api-error", f"{subject} gives {texts[2]}", host=host, notes=[texts[3]])
+        return Finding("api-error", f"{subject} gives {texts[2]}", host=host, notes=texts[3].splitlines())
     if entry.kind == EntryKind.USE_AFTER_RELEASE:
         message = f"{subject} is given {_with_article(texts[2])} that was released"
         notes = [f"{_at('created', texts[3])}, {_at('released', texts[4])}"]
