@@ -1,5 +1,7 @@
 """What the checker knows of memory between launches: unset bytes, SVM, and its own shadows."""
 
+import os
+
 import pytest
 from check_hosts import PRELUDE_LINES, check_script
 
@@ -98,3 +100,22 @@ def test_shadows_take_memory_only_where_it_is_touched_and_their_lack_is_an_error
     assert int(megabytes) < 64 and refused == "refused"
     assert (checked.status, checked.kinds) == (1, ["checker-failure"])
     assert "cannot get 1073741824 bytes of shadow memory" in checked.report
+
+
+def test_threads_find_a_lone_race_between_far_groups_and_invent_none(tmp_path):
+    script = """
+        kernel = build('''typedef float4 point;
+            kernel void k(global point *data, global int *flag, global int *counts, int rogue) {
+                int i = get_global_id(0);
+                flag[i % 3] = 1;
+                atomic_inc(counts + i % 5);
+                data[i + 1] += data[0];
+                if (i == rogue) data[9] = 2;
+            }''').k
+        data = ints(4 * 300001)
+        for rogue in [-1] * 8 + [299999]:
+            kernel(queue, (300000,), None, data, ints(3), ints(5), np.int32(rogue)).wait()
+    """
+    (finding,) = check_script(tmp_path, script, env=os.environ | {"CRULLER_THREADS": "4"}).findings
+    assert ({finding["line"], finding["other"]["line"]}, finding["launches"]) == ({6, 7}, 1)
+    assert finding["notes"][-1].startswith("element 9 of a buffer of 300001 float4s")
