@@ -85,6 +85,8 @@ def _run(
     log = _INCLUDED.sub(b"", outcome.errors)[:MAX_LOG_BYTES].decode(errors="replace")
     if outcome.status < 0:
         log = log.partition("PLEASE submit a bug report")[0]
+        if "out of memory" in log:
+            raise BuildError(f"{log}error: clang passed its limit of memory, which CRULLER_BUILD_MEGABYTES raises")
         raise BuildError(f"{log}error: clang {toolchain.describe_end(outcome.status)}")
     if outcome.status:
         raise BuildError(log or f"error: clang {toolchain.describe_end(outcome.status)}")
