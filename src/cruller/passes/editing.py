@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 
+from cruller.analysis.loops import Loop
 from cruller.analysis.shapes import has_effects, is_plain
 from cruller.ir.builder import Builder
 from cruller.ir.dominators import reverse_postorder
+from cruller.ir.metadata import Metadata
 from cruller.ir.ops import ARITHMETIC, Op
 from cruller.ir.types import Type
 from cruller.ir.values import Argument, Block, Function, Instruction, Module, Value
@@ -87,6 +89,14 @@ def remove_unreachable_blocks(function: Function) -> None:
             if not predecessors.issuperset(phis[0].incoming_blocks):
                 for phi in phis:
                     phi.set_incoming([(value, source) for value, source in phi.incoming if source in predecessors])
+
+
+def advise(loop: Loop, advice: str) -> None:
+    """Gives LLVM's loop passes one piece of advice, as the operands of a metadata node, in place of any other."""
+    nodes = [Metadata.of(f"!{{{advice}}}")]
+    nodes.append(Metadata("distinct !{!1, !0}", nodes.__getitem__))
+    for latch in loop.latches:
+        latch.terminator.metadata = {"llvm.loop": nodes[1]}
 
 
 def is_pure(instruction: Instruction) -> bool:

@@ -12,10 +12,10 @@ from cruller.analysis.accesses import Access, Accesses, indexed
 from cruller.analysis.shapes import has_effects, is_plain
 from cruller.analysis.steps import step_of
 from cruller.ir.builder import Builder
-from cruller.ir.metadata import Metadata
 from cruller.ir.ops import ACCESSES, Op
 from cruller.ir.types import NumberType, vector_type
 from cruller.ir.values import Block, Function, Instruction, Value
+from cruller.passes.editing import advise
 
 _MOST_BYTES, _MOST_FIELDS = 32, 8
 _MOST_UNROLLED = 40  # instructions of a loop
@@ -106,14 +106,7 @@ def mark_for_unrolling(accesses: Accesses) -> bool:
             continue
         keys = (_key(each, accesses) for each in body if each.op in (Op.LOAD, Op.STORE))
         if sizes := [key[4] for key in keys if key and step_of(key[2], loop) == key[4] / key[3]]:
-            loop.latches[0].terminator.metadata = {
-                "llvm.loop": _unroll_by(min(_MOST_FIELDS, _MOST_BYTES // max(sizes)))
-            }
+            count = min(_MOST_FIELDS, _MOST_BYTES // max(sizes))
+            advise(loop, f'!"llvm.loop.unroll.count", i32 {count}')
             marked = True
     return marked
-
-
-def _unroll_by(count: int) -> Metadata:
-    nodes = [Metadata.of(f'!{{!"llvm.loop.unroll.count", i32 {count}}}')]
-    nodes.append(Metadata("distinct !{!1, !0}", nodes.__getitem__))
-    return nodes[1]

@@ -12,7 +12,7 @@ from cruller.ir.values import Function
 from cruller.opencl.abi import VariantFlag
 from cruller.passes.areas import Areas
 from cruller.passes.cache_hints import add_cache_hints, write_only_buffers
-from cruller.passes.editing import remove_dead_code
+from cruller.passes.editing import advise, remove_dead_code
 from cruller.passes.lower_unshared import lower_unshared
 from cruller.passes.split_barriers import Regions, remove_idle_saves, split_barriers
 from cruller.passes.vectorize import analyse
@@ -103,6 +103,9 @@ def _plain_plan(function: Function, layout: Layout, may_run_singly: bool) -> Reg
 def _hot_plan(region: Versions, layout: Layout, planner: Planner, write_only: set[str]) -> RegionPlan:
     tile = planner.choose_tile(region.usual, layout, region.periods if region.declines else None)
     if not tile:
+        # Where each item's data tell when a loop ends, unrolling adds a second branch that cannot be predicted.
+        for loop in _body(region.anywhere, Tile(layout.width), layout).accesses.shapes.divergent_loops:
+            advise(loop, '!"llvm.loop.unroll.runtime.disable"')
         return RegionPlan(region.anywhere)
     (across, down, _), d = layout.sizes, layout.order[0]
     onwards = {f"global_id.{d}": across or tile.span, f"group_id.{d}": 1}
