@@ -22,6 +22,10 @@ def find_device(platform_name=None):
     return platforms[platform_name].get_devices()[0]
 
 
+def _is_module(source):
+    return isinstance(source, bytes) and is_spirv(source)
+
+
 class Runner:
     def __init__(self, queue):
         self.queue, self.context = queue, queue.context
@@ -33,7 +37,7 @@ class Runner:
         """
         if isinstance(source, str) and (producer_options := os.environ.get("CRULLER_TEST_SPIRV")):
             source = compile_spirv(source, *producer_options.split(), *shlex.split(options))
-        if isinstance(source, bytes) and is_spirv(source):
+        if _is_module(source):
             program = cl._cl._create_program_with_il(self.context, source)
         else:
             program = cl._cl._Program(self.context, source if isinstance(source, str) else bytes(source))
@@ -59,7 +63,7 @@ class Runner:
         sizes = [(each,) if isinstance(each, int) else each for each in (size, local, offset)]
         with self._log_on_error(program):
             cl.enqueue_nd_range_kernel(self.queue, entry, *sizes).wait()
-        if os.environ.get("CRULLER_TEST_PTX") and isinstance(source, str | bytes):
+        if os.environ.get("CRULLER_TEST_PTX") and isinstance(source, str | bytes) and not _is_module(source):
             import_module("harness.ptx").check_launch(source, options, entry.function_name, *sizes[:2])
         for array, buffer in buffers.values():
             result = np.empty(array.shape, array.dtype)
