@@ -1,7 +1,7 @@
 """Tells the CPU how a large launch uses memory.
 
-store %x, ptr %out[%i]           =>  marked to go past the cache, if nothing reads %out and it would not fit there
-load ptr %in[%y * 4000 + %x]     =>  a prefetch of what the next group needs, where a group has rows far apart
+    store %x, ptr %out[%i]           =>  marked to go past the cache, if nothing reads %out and it would not fit there
+    load ptr %in[%y * 4000 + %x]     =>  a prefetch of what the next group needs, where a group has rows far apart
     load ptr %in[%j * %n + %i]       =>  in a loop over %j, a prefetch of what the next tile needs
 """
 
@@ -29,8 +29,8 @@ _ITERATIONS = 32  # of a loop
 
 
 def write_only_buffers(item: Function) -> set[str]:
-    """The names of arguments that are only stored through. None, if items may signal each other through memory."""
-    if any(each.ordering or "volatile" in each.flags for each in item.instructions()):
+    """The names of arguments that are only stored through. Empty if items may signal each other through memory."""
+    if not all(map(is_plain, item.instructions())):
         return set()
     uses = {each.name: uses_of(each) for each in item.arguments if each.type is pointer_type(GLOBAL)}
     return {name for name, use in uses.items() if not use.escapes and all(a.op is Op.STORE for a in use.accesses)}

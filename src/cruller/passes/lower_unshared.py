@@ -5,6 +5,7 @@ load volatile ptr addrspace(3) %p                =>    load
 """
 
 from cruller.analysis.pointers import find_roots
+from cruller.analysis.shapes import is_plain
 from cruller.ir.builder import Builder
 from cruller.ir.intrinsics import UNSHARED
 from cruller.ir.ops import ACCESSES, ATOMICS, Op
@@ -14,7 +15,7 @@ from cruller.passes.elementwise import combine
 
 
 def mark_unshared(function: Function) -> None:
-    careful = [each for each in function.instructions(*ACCESSES) if each.ordering or "volatile" in each.flags]
+    careful = [each for each in function.instructions(*ACCESSES) if not is_plain(each)]
     roots = find_roots(function) if careful else {}
     for access in careful:
         root = roots.get(access.address, access.address)

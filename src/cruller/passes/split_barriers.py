@@ -15,7 +15,7 @@ The function must be reducible, and values must leave loops through phis.
 from dataclasses import dataclass, field
 
 from cruller.analysis.liveness import live_into
-from cruller.analysis.shapes import UNIFORM, VARYING, Shape, Shapes
+from cruller.analysis.shapes import VARYING, Shape, Shapes
 from cruller.analysis.structure import Structure
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder, split_block
@@ -50,10 +50,8 @@ class Regions:
 
 def id_shapes(function: Function, order: tuple[int, ...], shapes: tuple[Shape, ...]) -> dict[Argument, Shape]:
     """The shape of each argument that tells items apart, given those of the ids along `order`'s dimensions."""
-    across, down, _ = shapes
     by_name = {f"{kind}_id.{d}": shape for kind in ("local", "global") for d, shape in zip(order, shapes, strict=True)}
-    others = None if shapes[2] != UNIFORM or down != UNIFORM else 0
-    by_name |= {"item": (across[0], others), "tile_item": (across[0], others), "row": (0, others)}
+    by_name |= {"item": (shapes[0][0], None), "tile_item": (shapes[0][0], None), "row": (0, None)}
     return {argument: by_name[argument.name] for argument in function.arguments if argument.name in by_name}
 
 

@@ -37,7 +37,7 @@ from cruller.targets.cpu.vector_regions import RegionPlan, plan_regions
 from cruller.targets.request import Request
 
 _STACK_BYTES = 4096  # for private variables: a launch may run on its caller's stack
-_GROUP_ITEMS = 16384  # that suit a kernel that cannot tell its groups apart
+_GROUP_LENGTH, _GROUP_ROWS = 4096, 16  # that suit a kernel that cannot tell its groups apart
 # InstCombine is left out: it takes longer than all these, and undoes the choice of shuffles and addresses.
 _VECTOR_STEPS = ("sroa", "sccp", "simplify_cfg", "new_gvn", "aggressive_dce")
 
@@ -140,7 +140,7 @@ def _code_info(plan: Plan) -> CodeInfo:
     tile = plan.runs[0].usual.tile if plan.runs[0].usual else Tile(1)
     step, most = [1, 1, 1], [1, 1, 1]
     step[across], step[down] = tile.span, tile.rows
-    most[across] = round_up(_GROUP_ITEMS // 4, tile.span)
-    most[down] = round_up(16, tile.rows)
+    most[across] = round_up(_GROUP_LENGTH, tile.span)
+    most[down] = round_up(_GROUP_ROWS, tile.rows)
     flags = CodeFlag.GROUPLESS * item.is_groupless | CodeFlag.PRINTS * item.prints
     return CodeInfo(flags, areas.fixed_bytes, areas.bytes_per_item, item.unwritten_arguments, tuple(step), tuple(most))

@@ -95,6 +95,8 @@ class Planner:
         tiles = [t for t in tiles if t.span * t.rows <= self.most_items and model.size(t) <= self.most_instructions]
         whole_across, whole_down, _ = (self.request.variant.global_size[d] or _LARGE for d in layout.order)
 
+        single_time = model.time(one)
+
         def cost(tile: Tile) -> float:
             """For each vector. What whole tiles leave over runs in single vectors."""
             covered = _share(across, tile.span) * _share(down, tile.rows)
@@ -103,7 +105,7 @@ class Planner:
                     covered *= 1 if periods.get(d, step) % step == 0 else max(0, 1 - step / periods[d])
                 covered *= max(0, 1 - tile.span / whole_across) * (1 - (tile.rows - 1) / whole_down)
             time = model.time(tile, layout.sizes[0] == tile.span) / (tile.columns * tile.rows)
-            return covered * time + (1 - covered) * model.time(one) * 1.3
+            return covered * time + (1 - covered) * single_time * 1.3
 
         items = prod(self.request.variant.global_size)
         best = min(tiles, key=lambda tile: hypot(cost(tile), model.memory_time(tile, items)), default=one)
