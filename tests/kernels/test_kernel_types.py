@@ -33,6 +33,20 @@ def test_vector_arithmetic_under_a_divergent_branch(run_each, name, length):
     assert_array_equal(out[:, :length], np.where(expected > 9, expected - 9, expected)[:, :length])
 
 
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("width", [4, 8, 16])
+@pytest.mark.parametrize(("name", "length"), [each for each in VECTORS if each.values[1] > 3])
+def test_whole_records_keep_their_order_at_each_width(workers, name, length, width):
+    source = f"""kernel void k(global {name}{length} *out, global const {name}{length} *in) {{
+        int i = get_global_id(0);
+        if (i != 5) out[i] = in[i].s{"0123456789abcdef"[:length][::-1]} + ({name})i;
+    }}"""
+    values = np.random.default_rng(1).integers(0, 70, (45, length)).astype(TYPES[name])
+    expected = values[:, ::-1] + np.arange(45, dtype=values.dtype)[:, None]
+    expected[5] = 0
+    assert_array_equal(workers[f"width{width}"](source, Guarded(np.zeros_like(values)), Guarded(values)), expected)
+
+
 @pytest.mark.parametrize("name", TYPES)
 def test_the_alignment_of_every_vector_type(run_each, name):
     checks = "".join(

@@ -12,7 +12,7 @@ from cruller.ir.values import Value
 from cruller.passes.cache_hints import LINE, STREAMED
 from cruller.passes.vectorize.bundles import is_all
 from cruller.passes.vectorize.masks import all_of
-from cruller.passes.vectorize.shuffles import pick
+from cruller.passes.vectorize.shuffles import pick, unzip, zip_up
 
 LIKELY = Metadata.of('!{!"branch_weights", i32 30, i32 1}')
 RARELY = Metadata.of('!{!"branch_weights", i32 1, i32 2000}')
@@ -96,16 +96,19 @@ class Moves:
             # What lies between two records that are read is there to be read.
             chunk_on = on if is_all(on, 1) and start + width <= end else self._chunk_mask(on, start, users)
             chunks.append(self.load(type, self.build.offset(address, start * element.size), chunk_on))
+        if _is_dense(starts, count):
+            return unzip(self.build, chunks)
         return [pick(self.build, chunks, [start + field for start in starts]) for field in range(count)]
 
     def store_records(self, fields: Sequence[Value], starts: Sequence[int], address: Value, on: Value) -> None:
         width, size, users = on.type.lanes, fields[0].type.scalar.size, _users(starts, len(fields))
+        dense = zip_up(self.build, fields) if _is_dense(starts, len(fields)) else []
         for start in range(0, max(users) + 1, width):
             lanes = [users[at][0] if at in users else None for at in range(start, start + width)]
             indices = [None if n is None else (start + at - starts[n]) * width + n for at, n in enumerate(lanes)]
             if any(index is not None for index in indices):
-                place = self.build.offset(address, start * size)
-                self.store(pick(self.build, fields, indices), place, self._chunk_mask(on, start, users))
+                chunk = dense[start // width] if dense else pick(self.build, fields, indices)
+                self.store(chunk, self.build.offset(address, start * size), self._chunk_mask(on, start, users))
 
     def _chunk_mask(self, on: Value, start: int, users: dict[int, list[int]]) -> Value:
         """An element is needed if any lane is on that uses it."""
@@ -116,6 +119,11 @@ class Moves:
             return Aggregate(on.type, [TRUE if any(flags[n] is TRUE for n in each) else FALSE for each in lanes])
         layers = ([each[min(depth, len(each) - 1)] for each in lanes] for depth in range(max(map(len, lanes))))
         return reduce(self.build.or_, [self.build.shuffle(on, zero(on.type), layer) for layer in layers])
+
+
+def _is_dense(starts: Sequence[int], count: int) -> bool:
+    """Whether records of 4, 8 or 16 fields lie one after another."""
+    return count in (4, 8, 16) and list(starts) == list(range(0, count * len(starts), count))
 
 
 def _users(starts: Sequence[int], count: int) -> dict[int, list[int]]:

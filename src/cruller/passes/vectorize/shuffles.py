@@ -34,6 +34,20 @@ def pick(build: Builder, vectors: Sequence[Value], indices: Sequence[int | None]
     )
 
 
+def unzip(build: Builder, vectors: Sequence[Value]) -> list[Value]:
+    """Deals the elements of 2^k vectors out to as many, in turn. That takes k shuffles for each; `pick` takes 2^k."""
+    rows, width = list(vectors), vectors[0].type.lanes
+    for _ in range(len(rows).bit_length() - 1):
+        pairs = list(zip(rows[::2], rows[1::2], strict=True))
+        rows = [build.shuffle(a, b, range(odd, 2 * width, 2)) for odd in (0, 1) for a, b in pairs]
+    return rows
+
+
+def zip_up(build: Builder, vectors: Sequence[Value]) -> list[Value]:
+    """The inverse of `unzip`."""
+    return _zip_runs(build, list(vectors), vectors[0].type.lanes)
+
+
 def permute(build: Builder, vector: Value, lanes: Value) -> Value:
     """`lanes` is a vector of i32, each in range."""
     count = vector.type.lanes
@@ -81,10 +95,14 @@ def records_of(build: Builder, fields: Sequence[Value]) -> list[Value]:
 
 def _transpose_runs(build: Builder, rows: list[Value]) -> list[Value]:
     """Transposes each of the squares that lie side by side in the vectors."""
+    return _zip_runs(build, rows, len(rows))
+
+
+def _zip_runs(build: Builder, rows: list[Value], run: int) -> list[Value]:
     count, width = len(rows), rows[0].type.lanes
     for _ in range(count.bit_length() - 1):
         pairs = zip(rows[: count // 2], rows[count // 2 :], strict=True)
-        rows = [build.shuffle(a, b, _zipped(width, count, half)) for a, b in pairs for half in (0, count // 2)]
+        rows = [build.shuffle(a, b, _zipped(width, run, half)) for a, b in pairs for half in (0, run // 2)]
     return rows
 
 
