@@ -108,5 +108,13 @@ def mark_for_unrolling(accesses: Accesses) -> bool:
         if sizes := [key[4] for key in keys if key and step_of(key[2], loop) == key[4] / key[3]]:
             count = min(_MOST_FIELDS, _MOST_BYTES // max(sizes))
             advise(loop, f'!"llvm.loop.unroll.count", i32 {count}')
+            _hide_trip_count(body)
             marked = True
     return marked
+
+
+def _hide_trip_count(body: list[Instruction]) -> None:
+    """If LLVM knows the count, it leaves the unrolled loop from the middle, which cuts each run in two."""
+    for test in (branch.operands[0] for branch in body if branch.op is Op.BR):
+        if isinstance(test, Instruction) and test.op is Op.ICMP and test.operands[1].is_constant:
+            test.set_operand(1, Builder.at_start(test.function.entry).freeze(test.operands[1]))
