@@ -139,7 +139,7 @@ class Plan:
     def _choose_buffers(self):
         pick = self.random.choice
         types = [*WIDE, *NARROW, *self.reals, FLOAT]
-        types += [UINT * 4, FLOAT * 4, FLOAT * 2, UCHAR * 4] * ("vectors" in self.features)
+        types += [UINT * 4, FLOAT * 4, FLOAT * 2, UCHAR * 4, UINT * 8, USHORT * 8] * ("vectors" in self.features)
         self.result, self.loose = self._buffer("result", UINT), self._buffer(LOOSE, FLOAT)
         self.inputs = [
             self._buffer(f"in{number}", type, written=False, space=pick(["global"] * 3 + ["constant"] * (number > 1)))

@@ -89,6 +89,20 @@ def test_a_lock_is_given_as_the_reason_for_width_one(explain):
     assert "width 1, as its work-items may wait for each other" in explain(source)
 
 
+@pytest.mark.parametrize(
+    ("type", "body", "plan"),
+    [
+        ("float16", "p[i] += q[i];", "width 1, as the kernel's own vector types"),
+        ("uchar16", "p[i] = add_sat(p[i], q[i]);", "width 1, as the kernel's own vector types"),
+        ("float8", "p[i] = exp(q[i]);", "width 8"),
+        ("float4", "float s = 0; for (int j = 0; j < n; j++) s += distance(q[j], q[i]); p[i] = s;", "width 8"),
+    ],
+)
+def test_wide_vector_types_stay_whole_where_they_are_only_moved_and_combined(explain, type, body, plan):
+    source = f"kernel void k(global {type} *p, global {type} *q, int n) {{ int i = get_global_id(0); {body} }}"
+    assert plan in explain(source)
+
+
 def test_text_is_shown_as_saved_and_never_reaches_the_terminal_raw(explain):
     source = b"\xef\xbb\xbfkernel void k(global int *p) { /* caf\xe9 \x1b[2J */\r\n  p[get_global_id(0)] = 1; }"
     output = explain(source)

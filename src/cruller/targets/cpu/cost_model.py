@@ -9,7 +9,7 @@ from cruller.analysis.calls import is_elementwise
 from cruller.analysis.loops import Loop
 from cruller.analysis.shapes import Shape, dependence, is_plain
 from cruller.ir.ops import ACCESSES, ATOMICS, DIVISIONS, FLOAT_BINARY, Op
-from cruller.ir.types import GLOBAL, I1, FloatType, PointerType, pointer_type
+from cruller.ir.types import GLOBAL, I1, FloatType, PointerType, VectorType, pointer_type
 from cruller.ir.values import Block, Instruction, Value
 from cruller.passes.lower_unshared import is_unshared
 from cruller.passes.peel_in_step import ends_by_id
@@ -46,7 +46,8 @@ class Stretch:
 
 
 class CostModel:
-    def __init__(self, accesses: Accesses, processor: Processor, width: int) -> None:
+    def __init__(self, accesses: Accesses, processor: Processor, width: int, is_scalarized: bool = True) -> None:
+        self.is_scalarized = is_scalarized
         self.accesses, self.shapes, self.processor, self.width = accesses, accesses.shapes, processor, width
         loops = self.shapes.structure.loops
         self.rare = self.shapes.structure.rare_blocks()
@@ -95,8 +96,12 @@ class CostModel:
         return size * self.width / speed * confusion
 
     def scalar_time(self) -> float:
-        """For one item."""
-        return sum(each.frequency * max(each.scalar_cycles + 1, each.recurrence * 0.8) for each in self.stretches)
+        """For one item that runs alone. Vector arithmetic is short for its latency, so there the path counts too."""
+        total = 0.0
+        for stretch in self.stretches:
+            path = 0 if self.is_scalarized else stretch.path * min(1.0, stretch.scalar_cycles / (2 * _WINDOW))
+            total += stretch.frequency * max(stretch.scalar_cycles + 1, stretch.recurrence * 0.8, path)
+        return total
 
     def _measure(self, loop: Loop | None, blocks: list[Block]) -> Stretch:
         stretch = Stretch(self._frequency(loop))
@@ -106,7 +111,7 @@ class CostModel:
             share = _RARE if instruction.block in self.rare else 1
             kind, cycles, latency = self._cost(instruction, loop)
             stretch.cycles[kind] += cycles * share  # type: ignore[assignment]
-            stretch.scalar_cycles += share * _scalar_cycles(instruction)
+            stretch.scalar_cycles += share * self._own_cycles(instruction)
             self.counts[kind] += 1 + int(cycles) // 2
             latencies[instruction] = latency * share
         stretch.path = max(_chains(latencies, instructions).values())
@@ -119,6 +124,18 @@ class CostModel:
             stretch.is_uneven = any(i.op is Op.LOAD and self.accesses.kind(i) is Access.GATHERED for i in instructions)
         stretch.registers = self._pressure(instructions, loop)
         return stretch
+
+    def _own_cycles(self, instruction: Instruction) -> float:
+        op, cycles = instruction.op, _scalar_cycles(instruction)
+        if op in (Op.EXTRACTELEMENT, Op.INSERTELEMENT):
+            return 0.0 if self.is_scalarized else 0.7
+        types = [each.type for each in (instruction, *instruction.operands) if isinstance(each.type, VectorType)]
+        if not types or not cycles or self.is_scalarized:
+            return cycles
+        if op in DIVISIONS and _is_slow(instruction):
+            return cycles * instruction.type.lanes
+        registers = max(1.0, max(type.size for type in types) / self.processor.vector_bytes)
+        return registers * (self.processor.vector_bytes / 6 if _is_slow(instruction) else 0.6)
 
     def _frequency(self, loop: Loop | None) -> float:
         """After `peel_in_step`, a loop that ends by ids is left with a few iterations."""
@@ -179,6 +196,8 @@ class CostModel:
             each_row = not any((*place, parts[3] + step) in self.loaded for step in (down, -down))
             self.loaded.add((*place, parts[3]))
         cycles = {Access.CONTIGUOUS: 0.6, Access.RECORDS: 2.5, Access.LIKELY_NEAR: 4}.get(kind, 2) * registers
+        if value.type.lanes > 4:  # more rounds of shuffles, which are slow on small elements
+            cycles *= 1.5 if value.type.scalar.size >= 4 else 3
         return (True, each_row), cycles, 7
 
     def _pressure(self, instructions: list[Instruction], loop: Loop | None) -> Counter[Kind]:

@@ -1,21 +1,23 @@
 """Keeps the build time of very long kernels linear. Their pieces' frame lies at the end of the thread's arena."""
 
 from collections import Counter
+from collections.abc import Callable
 from graphlib import TopologicalSorter
 
 from cruller.analysis.loops import Loops
 from cruller.ir.builder import Builder
 from cruller.ir.parser import parse_module
-from cruller.ir.types import I64, round_up
 from cruller.ir.values import Function, Module, Value
-from cruller.opencl.abi import ARENA_ALIGNMENT, CodeInfo, Launch
+from cruller.opencl.abi import ARENA_ALIGNMENT, CodeInfo
 from cruller.passes.pieces import cut_into_pieces, weight
 from cruller.targets import llvm
+from cruller.targets.cpu.launch_values import LaunchValues
 from cruller.targets.cpu.processor import portable_optimizer
 
 LONG = 8000
 _LONG_IF_HOT = 30000  # nobody waits for it, and pieces run slower
 _PIECE = 1500
+_PADDING = ARENA_ALIGNMENT - 1
 _MOST_LOOPS = 500  # O2 takes a few seconds for these, and four times as long for twice as many
 _WITHOUT_LOOP_PASSES = ("global_dead_code_eliminate", "instruction_combine", "simplify_cfg", "sroa")
 
@@ -39,15 +41,15 @@ def _inlined_copies(root: Function) -> Counter[Function]:
     return copies
 
 
-def shorten(module: Module, info: CodeInfo, is_hot: bool) -> Module:
+def shorten(module: Module, info: CodeInfo, is_hot: bool, read_launch: Callable[[Builder], LaunchValues]) -> Module:
     """Adds the frame to `info`."""
     limit = _LONG_IF_HOT if is_hot else LONG
     if weight(_kernel(module)) <= limit:
         return module
     module = parse_module(llvm.optimized_text(str(module), portable_optimizer(), ["sroa", "aggressive_dce"]))
     if weight(_kernel(module)) > limit:
-        info.arena_bytes = round_up(info.arena_bytes, ARENA_ALIGNMENT)
-        info.arena_bytes += cut_into_pieces(_kernel(module), _PIECE, lambda build: _end_of_arena(build, info))
+        frame_bytes = cut_into_pieces(_kernel(module), _PIECE, lambda build: _end_of_arena(read_launch(build)))
+        info.arena_bytes += _PADDING + frame_bytes
     return module
 
 
@@ -55,11 +57,6 @@ def _kernel(module: Module) -> Function:
     return next(function for function in module.functions if function.name.startswith("kernel."))
 
 
-def _end_of_arena(build: Builder, info: CodeInfo) -> Value:
-    launch, arena = build.function.arguments[:2]
-    x, y, z = (build.load(I64, build.offset(launch, Launch.local_size.offset + 8 * each)) for each in range(3))
-    items = build.and_(build.add(build.mul(build.mul(x, y), z), ARENA_ALIGNMENT - 1), -ARENA_ALIGNMENT)
-    private_bytes = build.add(build.mul(items, info.arena_bytes_per_item), info.arena_bytes)
-    return build.offset(
-        arena, build.add(build.load(I64, build.offset(launch, Launch.local_bytes.offset)), private_bytes)
-    )
+def _end_of_arena(launch: LaunchValues) -> Value:
+    build = launch.build
+    return build.offset(launch.arena, build.and_(build.add(launch.get("arena_bytes"), _PADDING), ~_PADDING))

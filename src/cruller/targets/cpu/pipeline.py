@@ -1,6 +1,6 @@
 """The second half of the CPU's pipeline: from the function of one work-item to the one that runs groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
@@ -26,7 +26,7 @@ from cruller.targets import llvm
 from cruller.targets.cpu.estimates import lower_estimates
 from cruller.targets.cpu.group_function import Group, build_entry
 from cruller.targets.cpu.item import Item, make_item
-from cruller.targets.cpu.launch_values import known_pitch
+from cruller.targets.cpu.launch_values import LaunchValues, known_pitch
 from cruller.targets.cpu.line_tables import keep_lines
 from cruller.targets.cpu.long_functions import shorten
 from cruller.targets.cpu.permutes import lower_permutes
@@ -73,8 +73,12 @@ def plan_kernel(source: ModuleSource, request: Request, processor: Processor) ->
         return Plan(
             item, areas, Layout(1, reason), regions, [RegionPlan(each.function) for each in regions.regions], tables
         )
+    own_time = planner.time_in_own_vectors()
     make_scalar(item, areas, planner)
     layout = planner.choose_layout()
+    if not planner.gains_from_lanes(layout, own_time):
+        plan = plan_kernel(source, replace(request, width=1), processor)
+        return replace(plan, layout=Layout(1, "the kernel's own vector types fill the registers at less cost"))
     if layout.is_flat:
         flatten_ids(item.function, item.local_size)
     return Plan(item, areas, layout, *plan_regions(item, areas, layout, planner), tables)
@@ -105,7 +109,8 @@ def lower_kernel(source: ModuleSource, request: Request, processor: Processor) -
     elif is_hot and not processor.has_avx512:
         module, steps = parse_module(llvm.optimized_text(str(module), portable_optimizer(), steps)), ("aggressive_dce",)
         widen_masks(module.function(function.name))
-    return Lowered(shorten(module, info, is_hot), info, steps, (describe(plan),))
+    module = shorten(module, info, is_hot, lambda build: LaunchValues(build, request, plan.item.local_size, plan.areas))
+    return Lowered(module, info, steps, (describe(plan),))
 
 
 def describe(plan: Plan) -> str:

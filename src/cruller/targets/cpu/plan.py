@@ -1,11 +1,12 @@
 """Chooses how a kernel's items are laid over vectors."""
 
 from dataclasses import dataclass
-from math import hypot, prod
+from math import hypot, inf, prod
 
 from cruller.analysis.accesses import Accesses
 from cruller.analysis.locks import waiting_access
 from cruller.analysis.loops import Loops
+from cruller.ir.ops import Op
 from cruller.ir.values import Function
 from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, VariantFlag
 from cruller.passes.vectorize import analyse
@@ -59,6 +60,25 @@ class Planner:
         if waiting_access(Loops(self.item.function)):
             return "its work-items may wait for each other in a loop, as at a lock"
         return "its groups have one work-item" if self.extent == (1, 1, 1) and not self.request.width else ""
+
+    def time_in_own_vectors(self) -> float:
+        """For an item that runs alone, before it is scalarized. Infinite unless it moves whole vectors."""
+        function = self.item.function
+        moves_vectors = any(each.accessed_type.lanes > 3 for each in function.instructions(Op.LOAD, Op.STORE))
+        if not moves_vectors or self.item.has_sub_groups or self.request.width:
+            return inf
+        accesses = analyse(function, (0, 1, 2), Tile(self.full_width))
+        return CostModel(accesses, self.processor, self.full_width, is_scalarized=False).scalar_time()
+
+    def gains_from_lanes(self, layout: Layout, own_time: float) -> bool:
+        """Roughly: regions are not told apart. In doubt it does not, as an item's own vectors compile sooner."""
+        if own_time == inf:
+            return True
+        length, one = self.extent[layout.order[0]] or _LARGE, Tile(layout.width)
+        model = CostModel(analyse(self.item.function, layout.order, one), self.processor, layout.width)
+        columns = [count for count in (1, 2, 4) if count == 1 or (self.is_hot and count * layout.width <= length)]
+        time = min(model.time(Tile(layout.width, count)) / count for count in columns)
+        return time / min(length, layout.width) < 0.8 * own_time
 
     def choose_layout(self) -> Layout:
         local, full = self.item.local_size, self.full_width
