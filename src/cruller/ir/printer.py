@@ -16,10 +16,6 @@ def print_module(module: Module) -> str:
     return Printer().module(module)
 
 
-def print_function(function: Function) -> str:
-    return Printer().function(function)
-
-
 def print_instruction(instruction: Instruction) -> str:
     printer = Printer()
     if hasattr(instruction, "block"):

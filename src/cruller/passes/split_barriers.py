@@ -48,10 +48,15 @@ class Regions:
     items_may_part: bool = False
 
 
-def id_shapes(function: Function, order: tuple[int, ...], shapes: tuple[Shape, ...]) -> dict[Argument, Shape]:
-    """The shape of each argument that tells items apart, given those of the ids along `order`'s dimensions."""
+def id_shapes(
+    function: Function, order: tuple[int, ...], shapes: tuple[Shape, ...], **known: Shape
+) -> dict[Argument, Shape]:
+    """The shape of each argument that tells items apart, given those of the ids along `order`'s dimensions.
+
+    `known` has what the caller knows better of "item", "tile_item" and "row".
+    """
     by_name = {f"{kind}_id.{d}": shape for kind in ("local", "global") for d, shape in zip(order, shapes, strict=True)}
-    by_name |= {"item": (shapes[0][0], None), "tile_item": (shapes[0][0], None), "row": (0, None)}
+    by_name |= {"item": (shapes[0][0], None), "tile_item": (shapes[0][0], None), "row": (0, None)} | known
     return {argument: by_name[argument.name] for argument in function.arguments if argument.name in by_name}
 
 

@@ -10,7 +10,7 @@ The region must be scalarized and reducible, have no switch and no stack slot, a
 from collections.abc import Sequence
 
 from cruller.analysis.accesses import Accesses
-from cruller.analysis.shapes import UNIFORM, Shape, Shapes
+from cruller.analysis.shapes import UNIFORM, Shapes
 from cruller.analysis.structure import Structure
 from cruller.ir.builder import Builder
 from cruller.ir.types import I32
@@ -27,13 +27,8 @@ from cruller.passes.vectorize.moves import Moves
 def analyse(region: Function, order: tuple[int, ...], tile: Tile, row_length: int = 0) -> Accesses:
     """`order` has the dimensions of the lanes and of the rows first. `row_length` is the group's, if it is known."""
     down = int(tile.rows > 1)
-    inputs = id_shapes(region, order, ((1, 0), (0, down), UNIFORM))
-    own: dict[str, Shape] = {
-        "row": (0, down),
-        "tile_item": (1, tile.span * down),
-        "item": (1, (row_length or None) if down else 0),
-    }
-    inputs |= {argument: own[argument.name] for argument in inputs if argument.name in own}
+    item, tile_item = (1, (row_length or None) if down else 0), (1, tile.span * down)
+    inputs = id_shapes(region, order, ((1, 0), (0, down), UNIFORM), row=(0, down), item=item, tile_item=tile_item)
     aligned = frozenset[Value](argument for argument in inputs if argument.name == f"local_id.{order[0]}")
     return Accesses(Shapes(Structure(region), inputs), inputs, tile.width, aligned)
 
