@@ -15,6 +15,8 @@ import pytest
         ("void g(); void f() { g(); } void g() { f(); } kernel void k() { f(); }", "'f' calls 'g' calls 'f'"),
         ("kernel void k() { k(); }", "recursion: 'k' calls 'k'"),
         ('kernel void k() { __asm__("nop"); }', "inline assembly"),
+        ("kernel void k(global float *p) {\n*p = __builtin_lroundf(*p); }", ":2:6: error: '__builtin_lround' needs"),
+        ("kernel void k() {\n  event_t e[2] = {0, 0};\n}", "<source>:2: note: clang crashes on a 0 in the initialiser"),
         ("#include <missing.h>", "'missing.h' file not found"),
         ("kernel void k() { " + "(" * 2000, "nesting level exceeded"),
         ("#pragma clang __debug crash", "error: clang"),
@@ -32,6 +34,16 @@ def test_a_fault_fails_the_build_and_the_next_one_works(run, value, capfd, sourc
 
 def test_what_no_kernel_reaches_may_be_undefined(value):
     assert value("1", "int f(int); int unused(int x) { return f(x) + unused(x); }") == 1
+
+
+def test_hints_change_no_result(value):
+    hinted = """int hinted(global int *p) {
+        event_t events[2] = {};
+        global int *aligned = __builtin_assume_aligned(p, 16);
+        __builtin_assume(*aligned >= 0);
+        return __builtin_expect(*aligned, 1) ? 5 : __builtin_expect(*aligned + 7, 3);
+    }"""
+    assert value("hinted(p)", hinted) == 7
 
 
 def test_warnings_reach_the_log_cold_and_cached(run, device, cache):

@@ -87,10 +87,11 @@ def test_doctor_tests_and_names_a_remedy(cruller, cache):
         ("compile", "k.bc", b"BC\xc0\xde\x35\x14\0\0", "this is LLVM bitcode"),
         ("explain", "k.o", b"\x7fELF\2\1\1\0", "this is native code"),
         ("opt", "k.bin", b"\x89Cruller\0\1", "this is a program binary"),
+        ("compile", "k.spvasm", b"; SPIR-V\n; Version: 1.4\n", "this is SPIR-V assembly"),
         ("opt", "k.c", "int x;".encode("utf-16"), "the source is in UTF-16"),
         ("opt --list --load", "p.py", "pass".encode("utf-16"), "the source is in UTF-16"),
     ],
-    ids=["bitcode", "object", "binary", "utf-16", "pass-file"],
+    ids=["bitcode", "object", "binary", "assembly", "utf-16", "pass-file"],
 )
 def test_a_file_of_the_wrong_kind_is_named_in_one_line(cruller, tmp_path, command, name, content, reason):
     (tmp_path / name).write_bytes(content)
@@ -125,6 +126,7 @@ def test_a_failed_compile_keeps_the_old_output(cruller, tmp_path):
     (tmp_path / "bad.bin").write_text("old")
     assert "bad.cl:1:19: error" in cruller("compile", "bad.cl", status=1)
     assert "No such file" in cruller("compile", "missing.cl", status=1)
+    assert "'avx2' is none of: neon" in cruller("compile", "bad.cl", "--target", "aarch64 avx2", status=1)
     assert "z80" in cruller("compile", "bad.cl", "--target", "z80", status=1)
     assert (tmp_path / "bad.bin").read_text() == "old"
 

@@ -6,6 +6,9 @@ import pytest
 from harness.spirv import assemble
 from spirv_producers import kernel_module, kernel_text
 
+from cruller.frontend import bitcode, spirv
+from cruller.frontend.options import Options
+
 A = np.uint32([0, 1, 7, 2**31, 2**32 - 1, 2**32 - 7, 0x12345678, 0x80FF017F] * 4)
 B = np.uint32([3, 2**32 - 3, 5, 0xFF7F8001]).repeat(8)
 X = np.float32([0.5, -0.5, 1.5, 2.5, -7.25, 300.7, -1e10, 1e-40] * 4)
@@ -21,7 +24,8 @@ DECLARATIONS = """%pair = OpTypeStruct %uint %uint; %row = OpTypeArray %uint %c3
 PREAMBLE = """OpCapability DotProduct; OpCapability DotProductInput4x8Bit; OpCapability DotProductInput4x8BitPacked
     OpCapability BitInstructions; OpCapability GroupNonUniformShuffle; OpCapability GroupNonUniformShuffleRelative
     OpCapability GroupNonUniformRotateKHR; OpExtension "SPV_KHR_integer_dot_product"
-    OpExtension "SPV_KHR_bit_instructions"; OpExtension "SPV_KHR_subgroup_rotate\""""
+    OpExtension "SPV_KHR_bit_instructions"; OpExtension "SPV_KHR_subgroup_rotate"
+    OpCapability ExpectAssumeKHR; OpExtension "SPV_KHR_expect_assume\""""
 
 
 def dot(left, right):
@@ -107,6 +111,7 @@ CASES = {
     "%r = OpGroupNonUniformShuffle %uint %c3 %a %c2": 0 * A + A[2],
     "%r = OpGroupNonUniformRotateKHR %uint %c3 %a %c3": A[(LANE + 3) % 8],
     "%r = OpGroupNonUniformRotateKHR %uint %c3 %a %c1 %c4": A[LANE & ~3 | LANE + 1 & 3],
+    "%t = OpINotEqual %bool %b %c0; OpAssumeTrueKHR %t; %r = OpExpectKHR %uint %a %c7": A,
     "%r = OpExtInst %uint %std u_mad_hi %a %b %c9": (WIDE_A * WIDE_B >> 32) + 9,
     "%r = OpExtInst %uint %std s_abs_diff %a %b": abs(SIGNED_A - SIGNED_B),
 }
@@ -145,6 +150,61 @@ def test_alignment(run):
     body += "; OpCopyMemory %before %slot"
     module = kernel_module({"out": "p_uint"}, body, declarations, "OpDecorate %slot Alignment 128")
     assert not run(module, np.ones(8, np.uint32)).any()
+
+
+def test_the_first_item_on_each_path_is_elected(run_each):
+    def elect(name, number):
+        return f"""%{name} = OpLabel; %{name}_first = OpGroupNonUniformElect %bool %c3
+            %{name}_mark = OpSelect %uint %{name}_first %c{number} %c0; OpStore %p_at %{name}_mark; OpBranch %end"""
+
+    body = "%a = OpLoad %uint %p_at; %large = OpUGreaterThan %bool %a %c1; OpBranchConditional %large %yes %no"
+    body += f"; {elect('yes', 7)}; {elect('no', 5)}; %end = OpLabel"
+    module = kernel_module({"p": "p_uint"}, body, preamble="OpCapability GroupNonUniform")
+    assert run_each(module, np.arange(16, dtype=np.uint32) % 4, local=8).tolist() == [5, 0, 7, 0, 0, 0, 0, 0] * 2
+
+
+def test_a_null_local_variable_starts_as_zeros_in_every_group(run_each):
+    declarations = """%row = OpTypeArray %uint %c8; %zeros = OpConstantNull %row; %l_row = OpTypePointer Workgroup %row
+        %l_uint = OpTypePointer Workgroup %uint; %tile = OpVariable %l_row Workgroup %zeros
+        %counter = OpTypeFunction %uint %uint"""
+    count = """%count = OpFunction %uint None %counter; %i = OpFunctionParameter %uint; %start = OpLabel
+        %slot = OpAccessChain %l_uint %tile %i; %old = OpLoad %uint %slot; %new = OpIAdd %uint %old %i
+        OpStore %slot %new; OpReturnValue %new; OpFunctionEnd"""
+    body = "%a = OpLoad %uint %p_at; %r = OpFunctionCall %uint %count %a; OpStore %p_at %r"
+    module = kernel_module({"p": "p_uint"}, body, declarations, functions=count)
+    assert run_each(module, np.arange(256, dtype=np.uint32) % 8, local=8).tolist() == [*range(8)] * 32
+
+
+@pytest.mark.parametrize(
+    "decorations",
+    [
+        "",
+        "OpDecorate %records Volatile",
+        "OpMemberDecorate %record 1 Volatile",
+        "OpDecorate %group Volatile; %group = OpDecorationGroup; OpGroupMemberDecorate %group %record 1",
+    ],
+)
+def test_volatile_holds_for_the_addresses_that_are_derived(decorations):
+    declarations = "%record = OpTypeStruct %uchar %uint; %p_record = OpTypePointer CrossWorkgroup %record"
+    body = "%field = OpAccessChain %p_uint %records_at %c1; %value = OpLoad %uint %field; OpStore %out_at %value"
+    module = kernel_module({"out": "p_uint", "records": "p_record"}, body, declarations, decorations)
+    text = bitcode.plain_text(spirv.translate(module, Options()).bitcode)
+    assert ("load volatile" in text, "store volatile" in text) == (bool(decorations), False)
+
+
+def test_a_required_sub_group_size_is_kept_or_refused(run):
+    def module(size, body="%size = OpLoad %uint %largest; OpStore %out_at %size"):
+        declarations = "%input = OpTypePointer Input %uint; %largest = OpVariable %input Input"
+        mode = f"OpExecutionMode %k SubgroupSize {size}" * bool(size)
+        decoration, capability = "OpDecorate %largest BuiltIn SubgroupMaxSize", "OpCapability SubgroupDispatch"
+        return kernel_module({"out": "p_uint"}, body, declarations, decoration, capability, mode)
+
+    own = run(module(0), np.zeros(64, np.uint32), local=64)[0]
+    assert run(module(own), np.zeros(64, np.uint32), local=64)[0] == own
+    assert run(module(8, "OpStore %out_at %c3"), np.zeros(1, np.uint32))[0] == 3
+    with pytest.raises(cl.Error) as raised:
+        run.build(module(8))
+    assert f"requires sub-groups of 8 work-items, and this device's have {own}" in raised.value.__notes__[0]
 
 
 SPECIALIZED = {

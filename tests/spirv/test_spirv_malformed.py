@@ -33,7 +33,8 @@ RARE = {
         %pair = OpSpecConstantComposite %uint2 %sum %c1; %turned = OpSpecConstantOp %uint2 VectorShuffle %pair %pair 1 0
         %list = OpTypeArray %uint2 %sum; %both = OpTypeStruct %uint %uint; %none = OpConstantNull %list
         %p_list = OpTypePointer CrossWorkgroup %list; %stored = OpVariable %p_list CrossWorkgroup %none
-        %inner = OpSpecConstantOp %p_uint2 AccessChain %stored %c1""",
+        %inner = OpSpecConstantOp %p_uint2 AccessChain %stored %c1
+        %l_list = OpTypePointer Workgroup %list; %tile = OpVariable %l_list Workgroup %none""",
     "body": """%x = OpLoad %uint %out_at Volatile|Aligned 4; %carry = OpIAddCarry %both %x %sum
         %more = OpCompositeInsert %both %x %carry 1; %same = OpCopyLogical %both %more; %y = OpSMod %uint %x %c3
         %dot = OpSDotAccSat %uint %x %y %c1 PackedVectorFormat4x8Bit; %bits = OpBitFieldInsert %uint %x %dot %c1 %c2
@@ -41,7 +42,8 @@ RARE = {
         %v = OpVectorInsertDynamic %uint2 %turned %moved %far; OpStore %inner %v; OpCopyMemory %out %out_at
         %f = OpConvertSToF %float %x; %m = OpFMod %float %f %f
         %n = OpIsNormal %bool %m; %s = OpSelect %both %n %same %more
-        %e = OpExtInst %uint %std u_clamp %x %y %c9; OpMemoryBarrier %c2 %c8""",
+        %e = OpExtInst %uint %std u_clamp %x %y %c9; OpMemoryBarrier %c2 %c8
+        OpCopyMemory %stored %tile; %first = OpGroupNonUniformElect %bool %c3; %z = OpCompositeExtract %ulong %id3 5""",
 }
 
 
@@ -109,7 +111,8 @@ def test_foreign_input():
         ("%x = OpLoad %float %out", "OpLoad: its result has the type i32, not float"),
         ("OpStore %c1 %c1", "OpStore: an operand has the type i32, and must be a pointer"),
         ("OpStore %out %c1 Aligned 3", "OpStore: the alignment 3 is not a power of two"),
-        ("%x = OpCompositeExtract %ulong %id3 3", "OpCompositeExtract: the index 3 is outside"),
+        ("%v = OpUndef %uint3; %x = OpCompositeExtract %uint %v 3", "OpCompositeExtract: the index 3 is outside"),
+        ("%v = OpUndef %p_bool4; %x = OpAccessChain %p_bool %v %c1", "OpAccessChain: a component of a vector of bool"),
         ("%x = OpAccessChain %p_uint %out %c1", "OpAccessChain: it has an index into i32"),
         ("%x = OpExtInst %uint %std sin %c1", "OpExtInst: it needs floating-point numbers"),
         ("%x = OpFunctionCall %void %k", "OpFunctionCall: the function takes 1 arguments"),
@@ -124,6 +127,17 @@ def test_a_fault_is_reported_at_its_instruction(body, reason):
     offset, given = refusal(module)
     assert re.match(reason, given)
     assert reason.startswith(f"Op{HANDLERS[array('I', module)[offset] & 0xFFFF].name}:")
+
+
+@pytest.mark.parametrize(
+    ("declarations", "decorations", "reason"),
+    [
+        ("%x = OpSpecConstantOp %uchar UConvert %c9", "OpDecorate %x SaturatedConversion", "cannot be saturated"),
+        ("%l = OpTypePointer Workgroup %uint; %x = OpVariable %l Workgroup %c1", "", "initialiser must be null"),
+    ],
+)
+def test_a_declaration_that_is_not_supported(declarations, decorations, reason):
+    assert reason in refusal(kernel_module({}, "", declarations, decorations))[1]
 
 
 def test_a_value_must_dominate_its_use():

@@ -13,7 +13,9 @@ from random_kernels import generate
 from spirv_producers import kernel_module, kernel_text
 from test_spirv_malformed import SHADER
 
+from cruller import toolchain
 from cruller.cli.main import main
+from cruller.frontend.prelude import prelude_arguments
 from cruller.opencl import features
 
 SCALE = "kernel void scale(global float *p, const int n) {\n    p[get_global_id(0)] *= n;\n}\n"
@@ -46,8 +48,17 @@ def test_an_optimised_random_kernel(seed, workers):
     assert case.mismatch(case.run(workers["general"], module)) is None
 
 
+def with_llvm_back_end(source, level, _version):
+    """LLVM's own SPIR-V back end, which our clang has."""
+    command = ["clang", "-cc1", "-triple", "spirv64v1.4", "-x", "cl", "-emit-obj", level, *prelude_arguments(200)]
+    outcome = toolchain.run([*command, "-o", "-", "-"], source.encode())
+    assert outcome.status == 0, outcome.errors
+    return outcome.output
+
+
+@pytest.mark.parametrize("produce", [compile_spirv, with_llvm_back_end])
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
-def test_structs_barriers_and_variables(run, level):
+def test_structs_barriers_and_variables(run, level, produce):
     source = """
         typedef struct { char tag; float3 scale; } Setting;
         constant int steps[] = {1, 10, 100};
@@ -63,7 +74,7 @@ def test_structs_barriers_and_variables(run, level):
     """
     setting = np.zeros(32, np.uint8)
     setting[0], setting.view(np.float32)[6] = 5, 3
-    result = run(compile_spirv(source, level, "-cl-std=CL2.0"), np.arange(16, dtype=np.int32), bytes(setting), local=8)
+    result = run(produce(source, level, "-cl-std=CL2.0"), np.arange(16, dtype=np.int32), bytes(setting), local=8)
     assert result.tolist() == [(i ^ 7) * 3 + 1005 + 10 * (i % 8 % 3 == 1) for i in range(16)]
 
 
@@ -86,10 +97,10 @@ def test_images(run, level):
     assert written.tolist() == (pixels[:, [1, 2, 3, 3]] + 50).tolist()
 
 
-def test_a_dimension_that_is_known_only_at_run_time(run):
+def test_a_dimension_that_is_too_large_or_known_only_at_run_time(run):
     source = """kernel void k(global int *p) {
         int d = get_global_id(0);
-        p[d] = get_global_size(d) * 10 + get_local_id(d + 3);
+        p[d] = get_global_size(d) * 10 + get_local_id(d + 3) + get_num_groups(7) - 1;
     }"""
     assert run(compile_spirv(source), np.zeros(5, np.int32), size=(5, 2)).tolist() == [50, 20, 10, 10, 10]
 

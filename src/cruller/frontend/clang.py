@@ -34,10 +34,12 @@ _LENIENCE = tuple(f"-Wno-error={name}" for name in ("incompatible-pointer-types"
 _INCLUDED = re.compile(rb"^\.+ (.*)\n", re.MULTILINE)
 _DEFINED = re.compile(r"-D((?:M|FLT|DBL|HALF|CLK|cl|as)_\w+)")
 _ESCAPE = re.compile(rb"\\(.)")
+_ZEROED_EVENTS = re.compile(rb"\bevent_t\b[^;{}]{1,200}\]\s*=\s*\{")
 _NOT_SOURCE = {
     (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "the source is in UTF-16; save it as UTF-8",
     BITCODE_MAGICS: "this is LLVM bitcode, not source; `cruller opt` reads it",
     (BINARY_MAGIC,): "this is a program binary, not source; `cruller compile` and `cruller explain` read it",
+    (b"; SPIR-V",): "this is SPIR-V assembly, not source; `spirv-as` makes a module of it",
     (b"\x7fELF",): "this is native code, not source",
 }
 
@@ -84,13 +86,20 @@ def _run(
     outcome = toolchain.run(command, forced + line_directive(name) + source, inherited)
     log = _INCLUDED.sub(b"", outcome.errors)[:MAX_LOG_BYTES].decode(errors="replace")
     if outcome.status < 0:
-        log = log.partition("PLEASE submit a bug report")[0]
-        if "out of memory" in log:
-            raise BuildError(f"{log}error: clang passed its limit of memory, which CRULLER_BUILD_MEGABYTES raises")
-        raise BuildError(f"{log}error: clang {toolchain.describe_end(outcome.status)}")
+        raise BuildError(_crash_log(log.partition("PLEASE submit a bug report")[0], outcome.status, source, name))
     if outcome.status:
         raise BuildError(log or f"error: clang {toolchain.describe_end(outcome.status)}")
     return outcome.output, log, [os.fsdecode(_ESCAPE.sub(rb"\1", path)) for path in _INCLUDED.findall(outcome.errors)]
+
+
+def _crash_log(log: str, status: int, source: bytes, name: str) -> str:
+    if "out of memory" in log:
+        return f"{log}error: clang passed its limit of memory, which CRULLER_BUILD_MEGABYTES raises"
+    log += f"error: clang {toolchain.describe_end(status)}"
+    if match := _ZEROED_EVENTS.search(source):
+        line = 1 + source.count(b"\n", 0, match.start())
+        log += f"\n{name}:{line}: note: clang crashes on a 0 in the initialiser of an array of events: write `= {{}}`"
+    return log
 
 
 def _as_argument(folder: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from cruller.frontend.calls import CallGraph
+from cruller.ir.intrinsics import SUB_GROUP_BALLOT
 from cruller.ir.metadata import KERNEL_BODY_PREFIX
 from cruller.ir.parser import ModuleSource
 from cruller.ir.tokens import name_of
@@ -13,6 +14,8 @@ _EXTERNAL = re.compile(r'@(?:"[^"]*"|\S+) = extern(al|_weak) ')
 _ASSEMBLY = re.compile(r' asm (?:[a-z]+ )*"')
 _GLOBAL_NAME = re.compile(r'@(?:"[^"]*"|[-\w.$]+)')
 _LOCATION = re.compile(r"!dbg !(\d+)")
+# What `__builtin_frexp` and its like become. LLVM would call the C library for them.
+_WITHOUT_CODE = re.compile(r"llvm\.(l?lround|llrint|powi|frexp|modf|sincos|sincospi)\..*")
 _UNSUPPORTED = {
     "pipes": re.compile(r"__\w*_pipe(_\w+)?"),
     "device-side enqueue": re.compile(r"__(enqueue_kernel|get_kernel)_\w+|enqueue_marker|get_default_queue|ndrange_.D"),
@@ -26,7 +29,7 @@ def find_faults(source: ModuleSource, calls: CallGraph, is_builtin: Callable[[st
             if _EXTERNAL.match(source.text, source.variables[name][0]):
                 yield f"{_use(source, user, name)}error: the variable '{name}' is declared but never defined"
         elif name not in source.defined:
-            if not name.startswith("llvm.") and not is_builtin(name):
+            if not _is_intrinsic(name) and not is_builtin(name):
                 yield f"{_use(source, user, name)}error: {_missing(_spelled(name))}"
         elif match := _ASSEMBLY.search(source.text, *source.functions[name]):
             yield f"{_place(source, match.start())}error: inline assembly is not supported"
@@ -39,7 +42,14 @@ def _initialized(source: ModuleSource) -> Iterator[str]:
     return (name for name, (start, _) in source.variables.items() if not _EXTERNAL.match(source.text, start))
 
 
+def _is_intrinsic(name: str) -> bool:
+    """The ballot stands for SPIR-V's OpGroupNonUniformElect, for which OpenCL C has no builtin here."""
+    return name == SUB_GROUP_BALLOT or (name.startswith("llvm.") and not _WITHOUT_CODE.fullmatch(name))
+
+
 def _missing(name: str) -> str:
+    if match := _WITHOUT_CODE.fullmatch(name):
+        return f"'__builtin_{match[1]}' needs the C library: use OpenCL C's own maths functions"
     for feature, pattern in _UNSUPPORTED.items():
         if pattern.fullmatch(name):
             return f"'{name}' needs {feature}, which this device does not offer"

@@ -31,6 +31,9 @@ __VECTORS(double)
     __kernel __attribute__((work_group_size_hint(size, 1, 1))) __attribute__((vec_type_hint(type)))
 #define kernel_exec(size, type) __kernel_exec(size, type)
 
+/* Only a hint, of which clang makes invalid code for a pointer that is not in the default address space. */
+#define __builtin_assume_aligned(pointer, ...) (pointer)
+
 /* Before version 1.2, clang makes no exception for printf. */
 #pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable
 int printf(__constant const char *, ...) __attribute__((__format__(__printf__, 1, 2)));

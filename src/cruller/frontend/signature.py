@@ -35,6 +35,7 @@ class Signature:
     local_bytes: int  # its own `local` variables
     private_bytes: int
     uniform_groups: bool  # the local size must divide the global size
+    sub_group_size: int = 0  # the one that it requires, if it uses sub-groups
 
 
 _POINTER_KINDS = {GLOBAL: ArgumentKind.GLOBAL, CONSTANT: ArgumentKind.CONSTANT, LOCAL: ArgumentKind.LOCAL}
@@ -54,6 +55,7 @@ def read_signatures(source: ModuleSource, calls: CallGraph | None = None) -> dic
         kernel, reached = module.function(name), calls.reached([name])
         parameters = _parameters(kernel)
         required = _numbers(kernel, "reqd_work_group_size")
+        uses_sub_groups = any("sub_group" in each for each in reached if each not in source.defined)
         signatures[name] = Signature(
             name,
             parameters,
@@ -63,6 +65,7 @@ def read_signatures(source: ModuleSource, calls: CallGraph | None = None) -> dic
             local_bytes=sum(shares(each) for each in reached if each in source.variables),
             private_bytes=sum(frames(each) for each in reached if each in source.defined),
             uniform_groups='"uniform-work-group-size"="false"' not in kernel.attributes,
+            sub_group_size=sum(_numbers(kernel, "intel_reqd_sub_group_size")) if uses_sub_groups else 0,
         )
     return signatures
 

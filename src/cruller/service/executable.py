@@ -35,6 +35,14 @@ class Executable:
             faults = find_faults(located, CallGraph(located), self._is_builtin)
             raise BuildError("\n".join(islice(faults, MAX_FAULTS)))
 
+    def refuse_other_sub_groups(self, size: int) -> None:
+        for each in self.signatures.values():
+            if each.sub_group_size not in (0, size):
+                raise BuildError(
+                    f"error: the kernel '{each.name}' requires sub-groups of {each.sub_group_size} work-items, "
+                    f"and this device's have {size}"
+                )
+
     def _is_builtin(self, name: str) -> bool:
         """A program may declare an overload of its own under a builtin's name. Only linking tells them apart."""
         if is_builtin(name) and self._has_overloads:

@@ -11,10 +11,11 @@ from cruller.targets.request import Machine
 
 _VENDORS = {"amd": "AuthenticAMD", "intel": "GenuineIntel"}
 # Those that the driver looks for, in its order.
-_FEATURES = (
-    "sse3 ssse3 sse4.1 sse4.2 popcnt lzcnt bmi bmi2 avx avx2 fma f16c avx512f avx512vl avx512bw avx512dq avx512cd "
-    "avx512vbmi avx512vbmi2 avx512vnni avx512bitalg avx512vpopcntdq neon lse fullfp16 dotprod"
-)
+_FEATURES = {
+    "x86_64": "sse3 ssse3 sse4.1 sse4.2 popcnt lzcnt bmi bmi2 avx avx2 fma f16c avx512f avx512vl avx512bw avx512dq "
+    "avx512cd avx512vbmi avx512vbmi2 avx512vnni avx512bitalg avx512vpopcntdq",
+    "aarch64": "neon lse fullfp16 dotprod",
+}
 
 
 def read_target(target: str) -> tuple[ModuleType, Machine]:
@@ -22,8 +23,8 @@ def read_target(target: str) -> tuple[ModuleType, Machine]:
     architecture, *words = target.split() or [""]
     if architecture not in ("x86_64", "aarch64", "cuda"):
         raise BuildError(f"error: the target {target[:40]!r} does not start with x86_64, aarch64 or cuda")
-    if architecture != "cuda" and (unknown := set(words).difference(_VENDORS, _FEATURES.split())):
-        raise BuildError(f"error: the target's feature {min(unknown)[:40]!r} is none of: {_FEATURES}")
+    if (known := _FEATURES.get(architecture)) and (unknown := set(words).difference(_VENDORS, known.split())):
+        raise BuildError(f"error: the target's feature {min(unknown)[:40]!r} is none of: {known}")
     vendor = next((word for word in words if word in _VENDORS), "")
     machine = Machine(architecture, frozenset(words).difference(_VENDORS), vendor)
     return import_module(f"cruller.targets.{'cuda' if architecture == 'cuda' else 'cpu'}"), machine
@@ -36,5 +37,5 @@ def host_target() -> str:
     with open("/proc/cpuinfo") as file:
         description = file.read(256)
     vendors = [word for word, name in _VENDORS.items() if name in description]
-    present = llvm.get_host_cpu_features()
-    return " ".join([os.uname().machine, *vendors, *filter(present.get, _FEATURES.split())])
+    architecture, present = os.uname().machine, llvm.get_host_cpu_features()
+    return " ".join([architecture, *vendors, *filter(present.get, _FEATURES[architecture].split())])

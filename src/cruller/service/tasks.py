@@ -9,7 +9,7 @@ from cruller.frontend.errors import BuildError, InputError, OptionError
 from cruller.frontend.options import parse_link_options, parse_options
 from cruller.frontend.signature import Signature
 from cruller.opencl import protocol
-from cruller.opencl.abi import Variant
+from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, WARP_SIZE, Variant
 from cruller.opencl.protocol import Status, Task
 from cruller.service import programs
 from cruller.service.binary import Binary, BinaryType, Built, identity, read_binary
@@ -72,6 +72,7 @@ def _program(key: Key, settings: Settings) -> Answer:
     executable = _executable(working or data, settings)
     try:
         executable.refuse_faults()
+        executable.refuse_other_sub_groups(WARP_SIZE if key.target.startswith("cuda") else CPU_SUB_GROUP_SIZE)
     except BuildError as error:
         raise BuildError(f"{made.log}{error}") from None
     signatures = executable.signatures.values()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cruller.frontend.spirv.reader import Declared, Reader, computes
 from cruller.frontend.spirv.types import sized
 from cruller.frontend.spirv.words import require
-from cruller.ir.constants import poison
+from cruller.ir.constants import integer, poison
 from cruller.ir.types import I32, NumberType, Type, VectorType, member_count, member_type
 from cruller.ir.values import Instruction, Value
 
@@ -63,8 +63,17 @@ def _construct(reader: Reader, result: Declared) -> Value:
 def _extract(reader: Reader, result: Declared) -> Value:
     value = reader.value()
     for index in reader.words.rest():
-        value = member(reader, value, index)
+        if index >= value.type.lanes > 1 and value in reader.function_body.queries:
+            value = _query(reader, value, integer(I32, index))
+        else:
+            value = member(reader, value, index)
     return value
+
+
+def _query(reader: Reader, vector: Value, index: Value) -> Value:
+    """Producers spell `get_global_size(d)` as a component, and in OpenCL C that has a value for any `d`."""
+    build, call = reader.build, reader.function_body.queries[vector]
+    return build.resize(build.insert(call.copy([build.resize(index, I32), call.operands[-1]])), vector.type.scalar)
 
 
 @computes(CompositeInsert=82)
@@ -82,13 +91,10 @@ def _insert(reader: Reader, result: Declared) -> Value:
 
 @computes(VectorExtractDynamic=77)
 def _extract_dynamic(reader: Reader, result: Declared) -> Value:
-    build, vector, index = reader.build, _vector(reader), reader.integers(1)
-    if query := reader.function_body.queries.get(vector):
-        # Producers spell `get_global_size(d)` so, and in OpenCL C that has a value for any `d`.
-        return build.resize(
-            build.insert(query.copy([build.resize(index, I32), query.operands[-1]])), vector.type.scalar
-        )
-    return build.extract(vector, index)
+    vector, index = _vector(reader), reader.integers(1)
+    if vector in reader.function_body.queries:
+        return _query(reader, vector, index)
+    return reader.build.extract(vector, index)
 
 
 @computes(VectorInsertDynamic=78)

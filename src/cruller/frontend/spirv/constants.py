@@ -125,6 +125,7 @@ def _folded(reader: Reader, scratch: Module) -> Value:
     for named in {named for operand in operands for named in globals_in(operand)}:
         if isinstance(named, Variable):
             scratch.globals[named.name] = Variable(named.name, named.value_type, None, named.space)
+        require(named.name in scratch.globals, "a constant cannot be saturated, or rounded in a chosen mode")
     scratch.triple, scratch.data_layout = reader.module.triple, reader.module.data_layout
     first = parse_module(bitcode.folded_text(str(scratch))).functions[0].entry.first
     if first is None or first.op != "ret":

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from cruller.frontend.spirv.calls import FUNCTION_ATTRIBUTES
 from cruller.frontend.spirv.functions import NO_WRITE, call_with
 from cruller.frontend.spirv.linkage import check_name
+from cruller.frontend.spirv.local_variables import zero_local_variables
 from cruller.frontend.spirv.reader import Declared, Decoration, EntryPoint, Reader, describe
 from cruller.frontend.spirv.types import IMAGES, SAMPLER
 from cruller.frontend.spirv.words import Refusal, require
@@ -22,7 +23,7 @@ _SIZES = {
     38: ("reqd_work_group_size", 3, True),
     39: ("work_group_size_hint", 3, True),
 }
-_TYPE_HINT = 30
+_TYPE_HINT, _CONSTRUCTORS = 30, (33, 34)
 _WITHOUT_EFFECT = (31, 36, 37)  # ContractionOff, as it always is here; a number of sub-groups, which the host keeps
 _HINTED = dict(enumerate((types.I8, types.I16, types.I32, types.I64, types.HALF, types.FLOAT, types.DOUBLE)))
 
@@ -66,7 +67,7 @@ def _stub(reader: Reader, entry: EntryPoint) -> Function:
     kernel.convention = "spir_kernel"
     kernel.attributes = [*FUNCTION_ATTRIBUTES, f'"uniform-work-group-size"="{uniform}"']
     start = reader.lines.begin_function(kernel, entry.name, *reader.function_starts[entry.function])
-    build = Builder(kernel.add_block(), location=start)
+    build = reader.build = Builder(kernel.add_block(), location=start)
     arguments: list[Value] = []
     for index, (outer, inner) in enumerate(zip(kernel.arguments, function.arguments, strict=True)):
         require(_can_be_set(inner), f"the kernel's parameter {index} cannot have the type {describe(inner.type)}")
@@ -75,6 +76,7 @@ def _stub(reader: Reader, entry: EntryPoint) -> Function:
         if outer.type is not inner.type:
             outer.by_value, outer.attributes = inner.type, [f"align {inner.type.alignment}"]
         arguments.append(outer if outer.type is inner.type else build.load(inner.type, outer))
+    zero_local_variables(reader, function)
     call_with(build, function, arguments).attributes = ("alwaysinline",)
     build.ret()
     return kernel
@@ -146,6 +148,8 @@ def _attributes(reader: Reader, entry: EntryPoint) -> dict[str, list[str]]:
             scalar = reader.choice(_HINTED, "vector type hint", code)
             hinted = types.vector_type(scalar, lanes) if lanes in (2, 3, 4, 8, 16) else scalar
             found["vec_type_hint"] = [f"{hinted} poison", f"i32 {int(isinstance(scalar, types.IntType))}"]
+        elif mode in _CONSTRUCTORS:
+            raise Refusal("constructors and destructors of global variables are not supported")
         elif mode not in _WITHOUT_EFFECT:
             raise Refusal(f"execution mode {mode} is not supported")
     return found

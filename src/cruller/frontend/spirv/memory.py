@@ -20,9 +20,9 @@ from cruller.frontend.spirv.types import ADDRESS_SPACES, FUNCTION, INPUT, sized,
 from cruller.frontend.spirv.words import Refusal, require
 from cruller.ir import types
 from cruller.ir.builder import type_suffix
-from cruller.ir.constants import FALSE, TRUE, Expression, Integer, Undefined, Zero, integer, undef, zero
+from cruller.ir.constants import FALSE, TRUE, Constant, Expression, Integer, Undefined, Zero, integer, undef, zero
 from cruller.ir.ops import Op
-from cruller.ir.types import I8, I32, I64, VOID, ArrayType, IntType, StructType, VectorType
+from cruller.ir.types import I1, I8, I32, I64, VOID, ArrayType, IntType, StructType, VectorType
 from cruller.ir.values import Global, Instruction, Value, Variable
 
 _VOLATILE, _ALIGNED, _KNOWN_ACCESS_BITS = 1, 2, 7
@@ -82,14 +82,18 @@ def _variable(reader: Reader) -> None:
     else:
         imported = linkage_of(reader, reader.result_id).imported
         initializer = reader.value(type) if reader.words.left else None
+        zeroed = space == types.LOCAL and isinstance(initializer, Constant) and initializer.text == zero(type).text
         if space == types.LOCAL:
-            require(isinstance(initializer, Undefined | None), "a local variable cannot have an initialiser")
+            require(zeroed or isinstance(initializer, Undefined | None), "a local variable's initialiser must be null")
+            initializer = None
         require(space == types.LOCAL or "target(" not in type.text, "a variable of this type cannot be global")
         read_only = space == types.CONSTANT or (space == types.GLOBAL and bool(reader.decoration(Decoration.CONSTANT)))
         default = None if imported else undef(type) if space == types.LOCAL else zero(type)
         address = variable = Variable("", type, default if imported else initializer or default, space, read_only)
         variable.alignment = alignment
         add_global(reader, variable)
+        if zeroed:
+            reader.zeroed_locals.add(variable)
     reader.define(result, address)
 
 
@@ -131,6 +135,12 @@ def _transfer(
     )
 
 
+def fill_with_zeros(reader: Reader, variable: Variable) -> None:
+    type = variable.value_type
+    target = Pointer(variable, Declared(type), variable.space, variable.alignment, False)
+    _transfer(reader, "memset", target, integer(I8, 0), integer(I64, type.size), [Access()])
+
+
 @reads(Place.BLOCK, CopyMemory=63, CopyMemorySized=64)
 def _copy(reader: Reader) -> None:
     target, source = reader.pointer(), reader.pointer()
@@ -164,6 +174,7 @@ def _access_chain(reader: Reader, result: Declared) -> Value:
             steps.append(type.offsets[index.value])
             type = type.fields[index.value]
         elif isinstance(type, ArrayType | VectorType):
+            require(type.scalar is not I1, "a component of a vector of booleans has no address: load the vector")
             indices.append(index)
             type = type.element
             steps.append(type.size)

@@ -99,7 +99,7 @@ def _name(reader: Reader) -> None:
 
 @reads(Place.ANYWHERE, Nop=0, NoLine=317)
 @reads(Place.MODULE, SourceExtension=4, MemberName=6, ModuleProcessed=330)
-@reads(Place.MODULE, MemberDecorate=72, GroupMemberDecorate=75, DecorateString=5632, MemberDecorateString=5633)
+@reads(Place.MODULE, DecorateString=5632, MemberDecorateString=5633)
 def _without_effect(reader: Reader) -> None:
     pass
 
@@ -112,6 +112,19 @@ def _decorate(reader: Reader) -> None:
             reader.parameter_attributes.setdefault(target, set()).add(attribute)
     elif kind in _DECORATIONS:
         reader.decorations.setdefault(target, {})[kind] = reader.words
+
+
+@reads(Place.MODULE, MemberDecorate=72)
+def _decorate_member(reader: Reader) -> None:
+    struct, _, kind = (reader.words.word() for _ in range(3))
+    if kind == Decoration.VOLATILE:
+        reader.with_volatile_members.add(struct)
+
+
+@reads(Place.MODULE, GroupMemberDecorate=75)
+def _group_decorate_members(reader: Reader) -> None:
+    if reader.decoration(Decoration.VOLATILE, reader.words.word()):
+        reader.with_volatile_members.update(reader.words.rest()[::2])
 
 
 @reads(Place.MODULE, DecorationGroup=73)

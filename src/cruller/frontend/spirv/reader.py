@@ -14,7 +14,7 @@ from cruller.ir.builder import Builder
 from cruller.ir.constants import Constant, Integer
 from cruller.ir.metadata import Metadata
 from cruller.ir.types import I1, VOID, FloatType, IntType, PointerType, Type
-from cruller.ir.values import Block, Function, Global, Instruction, Module, Value
+from cruller.ir.values import Block, Function, Global, Instruction, Module, Value, Variable
 
 MAX_NESTING = 64
 # Types and constants are spelled out wherever they are used, so a few words can stand for any amount of text.
@@ -51,6 +51,7 @@ class Declared:
     depth: int = 0
     name: str = ""  # in OpenCL C, where it has one
     sized: bool = True
+    volatile: bool = False  # a member is, at any depth
 
 
 class Operand(NamedTuple):
@@ -59,6 +60,7 @@ class Operand(NamedTuple):
     alignment: int = 0  # of a pointer, where it may be less than its pointee's
     text_size: int = 0  # of a constant that has parts
     depth: int = 0  # likewise
+    volatile: bool = False  # of a pointer that is decorated so, or is made from one that is
 
 
 class Pointer(NamedTuple):
@@ -158,6 +160,7 @@ class Reader:
         self.types: dict[int, Declared] = {}
         self.operands: dict[int, Operand] = {}
         self.made_on_use: dict[int, Callable[[], Operand]] = {}  # what is global in SPIR-V, and code in the IR
+        self.zeroed_locals: set[Variable] = set()
         self.built_ins: dict[int, tuple[int, Type]] = {}
         self.functions: dict[int, tuple[Function, Declared]] = {}
         self.parameter_ids: dict[int, list[int]] = {}
@@ -167,12 +170,13 @@ class Reader:
         self.strings: dict[int, bytes] = {}
         self.names: dict[int, str] = {}
         self.decorations: dict[int, dict[int, Words]] = {}
+        self.with_volatile_members: set[int] = set()
         self.parameter_attributes: dict[int, set[int]] = {}
         self.entry_points: dict[str, EntryPoint] = {}
         self.kernel_names: dict[int, str] = {}
         self.execution_modes: dict[int, dict[int, Words]] = {}
         self._allowance = _FREE_CHARACTERS + _CHARACTERS_PER_WORD * len(stream.words)
-        self._allowance_before, self._deepest = self._allowance, 0
+        self._allowance_before, self._deepest, self._volatile = self._allowance, 0, False
 
     def spend(self, characters: int) -> None:
         self._allowance -= characters
@@ -191,6 +195,7 @@ class Reader:
 
     def begin_result(self) -> None:
         self._allowance_before, self._deepest, self.result_alignment = self._allowance, 0, 0
+        self._volatile = False
 
     def define(self, type: Declared, value: Value) -> None:
         if value.type is not type.ir:
@@ -206,6 +211,8 @@ class Reader:
             operand = Operand(type, value, alignment, len(value.name))
         elif type.scalars > 1:
             self.spend(type.scalars * _CHARACTERS_PER_SCALAR)
+        if isinstance(type.ir, PointerType) and (self._volatile or self.decoration(Decoration.VOLATILE)):
+            operand = operand._replace(volatile=True)
         if type.ir is not VOID:
             (self.body.operands if self.body else self.operands)[id] = operand
 
@@ -252,6 +259,7 @@ class Reader:
         if body and found.type.scalars > 1 and found.value.is_constant:
             self.spend(found.type.scalars * _CHARACTERS_PER_SCALAR)
         self._deepest = max(self._deepest, found.depth)
+        self._volatile |= found.volatile
         return found
 
     def value(self, type: Type | None = None) -> Value:
@@ -274,12 +282,13 @@ class Reader:
         return value.value
 
     def pointer(self) -> Pointer:
-        volatile = self.decoration(Decoration.VOLATILE, self.words.copy().word()) is not None
         found = self.operand()
         if not isinstance(found.type.ir, PointerType):
             raise Refusal(f"an operand has the type {describe(found.type.ir)}, and must be a pointer")
         target = pointee(found.type)
         self.spend(len(target.ir.text))
+        volatile = found.volatile or target.volatile
+        self._volatile |= volatile
         return Pointer(found.value, target, found.type.ir.space, found.alignment or target.ir.alignment, volatile)
 
     def block(self) -> Block:

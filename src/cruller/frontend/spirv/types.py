@@ -58,6 +58,8 @@ def _declares(**opcodes: int) -> Callable[[_Declaration], _Declaration]:
         def action(reader: Reader) -> None:
             id = reader.result_id = reader.claim(reader.words.word())
             reader.types[id] = declared = declaration(reader)
+            if not isinstance(declared.ir, PointerType):
+                declared.volatile = id in reader.with_volatile_members or any(part.volatile for part in declared.parts)
             require(declared.depth <= MAX_NESTING, f"types nest more than {MAX_NESTING} deep")
             require(declared.ir.size <= MAX_TYPE_BYTES, f"the type is larger than {MAX_TYPE_BYTES} bytes")
 
