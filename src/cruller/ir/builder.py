@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from cruller.ir.constants import Aggregate, Constant, Integer, constant, integer, poison, splat, zero
 from cruller.ir.metadata import Metadata
 from cruller.ir.ops import Op
+from cruller.ir.runs import settle_split
 from cruller.ir.types import (
     I1,
     I8,
@@ -63,9 +64,7 @@ def split_block(instruction: Instruction, name: str = "") -> Block:
     else:
         head.first = None
     instruction.previous = None
-    moved: Instruction | None = instruction
-    while moved:
-        moved.block, moved = tail, moved.next
+    settle_split(head, tail)
     for successor in dict.fromkeys(tail.successors):
         successor.rename_predecessor(head, tail)
     Builder(head, location=instruction.location).branch(tail)

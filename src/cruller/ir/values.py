@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from cruller.ir.metadata import Metadata, Position
 from cruller.ir.ops import TERMINATORS, Op
+from cruller.ir.runs import BlockOfRun, Run
 from cruller.ir.types import LABEL, POINTER, FunctionType, Type, function_type, pointer_type
 
 
@@ -61,7 +62,11 @@ class Instruction(Value):
     argument_attributes: tuple[tuple[str, ...], ...] = ()
     location: Metadata | None = None
     metadata: Mapping[str, Metadata] = {}
-    block: Block
+    run: Run  # in place of its own `block`, where that block has one
+    if TYPE_CHECKING:
+        block: Block
+    else:
+        block = BlockOfRun()
     previous: Instruction | None = None
     next: Instruction | None = None
 
@@ -173,7 +178,7 @@ class Instruction(Value):
         else:
             self.block.last = before
         self.previous = self.next = None
-        del self.block
+        delattr(self, "run" if self.block.run else "block")
 
     def replace_with(self, replacement: Value) -> None:
         self.replace_uses(replacement)
@@ -191,7 +196,7 @@ class Instruction(Value):
         self.__class__ = Erased  # type: ignore[assignment]
 
 
-_PLACE = frozenset({"block", "previous", "next"})
+_PLACE = frozenset({"block", "run", "previous", "next"})
 
 
 class Erased(Value):
@@ -217,6 +222,7 @@ class Block(Value):
     first: Instruction | None = None
     last: Instruction | None = None
     walked: list[Instruction] | None = None  # see walking.py
+    run: Run | None = None  # see runs.py
 
     def __init__(self, function: Function, name: str = "") -> None:
         super().__init__(LABEL, name)
@@ -266,7 +272,11 @@ class Block(Value):
     def insert(self, instruction: Instruction, before: Instruction | None = None) -> Instruction:
         """Puts an instruction that is in no block before another, or last."""
         previous = before.previous if before else self.last
-        instruction.block, instruction.previous, instruction.next = self, previous, before
+        if self.run:
+            instruction.run = self.run
+        else:
+            instruction.block = self
+        instruction.previous, instruction.next = previous, before
         if previous:
             previous.next = instruction
         else:
