@@ -37,6 +37,8 @@ static void read_settings(void) {
     folder = lasting_text(place ? place : "");
     process_generation(); /* its first call must not come under the lock */
     pthread_atfork(checker_lock, checker_unlock, checker_unlock);
+    /* Nothing says where the host's own allocations begin and end. */
+    cpu_platform.devices[0]->svm_capabilities &= ~CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
     is_checking = true;
 }
 

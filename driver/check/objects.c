@@ -17,11 +17,17 @@ static _Thread_local bool is_explained; /* the next refusal, by a finding that s
 
 static const char *call_name(void) { return current_call ? current_call : "a command"; }
 
+/* PyOpenCL asks every device for what only some vendors answer, and takes a private attribute that a program lacks for
+ * a kernel's name. Its user can do nothing about either. */
+static bool is_probe(cl_int code, const char *reason) {
+    if (!is_library_call()) return false;
+    return code == CL_INVALID_KERNEL_NAME ? strstr(reason, "'_") != NULL
+                                          : code == CL_INVALID_VALUE && strstr(call_name(), "Info");
+}
+
 void checker_refusal(cl_int code, const char *reason) {
     const char *texts[] = {call_name(), host_place(), error_name(code), reason, NULL};
-    /* PyOpenCL asks every device for what only some vendors answer, and its user can do nothing about that. */
-    bool is_probe = is_library_call() && code == CL_INVALID_VALUE && strstr(call_name(), "Info");
-    if (!is_explained && !is_probe) journal_count(&(Entry){.kind = ENTRY_KIND_API_ERROR}, 0, 3, texts);
+    if (!is_explained && !is_probe(code, reason)) journal_count(&(Entry){.kind = ENTRY_KIND_API_ERROR}, 0, 3, texts);
     is_explained = false;
 }
 

@@ -77,6 +77,20 @@ cl_int shadow_provide_plane(Shadow *shadow, uint32_t granule, int plane, void **
     return *slot ? CL_SUCCESS : lack_of_shadow(plane_bytes(shadow->size, granule));
 }
 
+UnsetStore *shadow_store(Shadow *shadow, const UnsetStore *first) {
+    if (!shadow->stores) shadow->stores = malloc(MOST_UNSET_STORES * sizeof *first);
+    if (shadow->stores && !shadow->stored_by) shadow->stored_by = zeroed_pages(shadow->size);
+    if (!shadow->stored_by) {
+        lack_of_shadow(shadow->size);
+        return NULL;
+    }
+    size_t index = 0;
+    while (index < shadow->store_count && shadow->stores[index].site != first->site) index++;
+    if (index == MOST_UNSET_STORES) return NULL;
+    if (index == shadow->store_count) shadow->stores[shadow->store_count++] = *first;
+    return &shadow->stores[index];
+}
+
 void shadow_begin_cycle(Shadow *shadow, uint64_t cycle) {
     for (int kind = 0; shadow->cycle != cycle && kind < GRANULE_KINDS; kind++)
         for (int plane = 0; plane < PLANE_COUNT; plane++)

@@ -10,6 +10,10 @@ enum { GRANULE_KINDS = 5, MOST_UNSET_STORES = 255 };
 typedef struct {
     const char *site, *place, *region;
     size_t offset; /* the lowest that it stored to */
+    struct {
+        size_t start, size;
+        const char *created;
+    } view; /* the sub-buffer that it stored to, if any */
     uint64_t item[3];
     bool is_explained; /* by another finding of its launch */
 } UnsetStore;
@@ -48,6 +52,8 @@ void shadow_drop(Shadow *shadow);
 cl_int shadow_provide_unset(Shadow *shadow);
 cl_int shadow_provide_plane(Shadow *shadow, uint32_t granule, int plane, void **stamps);
 cl_int lack_of_shadow(size_t size);
+/* With the lock. The shadow's entry for that store's site, which starts as `first`. NULL where there is no room. */
+UnsetStore *shadow_store(Shadow *shadow, const UnsetStore *first);
 
 static inline size_t plane_bytes(size_t size, uint32_t granule) { return (size / granule + 2) * sizeof(uint64_t); }
 void shadow_begin_cycle(Shadow *shadow, uint64_t cycle);

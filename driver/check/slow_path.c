@@ -137,19 +137,13 @@ static void record_divergence(Worker *worker, Finding finding) {
 }
 
 static UnsetStore *enter_store(const CheckedLaunch *launch, const Finding *finding, const Facts *facts) {
-    Shadow *shadow = facts->shadow;
     UnsetStore wanted = {lasting_text(site_text(launch, finding->site)), launch->place, lasting_text(facts->text),
-                         .offset = facts->offset + finding->details[1]};
+                         .offset = facts->offset + finding->details[1],
+                         .view = {facts->offset, facts->size, facts->created}};
     global_ids(&launch->launch, finding->item, wanted.item);
     checker_lock();
-    if (!shadow->stores) shadow->stores = malloc(MOST_UNSET_STORES * sizeof wanted);
-    if (shadow->stores && !shadow->stored_by) shadow->stored_by = zeroed_pages(shadow->size);
-    size_t index = 0;
-    while (index < shadow->store_count && shadow->stores[index].site != wanted.site) index++;
-    UnsetStore *store = shadow->stored_by && index < MOST_UNSET_STORES ? &shadow->stores[index] : NULL;
-    if (!shadow->stored_by) lack_of_shadow(shadow->size);
-    if (store && (index == shadow->store_count || wanted.offset <= store->offset)) *store = wanted;
-    if (store && index == shadow->store_count) shadow->store_count++;
+    UnsetStore *store = shadow_store(facts->shadow, &wanted);
+    if (store && wanted.offset <= store->offset) *store = wanted;
     checker_unlock();
     return store;
 }

@@ -8,12 +8,32 @@ static bool is_all_set(const Shadow *shadow) {
     return !shadow || shadow->is_open || (shadow->is_untouched && !shadow->inversion);
 }
 
+/* Who stored an unset byte goes with it. */
+static void copy_authors(Shadow *to, size_t offset, const Shadow *from, size_t start, size_t size) {
+    uint8_t renumbered[MOST_UNSET_STORES + 1] = {0};
+    for (size_t index = 0; (from->stored_by || to->stored_by) && index < size; index++) {
+        if (to->unset[offset + index] == to->inversion) continue;
+        uint8_t author = from->stored_by ? from->stored_by[start + index] : 0;
+        if (author && !renumbered[author]) {
+            UnsetStore first = from->stores[author - 1];
+            first.view.size = 0;
+            UnsetStore *store = shadow_store(to, &first);
+            if (!store) return;
+            store->is_explained = first.is_explained;
+            renumbered[author] = store - to->stores + 1;
+        }
+        if (to->stored_by && to->stored_by[offset + index] != renumbered[author])
+            to->stored_by[offset + index] = renumbered[author];
+    }
+}
+
 static void copy_row(Shadow *to, size_t offset, Shadow *from, size_t start, size_t size) {
     if (is_all_set(from)) return shadow_mark_set(to, offset, size);
     if (shadow_provide_unset(to) != CL_SUCCESS || shadow_provide_unset(from) != CL_SUCCESS) return;
     uint8_t difference = to->inversion ^ from->inversion, *target = to->unset + offset, *source = from->unset + start;
     for (size_t index = 0; index < size; index++) target[index] = source[index] ^ difference;
     to->is_untouched = false;
+    copy_authors(to, offset, from, start, size);
 }
 
 static void read_row(const Shadow *shadow, size_t start, size_t size, const char *reader, bool *is_counted) {
@@ -24,8 +44,14 @@ static void read_row(const Shadow *shadow, size_t start, size_t size, const char
         if (store->is_explained) continue;
         if (!is_counted[index]) {
             Entry first = {.kind = ENTRY_KIND_UNSET_RESULT, .launches = 1, .details = {offset}, .bytes = shadow->size};
+            const char *created = shadow->created;
+            if (offset - store->view.start < store->view.size) {
+                first.details[0] -= store->view.start;
+                first.bytes = store->view.size;
+                created = store->view.created;
+            }
             memcpy(first.item, store->item, sizeof first.item);
-            const char *texts[] = {store->site, "", store->region, store->place, shadow->created, reader, NULL};
+            const char *texts[] = {store->site, "", store->region, store->place, created, reader, NULL};
             journal_tally(&first, 0, 1, texts)->entry->count++;
             is_counted[index] = true;
         }

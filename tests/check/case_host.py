@@ -2,6 +2,7 @@
 
 A launch has 64 items in groups of 16, unless `// launch: X Y / x y` stands in the kernel's first line. A buffer holds
 64 elements that count from 0, and local memory 16. An integer is 64. A name's first word asks for other arguments.
+Where a `.spv` file stands beside a source, its kernels run in place of the source's.
 """
 
 import re
@@ -14,6 +15,7 @@ import pyopencl as cl
 FLAGS = cl.mem_flags
 TYPES = {"char": "i1", "uchar": "u1", "short": "i2", "int": "i4", "uint": "u4", "long": "i8", "float": "f4"}
 ACCESS = {"readonly": FLAGS.READ_ONLY, "writeonly": FLAGS.WRITE_ONLY}
+IMAGE_SHAPES = {"image2d_t": (64, 4), "image2d_array_t": (64, 4, 2), "image3d_t": (64, 4, 2)}
 
 
 def elements(type_name, count):
@@ -29,9 +31,11 @@ def make_argument(context, kernel, index, earlier):
         for key in ("NAME", "TYPE_NAME", "ADDRESS_QUALIFIER")
     )
     word, spaces = name.partition("_")[0], cl.kernel_arg_address_qualifier
-    if type_name == "image2d_t":
+    if type_name in IMAGE_SHAPES:
         format = cl.ImageFormat(cl.channel_order.RGBA, cl.channel_type.FLOAT)
-        return cl.create_image(context, FLAGS.READ_WRITE, format, shape=(64, 4))
+        return cl.create_image(
+            context, FLAGS.READ_WRITE, format, IMAGE_SHAPES[type_name], is_array="array" in type_name
+        )
     if space == spaces.PRIVATE:
         return np.int32(64) if type_name == "int" else elements(type_name, 1).tobytes()
     if space == spaces.LOCAL:
@@ -46,12 +50,13 @@ def make_argument(context, kernel, index, earlier):
     return cl.Buffer(context, ACCESS.get(word, FLAGS.READ_WRITE) | FLAGS.COPY_HOST_PTR, hostbuf=contents)
 
 
-def launch(queue, program, kernel, source):
+def launch(queue, program, described, source):
+    kernel = cl.Kernel(program, described.function_name)
     sizes = re.search(rf"void {kernel.function_name}\(.*// launch: ([\d ]+)/([\d ]+)", source)
     size, local = (tuple(map(int, each.split())) for each in (sizes.groups() if sizes else ("64", "16")))
     arguments = []
     for index in range(kernel.num_args):
-        arguments.append(make_argument(queue.context, kernel, index, arguments))
+        arguments.append(make_argument(queue.context, described, index, arguments))
         kernel.set_arg(index, arguments[-1])
     try:
         cl.enqueue_nd_range_kernel(queue, kernel, size, local).wait()
@@ -68,7 +73,10 @@ def main():
         source = path.read_text()
         options = ["-w", "-cl-kernel-arg-info", *re.findall(r"// options: (.*)", source)]
         program = cl.Program(queue.context, source).build(options)
-        for kernel in program.all_kernels():
+        kernels = program.all_kernels()
+        if (module := path.with_suffix(".spv")).exists():
+            program = cl.Program(queue.context, module.read_bytes()).build()
+        for kernel in kernels:
             launch(queue, program, kernel, source)
 
 

@@ -119,3 +119,50 @@ def test_threads_find_a_lone_race_between_far_groups_and_invent_none(tmp_path):
     (finding,) = check_script(tmp_path, script, env=os.environ | {"CRULLER_THREADS": "4"}).findings
     assert ({finding["line"], finding["other"]["line"]}, finding["launches"]) == ({6, 7}, 1)
     assert finding["notes"][-1].startswith("element 9 of a buffer of 300001 float4s")
+
+
+def test_an_unset_result_keeps_its_store_through_copies_and_sub_buffers(tmp_path):
+    script = """
+        program = build('''kernel void copied(global int *p) { int x; p[2] = x; }
+            kernel void in_part(global int *p) { int x; p[3] = x; }
+            kernel void replaced(global int *p) { int x; p[4] = x; }''')
+        first, second, third, part = ints(8), ints(8), ints(8), ints(64).get_sub_region(128, 32)
+        for kernel, out in (program.copied, first), (program.in_part, part), (program.replaced, third):
+            kernel(queue, (1,), None, out)
+        cl.enqueue_copy(queue, second, first, byte_count=16, dst_offset=16)
+        cl.enqueue_copy(queue, third, cl.Buffer(context, flags.READ_WRITE, 32))
+        for each in second, part, third:
+            cl.enqueue_copy(queue, np.empty(8, np.int32), each)
+    """
+    found = [(each["kernel"], each["index"], each["bytes"]) for each in check_script(tmp_path, script).errors]
+    assert found == [("copied", 6, 32), ("in_part", 3, 32)]
+
+
+def test_overlapping_moves_and_unset_comparisons(tmp_path):
+    script = """
+        program = build('''kernel void move(global int *p, int by) { __builtin_memmove(p + 1 + by, p + 1, 24); }
+            kernel void swap(global atomic_int *p) { int old; if (atomic_compare_exchange_strong(p, &old, 1)) p++; }
+        ''', "-cl-std=CL2.0")
+        move = program.move
+        for by in 1, -1:
+            data = buffer(numbers := np.arange(8, dtype=np.int32))
+            move(queue, (1,), None, data, np.int32(by))
+            cl.enqueue_copy(queue, numbers, data)
+            print(*numbers, sep="")
+        program.swap(queue, (1,), None, ints(1)).wait()
+    """
+    checked = check_script(tmp_path, script)
+    assert (checked.output.split(), checked.kinds) == (["01123456", "12345667"], ["uninitialized"])
+
+
+def test_svm_is_aligned_by_its_address_and_is_never_the_hosts_own(tmp_path):
+    script = """
+        kernel = build("kernel void k(global char *p, int at) { *(global int4 *)(p + at) = 1; }").k
+        memory = cl.fsvm_empty(context, 64, np.int8)
+        for at in 12, 16:
+            kernel(queue, (1,), None, cl.SVM(memory[4:]), np.int32(at)).wait()
+        print(context.devices[0].svm_capabilities & cl.device_svm_capabilities.FINE_GRAIN_SYSTEM)
+    """
+    checked = check_script(tmp_path, script)
+    assert [(each["kind"], each["offset"], each["count"]) for each in checked.errors] == [("misaligned", 20, 1)]
+    assert checked.output == "0\n"

@@ -75,7 +75,7 @@ def check_bounds(runtime: Runtime, at: Instruction, reach: Reach, is_unset: Valu
     position = position_of(runtime, build, origin)
     fits = _lies_within(build, position, size, _room(runtime, build, origin, reads, writes))
     if runtime.checks & {"bounds", "race"}:
-        rest = build.and_(origin.offset, alignment - 1)
+        rest = build.and_(position, alignment - 1)
         fits = build.and_(fits, (FALSE if rest.value else TRUE) if isinstance(rest, Integer) else build.is_zero(rest))
     facts = {"access": name, "reads": reads, "writes": writes, "alignment": alignment}
     if fits is not TRUE:

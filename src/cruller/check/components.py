@@ -8,9 +8,10 @@ store %new, ptr %p
 from collections.abc import Iterator, Sequence
 from math import gcd
 
+from cruller.frontend.spirv.lines import WORDS_FILE
 from cruller.ir.builder import Builder
 from cruller.ir.constants import Constant, Integer, members, zero
-from cruller.ir.ops import Op
+from cruller.ir.ops import ATOMICS, Op
 from cruller.ir.types import I64, VectorType, vector_type
 from cruller.ir.values import Function, Instruction, Value
 
@@ -36,23 +37,34 @@ def _place(build: Builder, access: Instruction, lane: int) -> tuple[Value, int]:
     return build.offset(access.address, offset), gcd(access.alignment, offset)
 
 
+def _old_value(store: Instruction) -> Instruction | None:
+    """The load that belongs to the same assignment. A macro's statements all have one place, and so nothing that
+    may write can stand between the two."""
+    load = store.previous
+    while load and not (load.op is Op.LOAD and load.address is store.address):
+        if load.op in (Op.STORE, Op.CALL, *ATOMICS):
+            return None
+        load = load.previous
+    has_no_lines = store.position and store.position.file == WORDS_FILE.decode()
+    return load if load and (has_no_lines or load.location is store.location) else None
+
+
 def _narrow_store(store: Instruction) -> None:
-    for load in list(store.address.users):  # where all components are assigned, clang loads the old ones all the same
-        if load.op is Op.LOAD and load.location is store.location and not load.users:
-            load.erase()
+    old = _old_value(store)
+    if old and not old.users:  # where all components are assigned, clang loads the old ones all the same
+        return old.erase()
     new = store.operands[0]
     if not isinstance(new, Instruction) or new.op not in (Op.INSERTELEMENT, Op.SHUFFLEVECTOR) or len(new.users) > 1:
         return
-    old = new.operands[0]
-    if not (isinstance(old, Instruction) and old.op is Op.LOAD and old.address is store.address):
-        return
-    if old.type is not new.type or len(old.users) > 1 or old.location is not store.location:
+    if not old or old is not new.operands[0] or old.type is not new.type or len(old.users) > 1:
         return
     build, count = Builder.before(store), new.type.lanes
     if new.op is Op.INSERTELEMENT and not isinstance(new.operands[2], Integer):
-        element = new.type.scalar
-        address = build.gep(element, store.address, build.resize(new.operands[2], I64, signed=True))
-        build.store(new.operands[1], address, gcd(store.alignment, element.size))
+        element, subscript = new.type.scalar, new.operands[2]
+        build.emit(Op.EXTRACTELEMENT, element, zero(new.type), subscript)  # for the check of the subscript
+        with build.if_then(build.compare("ult", build.resize(subscript, I64), count)):
+            address = build.gep(element, store.address, build.resize(subscript, I64))
+            build.store(new.operands[1], address, gcd(store.alignment, element.size))
     elif isinstance(index := new.operands[2], Integer):
         build.store(new.operands[1], *_place(build, store, index.value))
     else:

@@ -9,6 +9,7 @@ from typing import Any
 from cruller.check.findings import FAILURE, Finding, Place
 from cruller.check.journal import Record
 from cruller.check.native_places import readable_place
+from cruller.check.places import quoted_from_disk
 from cruller.opencl.checking import ENTRY_NULL, Entry, EntryKind
 from cruller.opencl.constants import CONSTANTS
 
@@ -63,7 +64,9 @@ def _signed(number: int, bits: int = 64) -> int:
 
 
 def _places(site: Facts) -> tuple[Place, ...]:
-    return tuple(Place(**place) for place in site.get("places", ()))
+    return tuple(
+        Place(**(place if "after" in place else place | quoted_from_disk(place))) for place in site.get("places", ())
+    )
 
 
 class _KernelRecord:
@@ -121,7 +124,9 @@ class _KernelRecord:
             finding.notes += [f"the argument {self._name} is null"] if finding.name else []
             return "null-pointer", f"{what} through a null pointer"
         if self.region["kind"] == "NOWHERE" or (self.region["kind"] == "BUFFER" and not entry.bytes):
-            finding.notes += [f"the argument {self._name} is not in any SVM allocation"] if finding.name else []
+            if finding.name:
+                finding.notes.append(f"the argument {self._name} is not in any SVM allocation")
+                finding.notes.append("it was freed, or is the host's own memory: the checker has no system SVM")
             return "out-of-bounds", f"{what} through a pointer to no memory that the kernel may use"
         if "member" in site:
             member = f"the member '{site['member']}'" if site["member"] else "an array"

@@ -21,7 +21,7 @@ from cruller.check.regions import UNSET, member_array, stored_size
 from cruller.frontend import bitcode
 from cruller.ir.builder import Builder, type_suffix
 from cruller.ir.constants import FALSE, Integer, integer
-from cruller.ir.ops import ACCESSES, Op
+from cruller.ir.ops import ACCESSES, DIVISIONS, Op
 from cruller.ir.parser import ModuleSource
 from cruller.ir.types import I8, I64, VOID, ArrayType, PointerType, StructType
 from cruller.ir.values import Function, Instruction, Module, Value
@@ -30,7 +30,7 @@ from cruller.opencl.mangling import demangle
 from cruller.passes.editing import calls_of, remove_unreachable_blocks
 from cruller.passes.variables import program_variables
 
-_PIN, _HIDDEN, _ZERO = "cruller.check.pin", "cruller.check.hidden.", "cruller.check.zero"
+_PIN, _HIDDEN, _OPAQUE = "cruller.check.pin", "cruller.check.hidden.", "cruller.check.opaque."
 _LINKED = re.compile(
     r"get_(?!image_).*|(work_group_|sub_group_)?barrier|.*mem_fence|atom(ic)?_.*|v(load|store).*|__to_.*|prefetch"
     r"|(bit)?select|shuffle2?"
@@ -55,19 +55,22 @@ def flatten(source: ModuleSource, kernel_name: str) -> Function:
         if function is not kernel:
             function.attributes = [*(word for word in function.attributes if word not in _HINTS), "alwaysinline"]
             function.linkage = "internal"
-        for instruction in function.instructions(Op.ALLOCA, Op.CALL, Op.GEP):
+        for instruction in function.instructions(Op.ALLOCA, Op.CALL, Op.GEP, *DIVISIONS):
             if instruction.op is Op.ALLOCA:
                 _fill_and_pin(instruction)
             elif instruction.op is Op.GEP:
-                if member_array(instruction) and gep_terms(instruction) == ([], 0):  # the inliner would fold it away
-                    instruction.set_operand(1, Builder.before(instruction).call_named(_ZERO, I64))
+                if member_array(instruction) and gep_terms(instruction) == ([], 0):
+                    _keep_from_folding(instruction)
+            elif instruction.op in DIVISIONS:
+                if instruction.operands[1].is_constant:
+                    _keep_from_folding(instruction)
             elif instruction.callee_name.startswith("llvm.lifetime."):
                 instruction.erase()
             else:
                 instruction.attributes = tuple(word for word in instruction.attributes if word not in _HINTS)
     kernel = _after(kernel, shared, bitcode.inlined_text)
-    for call in calls_of(kernel.module, _ZERO):
-        call.replace_with(integer(I64, 0))
+    for call in calls_of(kernel.module, _OPAQUE):
+        call.replace_with(call.arguments[0])
     for slot in kernel.instructions(Op.ALLOCA):  # inlining adds the copies of structs that are passed by value
         if not _is_simple(slot):
             _pin(slot)
@@ -81,6 +84,13 @@ def flatten(source: ModuleSource, kernel_name: str) -> Function:
     for name in shared:
         kernel.module.globals[name] = kernel.module.globals.pop(name)
     return kernel
+
+
+def _keep_from_folding(instruction: Instruction) -> None:
+    """The inliner would fold away a step to a struct's first member, and a division by zero."""
+    value = instruction.operands[1]
+    name = _OPAQUE + type_suffix(value.type)
+    instruction.set_operand(1, Builder.before(instruction).call_named(name, value.type, value))
 
 
 def _after(kernel: Function, shared: list[str], transform: Callable[[bytes], str]) -> Function:

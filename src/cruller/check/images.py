@@ -32,17 +32,29 @@ def coordinates_of(call: Instruction, overload: Overload) -> Value:
     return call.arguments[2 if overload.parameters[1] == Named("ocl_sampler") else 1]
 
 
+def _extents(overload: Overload) -> tuple[str, ...]:
+    kind = overload.parameters[0]
+    assert isinstance(kind, Named)
+    return next(fields for key, fields in _EXTENTS.items() if key in kind.name)
+
+
+def used_components(build: Builder, coordinates: Value, overload: Overload) -> list[Value]:
+    """The fourth of a vector means nothing."""
+    if coordinates.type.lanes == 1:
+        return [coordinates]
+    return [build.extract(coordinates, axis) for axis in range(len(_extents(overload)))]
+
+
 def check_image_bounds(runtime: Runtime, call: Instruction, overload: Overload, names: Sequence[Parameter]) -> Value:
     """Reports a faulty access, and gives whether it may go ahead."""
     build, image, kind = Builder.before(call), call.arguments[0], overload.parameters[0].name  # type: ignore[union-attr]
     coordinates = coordinates_of(call, overload)
     sampler = None if coordinates is call.arguments[1] else call.arguments[1]
-    fields = next(fields for key, fields in _EXTENTS.items() if key in kind)
+    fields = _extents(overload)
     fits: Value = TRUE
     details: list[Value] = []
-    for axis, name in enumerate(fields):
+    for name, place in zip(fields, used_components(build, coordinates, overload), strict=True):
         extent = build.load(I32, build.offset(image, getattr(Image, name).offset))
-        place = build.extract(coordinates, axis) if coordinates.type.lanes > 1 else coordinates
         is_layer = "array" in kind and name == "depth"
         if isinstance(place.type, FloatType):
             assert sampler

@@ -1,6 +1,7 @@
 """Makes a kernel check itself. The result is as portable as clang's module, and any CPU pipeline can take it."""
 
 from collections.abc import Mapping
+from functools import reduce
 
 from cruller.analysis.pointers import is_memory_intrinsic
 from cruller.check.access import Access
@@ -8,15 +9,16 @@ from cruller.check.bounds import Reach, check_bounds, guarded, position_of
 from cruller.check.components import narrow_vector_accesses
 from cruller.check.description import describe_to_driver
 from cruller.check.flatten import flatten
-from cruller.check.images import check_image_bounds, coordinates_of, image_access
+from cruller.check.images import check_image_bounds, coordinates_of, image_access, used_components
 from cruller.check.lowering import FITS, lower_hidden_accesses
 from cruller.check.meetings import Meetings, is_group_meeting
 from cruller.check.races import Races
 from cruller.check.regions import UNSET, Regions
 from cruller.check.runtime import Runtime
 from cruller.check.unset_memory import UnsetMemory, double_private_variables, is_always_set
-from cruller.check.unset_values import Shadows, any_bit
+from cruller.check.unset_values import Shadows, any_bit, is_clear
 from cruller.frontend.signature import Signature
+from cruller.frontend.spirv.lines import WORDS_FILE
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE, Integer, integer, zero
@@ -33,7 +35,7 @@ from cruller.passes.variables import expand_constant_expressions
 def instrument(text: str, signature: Signature, sources: Mapping[str, bytes], setting: str) -> ModuleSource:
     """`text` is the program as clang made it, with line tables. `setting` names the checks."""
     kernel = flatten(ModuleSource(text), signature.name)
-    _Instrumenter(kernel, signature, sources, frozenset(setting.split(","))).run()
+    _Instrumenter(kernel, signature, sources, frozenset(setting.split(","))).run(WORDS_FILE.decode() in text)
     return ModuleSource(str(kernel.module))
 
 
@@ -61,7 +63,7 @@ class _Instrumenter:
             return instruction not in self.lowered.second_results
         return instruction.callee_name.startswith(FITS) or image_access(instruction) is not None
 
-    def run(self) -> None:
+    def run(self, is_from_spirv: bool) -> None:
         runtime, lowered = self.runtime, self.lowered
         self.regions.follow_pointers()
         accesses = [
@@ -74,7 +76,7 @@ class _Instrumenter:
         has_sub_groups = bool(calls_of(self.kernel.module, intrinsics.SUB_GROUP_BARRIER))
         grouped = has_meetings or has_sub_groups or any(each.space == LOCAL for each in self.regions.all)
         if "race" in self.checks:
-            self.races = Races(runtime, accesses, grouped, has_sub_groups)
+            self.races = Races(runtime, accesses, grouped, has_sub_groups, is_from_spirv)
         if "uninitialized" in self.checks:
             self._follow_unset(accesses)
         for access in accesses:
@@ -97,8 +99,11 @@ class _Instrumenter:
 
     def _require_set(self, value: Value, at: Instruction, use: str) -> Value:
         """Gives whether it is unset."""
+        return self._report_unset(self.shadows[value], at, use) if self.shadows else FALSE
+
+    def _report_unset(self, shadow: Value, at: Instruction, use: str) -> Value:
         build, message = Builder.before(at), f"{use} depends on a value that was never set"
-        is_unset = any_bit(build, self.shadows[value]) if self.shadows else FALSE
+        is_unset = any_bit(build, shadow)
         self.runtime.report_if(build, is_unset, at, "uninitialized", message)
         return is_unset
 
@@ -138,6 +143,8 @@ class _Instrumenter:
                 if self.shadows:  # an unset divisor is 0 here, but need not be anywhere else
                     is_zero = build.and_(is_zero, build.not_(any_bit(build, self.shadows[divisor])))
                 self.runtime.report_if(build, is_zero, instruction, "division-by-zero", "integer division by zero")
+        elif op in (Op.EXTRACTELEMENT, Op.INSERTELEMENT) and not isinstance(instruction.operands[-1], Integer):
+            self._check_subscript(instruction)
         elif name == intrinsics.BARRIER and self.races:
             self.races.pass_barrier(Builder.after(instruction), instruction.arguments[0])
         elif name == intrinsics.SUB_GROUP_BARRIER and self.races:
@@ -148,7 +155,9 @@ class _Instrumenter:
             self._check_range(instruction)
             return False
         elif overload := image_access(instruction):
-            self._require_set(coordinates_of(instruction, overload), instruction, "the coordinate of this access")
+            if self.shadows and not is_clear(shadow := self.shadows[coordinates_of(instruction, overload)]):
+                used = reduce(build.or_, used_components(build, shadow, overload))
+                self._report_unset(used, instruction, "the coordinate of this access")
             fits = check_image_bounds(self.runtime, instruction, overload, self.signature.parameters)
             with guarded(build, fits) as results:
                 result = build.insert(instruction.copy())
@@ -157,6 +166,11 @@ class _Instrumenter:
             instruction.erase()
             return False
         return True
+
+    def _check_subscript(self, at: Instruction) -> None:
+        build, lanes = Builder.before(at), at.operands[0].type.lanes
+        is_outside = build.compare("uge", build.resize(at.operands[-1], I64), lanes)
+        self.runtime.report_if(build, is_outside, at, "out-of-bounds", f"subscript outside a vector of {lanes}")
 
     def _check_range(self, call: Instruction) -> None:
         pointer, size, alignment, is_written = call.arguments

@@ -6,9 +6,10 @@
 The calls that are named here stand for work that later passes put in their place.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import reduce
 from math import gcd
 
 from cruller.analysis.pointers import is_memory_intrinsic
@@ -16,9 +17,9 @@ from cruller.builtins.atomics import GLOBAL_FENCE, LOCAL_FENCE
 from cruller.check.runtime import as_number, group_size, local_item
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder, type_suffix
-from cruller.ir.constants import Integer, integer
+from cruller.ir.constants import FALSE, Integer, integer, zero
 from cruller.ir.ops import Op
-from cruller.ir.types import CONSTANT, I1, I32, I64, LOCAL, PRIVATE, VOID, PointerType, Type, int_type, vector_type
+from cruller.ir.types import CONSTANT, I1, I8, I32, I64, LOCAL, PRIVATE, VOID, PointerType, Type, int_type, vector_type
 from cruller.ir.values import Function, Instruction, Value, Variable
 from cruller.opencl.mangling import Number, Overload, Pointer, demangle, mangle
 
@@ -79,25 +80,32 @@ def _lower_memory_intrinsic(call: Instruction, lowered: Lowered) -> None:
     build, (target, source, length) = Builder.before(call), call.operands[:3]
     pointers = [target, source] if isinstance(source.type, PointerType) else [target]
     size, unit = build.resize(length, I64), gcd(8, length.value) if isinstance(length, Integer) else 1
-    fits: Value = integer(I1, 1)
+    fits: list[Value] = []
     for index, pointer in enumerate(pointers):
         unit = gcd(unit, alignment := _alignment(call, index))
         operands = (pointer, size, integer(I64, alignment), integer(I1, not index))
-        fits = build.and_(fits, build.call_named(FITS + type_suffix(pointer.type), I1, *operands))
-    with build.if_then(fits):
+        fits.append(build.call_named(FITS + type_suffix(pointer.type), I1, *operands))
+    if _space(target) == PRIVATE and fits[1:]:  # a read that is skipped gives zero
+        with build.if_then(build.and_(fits[0], build.not_(fits[1]))):
+            build.call_named("llvm.memset.p0.i64", VOID, target, zero(I8), size, FALSE)
+    with build.if_then(reduce(build.and_, fits)):
         if _space(target) == PRIVATE and (
             _space(pointers[-1]) == PRIVATE or (isinstance(source, Variable) and source.space == CONSTANT)
         ):
             build.insert(call.copy())
         else:
             count = integer(I64, size.value // unit) if isinstance(size, Integer) else size
-            _copy_units(build, target, source, count, int_type(8 * unit), lowered)
+            _copy_units(build, call, count, int_type(8 * unit), lowered)
     call.erase()
 
 
-def _copy_units(build: Builder, target: Value, source: Value, count: Value, type: Type, lowered: Lowered) -> None:
+def _copy_units(build: Builder, call: Instruction, count: Value, type: Type, lowered: Lowered) -> None:
+    target, source = call.operands[:2]
     with _counting(build, count) as indices:
         for index in indices:
+            if call.callee_name.startswith("llvm.memmove"):
+                goes_up = build.compare("ugt", as_number(build, target), as_number(build, source))
+                index = build.select(goes_up, build.sub(build.sub(count, 1), index), index)
             if isinstance(source.type, PointerType):
                 value: Value = build.load(type, build.gep(type, source, index))
                 assert isinstance(value, Instruction)
@@ -114,13 +122,17 @@ def _pointee(pointer: object) -> Type:
     return vector_type(element, pointer.pointee.lanes) if pointer.pointee.lanes > 1 else element
 
 
+def digest_of(build: Builder, arguments: Iterable[Value]) -> Value:
+    digest: Value = integer(I64, 0)
+    for argument in arguments:
+        digest = build.mul(build.add(digest, as_number(build, argument)), 0x9E3779B97F4A7C15)
+    return digest
+
+
 def _lower_asynchronous_copy(call: Instruction, overload: Overload, lowered: Lowered) -> None:
     build, type = Builder.before(call), _pointee(overload.parameters[0])
     target, source, count, *stride, event = call.arguments
-    digest: Value = integer(I64, 0)
-    for argument in call.arguments[:-1]:
-        digest = build.mul(build.add(digest, as_number(build, argument)), 0x9E3779B97F4A7C15)
-    started = build.call_named(START_COPY, I64, event, digest)
+    started = build.call_named(START_COPY, I64, event, digest_of(build, call.arguments[:-1]))
     lowered.own_barriers.add(intrinsics.barrier(build, integer(I32, 0)))
     with build.loop(local_item(build), count, group_size(build)) as index:
         to, start = (

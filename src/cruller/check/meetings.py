@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 
 from cruller.check.flatten import builtin_name
-from cruller.check.lowering import AWAIT_EVENT, END_WAIT, START_COPY
+from cruller.check.lowering import AWAIT_EVENT, END_WAIT, START_COPY, digest_of
 from cruller.check.runtime import Runtime, group_size, local_item, rarely
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
@@ -50,7 +50,7 @@ class Meetings:
             elif symbol == intrinsics.BARRIER:
                 self._arrive(build, instruction, "barrier", build.resize(instruction.arguments[0], I64))
             elif name.startswith("work_group_"):
-                self._arrive(build, instruction, name, zero(I64))
+                self._arrive(build, instruction, name, digest_of(build, instruction.arguments[1:]))
                 intrinsics.barrier(build, integer(I32, 0))
             elif symbol == intrinsics.SUB_GROUP_BARRIER or _OF_WHOLE_SUB_GROUP.fullmatch(name):
                 self._count_sub_group(build, instruction, name.removeprefix(intrinsics.PREFIX))

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from cruller.ir.metadata import Position
@@ -10,6 +12,7 @@ from cruller.ir.metadata import Position
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 _LINE_DIRECTIVE = re.compile(rb'\s*#\s*(?:line\s+)?(\d{1,10})(?:\s+"([^"]*)")?')
 _CONTEXT_BYTES = 100  # on each side of the column
+_MOST_FILE_BYTES = 1 << 24
 
 
 class Places:
@@ -23,19 +26,13 @@ class Places:
         while position:
             if position.line:
                 chain.append(self._describe(position))
-            caller = position.inlined_at  # a kernel is a stub that calls its body
-            is_stub = caller and caller.function == position.function and not caller.inlined_at
-            position = None if is_stub else caller
+            caller = position.inlined_at  # a kernel is a stub that calls its body, and in SPIR-V there may be two
+            position = None if caller and caller.function == position.function else caller
         return chain
 
     def _describe(self, position: Position) -> dict[str, Any]:
         place = {"file": position.file, "line": position.line, "column": position.column, "function": position.function}
-        if text := self.lines().get((position.file.removeprefix("./"), position.line)):
-            at = max(position.column - 1, 0)
-            start, end = max(at - _CONTEXT_BYTES, 0), at + _CONTEXT_BYTES
-            place["before"] = "..." * (start > 0) + decode(text[start:at])
-            place["after"] = decode(text[at:end]) + "..." * (end < len(text))
-        return place
+        return place | _quoted(self.lines().get((position.file.removeprefix("./"), position.line)), position.column)
 
     def _number_lines(self) -> dict[tuple[str, int], bytes]:
         """Counts as the compiler does, which follows `#line`."""
@@ -49,6 +46,30 @@ class Places:
                     lines[name.removeprefix("./"), number] = line
                     number += 1
         return lines
+
+
+def _quoted(text: bytes | None, column: int) -> dict[str, str]:
+    if not text:
+        return {}
+    at = max(column - 1, 0)
+    start, end = max(at - _CONTEXT_BYTES, 0), at + _CONTEXT_BYTES
+    before, after = decode(text[start:at]), decode(text[at:end])
+    return {"before": "..." * (start > 0) + before, "after": after + "..." * (end < len(text))}
+
+
+def quoted_from_disk(place: Mapping[str, Any]) -> dict[str, str]:
+    """SPIR-V seldom holds the text that its lines count in."""
+    lines = _lines_of_file(place["file"])
+    return _quoted(lines[place["line"] - 1], place["column"]) if place["line"] <= len(lines) else {}
+
+
+@cache
+def _lines_of_file(name: str) -> list[bytes]:
+    with suppress(OSError, ValueError):
+        if Path(name).is_file():
+            with open(name, "rb") as file:
+                return _LINE_END.split(file.read(_MOST_FILE_BYTES))
+    return []
 
 
 def decode(text: bytes) -> str:

@@ -22,6 +22,7 @@ from cruller.ir.types import (
     CONSTANT,
     GENERIC,
     GLOBAL,
+    I8,
     I64,
     LOCAL,
     PRIVATE,
@@ -59,6 +60,11 @@ class MemberArray(NamedTuple):
     size: int
 
 
+def _is_padding(fields: Sequence[Type]) -> bool:
+    """Clang ends a struct that has an alignment attribute with bytes of its own."""
+    return not fields or (len(fields) == 1 and isinstance(fields[0], ArrayType) and fields[0].element is I8)
+
+
 def member_array(gep: Instruction) -> MemberArray | None:
     """The array in a struct that a getelementptr leads to, unless it is a last one that stands for any length."""
     type, offset, found = gep.element_type, 0, None
@@ -66,7 +72,7 @@ def member_array(gep: Instruction) -> MemberArray | None:
         if not isinstance(index, Integer):
             break
         if depth and isinstance(type, StructType):
-            is_last = index.value == len(type.fields) - 1
+            is_last = _is_padding(type.fields[index.value + 1 :])
             offset, type = offset + type.offsets[index.value], type.fields[index.value]
             if isinstance(type, ArrayType) and type.count > is_last:
                 found = MemberArray(offset, type.size)

@@ -94,7 +94,8 @@ class UnsetMemory:
                 site = self._runtime.site(SiteKind.UNSET_STORE, instruction)
                 self._runtime.call(build, site, origin.region, position, access.size)
         if old and instruction.op is Op.CMPXCHG:
-            return build.compose(shadow_type(instruction.type), [old, any_bit(build, old)])
+            is_undecided = any_bit(build, build.or_(old, self._shadows[instruction.operands[1]]))
+            return build.compose(shadow_type(instruction.type), [old, is_undecided])
         return old
 
     def follow_private_fill(self, call: Instruction) -> None:

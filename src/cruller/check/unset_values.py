@@ -5,6 +5,7 @@
 Only values that an unset variable or a load can reach get a shadow. Copying and computing with unset bits is no fault.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 
 from cruller.check.flatten import builtin_name
@@ -14,8 +15,10 @@ from cruller.ir.constants import Aggregate, Integer, Zero, constant, zero
 from cruller.ir.ops import ARITHMETIC, DIVISIONS, Op
 from cruller.ir.types import (
     I1,
+    I32,
     VOID,
     ArrayType,
+    IntType,
     StructType,
     Type,
     array_type,
@@ -26,11 +29,13 @@ from cruller.ir.types import (
     struct_type,
 )
 from cruller.ir.values import Instruction, Value
+from cruller.opencl.mangling import Number, mangle
 
 _SHIFTS = (Op.SHL, Op.LSHR, Op.ASHR)
 _SAME_ON_SHADOWS = (Op.TRUNC, Op.ZEXT, Op.SEXT, Op.BITCAST)
 _UNCHANGED = (Op.FNEG, Op.FREEZE, Op.ADDRSPACECAST)
 _FROM_ANOTHER_ITEM = ("_broadcast", "_shuffle", "_rotate")
+_COLLECTIVE = re.compile(r"((?:work|sub)_group)_(?:all|any|(reduce|scan_..clusive)_...)")
 
 
 def shadow_type(type: Type) -> Type:
@@ -140,7 +145,11 @@ class Shadows:
             return build.compare("ne", _union(build, shadows, shadows[0].type), 0)
         if op is Op.SELECT:
             chosen = build.select(operands[0], shadows[1], shadows[2])
-            return chosen if is_clear(shadows[0]) else build.select(shadows[0], all_unset(type), chosen)
+            if is_clear(shadows[0]):
+                return chosen
+            is_integer = isinstance(instruction.type.scalar, IntType)  # SPIR-V widens a bool with a select
+            differing = build.xor(operands[1], operands[2]) if is_integer else all_unset(type)
+            return build.select(shadows[0], _union(build, [differing, *shadows[1:]], type), chosen)
         if op in (Op.EXTRACTVALUE, Op.INSERTVALUE):
             return build.insert(instruction.copy(shadows, type))
         if op in (Op.EXTRACTELEMENT, Op.INSERTELEMENT, Op.SHUFFLEVECTOR):
@@ -156,9 +165,25 @@ class Shadows:
         if "_group_" in name and any(word in name for word in _FROM_ANOTHER_ITEM) and call.callee:
             same = build.call(call.callee, build.bitcast(shadows[0], call.type), *call.arguments[1:])
             return build.bitcast(same, type)
+        if collective := _COLLECTIVE.fullmatch(name):  # unset where any item that contributes is
+            widest = mangle(f"{collective[1]}_{collective[2] or 'reduce'}_max", [Number("uint")])
+            return _smeared(build, build.call_named(widest, I32, build.resize(any_bit(build, shadows[0]), I32)), type)
+        if name == "cross":
+            return _of_cross(build, _union(build, shadows, type))
+        if name.endswith("normalize"):
+            return _smeared(build, any_bit(build, shadows[0]), type)
         if name.startswith("llvm.fmuladd"):
             return _union(build, shadows, type)
         return _union(build, (_smeared(build, shadow, type) for shadow in shadows), type)
+
+
+def _of_cross(build: Builder, either: Value) -> Value:
+    """Each of the first three components comes of the other two, and a fourth is 0."""
+    result: Value = zero(either.type)
+    for lane in range(3):
+        others = build.or_(*(build.extract(either, (lane + step) % 3) for step in (1, 2)))
+        result = build.with_member(result, lane, others)
+    return _smeared(build, result, either.type)
 
 
 def _of_mask(build: Builder, instruction: Instruction, left: Value, right: Value) -> Value:

@@ -56,3 +56,8 @@ kernel void clean(global int *out, global const int *in, local int *tile, int n)
     }
     out[I] = sum;
 }
+
+kernel void different_sources(global int *out) {
+    out[I] = work_group_broadcast(I, get_group_id(0));
+    out[I] += work_group_broadcast(I, L % 2); // expect: barrier-divergence
+}

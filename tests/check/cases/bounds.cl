@@ -36,7 +36,7 @@ kernel void local_and_private_memory(global int *out, local int *given, Record r
     int pair[2] = {I, 1}, two = 2;
     sum += pair[two]; // expect: out-of-bounds
     sum += *(long *)&two; // expect: out-of-bounds
-    sum += record.first[I % 3]; // expect: out-of-bounds
+    sum += record.first[I % 3]; // expect: out-of-bounds (source)
     sum += record.last[I % 4]; // expect: out-of-bounds
     out[I] = sum;
 }
@@ -83,7 +83,7 @@ kernel void other_kinds(global int *null_in, global int *readonly, global int *w
 }
 
 kernel void images(global float4 *out, read_only image2d_t in, write_only image2d_t written) {
-    const sampler_t clamped = CLK_ADDRESS_CLAMP_TO_EDGE, unclamped = CLK_ADDRESS_NONE;
+    const sampler_t clamped = CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST, unclamped = CLK_FILTER_NEAREST;
     float4 sum = read_imagef(in, clamped, (int2)(I + 9, -1)) + read_imagef(in, unclamped, (float2)(I + 0.5f, 3.5f));
     sum += read_imagef(in, (int2)(I + 1, 0)); // expect: out-of-bounds
     sum += read_imagef(in, unclamped, (float2)(I, -0.5f)); // expect: out-of-bounds
@@ -108,4 +108,37 @@ kernel void clean(global int *out, global int *in, global int *null_unused, glob
     writeonly[I].x = 1;
     writeonly[I].yw = 2;
     writeonly[I].wzyx = (float4)(1, 2, 3, 4);
+}
+
+kernel void vector_subscripts(global float *out, global float4 *vectors) {
+    float4 own = vectors[I];
+    vectors[I][I % 4] = own[I % 4];
+    vectors[I][I % 5] = 1; // expect: out-of-bounds
+    out[I] = own[I % 5]; // expect: out-of-bounds
+}
+
+kernel void constant_divisors(global int *out, global uchar4 *vectors) {
+    out[I] = I / 4 + I % 0; // expect: division-by-zero
+    vectors[I] /= (uchar4)(1, 2, 0, 3); // expect: division-by-zero
+}
+
+kernel void volumes(global float4 *out, read_only image3d_t volume, read_only image2d_array_t layers) {
+    int4 place;
+    place.xyz = (int3)(I, 3, 1);
+    out[I] = read_imagef(volume, place) + read_imagef(layers, place);
+    out[I] += read_imagef(volume, place + (int4)(0, 0, 1, 0)); // expect: out-of-bounds
+    out[I] += read_imagef(layers, place + (int4)(0, 0, 1, 0)); // expect: out-of-bounds
+}
+
+// The kernel reads outside `out` if the checker has changed a result.
+#define CHANGE_X(p) { float4 old = *(p); (p)->y = -1; old.x = 1; *(p) = old; }
+typedef struct { int count; float data[1]; } __attribute__((aligned(16))) OpenEnded;
+
+kernel void unchanged_results(global int *out, global float4 *vectors, global Record *records, global OpenEnded *open) {
+    global float4 *own = vectors + I;
+    CHANGE_X(own)
+    int sum = out[own->y == -1 ? 64 : I];
+    Record skipped = records[64]; // expect: out-of-bounds
+    if (skipped.last[I % 3]) sum += out[64];
+    out[I] = sum + open->data[I];
 }

@@ -13,7 +13,7 @@ kernel void private_memory(global int *out, global const int *in) {
     if (passed_on(never) > 3) out[I] = 1; // expect: uninitialized
     if (sometimes) out[I] = 2; // expect: uninitialized
     out[I] = in[array[I % 4]]; // expect: uninitialized
-    out[I] = never > 0 ? 1 : 2; // expect: uninitialized
+    out[I] = never > 0 ? 1 : 2; // expect: uninitialized (source)
     out[I] = 0;
     float4 vector;
     vector.xyz = 1;
@@ -75,4 +75,26 @@ kernel void clean_choices(global int *out, global float *fresh) {
     if (fraction < whole) out[I] = 4;
     fresh[I] = 1;
     if (fresh[I] > 0) out[I] = 5;
+}
+
+kernel void collectives(global int *of_group, global int *of_sub_group, global int *clean) {
+    int but_first, but_last;
+    if (L) but_first = 1;
+    if (L < 15) but_last = 1;
+    int total = work_group_reduce_add(but_first), part = sub_group_scan_inclusive_max(but_first);
+    if (L == 3) of_group[I] = total; // expect: uninitialized
+    if (L == 3) of_sub_group[I] = part; // expect: uninitialized
+    clean[I] = work_group_scan_exclusive_add(but_last);
+}
+
+kernel void across_components(global float *out, read_only image3d_t volume) {
+    float4 direction;
+    direction.xyz = (float3)(I, 1, 2);
+    if (length(cross(direction, direction.yxzw)) > 1) out[I] = 1;
+    if (normalize(direction).x > 0) out[I] = 2; // expect: uninitialized
+    int4 place;
+    place.xy = 0;
+    out[I] = read_imagef(volume, place).x; // expect: uninitialized
+    bool never;
+    if ((I < 64) | never) out[I] = 3;
 }
