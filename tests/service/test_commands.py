@@ -79,6 +79,7 @@ def test_doctor_tests_and_names_a_remedy(cruller, cache):
     report = cruller("doctor", status=1, CRULLER_PYTHON="/nonexistent", CRULLER_THREADS="all", CRULLER_SPECIALIZE="1")
     assert "chmod go-w" in report and "/nonexistent: No such file" in report
     assert re.findall(r"warning setting +(\w+)", report) == ["CRULLER_THREADS", "CRULLER_SPECIALIZE"]
+    assert "does not start with x86_64" in cruller("doctor", status=1, CRULLER_CPU_TARGET="z80")
 
 
 @pytest.mark.parametrize(

@@ -123,6 +123,12 @@ def test_linking_with_source(run, spirv_calls):
     assert run(cl._cl._Program.link(run.context, units, b""), np.int32([2]))[0] == 7
 
 
+def test_a_kernel_that_is_exported_beside_its_body_as_recent_clang_names_that(run):
+    body = "__clang_ocl_kern_imp_k"
+    source = f"void {body}(global int *p) {{ *p = 9; }} kernel void k(global int *p) {{ {body}(p); }}"
+    assert run(compile_spirv(source), np.zeros(1, np.int32))[0] == 9
+
+
 def test_a_program_gives_a_binary(run, device):
     program = run.build(compile_spirv(SCALE))
     assert program.get_info(cl.program_info.KERNEL_NAMES) == "scale"

@@ -26,7 +26,11 @@ def _try_device(device: cl.Device) -> tuple[bool, str]:
     expected = numbers.reshape(-1, 64)[:, ::-1].ravel() + salt
     buffer = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=numbers)
     program = cl.Program(context, f"// {time.time_ns()}{_SOURCE}").build([f"-DSALT={salt}"])
-    cl.Kernel(program, "reverse")(queue, numbers.shape, (64,), buffer)
+    try:
+        cl.Kernel(program, "reverse")(queue, numbers.shape, (64,), buffer)
+    except cl.Error as error:
+        reason = program.get_build_info(device, cl.program_build_info.LOG).strip().partition("\n")[0]
+        return False, f"{device.name}: {error}\n{reason}"
     cl.enqueue_copy(queue, numbers, buffer)
     if not np.array_equal(numbers, expected):
         return False, f"{device.name} gave wrong results"

@@ -42,10 +42,12 @@ def add_global(reader: Reader, value: Global) -> None:
     """Enters the current result under its linked name, or under one of its own until `name_internals`."""
     id = reader.result_id
     name, value.linkage = linkage_of(reader, id)
+    if value.linkage != "internal" and check_name(name) in reader.entry_points and isinstance(value, Function):
+        name = KERNEL_BODY_PREFIX + name  # what source that calls a kernel links with
+        if name in reader.linked_names and value.linkage != "external":  # a recent clang has made that itself
+            value.linkage = "internal"
     if value.linkage == "internal":
         name, reader.internal[id] = f"cruller.spirv.{id}", value
-    elif check_name(name) in reader.entry_points and isinstance(value, Function):
-        name = KERNEL_BODY_PREFIX + name  # what source that calls a kernel links with
     require(name not in reader.module.globals, f"two things are linked as {name[:80]!r}")
     value.name = name
     reader.module.globals[name] = value

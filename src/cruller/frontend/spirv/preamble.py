@@ -112,6 +112,8 @@ def _decorate(reader: Reader) -> None:
             reader.parameter_attributes.setdefault(target, set()).add(attribute)
     elif kind in _DECORATIONS:
         reader.decorations.setdefault(target, {})[kind] = reader.words
+        if kind == Decoration.LINKAGE:
+            reader.linked_names.add(reader.words.copy().text())
 
 
 @reads(Place.MODULE, MemberDecorate=72)

@@ -170,6 +170,7 @@ class Reader:
         self.strings: dict[int, bytes] = {}
         self.names: dict[int, str] = {}
         self.decorations: dict[int, dict[int, Words]] = {}
+        self.linked_names: set[str] = set()
         self.with_volatile_members: set[int] = set()
         self.parameter_attributes: dict[int, set[int]] = {}
         self.entry_points: dict[str, EntryPoint] = {}
