@@ -96,6 +96,17 @@ def test_an_exception_shows_the_users_line_alone(shop, body, message):
     assert errors.count("File ") == 1
 
 
+def test_a_pass_that_would_never_run(shop):
+    assert "the pass 'mine' would never run" in failure(shop, "yield x")
+
+
+def test_a_report_keeps_a_large_integer(shop):
+    body = "report(Builder.at_start(f.entry), '%ld %d', 2**40, -5)"
+    shop.write("p.py", f"from cruller.opt import *\n@function_pass\ndef say(f): {body}")
+    done = shop.execute(shop.write("a.c", "int main() {}"), "--load", "p.py", "--passes", "say")
+    assert done.stderr == f"{2**40} -5"
+
+
 def test_a_pass_that_kills_its_process(shop):
     assert "was ended by signal 9" in failure(shop, "import os; os.kill(os.getpid(), 9)")
 

@@ -49,6 +49,17 @@ def test_null_accesses(shop, options, passes, status, output, reports):
     assert (done.stdout, done.stderr.splitlines()) == (output, reports)
 
 
+@pytest.mark.parametrize(("passes", "count"), [("null-check", 3), ("sroa,null-check", 2000)])
+def test_pointers_that_have_moved_from_null(shop, passes, count):
+    source = f"""
+        struct pair {{ int first, second; }} *volatile nothing;
+        int sum(int *p, int n) {{ int total = 1; while (n--) total += *p++; return total; }}
+        int main(void) {{ return sum(&nothing->second, {count}); }}
+    """
+    done = shop.execute(shop.write("a.c", source), "--passes", passes)
+    assert (done.returncode, done.stderr) == (1, "a.c:2: null load in 'sum'\n" * count)
+
+
 def test_without_lines_and_beside_the_programs_own_names(shop):
     source = (
         "static int stderr = 3;\nstatic int fprintf(int *p) { return *p + stderr; }\nint main() { return fprintf(0); }"
@@ -83,7 +94,7 @@ def test_checks_that_cannot_fail_are_left_out(shop):
         int unsafe(int *p, int i) { return weak + *(i ? &i : p); }
     """
     text = shop.opt(shop.write("a.c", source), "--passes", "sroa,null-check")
-    assert text.count("icmp eq ptr") == 2
+    assert text.count(", 4096") == 2
     assert set(re.findall(r"null \w+ in '(\w+)'", text)) == {"unsafe"}
 
 

@@ -54,6 +54,8 @@ class Pass:
         parameters = list(inspect.signature(code, eval_str=True).parameters.values())
         if not parameters:
             raise TypeError(f"the pass '{self.name}' must take the {'function' if per_function else 'module'}")
+        if inspect.isgeneratorfunction(code) or inspect.iscoroutinefunction(code):
+            raise TypeError(f"the pass '{self.name}' would never run: it must not yield, or be async")
         self.options = {_spelled(each.name): self._option(each) for each in parameters[1:]}
 
     def _option(self, parameter: inspect.Parameter) -> Option:

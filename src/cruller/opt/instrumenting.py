@@ -6,7 +6,7 @@ import re
 from cruller.ir.builder import Builder, split_block
 from cruller.ir.constants import String, integer, real, zero
 from cruller.ir.ops import TERMINATORS, Op
-from cruller.ir.types import CONSTANT, DOUBLE, I1, I32, POINTER, VOID, FloatType, IntType, function_type
+from cruller.ir.types import CONSTANT, DOUBLE, I1, I32, I64, POINTER, VOID, FloatType, IntType, function_type
 from cruller.ir.values import Instruction, IRError, Module, Value, Variable
 from cruller.opt.helpers import make_way
 from cruller.opt.llvm_text import is_opencl
@@ -53,7 +53,9 @@ def _promoted(build: Builder, value: Value | int | float | str) -> Value:
     if isinstance(value, str):
         return string(build.module, value)
     if not isinstance(value, Value):
-        return integer(I32, value) if isinstance(value, int) else real(DOUBLE, value)
+        if isinstance(value, int):
+            return integer(I32 if -(1 << 31) <= value < 1 << 32 else I64, value)
+        return real(DOUBLE, value)
     if isinstance(value.type, FloatType) and value.type.bits < 64:
         return build.cast(Op.FPEXT, value, DOUBLE)
     if isinstance(value.type, IntType) and value.type.bits < 32:

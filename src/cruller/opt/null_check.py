@@ -1,12 +1,12 @@
 """Guards every access to memory against a null pointer.
 
-    %x = load i32, ptr %field    =>    br (%object == null), %null, %safe
+    %x = load i32, ptr %field    =>    br (%object < 4096), %null, %safe
                                        null:  report; br %rest
                                        safe:  %loaded = load i32, ptr %field; br %rest
                                        rest:  %x = phi [0, %null], [%loaded, %safe]
 
-It tests the pointer that an address is computed from, so it also catches `p->field` and `p[i]`. Atomic operations,
-`vload`, `vstore`, and the copies and fills that clang makes of whole structs count as loads and stores.
+It tests the pointer that an address is computed from, so it also catches `p->field`, `p[i]` and `*p++`. Atomic
+operations, `vload`, `vstore`, and the copies and fills that clang makes of whole structs count as loads and stores.
 """
 
 from typing import Literal
@@ -14,7 +14,7 @@ from typing import Literal
 from cruller.ir.builder import Builder, type_suffix
 from cruller.ir.constants import FALSE, Expression, Zero, zero
 from cruller.ir.ops import ACCESSES, Op
-from cruller.ir.types import I8, LOCAL, VOID, PointerType
+from cruller.ir.types import GLOBAL, I8, I64, LOCAL, VOID, PointerType
 from cruller.ir.values import Argument, Function, Global, Instruction, Value
 from cruller.opencl.mangling import demangle
 from cruller.opt.definition import function_pass
@@ -25,6 +25,7 @@ Action = Literal["skip", "trap", "return"]
 
 _COPIES, _FILLS = ("llvm.memcpy.", "llvm.memmove."), ("llvm.memset.",)
 _BUILTINS = ("vload", "vstore", "atomic_", "atom_")
+_FIRST_PAGE = 4096
 
 
 @function_pass
@@ -51,10 +52,11 @@ def _guard(
 ) -> Builder | None:
     """Gives the builder of what runs in the access's place, if the program can go on from there."""
     pointer = _origin(address)
-    if _is_never_null(pointer):
+    roots = _roots(pointer)
+    if all(map(_is_object, roots)):
         return None
     build, function, position = Builder.before(access), access.function, access.position
-    is_null = build.is_zero(pointer)
+    is_null = _is_null(build, roots[0] if len(roots) == 1 else pointer)
     if length:
         is_null = build.and_(is_null, build.compare("ne", length, 0))
     place = f"{position.file}:{position.line}: " if position and position.line else ""
@@ -82,17 +84,26 @@ def _origin(address: Value) -> Value:
     return address
 
 
-def _is_never_null(pointer: Value) -> bool:
-    pending, seen = [pointer], {pointer}
+def _roots(pointer: Value) -> list[Value]:
+    """The pointers that phis and selects lead back to."""
+    pending, seen, roots = [pointer], {pointer}, []
     while pending:
         value = pending.pop()
         if isinstance(value, Instruction) and value.op in (Op.PHI, Op.SELECT):
             choices = {_origin(choice) for choice in value.operands[value.op is Op.SELECT :]}
             pending += choices - seen
             seen |= choices
-        elif not _is_object(value):
-            return False
-    return True
+        else:
+            roots.append(value)
+    return roots
+
+
+def _is_null(build: Builder, pointer: Value) -> Value:
+    """`&p->field` of a null `p` may have come through memory or a call. A GPU's other spaces do use low addresses."""
+    assert isinstance(pointer.type, PointerType)
+    if pointer.type.space != (GLOBAL if is_opencl(build.module) else 0):
+        return build.is_zero(pointer)
+    return build.compare("ult", build.cast(Op.PTRTOINT, pointer, I64), _FIRST_PAGE)
 
 
 def _is_object(value: Value) -> bool:
