@@ -105,6 +105,24 @@ def test_a_dimension_that_is_too_large_or_known_only_at_run_time(run):
     assert run(compile_spirv(source), np.zeros(5, np.int32), size=(5, 2)).tolist() == [50, 20, 10, 10, 10]
 
 
+def test_a_sampler_that_names_no_filter_takes_the_nearest_pixel(run, context):
+    source = """kernel void k(global float *out, read_only image2d_t in) {
+        const sampler_t s = CLK_ADDRESS_CLAMP_TO_EDGE;
+        out[get_global_id(0)] = read_imagef(in, s, (float2)(get_global_id(0) + 0.9f, 0)).x;
+    }"""
+    format = cl.ImageFormat(cl.channel_order.R, cl.channel_type.FLOAT)
+    image = cl.create_image(context, cl.mem_flags.COPY_HOST_PTR, format, (2, 1), hostbuf=np.float32([3, 8]))
+    assert run(compile_spirv(source), np.zeros(3, np.float32), image).tolist() == [3, 8, 8]
+
+
+def test_the_exchanges_of_opencl_1_2_order_memory_as_they_do_from_source(tmp_path, capfd):
+    source = "kernel void k(global int *p) { if (!atomic_cmpxchg(p, 0, 1)) { p[1]++; atomic_xchg(p, 0); } }"
+    (tmp_path / "k.spv").write_bytes(compile_spirv(source))
+    assert main(["compile", str(tmp_path / "k.spv"), "--emit", "ir"]) == 0
+    orders = re.findall(r"= (?:cmpxchg|atomicrmw) .*? (monotonic|acq_rel)", capfd.readouterr().out)
+    assert orders and set(orders) == {"acq_rel"}
+
+
 def test_printf(run, capfd):
     source = 'kernel void k(global float2 *p) { printf("%s %v2hlg %hhd %zu\\n", "x", *p, (char)-3, sizeof(*p)); }'
     run(compile_spirv(source), np.float32([[1.5, 2]]))
@@ -187,6 +205,27 @@ def test_the_checker_names_the_source_line(tmp_path):
     command = [sys.executable, "-m", "cruller", "check", "--", sys.executable, "-c", application]
     errors = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
     assert re.search(r"<stdin>:2:\d+: error: read of 4 bytes outside 'p'", errors), errors
+
+
+def test_the_checker_knows_the_size_of_a_vector_of_booleans(tmp_path):
+    body = """%s = OpVariable %fa Function %z; %a = OpLoad %uint %p_at; %t = OpUGreaterThan %bool %a %c2
+        %v = OpCompositeConstruct %bool4 %t %t %t %t; %q = OpAccessChain %fb %s %a; OpStore %q %v
+        %q4 = OpAccessChain %fb %s %c4; %w = OpLoad %bool4 %q4; %b = OpCompositeExtract %bool %w 1
+        %r = OpSelect %uint %b %c1 %c0; OpStore %p_at %r"""
+    declarations = """%A = OpTypeArray %bool4 %c9; %z = OpConstantNull %A
+        %fa = OpTypePointer Function %A; %fb = OpTypePointer Function %bool4"""
+    (tmp_path / "k.spv").write_bytes(kernel_module({"p": "p_uint"}, body, declarations))
+    application = """if True:
+        import numpy as np, pyopencl as cl
+        queue, values = cl.CommandQueue(cl.Context(cl.get_platforms()[0].get_devices())), np.arange(8, dtype=np.uint32)
+        buffer = cl.Buffer(queue.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=values)
+        cl.Program(queue.context, open("k.spv", "rb").read()).build().k(queue, (8,), None, buffer)
+        cl.enqueue_copy(queue, values, buffer)
+        print(*values)
+    """
+    command = [sys.executable, "-m", "cruller", "check", "--", sys.executable, "-c", application]
+    outcome = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (outcome.returncode, outcome.stdout) == (0, "0 0 0 0 1 0 0 0\n"), outcome.stderr
 
 
 def test_the_manual_lists_what_the_device_reports():

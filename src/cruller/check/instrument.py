@@ -18,7 +18,6 @@ from cruller.check.runtime import Runtime
 from cruller.check.unset_memory import UnsetMemory, double_private_variables, is_always_set
 from cruller.check.unset_values import Shadows, any_bit, is_clear
 from cruller.frontend.signature import Signature
-from cruller.frontend.spirv.lines import WORDS_FILE
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE, Integer, integer, zero
@@ -35,7 +34,7 @@ from cruller.passes.variables import expand_constant_expressions
 def instrument(text: str, signature: Signature, sources: Mapping[str, bytes], setting: str) -> ModuleSource:
     """`text` is the program as clang made it, with line tables. `setting` names the checks."""
     kernel = flatten(ModuleSource(text), signature.name)
-    _Instrumenter(kernel, signature, sources, frozenset(setting.split(","))).run(WORDS_FILE.decode() in text)
+    _Instrumenter(kernel, signature, sources, frozenset(setting.split(","))).run()
     return ModuleSource(str(kernel.module))
 
 
@@ -63,7 +62,7 @@ class _Instrumenter:
             return instruction not in self.lowered.second_results
         return instruction.callee_name.startswith(FITS) or image_access(instruction) is not None
 
-    def run(self, is_from_spirv: bool) -> None:
+    def run(self) -> None:
         runtime, lowered = self.runtime, self.lowered
         self.regions.follow_pointers()
         accesses = [
@@ -76,7 +75,7 @@ class _Instrumenter:
         has_sub_groups = bool(calls_of(self.kernel.module, intrinsics.SUB_GROUP_BARRIER))
         grouped = has_meetings or has_sub_groups or any(each.space == LOCAL for each in self.regions.all)
         if "race" in self.checks:
-            self.races = Races(runtime, accesses, grouped, has_sub_groups, is_from_spirv)
+            self.races = Races(runtime, accesses, grouped, has_sub_groups)
         if "uninitialized" in self.checks:
             self._follow_unset(accesses)
         for access in accesses:

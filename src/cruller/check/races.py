@@ -39,9 +39,7 @@ _LARGEST_GRANULE, _MOST_UNROLLED = 16, 4
 
 
 class Races:
-    def __init__(
-        self, runtime: Runtime, accesses: Sequence[Access], grouped: bool, has_sub_groups: bool, is_from_spirv: bool
-    ) -> None:
+    def __init__(self, runtime: Runtime, accesses: Sequence[Access], grouped: bool, has_sub_groups: bool) -> None:
         self._runtime, self._grouped = runtime, grouped
         self._planes, self.granules = {GLOBAL: 0, LOCAL: 0}, dict.fromkeys((GLOBAL, LOCAL), _LARGEST_GRANULE)
         shared = [access for access in accesses if access.shared]
@@ -62,7 +60,7 @@ class Races:
         self._sub_group_phase, self._culprit = runtime.variable(zero(I64)), runtime.variable(zero(I64))
         self._has_acquired = runtime.variable(FALSE)
         has_fences = any(runtime.kernel.instructions(Op.FENCE))
-        self.acquirers = {each.instruction for each in shared if _acquires(each.instruction, has_fences, is_from_spirv)}
+        self.acquirers = {each.instruction for each in shared if _acquires(each.instruction, has_fences)}
 
     def _plan(self, access: Access) -> None:
         planes = (1 if access.plane is Plane.WRITE else 3) << access.plane
@@ -239,11 +237,9 @@ def _differ(build: Builder, first: Value, second: Value) -> Value:
     return any_bit(build, build.xor(build.bitcast(first, type), build.bitcast(second, type)))
 
 
-def _acquires(access: Instruction, has_fences: bool, is_from_spirv: bool) -> bool:
+def _acquires(access: Instruction, has_fences: bool) -> bool:
     """Whether it looks like the taking of a lock or the test of a flag: it is ordered, and its result is tested."""
     is_ordered = has_fences or any(word in access.ordering for word in ("acq", "seq_cst"))
-    # The exchanges of OpenCL C 1.2, of which programs make locks, reach SPIR-V as relaxed ones.
-    is_ordered |= is_from_spirv and (access.op is Op.CMPXCHG or access.predicate == "xchg")
     if not (access.ordering or "volatile" in access.flags) or not is_ordered:
         return False
     seen, pending = {access}, [access]

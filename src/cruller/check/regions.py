@@ -30,7 +30,6 @@ from cruller.ir.types import (
     PointerType,
     StructType,
     Type,
-    VectorType,
     member_type,
     round_up,
 )
@@ -51,8 +50,8 @@ _ADDRESS_ARITHMETIC = (Op.ADD, Op.SUB, Op.AND, Op.OR, Op.XOR)
 
 
 def stored_size(type: Type) -> int:
-    """The bytes that a load or a store touches: a vector of three has no padding."""
-    return type.count * type.element.size if isinstance(type, VectorType) else type.size
+    """The bytes that a load or a store touches: a vector of three has no padding, and one of booleans has bits."""
+    return min(type.size, type.lanes * type.scalar.size)
 
 
 class MemberArray(NamedTuple):

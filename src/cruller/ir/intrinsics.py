@@ -30,6 +30,7 @@ RECIPROCAL_ESTIMATE = "cruller.reciprocal_estimate"  # float (float)
 BARRIER = "cruller.barrier"  # void (i32 fence flags)
 # A sub-group is a run of linear local ids, of a size that the target fixes.
 SUB_GROUP_BARRIER = "cruller.sub_group_barrier"  # void ()
+# Program binaries that come from SPIR-V may hold the next name, so it must stay.
 SUB_GROUP_BALLOT = "cruller.sub_group_ballot"  # i32 (i1): a bit for each item that is here with a true value
 SUB_GROUP_SHUFFLE = "cruller.sub_group_shuffle"  # T (T, i32 lane) for a scalar number T, which ends the name
 

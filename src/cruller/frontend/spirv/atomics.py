@@ -63,28 +63,32 @@ def _fence(reader: Reader) -> None:
     call_builtin(reader, "atomic_work_item_fence", VOID, flags, _order_argument(order), _scope_argument(scope))
 
 
-def _atomic_object(reader: Reader, floats: bool) -> tuple[Type, Argument, Argument, Argument]:
-    """Reads the operands that every atomic instruction starts with: gives its type, pointer, order and scope."""
+def _atomic_object(reader: Reader, floats: bool) -> tuple[Type, Argument, Argument, Argument, bool]:
+    """Reads the operands that every atomic instruction starts with: gives its type, pointer, order and scope.
+
+    The last is whether it looks like OpenCL 1.2's, which llvm-spirv makes relaxed within a work-group. Those hold for
+    the whole device, and programs make locks of their exchanges.
+    """
     pointer = reader.pointer()
     type = pointer.pointee.ir
     require(type in (I32, I64) or (floats and type in (FLOAT, DOUBLE)), "atomics work on 32 and 64 bits")
     require(pointer.space != CONSTANT, "constant memory cannot be written")
-    # llvm-spirv gives OpenCL 1.2's atomics, which hold for the whole device, the scope of a work-group.
-    scope = _ALL_DEVICES if _scope(reader) == _ALL_DEVICES else _DEVICE
+    scope, order = _scope(reader), _semantics(reader)[0]
+    is_legacy = (scope, order) == (_WORK_GROUP, _RELAXED)
     is_unsigned = reader.name in ("AtomicUMin", "AtomicUMax")
     target = pointer_to(pointer.value, type, is_unsigned, atomic=True)
-    return type, target, _order_argument(_semantics(reader)[0]), _scope_argument(scope)
+    return type, target, _order_argument(order), _scope_argument(scope if scope == _ALL_DEVICES else _DEVICE), is_legacy
 
 
 @computes(AtomicLoad=227)
 def _load(reader: Reader, result: Declared) -> Value:
-    type, target, order, scope = _atomic_object(reader, floats=True)
+    type, target, order, scope, _ = _atomic_object(reader, floats=True)
     return call_builtin(reader, "atomic_load_explicit", type, target, order, scope)
 
 
 @reads(Place.BLOCK, AtomicStore=228, AtomicFlagClear=319)
 def _store(reader: Reader) -> None:
-    type, target, order, scope = _atomic_object(reader, floats=reader.name == "AtomicStore")
+    type, target, order, scope, _ = _atomic_object(reader, floats=reader.name == "AtomicStore")
     value = reader.value(type) if reader.name == "AtomicStore" else integer(type, 0)
     call_builtin(reader, "atomic_store_explicit", VOID, target, value, order, scope)
 
@@ -93,22 +97,26 @@ def _store(reader: Reader) -> None:
 @computes(AtomicSMin=236, AtomicUMin=237, AtomicSMax=238, AtomicUMax=239, AtomicAnd=240, AtomicOr=241, AtomicXor=242)
 def _update(reader: Reader, result: Declared) -> Value:
     kind = reader.name.removeprefix("Atomic")
-    type, target, order, scope = _atomic_object(reader, floats=kind == "Exchange")
+    type, target, order, scope, is_legacy = _atomic_object(reader, floats=kind == "Exchange")
     value = unsigned(integer(type, 1) if kind.endswith("crement") else reader.value(type), kind[0] == "U")
+    if is_legacy and kind == "Exchange":
+        return call_builtin(reader, "atomic_xchg", type, target, value)
     return call_builtin(reader, f"atomic_{_UPDATES[kind]}_explicit", type, target, value, order, scope)
 
 
 @computes(AtomicFlagTestAndSet=318)
 def _test_and_set(reader: Reader, result: Declared) -> Value:
-    type, target, order, scope = _atomic_object(reader, floats=False)
+    type, target, order, scope, _ = _atomic_object(reader, floats=False)
     old = call_builtin(reader, "atomic_exchange_explicit", type, target, integer(type, 1), order, scope)
     return reader.build.compare("ne", old, 0)
 
 
 @computes(AtomicCompareExchange=230, AtomicCompareExchangeWeak=231)
 def _compare_exchange(reader: Reader, result: Declared) -> Value:
-    type, target, order, scope = _atomic_object(reader, floats=False)
+    type, target, order, scope, is_legacy = _atomic_object(reader, floats=False)
     failure, new, expected = _order_argument(_semantics(reader)[0]), reader.value(type), reader.value(type)
+    if is_legacy:
+        return call_builtin(reader, "atomic_cmpxchg", type, target, expected, new)
     slot = reader.build.alloca(type)
     reader.build.store(expected, slot)
     name = "atomic_compare_exchange_strong_explicit"

@@ -89,6 +89,7 @@ def _undefined(reader: Reader, result: Declared) -> Value:
 def _sampler(reader: Reader) -> None:
     result, id = reader.type(), reader.claim(reader.words.word())
     addressing, normalized, linear = (reader.words.word() for _ in range(3))
+    linear = 0 if linear == 0xFFFFFFFF else linear  # llvm-spirv's word for a sampler that names no filter
     require(result.ir is SAMPLER and addressing <= 4 and normalized <= 1 and linear <= 1, "it is not a valid sampler")
     bits = integer(I32, normalized | addressing << 1 | 0x10 << linear)
 
