@@ -1,6 +1,5 @@
 /* What buffers and images have in common. */
 #include "api/entry.h"
-#include "core/svm.h"
 
 enum {
     KERNEL_ACCESS = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY,
@@ -154,7 +153,7 @@ cl_int clGetMemObjectInfo(cl_mem memory, cl_uint name, size_t capacity, void *va
     case CL_MEM_CONTEXT: return ANSWER(cl_context, memory->context);
     case CL_MEM_ASSOCIATED_MEMOBJECT: return ANSWER(cl_mem, memory->parent);
     case CL_MEM_OFFSET: return ANSWER(size_t, memory->offset);
-    case CL_MEM_USES_SVM_POINTER: return ANSWER(cl_bool, svm_contains(memory->context, memory->host_pointer, 0));
+    case CL_MEM_USES_SVM_POINTER: return ANSWER(cl_bool, memory->is_svm);
     case CL_MEM_PROPERTIES: return ANSWER_ARRAY(&(cl_properties){0}, memory->has_properties);
     default: return UNKNOWN_QUERY(name);
     }

@@ -31,6 +31,7 @@ static cl_int capture_arguments(LaunchCommand *launch, cl_device_id device, cons
             REQUIRE(object_try_hold(argument->memory), CL_INVALID_MEM_OBJECT,
                     "argument '%s' of kernel '%s' was released", parameter->name, signature->name);
             launch->memory[index] = argument->memory;
+            launch->uses_svm |= argument->memory->is_svm;
             if (argument->memory->size >= NARROW_LIMIT) launch->promises |= VARIANT_FLAG_WIDE;
         } else if (parameter->kind == ARGUMENT_KIND_LOCAL) {
             memcpy(block + parameter->offset, &local_bytes, sizeof local_bytes);

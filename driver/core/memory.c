@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/profile.h"
+#include "core/svm.h"
 #include "core/thread.h"
 
 static bool is_host_storage(cl_mem memory) {
@@ -51,6 +52,7 @@ cl_int memory_create(cl_context context, cl_uint type, cl_bitfield flags, size_t
     cl_mem memory = new_memory(context, type, flags, size);
     REQUIRE_ALLOCATED(memory);
     if (flags & CL_MEM_USE_HOST_PTR) memory->host_pointer = host_pointer;
+    memory->is_svm = memory->host_pointer && svm_contains(context, host_pointer, 0);
     TRY_OR_RELEASE(memory, provide_storage(memory, host_pointer));
     *created = memory;
     return CL_SUCCESS;
@@ -61,6 +63,7 @@ cl_int memory_create_view(cl_mem parent, cl_uint type, cl_bitfield flags, size_t
     REQUIRE_ALLOCATED(memory);
     memory->parent = object_hold(parent);
     memory->offset = offset;
+    memory->is_svm = parent->is_svm;
     memory->data = parent->data + offset;
     if (parent->host_pointer) memory->host_pointer = (char *)parent->host_pointer + offset;
     *created = memory;

@@ -16,6 +16,7 @@ struct _cl_mem {
     cl_mem parent;       /* held: the object whose storage this one shares */
     size_t offset;       /* in the parent */
     bool has_properties; /* created with a list of properties, which can only be empty */
+    bool is_svm;         /* it lies in memory from clSVMAlloc, so pointers that are stored anywhere may reach it */
     Image image;         /* as kernels see it; zeros for a buffer */
 
     pthread_mutex_t lock; /* guards the rest */

@@ -126,3 +126,18 @@ def test_the_kernel_that_keeps_running_passes_those_that_ran_once(variants):
         launch(1)
     """)
     assert len(masks) < 12
+
+
+def test_a_buffer_in_shared_memory_may_be_reached_through_a_stored_pointer(script):
+    script(
+        """
+        shared = cl.fsvm_empty(context, 64, np.uint64)
+        whole = cl.Buffer(context, cl.mem_flags.USE_HOST_PTR, hostbuf=shared)
+        source = "kernel void k(global ulong *p) { p[1] = 1; *(global ulong *)p[0] = 2; p[2] = p[1]; }"
+        for start, buffer in ((0, whole), (16, whole.get_sub_region(128, 128))):
+            shared[start] = shared[start + 1 :].ctypes.data
+            run.build(source).all_kernels()[0](queue, (1,), None, buffer).wait()
+            assert shared[start + 2] == 2
+        """,
+        CRULLER_SPECIALIZE="always",
+    )
