@@ -122,12 +122,12 @@ static cl_int make_part(const Order *order, cl_program program, ProgramPart *par
     return error;
 }
 
-static bool is_ordered(const Order *order, const ProgramPart *part) {
+static bool is_ordered(const Order *order, cl_program program, const ProgramPart *part) {
     if (order->step == LINKING) return link_input(order->inputs[0], part->device, NULL).data;
     /* What is built for a device also serves its sub-devices. */
     for (cl_device_id device = part->device; device; device = device->parent)
         for (cl_uint index = 0; index < order->device_count; index++)
-            if (order->devices[index] == device) return true;
+            if (order->devices[index] == device || program_part(program, order->devices[index]) == part) return true;
     return !order->devices;
 }
 
@@ -136,7 +136,7 @@ static cl_int begin(const Order *order, cl_program program) {
     REQUIRE(!program->attached_kernels, CL_INVALID_OPERATION, "the program still has kernels");
     program->is_building = true;
     for (ProgramPart *part = program->parts; part < program->parts + program->part_count; part++)
-        if (is_ordered(order, part)) part->status = CL_BUILD_IN_PROGRESS;
+        if (is_ordered(order, program, part)) part->status = CL_BUILD_IN_PROGRESS;
     return CL_SUCCESS;
 }
 

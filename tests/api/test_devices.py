@@ -72,6 +72,10 @@ context = cl.Context([root, small])
 program = cl._cl._Program(context, "kernel void k(global int *p) { *p = 3; }")
 program._build(options=b"", devices=[root])
 assert Runner(cl.CommandQueue(context, small))(program, numpy.int32([0])) == 3
+context = cl.Context([root])
+program = cl._cl._Program(context, "kernel void k(global int *p) { *p = 3; }")
+program._build(options=b"", devices=[small])
+assert Runner(cl.CommandQueue(context))(program, numpy.int32([0])) == 3
 print("done")
 """
 
