@@ -88,6 +88,11 @@ def test_damaged_cache_entries_and_replies(host, empty_cache):
     assert 500 < accepted < 950
 
 
+def test_damaged_libraries_and_every_truncated_one(host, empty_cache):
+    (accepted,) = counts(host("parsers", "libraries", 5000, flavour="address", settings=empty_cache))
+    assert 1000 < accepted < 4500  # most changes fall in code, or in fields that loading does not read
+
+
 def test_damaged_printf_records(host):
     output = host("parsers", "print_buffers", 20000, flavour="address")
     assert counts(output)[0] > 15000 and "text" in output

@@ -63,7 +63,7 @@ cl_int cpu_load(cl_context context, cl_device_id device, const CompiledCode *cod
     REQUIRE_ALLOCATED(executable);
     if (!open_library(code, kernel, executable) && !packed_open(code->image, executable)) {
         free(executable);
-        return refuse(CL_OUT_OF_RESOURCES, "the system gives no executable memory for kernel '%s'", kernel);
+        return refuse(CL_OUT_OF_RESOURCES, "kernel '%s' has a damaged library, or gets no executable memory", kernel);
     }
     *result = executable;
     return CL_SUCCESS;

@@ -2,6 +2,7 @@
 #include <glob.h>
 
 #include "core/compiler/digest.h"
+#include "devices/cpu/cpu.h"
 #include "host.h"
 
 static const char SOURCE[] = "kernel void k(global int *p, local float *q, int4 n, read_only image2d_t i) { *p = n.x; }"
@@ -60,15 +61,21 @@ static void inspect(cl_program program) {
         }
 }
 
-/* Entries are also the compiler's replies. Each gets a right checksum, or the parser would never see it. */
-static void entries(Session s) {
-    static char pattern[4096], original[1 << 16];
-    Digest (*digest_of)(Bytes) = driver_symbol("digest_of");
-    const char *source = SOURCE;
-    cl_program program = build(s, source, "-cl-kernel-arg-info");
+static glob_t cache_entries(void) {
+    char pattern[4096];
     glob_t found;
     snprintf(pattern, sizeof pattern, "%s/*" ENTRY_SUFFIX, getenv("CRULLER_CACHE_DIR"));
     CHECK(glob(pattern, 0, NULL, &found) == 0);
+    return found;
+}
+
+/* Entries are also the compiler's replies. Each gets a right checksum, or the parser would never see it. */
+static void entries(Session s) {
+    static char original[1 << 16];
+    Digest (*digest_of)(Bytes) = driver_symbol("digest_of");
+    const char *source = SOURCE;
+    cl_program program = build(s, source, "-cl-kernel-arg-info");
+    glob_t found = cache_entries();
     for (char **path = found.gl_pathv; *path; path++) {
         FILE *file = fopen(*path, "r+");
         size_t whole = fread(original, 1, sizeof original, file);
@@ -82,6 +89,41 @@ static void entries(Session s) {
             if (clBuildProgram(program, 0, NULL, "-cl-kernel-arg-info", NULL, NULL) == CL_SUCCESS) inspect(program);
         }
         fclose(file);
+    }
+    globfree(&found);
+}
+
+static bool packs(unsigned char *image, size_t size) {
+    __typeof__(packed_open) *open_image = driver_symbol("packed_open");
+    __typeof__(packed_close) *close_image = driver_symbol("packed_close");
+    Executable executable;
+    bool is_open = open_image((Bytes){image, size}, &executable);
+    if (is_open) close_image(&executable);
+    free(image);
+    return is_open;
+}
+
+/* The kernel's table of pointers gives its library relocations. */
+static void libraries(Session s) {
+    static char entry[1 << 16];
+    cl_kernel kernel = build_kernel(s, "constant int a[] = {1, 3}, b[] = {2, 4}; constant int *constant t[] = {a, b};"
+                                       "kernel void k(global int *p) { *p = t[p[0]][p[0]]; }");
+    set_memory(kernel, 0, buffer_of(s, &(int){0}, 4));
+    launch(s, kernel, 1);
+    glob_t found = cache_entries();
+    for (char **path = found.gl_pathv; *path; path++) {
+        FILE *file = fopen(*path, "r");
+        EntryTrailer trailer;
+        memcpy(&trailer, entry + fread(entry, 1, sizeof entry, file) - sizeof trailer, sizeof trailer);
+        fclose(file);
+        size_t whole = trailer.code_bytes ? trailer.code_bytes - 1 : 0; /* a NUL follows all code */
+        for (size_t size = 1; size <= whole; size++)
+            CHECK(packs(memcpy(malloc(size), entry, size), size) == (size == whole));
+        for (long round = 0; whole && round < rounds; round++) {
+            size_t size = whole;
+            unsigned char *copy = damaged(entry, &size);
+            accepted += packs(copy, size);
+        }
     }
     globfree(&found);
 }
@@ -109,7 +151,8 @@ static void print_buffers(Session s) {
 }
 
 int parsers_main(char **arguments) {
-    const Scenario parsers[] = {{"binaries", binaries}, {"entries", entries}, {"print_buffers", print_buffers}};
+    const Scenario parsers[] = {
+        {"binaries", binaries}, {"entries", entries}, {"libraries", libraries}, {"print_buffers", print_buffers}};
     rounds = atol(arguments[1]);
     for (size_t index = 0; index < COUNT(parsers); index++)
         if (strcmp(parsers[index].name, arguments[0]) == 0) OK(attempt(&parsers[index]));
