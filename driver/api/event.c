@@ -23,9 +23,7 @@ cl_int clSetUserEventStatus(cl_event event, cl_int status) {
     REQUIRE_HANDLE(event, CL_INVALID_EVENT);
     REQUIRE(!event->queue, CL_INVALID_EVENT, "the event is a command's");
     REQUIRE(status <= CL_COMPLETE, CL_INVALID_VALUE, "%d is neither CL_COMPLETE nor negative", status);
-    REQUIRE(atomic_compare_exchange_strong(&event->status, &(int){CL_SUBMITTED}, status), CL_INVALID_OPERATION,
-            "the status was set before");
-    user_event_end(event, status);
+    REQUIRE(user_event_end(event, status), CL_INVALID_OPERATION, "the status was set before");
     return CL_SUCCESS;
 }
 

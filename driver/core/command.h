@@ -55,6 +55,7 @@ struct Command {
     _Atomic(Command *) successor;
     Dependency *dependencies;
     Command *older, *newer;
+    uint64_t number; /* out of order: it ascends among the commands that have not ended */
 };
 
 /* One side of a copy. Host and device addresses are alike: CUDA tells them apart by their value. */

@@ -16,7 +16,8 @@ struct Callback {
     void *data;
 };
 
-/* Commands end on any thread, the application's too, which may hold a lock that a callback takes. */
+/* Commands end on any thread, the application's too, which may hold a lock that a callback takes. The same goes for
+ * the thread that sets a callback on a command that has ended, and which may be in a callback itself. */
 static Errands callback_thread = {.name = "cruller-events"};
 static _Thread_local bool in_callback;
 
@@ -76,10 +77,6 @@ cl_int event_add_callback(cl_event event, cl_int status, EventCallback function,
     *callback = (Callback){{.run = run_callback}, NULL, object_hold(event), status, function, data};
     event->unfinished_callbacks++;
     if (event->queue) event->queue->unfinished_callbacks++;
-    if (event->status <= status) {
-        run_callback(&callback->errand);
-        return CL_SUCCESS;
-    }
     object_hold(event); /* the callback may release it at once */
     push_callback(event, callback);
     deliver_callbacks(event);
@@ -90,8 +87,8 @@ cl_int event_add_callback(cl_event event, cl_int status, EventCallback function,
 
 void event_set_status(cl_event event, cl_int status) {
     event->status = status;
-    deliver_callbacks(event);
     if (status <= CL_COMPLETE && event->has_sleepers) futex_wake(&event->status, INT_MAX);
+    deliver_callbacks(event);
 }
 
 void event_expect(cl_event event) {

@@ -69,7 +69,7 @@ static void release_dependents(cl_event event) {
 static bool depend(Command *command, cl_event event, Dependency *dependency, bool shares_failure) {
     *dependency = (Dependency){event->dependents, command, shares_failure};
     command->unmet++;
-    while (dependency->next != PASSED)
+    while (dependency->next != PASSED && !has_ended(event))
         if (atomic_compare_exchange_weak(&event->dependents, &dependency->next, dependency)) return true;
     command->unmet--;
     if (event->status < 0 && shares_failure) command->doomed = true;
@@ -122,11 +122,15 @@ void command_finish(Command *command, cl_int status) {
     object_drop(command);
 }
 
-void user_event_end(cl_event event, cl_int status) {
-    object_hold(event);
-    event_set_status(event, status);
-    release_dependents(event);
+bool user_event_end(cl_event event, cl_int status) {
+    object_hold(event); /* a thread that sees the status may release the event at once */
+    bool is_first = atomic_compare_exchange_strong(&event->status, &(int){CL_SUBMITTED}, status);
+    if (is_first) {
+        release_dependents(event);
+        event_set_status(event, status); /* last, since callbacks run here and may wait for another thread */
+    }
     object_drop(event);
+    return is_first;
 }
 
 static cl_int check_waits(cl_command_queue queue, Waits waits) {
@@ -172,6 +176,7 @@ static cl_int join_unordered(cl_command_queue queue, Command *command, Waits wai
             if (depend(command, &first->event, &command->dependencies[waits.count + index], false))
                 event_expect(&first->event);
         command->after_all = after_all;
+        command->number = queue->newest ? queue->newest->number + 1 : 0;
         command->older = queue->newest;
         if (queue->newest) queue->newest->newer = command;
         queue->newest = command;
@@ -181,19 +186,38 @@ static cl_int join_unordered(cl_command_queue queue, Command *command, Waits wai
     return error;
 }
 
-/* Whether a backend's stream has the event's work ahead of the command, which then need not wait for its end. */
+/* Whether a backend's stream has the event's work ahead of the command, which then need not wait for its end. One that
+ * the stream has not taken may yet fail alone. */
 static bool is_ahead_in_stream(cl_event event, Command *command) {
-    return command->in_order && event->queue == command->event.queue && event->context->operations->expect &&
-           event->status == CL_SUBMITTED && !((Command *)event)->doomed;
+    Command *earlier = (Command *)event;
+    return command->in_order && event->queue == command->event.queue && earlier->successor == PASSED &&
+           !has_ended(event) && !earlier->doomed;
+}
+
+static bool is_idle(cl_command_queue queue) {
+    Command *last = queue->last, *unordered = queue->newest;
+    while (unordered && has_ended(&unordered->event)) unordered = unordered->older;
+    return !unordered && (!last || has_ended(&last->event));
+}
+
+/* A fork may come between a command's end and its leaving the queue. */
+static cl_int adopt_after_fork(cl_command_queue queue) {
+    startup_lock();
+    if (queue->generation != process_generation() && is_idle(queue)) {
+        queue->last = queue->newest = queue->barrier = NULL;
+        queue->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+        queue->generation = process_generation();
+    }
+    startup_unlock();
+    REQUIRE(queue->generation == process_generation(), CL_INVALID_COMMAND_QUEUE,
+            "the queue was busy when the process forked");
+    return CL_SUCCESS;
 }
 
 static cl_int join(cl_command_queue queue, Command *command, Waits waits) {
     REQUIRE_ALLOCATED(command);
     TRY(check_waits(queue, waits));
-    if (queue->generation != process_generation()) {
-        REQUIRE(!queue->last && !queue->newest, CL_INVALID_COMMAND_QUEUE, "the queue was busy when the process forked");
-        queue->generation = process_generation();
-    }
+    if (queue->generation != process_generation()) TRY(adopt_after_fork(queue));
     command->event.context = queue->context;
     command->event.queue = object_hold(queue);
     command->event.timed = queue->flags & CL_QUEUE_PROFILING_ENABLE || profile_enabled();

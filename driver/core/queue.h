@@ -33,5 +33,5 @@ typedef struct {
 /* The one way into a valid queue. It checks the wait list, and owns the command (which may be NULL) in every case. */
 cl_int enqueue(cl_command_queue queue, Command *command, Waits waits, bool blocking);
 cl_int queue_finish(cl_command_queue queue);
-/* Completes or fails a user event, and with that starts or fails what waits for it. */
-void user_event_end(cl_event event, cl_int status);
+/* Completes or fails a user event, and with that starts or fails what waits for it. False if it had ended. */
+bool user_event_end(cl_event event, cl_int status);

@@ -1,7 +1,9 @@
 import ctypes
 import random
 import threading
+import traceback
 from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
 
 import numpy as np
 import pyopencl as cl
@@ -178,3 +180,109 @@ def test_a_native_kernel_gets_a_copy_of_its_arguments_with_addresses_for_buffers
     result = np.empty(1, np.int32)
     cl.enqueue_copy(queue, result, buffer)
     assert result == 42
+
+
+def test_a_callback_may_want_a_lock_that_is_held_while_it_is_set(api, context, queue):
+    """Small commands have ended by then, where on most devices they have not."""
+    lock, got_lock = threading.Lock(), SimpleQueue()
+    take_lock = Callback(lambda event, status, data: got_lock.put(lock.acquire(timeout=20)))
+    event = cl.enqueue_marker(queue)
+    event.wait()
+    with lock:
+        assert api.SetEventCallback(event, CL.COMPLETE, take_lock, None) == "SUCCESS"
+    assert got_lock.get(timeout=120)
+
+
+@pytest.mark.parametrize("through_command", [False, True])
+def test_a_user_event_s_callback_holds_up_nobody_who_waits(api, context, through_command):
+    gate, has_waited, in_time = cl.UserEvent(context), threading.Event(), []
+    awaited = cl.enqueue_marker(cl.CommandQueue(context), [gate]) if through_command else gate
+    await_waiter = Callback(lambda event, status, data: in_time.append(has_waited.wait(20)))
+    assert api.SetEventCallback(gate, CL.COMPLETE, await_waiter, None) == "SUCCESS"
+    setter = threading.Timer(0.05, api.SetUserEventStatus, (gate, CL.COMPLETE))
+    setter.start()
+    awaited.wait()
+    has_waited.set()
+    setter.join()
+    assert in_time == [True]
+
+
+def test_a_chain_of_callbacks_needs_no_stack(api, queue):
+    """Each step enqueues the next and sets itself as its callback, as the specification advises."""
+    depths, done, set_callback = [], threading.Event(), api.SetEventCallback
+
+    @Callback
+    def step(event, status, data):
+        depths.append(len(traceback.extract_stack()))
+        if len(depths) == 50:
+            done.set()
+        else:
+            set_callback(cl.enqueue_marker(queue), CL.COMPLETE, step, None)
+
+    set_callback(cl.enqueue_marker(queue), CL.COMPLETE, step, None)
+    assert done.wait(120)
+    assert len(set(depths)) == 1
+
+
+@pytest.mark.cpu_only
+def test_a_wait_for_a_marker_takes_on_no_later_command(script):
+    """The only worker is kept busy, so the waiting thread looks for work. The later kernel waits for that thread."""
+    script(
+        """
+        import ctypes, signal, time
+        sys.path.insert(0, f"{sys.path[0]}/driver")
+        from raw_api import CL, RawApi
+        signal.alarm(60)
+        queue = cl.CommandQueue(context, properties=CL.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
+        flag = cl.fsvm_empty(context, 1, np.int32)
+        (kernel,) = run.build("kernel void k(volatile global int *flag) { while (!*flag); }").all_kernels()
+        flag[0] = 1
+        kernel(queue, (1,), None, cl.SVM(flag)).wait()
+        flag[0] = 0
+        nap = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: time.sleep(0.3))
+        RawApi(context.devices[0].platform).EnqueueNativeKernel(queue, nap, None, 0, 0, None, None, 0, None, None)
+        marker = cl.enqueue_marker(queue)
+        kernel(queue, (1,), None, cl.SVM(flag))
+        marker.wait()
+        flag[0] = 1
+        queue.finish()
+        """,
+        CRULLER_THREADS="1",
+    )
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("flags", [0, OUT_OF_ORDER])
+def test_a_child_may_use_a_queue_that_was_waited_for_just_before_the_fork(script, flags):
+    """With one core and a higher priority, the thread that wakes forks before the worker that woke it has tidied up."""
+    script(
+        f"""
+        import ctypes, os, signal
+        sys.path.insert(0, f"{{sys.path[0]}}/driver")
+        from raw_api import RawApi
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        api, queue = RawApi(context.devices[0].platform), cl.CommandQueue(context, properties={flags})
+        enqueue, wait, function = api.EnqueueNativeKernel, api.WaitForEvents, ctypes.CDLL(None).usleep
+        for _ in range(8):
+            event = np.zeros(1, np.uint64)
+            assert enqueue(queue, function, None, 0, 0, None, None, 0, None, event) == "SUCCESS"
+            wait(1, event)
+            if not (child := os.fork()):
+                signal.alarm(60)
+                os._exit(api.EnqueueBarrierWithWaitList(queue, 1, event, None) != "SUCCESS" or queue.finish() or 0)
+            assert os.waitpid(child, 0)[1] == 0
+            for thread in set(map(int, os.listdir("/proc/self/task"))) - {{os.getpid()}}:
+                os.sched_setscheduler(thread, os.SCHED_IDLE, os.sched_param(0))
+        """,
+        CRULLER_THREADS="1",
+    )
+
+
+@pytest.mark.cpu_only
+def test_many_commands_may_be_ready_at_once(context):
+    gate, queue, buffer = cl.UserEvent(context), cl.CommandQueue(context, properties=OUT_OF_ORDER), zeros(context, 1)
+    cl.enqueue_barrier(queue, [gate])
+    events = [cl.enqueue_fill_buffer(queue, buffer, np.int32(1), 0, 4) for _ in range(100_000)]
+    gate.set_status(CL.COMPLETE)
+    cl.wait_for_events(events[::-1])
+    assert {event.command_execution_status for event in events} == {CL.COMPLETE}

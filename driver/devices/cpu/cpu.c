@@ -42,7 +42,8 @@ static cl_int perform(Command *command) {
 bool cpu_leads_to(const Command *command, const Command *awaited) {
     /* The application's own functions may want a lock that the waiting thread holds. */
     if (command->work == WORK_HOST || command->event.queue != awaited->event.queue) return false;
-    return !has_ended(&awaited->event) && (command == awaited || awaited->in_order || awaited->after_all);
+    if (has_ended(&awaited->event)) return false;
+    return command == awaited || awaited->in_order || (awaited->after_all && command->number < awaited->number);
 }
 
 static void post(Command *command) {

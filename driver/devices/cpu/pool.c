@@ -6,10 +6,16 @@
 #include "core/machine.h"
 #include "core/thread.h"
 
-enum { RESERVE_SPIN_TIME = 15000 };
+enum {
+    RESERVE_SPIN_TIME = 15000,
+    MOST_SEARCHED = 64, /* commands, by a thread that waits: workers take none meanwhile */
+};
 
 /* Whoever makes a worker SUMMONED can count on its looking at the inbox and the teams. */
 typedef enum { UNSTARTED, ASLEEP, SPINNING, SUMMONED, BUSY } State;
+
+/* Nobody waits for a backlog that is IN_USE: its user summons a worker afterwards. */
+typedef enum { EMPTY, FILLED, IN_USE } Backlog;
 
 typedef struct {
     OWN_CACHE_LINE _Atomic State state;
@@ -21,7 +27,9 @@ static struct {
     Worker *workers;
     OWN_CACHE_LINE atomic_uint awake; /* of the workers other than the reserve */
     OWN_CACHE_LINE atomic_uint announcements;
-    OWN_CACHE_LINE _Atomic(Command *) inbox;
+    OWN_CACHE_LINE _Atomic(Command *) inbox; /* the newest first */
+    _Atomic Backlog backlog;                 /* guards these two: what was in the inbox, the oldest first */
+    Command *oldest, **end;
 } pool;
 
 static _Thread_local int own_number = NOT_A_WORKER;
@@ -43,7 +51,9 @@ bool pool_prepare(void) {
         memset(pool.workers, 0, count * sizeof(Worker));
         pool.count = count;
         pool.awake = 0;
-        pool.inbox = NULL;
+        pool.inbox = pool.oldest = NULL;
+        pool.end = &pool.oldest;
+        pool.backlog = EMPTY;
         pool.generation = process_generation();
     }
     startup_unlock();
@@ -82,27 +92,33 @@ static void summon(void) {
     }
 }
 
-static void push(Command *first, Command *last) {
-    last->next = pool.inbox;
-    while (!atomic_compare_exchange_weak(&pool.inbox, &last->next, first)) {
-    }
+static bool has_commands(void) {
+    Backlog backlog = pool.backlog;
+    return backlog == FILLED || (backlog == EMPTY && pool.inbox);
 }
 
-/* The oldest command that suits. The inbox is emptied and refilled, which needs no lock and knows no ABA. */
+static void empty_inbox(void) {
+    Command *newest = pool.inbox ? atomic_exchange(&pool.inbox, NULL) : NULL;
+    for (Command *next = newest, *command; (command = next); *pool.end = command) {
+        next = command->next;
+        command->next = *pool.end;
+    }
+    if (newest) pool.end = &newest->next;
+}
+
+/* The oldest command that suits. */
 static Command *take(const Command *awaited) {
-    Command *list = pool.inbox ? atomic_exchange(&pool.inbox, NULL) : NULL, **chosen = NULL, *last = NULL;
-    Command *before_chosen = NULL;
-    for (Command **link = &list; *link; last = *link, link = &last->next) {
+    if (!has_commands() || atomic_exchange(&pool.backlog, IN_USE) == IN_USE) return NULL;
+    empty_inbox();
+    Command **link = &pool.oldest, *command = NULL;
+    for (unsigned seen = 0; *link && seen < MOST_SEARCHED; seen++, link = &(*link)->next) {
         if (awaited && !cpu_leads_to(*link, awaited)) continue;
-        chosen = link;
-        before_chosen = last;
+        command = *link;
+        if (!(*link = command->next)) pool.end = link;
+        break;
     }
-    Command *command = chosen ? *chosen : NULL;
-    if (command) *chosen = command->next;
-    if (list) {
-        push(list, last == command ? before_chosen : last);
-        summon();
-    }
+    pool.backlog = pool.oldest ? FILLED : EMPTY;
+    if (has_commands()) summon();
     return command;
 }
 
@@ -113,21 +129,23 @@ bool pool_post(Command *command) {
     for (unsigned turn = 1; !has_worker && turn <= pool.count; turn++)
         has_worker = pool.workers[turn % pool.count].state != UNSTARTED;
     if (!has_worker && !start_worker(1 % pool.count)) return false;
-    push(command, command);
+    command->next = pool.inbox;
+    while (!atomic_compare_exchange_weak(&pool.inbox, &command->next, command)) {
+    }
     summon();
     return true;
 }
 
 static void await_news(Worker *worker, unsigned announcements, uint64_t deadline) {
     worker->state = SPINNING;
-    if (pool.inbox) return;
+    if (has_commands()) return;
     for (unsigned turn = 0; worker->state == SPINNING && pool.announcements == announcements; turn++) {
         spin_pause();
         if (turn % 16 || now() < deadline) continue;
         if (!atomic_compare_exchange_strong(&worker->state, &(State){SPINNING}, ASLEEP)) return;
         pool.awake -= own_number != RESERVE;
         /* A post or a team may have seen this worker awake just before. */
-        while (worker->state == ASLEEP && pool.announcements == announcements && !pool.inbox)
+        while (worker->state == ASLEEP && pool.announcements == announcements && !has_commands())
             futex_wait(&worker->state, ASLEEP, 0);
         pool.awake += own_number != RESERVE;
     }
