@@ -32,6 +32,7 @@ char mock_last_ptx[1 << 20];
 
 static _Thread_local int depth;
 static _Atomic int fault;
+static _Atomic unsigned most_shared_bytes = 48 << 10; /* until a function asks for more */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     _Atomic(char *) start;
@@ -177,7 +178,7 @@ int cuModuleLoadDataEx(intptr_t *module, const char *ptx, unsigned count, int *o
 int cuModuleUnload(intptr_t module) { ENTER(); return mock_objects--, 0; }
 int cuModuleGetFunction(intptr_t *function, intptr_t module, const char *name) { WORK(); *function = module; return 0; }
 int cuFuncGetAttribute(int *value, int name, intptr_t function) { WORK(); *value = 0; return 0; }
-int cuFuncSetAttribute(intptr_t function, int name, int value) { WORK(); return 0; }
+int cuFuncSetAttribute(intptr_t function, int name, int value) { WORK(); most_shared_bytes = value; return 0; }
 
 typedef struct {
     unsigned grid[3], block[3], shared_bytes;
@@ -190,7 +191,7 @@ int cuLaunchKernelEx(const Config *config, intptr_t parameter_count, void **para
     WORK();
     const unsigned *grid = config->grid, *block = config->block;
     if (!grid[0] || grid[0] > INT32_MAX || grid[1] > 65535 || grid[2] > 65535 || block[2] > 64 ||
-        block[0] * block[1] * block[2] - 1 >= 1024 || config->shared_bytes > 48 << 10)
+        block[0] * block[1] * block[2] - 1 >= 1024 || config->shared_bytes > most_shared_bytes)
         return INVALID_VALUE;
     SeenLaunch *seen = &mock_launches[mock_launch_count++ % MOST];
     for (int at = 0; at < 3; at++) seen->grid[at] = grid[at], seen->block[at] = block[at];

@@ -194,6 +194,29 @@ def test_a_refused_launch_fails_alone_and_in_order(mock):
     launch().wait()
 
 
+@with_mock(logs=["CUDA error 701"])
+def test_what_waits_for_a_refused_launch_does_not_run(mock):
+    launch = launcher(mock)
+    mock["kernel_microseconds"] = 300_000
+    launch()
+    mock.fail("cuLaunchKernelEx", 701)
+    refused = launch()
+    mock.fail("", 0)
+    waiting = launch(wait_for=[refused])
+    with pytest.raises(cl.Error):
+        waiting.wait()
+    assert len(mock.take_launches()) == 1
+
+
+@with_mock()
+def test_all_local_memory_may_be_used_though_its_parts_are_padded(mock):
+    source = "kernel void k(global int *p, local int *a, local int *b) { *a = *b = 1; barrier(1); *p = a[*p] + b[*p]; }"
+    parts = cl.LocalMemory(4), cl.LocalMemory(mock.queue.device.local_mem_size - 4)
+    kernel = mock.kernel(source)
+    kernel(mock.queue, (16,), None, cl.Buffer(mock.queue.context, 0, 64), *parts).wait()
+    assert len(mock.take_launches()) == 1
+
+
 @with_mock()
 def test_launches_do_not_wait_for_each_other(mock):
     launch = launcher(mock)

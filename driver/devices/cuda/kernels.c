@@ -11,18 +11,22 @@ typedef struct {
     Gpu *gpu;
     CUmodule module;
     CUfunction function;
+    int static_bytes; /* the builtins' shared memory */
 } Executable;
 
+/* The builtins' shared memory, and the padding between local arguments, come on top of what the device offers. */
+static CUresult allow_more_shared_memory(const Executable *loaded) {
+    return cuda.cuFuncSetAttribute(loaded->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                   loaded->gpu->max_shared_bytes - loaded->static_bytes);
+}
+
 static CUresult load_module(Executable *loaded, const char *ptx, char *log, size_t log_size) {
-    int options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES}, static_bytes;
+    int options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     void *values[] = {log, (void *)log_size};
     CUDA_TRY(cuda.cuModuleLoadDataEx(&loaded->module, ptx, COUNT(options), options, values));
     CUDA_TRY(cuda.cuModuleGetFunction(&loaded->function, loaded->module, ENTRY_SYMBOL));
-    /* The builtins' shared memory comes on top of what the device offers to kernels. */
-    CUDA_TRY(cuda.cuFuncGetAttribute(&static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, loaded->function));
-    if (static_bytes == 0) return CUDA_SUCCESS;
-    return cuda.cuFuncSetAttribute(loaded->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                                   loaded->gpu->max_shared_bytes - static_bytes);
+    CUDA_TRY(cuda.cuFuncGetAttribute(&loaded->static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, loaded->function));
+    return loaded->static_bytes ? allow_more_shared_memory(loaded) : CUDA_SUCCESS;
 }
 
 cl_int gpu_load(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel,
@@ -123,6 +127,7 @@ CUresult issue_launch(Gpu *gpu, CUstream stream, LaunchCommand *command, bool fo
     memcpy(grid.threads, launch->global_size, sizeof grid.threads);
     memcpy(grid.group, launch->local_size, sizeof grid.group);
     if (code->info.flags & CODE_FLAG_GROUPLESS) regroup(&grid, command->command.event.queue->device, &code->info);
+    if (launch->local_bytes > gpu->device.local_bytes) CUDA_TRY(allow_more_shared_memory(code->executable));
     grid.config = (CudaLaunch){.shared_bytes = launch->local_bytes, .stream = stream, .attributes = &overlap};
     grid.config.attribute_count = follows_kernel && code->info.flags & CODE_FLAG_OVERLAPS;
     if (!signal || !(code->info.flags & CODE_FLAG_SIGNALS) || command->items > GPU_SIGNALLING_THREADS)
