@@ -53,11 +53,23 @@ def test_the_job_under_dask(area):
 
 
 @pytest.fixture(scope="module")
-def with_mounts(tool):
+def namespaces(tool):
+    """`namespaces("--mount")` starts a command in those. Where they are not allowed the test skips, or in CI fails."""
+
+    def prefix(*options):
+        unshare = [tool("unshare"), "--map-root-user", *options]
+        if (trial := subprocess.run([*unshare, "true"], capture_output=True, text=True)).returncode:
+            give_up = pytest.fail if os.environ.get("CRULLER_CI") == "1" else pytest.skip
+            give_up(f"this system allows no user namespaces: {trial.stderr}")
+        return unshare
+
+    return prefix
+
+
+@pytest.fixture(scope="module")
+def with_mounts(namespaces):
     """`with_mounts(script, *words)` starts a command in a mount namespace of its own, after that shell script."""
-    unshare = [tool("unshare"), "--map-root-user", "--mount"]
-    if subprocess.run([*unshare, "true"], capture_output=True).returncode:
-        pytest.skip("this system allows no user namespaces")
+    unshare = namespaces("--mount")
     return lambda script, *words: [*unshare, "sh", "-ec", f'{script}\nshift {len(words)}; exec "$@"', "sh", *words]
 
 
@@ -132,11 +144,9 @@ def test_different_cpus_share_a_cache(host, tool, empty_cache):
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.long) for seed in range(1, 20))])
-def test_the_cache_survives_a_kill_at_any_moment(host, tool, empty_cache, seed):
+def test_the_cache_survives_a_kill_at_any_moment(host, namespaces, empty_cache, seed):
     """A PID namespace ends the host and all of its compiler at once, just as the cache's folder changes."""
-    doomed = [tool("unshare"), "--map-root-user", "--pid", "--mount-proc", "--kill-child"]
-    if subprocess.run([*doomed, "true"], capture_output=True).returncode:
-        pytest.skip("this system allows no user namespaces")
+    doomed = namespaces("--pid", "--mount-proc", "--kill-child")
     generator, folder = random.Random(seed), Path(empty_cache["CRULLER_CACHE_DIR"])
     folder.mkdir(0o700)
     names = ["kernels", "compile_and_link", "binaries", "image_kernels", "built_in_kernels"]
