@@ -128,7 +128,8 @@ static cl_int answer_local_size(Answer answer, const KernelSignature *signature,
     REQUIRE(dimensions, CL_INVALID_VALUE, "there is no room for a local size");
     if (signature->required_size[0]) memcpy(local_size, signature->required_size, sizeof local_size);
     size_t items = local_size[0] * local_size[1] * local_size[2];
-    if (!items || items > kernel_group_limit(signature, device) ||
+    bool is_other_count = signature->sub_group_count && signature->sub_group_count != sub_groups;
+    if (!items || is_other_count || items > kernel_group_limit(signature, device) ||
         divide_up(items, device->sub_group_size) != sub_groups)
         memset(local_size, 0, sizeof local_size);
     return ANSWER_ARRAY(local_size, MIN(dimensions, 3ul));
@@ -151,7 +152,7 @@ cl_int clGetKernelSubGroupInfo(cl_kernel kernel, cl_device_id device, cl_uint na
         REQUIRE(input && input_size == sizeof(size_t), CL_INVALID_VALUE, "the input is no count of sub-groups");
         return answer_local_size(answer, signature, device, *(const size_t *)input);
     case CL_KERNEL_MAX_NUM_SUB_GROUPS: return ANSWER(size_t, divide_up(kernel_group_limit(signature, device), width));
-    case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return ANSWER(size_t, 0);
+    case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return ANSWER(size_t, signature->sub_group_count);
     default: return UNKNOWN_QUERY(name);
     }
 }

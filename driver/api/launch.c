@@ -36,7 +36,11 @@ static cl_int read_range(cl_uint dimensions, const size_t *offset, const size_t 
 static cl_int read_local_size(cl_device_id device, const KernelSignature *signature, const size_t *given,
                               Launch *range) {
     const uint64_t *required = signature->required_size;
-    if (!given && !required[0]) return CL_SUCCESS;
+    const size_t whole_sub_groups[3] = {(size_t)signature->sub_group_count * device->sub_group_size, 1, 1};
+    if (!given && !required[0]) {
+        if (!signature->sub_group_count) return CL_SUCCESS;
+        given = whole_sub_groups;
+    }
     uint64_t items = 1, *local = range->local_size;
     for (cl_uint axis = 0; axis < 3; axis++) {
         local[axis] = axis >= range->work_dim ? 1 : given ? given[axis] : required[axis];
@@ -53,6 +57,9 @@ static cl_int read_local_size(cl_device_id device, const KernelSignature *signat
     }
     size_t limit = kernel_group_limit(signature, device);
     REQUIRE(items <= limit, CL_INVALID_WORK_GROUP_SIZE, "a group of %lu items passes the limit of %zu", items, limit);
+    REQUIRE(!signature->sub_group_count || divide_up(items, device->sub_group_size) == signature->sub_group_count,
+            CL_INVALID_WORK_GROUP_SIZE, "kernel '%s' requires groups of %u sub-groups of %u", signature->name,
+            signature->sub_group_count, (unsigned)device->sub_group_size);
     return CL_SUCCESS;
 }
 
@@ -89,7 +96,10 @@ cl_int clGetKernelSuggestedLocalWorkSize(cl_command_queue queue, cl_kernel kerne
     TRY(read_range(dimensions, offset, global_size, &range, &items));
     REQUIRE(items, CL_INVALID_GLOBAL_WORK_SIZE, "the range is empty");
     REQUIRE(suggested, CL_INVALID_VALUE, "there is no place for the answer");
-    TRY(suggest_local_size(queue->device, code, &range));
+    if (code->signature->sub_group_count)
+        TRY(read_local_size(queue->device, code->signature, NULL, &range));
+    else
+        TRY(suggest_local_size(queue->device, code, &range));
     memcpy(suggested, range.local_size, dimensions * sizeof *suggested);
     return CL_SUCCESS;
 }

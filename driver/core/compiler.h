@@ -45,7 +45,8 @@ typedef struct {
     uint64_t required_size[3]; /* zeros where the kernel names none */
     uint64_t local_bytes;      /* its own `local` variables */
     uint64_t private_bytes;
-    bool uniform_groups; /* the local size must divide the global size */
+    uint32_t sub_group_count; /* that a group must have, or 0 */
+    bool uniform_groups;      /* the local size must divide the global size */
 } KernelSignature;
 
 /* Immutable, and independent of the target that it was made for. */

@@ -123,6 +123,19 @@ def test_the_exchanges_of_opencl_1_2_order_memory_as_they_do_from_source(tmp_pat
     assert orders and set(orders) == {"acq_rel"}
 
 
+def test_a_required_number_of_sub_groups_is_reported_and_kept(run, device):
+    mode = "OpExecutionMode %k SubgroupsPerWorkgroup 2"
+    module = kernel_module({"p": "p_uint"}, "OpStore %p_at %c1", preamble="OpCapability SubgroupDispatch", modes=mode)
+    (kernel,), info = run.build(module).all_kernels(), cl.kernel_sub_group_info
+    assert kernel.get_sub_group_info(device, info.COMPILE_NUM_SUB_GROUPS) == 2
+    width = kernel.get_sub_group_info(device, info.MAX_SUB_GROUP_SIZE_FOR_NDRANGE, (256,))
+    for local in (None, width + 1, 2 * width):
+        assert run(module, np.zeros(4 * width, np.uint32), local=local).tolist() == [1] * 4 * width
+    for local in (width, 4 * width):
+        with pytest.raises(cl.LogicError, match="INVALID_WORK_GROUP_SIZE"):
+            run(module, np.zeros(4 * width, np.uint32), local=local)
+
+
 def test_printf(run, capfd):
     source = 'kernel void k(global float2 *p) { printf("%s %v2hlg %hhd %zu\\n", "x", *p, (char)-3, sizeof(*p)); }'
     run(compile_spirv(source), np.float32([[1.5, 2]]))

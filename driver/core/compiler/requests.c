@@ -124,6 +124,7 @@ static void take_kernel(Reader *results, KernelSignature *kernel, ParameterSigna
                                 .argument_bytes = record.argument_bytes,
                                 .local_bytes = record.local_bytes,
                                 .private_bytes = record.private_bytes,
+                                .sub_group_count = record.sub_group_count,
                                 .uniform_groups = record.uniform_groups};
     memcpy(kernel->required_size, record.required_size, sizeof record.required_size);
     kernel->name = take(results).data;

@@ -12,17 +12,21 @@ from cruller.frontend.spirv.lines import WORDS_FILE
 from cruller.ir.builder import Builder
 from cruller.ir.constants import Constant, Integer, members, zero
 from cruller.ir.ops import ATOMICS, Op
-from cruller.ir.types import I64, VectorType, vector_type
+from cruller.ir.types import I1, I64, VectorType, vector_type
 from cruller.ir.values import Function, Instruction, Value
 
 
 def narrow_vector_accesses(function: Function) -> None:
     for store in function.instructions(Op.STORE):
-        if isinstance(store.accessed_type, VectorType):
+        if _has_addressable_components(store):
             _narrow_store(store)
     for load in function.instructions(Op.LOAD):
-        if isinstance(load.type, VectorType) and load.users:
+        if _has_addressable_components(load) and load.users:
             _narrow_load(load)
+
+
+def _has_addressable_components(access: Instruction) -> bool:
+    return isinstance(access.accessed_type, VectorType) and access.accessed_type.scalar is not I1
 
 
 def _choices(shuffle: Instruction) -> list[int | None]:

@@ -36,8 +36,10 @@ class Signature:
     private_bytes: int
     uniform_groups: bool  # the local size must divide the global size
     sub_group_size: int = 0  # the one that it requires, if it uses sub-groups
+    sub_group_count: int = 0  # that it requires in a group
 
 
+SUB_GROUP_COUNT = "reqd_sub_group_count"  # metadata that only SPIR-V gives
 _POINTER_KINDS = {GLOBAL: ArgumentKind.GLOBAL, CONSTANT: ArgumentKind.CONSTANT, LOCAL: ArgumentKind.LOCAL}
 _SCALAR_NAMES = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
 _ALLOCATION = re.compile(r" = alloca (.*)")
@@ -66,6 +68,7 @@ def read_signatures(source: ModuleSource, calls: CallGraph | None = None) -> dic
             private_bytes=sum(frames(each) for each in reached if each in source.defined),
             uniform_groups='"uniform-work-group-size"="false"' not in kernel.attributes,
             sub_group_size=sum(_numbers(kernel, "intel_reqd_sub_group_size")) if uses_sub_groups else 0,
+            sub_group_count=sum(_numbers(kernel, SUB_GROUP_COUNT)),
         )
     return signatures
 

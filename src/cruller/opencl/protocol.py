@@ -87,7 +87,8 @@ class KernelRecord(Structure):
         ("required_size", c_uint64 * 3),
         ("local_bytes", c_uint64),
         ("private_bytes", c_uint64),
-        ("uniform_groups", c_uint64),
+        ("uniform_groups", c_uint32),
+        ("sub_group_count", c_uint32),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from cruller.frontend.signature import SUB_GROUP_COUNT
 from cruller.frontend.spirv.calls import FUNCTION_ATTRIBUTES
 from cruller.frontend.spirv.functions import NO_WRITE, call_with
 from cruller.frontend.spirv.linkage import check_name
@@ -20,11 +21,13 @@ _SIZES = {
     17: ("reqd_work_group_size", 3, False),
     18: ("work_group_size_hint", 3, False),
     35: ("intel_reqd_sub_group_size", 1, False),
+    36: (SUB_GROUP_COUNT, 1, False),
+    37: (SUB_GROUP_COUNT, 1, True),
     38: ("reqd_work_group_size", 3, True),
     39: ("work_group_size_hint", 3, True),
 }
 _TYPE_HINT, _CONSTRUCTORS = 30, (33, 34)
-_WITHOUT_EFFECT = (31, 36, 37)  # ContractionOff, as it always is here; a number of sub-groups, which the host keeps
+_CONTRACTION_OFF = 31  # as it always is here
 _HINTED = dict(enumerate((types.I8, types.I16, types.I32, types.I64, types.HALF, types.FLOAT, types.DOUBLE)))
 
 
@@ -150,6 +153,6 @@ def _attributes(reader: Reader, entry: EntryPoint) -> dict[str, list[str]]:
             found["vec_type_hint"] = [f"{hinted} poison", f"i32 {int(isinstance(scalar, types.IntType))}"]
         elif mode in _CONSTRUCTORS:
             raise Refusal("constructors and destructors of global variables are not supported")
-        elif mode not in _WITHOUT_EFFECT:
+        elif mode != _CONTRACTION_OFF:
             raise Refusal(f"execution mode {mode} is not supported")
     return found
