@@ -135,3 +135,18 @@ def test_only_written_multiply_adds_are_fused():
 @pytest.mark.parametrize("path", sorted((ROOT / "benchmarks").rglob("*.cl")), ids=lambda path: path.stem)
 def test_the_benchmarks_assemble(path):
     assert compile_for_gpu(path.read_text())
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "atomic_fetch_add_explicit(p, 1, memory_order_relaxed, SCOPE)",
+        "atomic_store_explicit(p, 1, memory_order_release, SCOPE)",
+        "atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_acquire, SCOPE)",
+    ],
+)
+@pytest.mark.parametrize("scope", ["sub_group", "work_group", "device"])
+def test_items_are_not_regrouped_if_they_order_memory_within_a_group(statement, scope):
+    source = f"kernel void k(global atomic_int *p) {{ {statement}; }}"
+    (code,) = compile_for_gpu(source, options=f"-cl-std=CL3.0 -DSCOPE=memory_scope_{scope}")
+    assert bool(code.info.flags & CodeFlag.GROUPLESS) == (scope == "device")

@@ -139,3 +139,18 @@ def test_updates_that_nobody_reads_reach_a_large_table(run_each, is_read):
     assert_array_equal(least, expected)
     assert_array_equal(sums[:9000], np.bincount(keys, np.where(ids & 1, ids, -3), 9000))
     assert (sums[9000], seen[9001]) == (1, is_read)
+
+
+def test_a_lock_that_orders_memory_only_within_its_group(run_each):
+    """Nothing here asks about the group, and yet its items must stay together."""
+    source = """kernel void k(global int *winners, global atomic_flag *flags) {
+        for (int at = 0, has_won = 0; !has_won && at < get_global_size(0); at++) {
+            if (atomic_flag_test_and_set_explicit(flags + at, memory_order_relaxed, memory_scope_work_group)) continue;
+            atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_acquire, memory_scope_work_group);
+            if ((has_won = winners[at] < 0)) winners[at] = get_global_id(0);
+            atomic_work_item_fence(CLK_GLOBAL_MEM_FENCE, memory_order_release, memory_scope_work_group);
+            atomic_flag_clear_explicit(flags + at, memory_order_relaxed, memory_scope_work_group);
+        }
+    }"""
+    winners = run_each(source, np.full(1024, -1, i32), np.zeros(1024, i32), local=1024, options="-cl-std=CL3.0")
+    assert_array_equal(np.sort(winners), np.arange(1024))

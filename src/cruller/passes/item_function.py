@@ -28,12 +28,16 @@ _GROUP_QUERIES = (
     *(intrinsics.LOCAL_ID, intrinsics.GROUP_ID, intrinsics.GROUP_COUNT),
     *(intrinsics.LOCAL_SIZE, intrinsics.ENQUEUED_LOCAL_SIZE),
 )
+_GROUP_SCOPES = ('syncscope("block")', 'syncscope("singlethread")')  # a GPU's, and a CPU's
 _QUERIES = (*_GROUP_QUERIES, intrinsics.GLOBAL_ID, intrinsics.GLOBAL_SIZE, intrinsics.GLOBAL_OFFSET)
 _LAUNCH_VALUES = (intrinsics.WORK_DIM, intrinsics.PRINT_BUFFER, intrinsics.CHECKER)
 
 
-def asks_about_groups(module: Module) -> bool:
-    return any(calls_of(module, name) for name in (*_GROUP_QUERIES, intrinsics.BARRIER, "cruller.sub_group"))
+def depends_on_groups(module: Module) -> bool:
+    """Whether it asks about them, or orders memory only within them."""
+    if any(calls_of(module, name) for name in (*_GROUP_QUERIES, intrinsics.BARRIER, "cruller.sub_group")):
+        return True
+    return any(i.ordering.startswith(_GROUP_SCOPES) for function in module.functions for i in function.instructions())
 
 
 def make_item_function(kernel: Function, parameters: Sequence[Parameter], variant: Variant, block: bytes) -> Function:

@@ -50,7 +50,7 @@ def make_item(source: ModuleSource, request: Request, processor: Processor) -> I
     make_safe(module)
     relax_alignment(module)
     fuse_multiply_adds(module, processor.has_fma, halves_too=False)  # LLVM would call a function for each half
-    is_groupless = not (item_function.asks_about_groups(module) or _has_local_memory(request))
+    is_groupless = not (item_function.depends_on_groups(module) or _has_local_memory(request))
     promised = signature.required_size if signature.uniform_groups else None
     local_size = (0, 0, 0) if is_groupless else promised or tuple(variant.local_size)
     has_sub_groups = bool(calls_of(module, "cruller.sub_group"))

@@ -66,7 +66,7 @@ def _lower(source: ModuleSource, request: Request, gpu: Gpu) -> tuple[Module, Co
     module = kernel.module
     variables.make_external(module, shared)
     has_locals = signature.local_bytes or any(each.kind is ArgumentKind.LOCAL for each in signature.parameters)
-    groupless = not (has_locals or signature.required_size or item_function.asks_about_groups(module))
+    groupless = not (has_locals or signature.required_size or item_function.depends_on_groups(module))
     local_size = (0, 0, 0) if groupless else signature.required_size or tuple(variant.local_size)
     if not (signature.uniform_groups or all(variant.local_size)):
         local_size = (0, 0, 0)
