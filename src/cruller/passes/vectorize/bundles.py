@@ -100,6 +100,8 @@ class Bundles:
         width = self.tile.width
         steps = [start + lane * stride for lane in range(width)]
         if isinstance(first, Integer):
+            if not start and not stride:
+                return Aggregate(vector_type(first.type, width), [first] * width)
             return numbers(first.type, [first.value + step for step in steps])
         if (key := (first, start, stride)) not in self._derived:
             source = self._spread(first, 0, 0) if start or stride else first
