@@ -74,8 +74,7 @@ class Planner:
         """Roughly: regions are not told apart. In doubt it does not, as an item's own vectors compile sooner."""
         if own_time == inf:
             return True
-        length, one = self.extent[layout.order[0]] or _LARGE, Tile(layout.width)
-        model = CostModel(analyse(self.item.function, layout.order, one), self.processor, layout.width)
+        length, model = self.extent[layout.order[0]] or _LARGE, self._model_of_item(layout)
         columns = [count for count in (1, 2, 4) if count == 1 or (self.is_hot and count * layout.width <= length)]
         time = min(model.time(Tile(layout.width, count)) / count for count in columns)
         return time / min(length, layout.width) < 0.8 * own_time
@@ -100,8 +99,11 @@ class Planner:
     def _layout_cost(self, layout: Layout) -> float:
         """For each item. Dimension 0 is favoured: authors lay their data out for it."""
         length, one = self.extent[layout.order[0]], Tile(layout.width)
-        model = CostModel(analyse(self.item.function, layout.order, one), self.processor, layout.width)
-        return model.time(one) * -(-length // layout.width) / length * (1.3 if layout.order[0] else 1)
+        time = self._model_of_item(layout).time(one)
+        return time * -(-length // layout.width) / length * (1.3 if layout.order[0] else 1)
+
+    def _model_of_item(self, layout: Layout) -> CostModel:
+        return CostModel(analyse(self.item.function, layout.order, Tile(layout.width)), self.processor, layout.width)
 
     def choose_tile(self, region: Function, layout: Layout, periods: dict[int, int] | None) -> Tile | None:
         """None where the region runs faster one item at a time. `periods` are those of a `Guess`."""
