@@ -167,6 +167,8 @@ cl_int checker_launch_start(LaunchCommand *command, KernelEntry *entry, void *ar
     cl_int error = prepare(self, command);
     checker_unlock();
     REQUIRE(error == CL_SUCCESS, error, "the checker has no room for this launch of '%s'", command->signature->name);
+    const char *texts[] = {command->signature->name, self->place, NULL};
+    self->tally = journal_count(&(Entry){.kind = ENTRY_KIND_LAUNCHES}, 0, 2, texts);
     return CL_SUCCESS;
 }
 
@@ -174,6 +176,7 @@ void checker_launch_end(LaunchCommand *command) {
     CheckedLaunch *self = command->launch.checker;
     if (!self) return;
     checker_lock();
+    if (self->tally) self->tally->entry->launches++;
     for (Worker *worker; (worker = self->idle); worker_destroy(worker)) self->idle = worker->next;
     for (Facts *facts = self->facts; facts < self->facts + self->region_count; facts++) {
         if (facts->shadow && facts->shadow->is_open) shadow_mark_set(facts->shadow, 0, facts->shadow->size);

@@ -29,6 +29,7 @@ typedef struct {
     Launch launch;
     uint64_t number; /* from 1, in the order in which launches start */
     const char *place;
+    Tally *tally; /* of the launches of this kernel from that place, once this one has started */
     size_t region_count; /* the kernel's, then all SVM by address if it traces pointers */
     Facts *facts;
     Region *regions;

@@ -23,6 +23,7 @@ class Checked(NamedTuple):
     findings: list
     output: str
     report: str
+    document: dict
 
     @property
     def errors(self):
@@ -39,7 +40,8 @@ def check(command, *options, **arguments):
         done = subprocess.run([*words, *map(str, command)], capture_output=True, text=True, timeout=900, **arguments)
         text = file.read()
         assert text, done.stderr
-        return Checked(done.returncode, json.loads(text)["findings"], done.stdout, done.stderr)
+        document = json.loads(text)
+        return Checked(done.returncode, document["findings"], done.stdout, done.stderr, document)
 
 
 def check_script(folder, script, *options, **arguments):

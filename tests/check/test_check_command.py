@@ -50,6 +50,7 @@ def test_a_report_says_where_what_and_why(tmp_path):
         f"app.py:{PRELUDE_LINES + 11}: warning: clCreateBuffer gives CL_INVALID_BUFFER_SIZE [api-error]",
         f"   {checked.findings[1]['notes'][0]}",
         "",
+        "cruller check: 3 launches checked",
         "cruller check: 1 error, 1 warning",
     ]
     wanted = {"kind": "out-of-bounds", "line": 2, "name": "pixels", "index": 307200, "work_item": [639, 479, 0]}
@@ -194,6 +195,7 @@ def test_the_pytest_plugin_fails_the_test_that_is_at_fault(tmp_path, workers):
         subprocess.run([*command, "-n", workers, *flag], capture_output=True, text=True, cwd=tmp_path).stdout
         for flag in ([], ["--cruller-check"])
     )
-    assert "4 passed" in plain
+    assert "4 passed" in plain and "cruller check" not in plain
+    assert "cruller check: 2 launches checked" in checked
     assert "2 failed, 2 passed" in checked and "outside 'p' [out-of-bounds]" in checked
     assert "FAILED test_app.py::test_fault" in checked and "FAILED test_app.py::test_again" in checked

@@ -23,12 +23,12 @@ _NOBODY = (1 << 64) - 1
 
 
 def explain(records: Iterable[Record]) -> Iterator[Finding]:
-    for entry, texts, process in records:
+    for entry, texts, journal in records:
         if entry.kind in (EntryKind.KERNEL, EntryKind.UNSET_RESULT):
             finding = _KernelRecord(entry, texts).explain()
         else:
             finding = _explain_host(entry, texts)
-        finding.count, finding.launches_in = entry.count, Counter({process: entry.launches})
+        finding.count, finding.launches_in = entry.count, Counter({journal.name: entry.launches})
         yield finding
 
 

@@ -12,11 +12,15 @@ from cruller.opencl.checking import Entry
 class Record(NamedTuple):
     entry: Entry
     texts: list[str]
-    process: str
+    journal: Path  # one for each process
+
+
+def process_id(journal: Path) -> int:
+    return int(journal.name.partition("-")[0])
 
 
 def read_journals(folder: Path) -> Iterator[Record]:
-    for path in sorted(folder.iterdir(), key=lambda path: (int(path.name.partition("-")[0]), path.name)):
+    for path in sorted(folder.iterdir(), key=lambda path: (process_id(path), path.name)):
         data, at = path.read_bytes(), 0
         while at + ctypes.sizeof(Entry) <= len(data):
             entry = Entry.from_buffer_copy(data, at)
@@ -24,5 +28,5 @@ def read_journals(folder: Path) -> Iterator[Record]:
                 break
             if entry.kind and entry.count:
                 texts = data[at + ctypes.sizeof(Entry) : at + entry.size].split(b"\0")
-                yield Record(entry, [os.fsdecode(text) for text in texts], path.name)
+                yield Record(entry, [os.fsdecode(text) for text in texts], path)
             at += entry.size

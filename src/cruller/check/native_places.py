@@ -10,6 +10,12 @@ _ADDRESS = re.compile(r"(.+)\+(0x[0-9a-f]+)", re.DOTALL)
 _LINE = re.compile(r"([^?\n].*:[1-9]\d*)( \(discriminator \d+\))?\n")
 
 
+def native_object(place: str) -> str | None:
+    """The executable or library of a place that has no source line."""
+    address = _ADDRESS.fullmatch(place)
+    return address[1] if address else None
+
+
 @cache
 def readable_place(place: str) -> str:
     address, tool = _ADDRESS.fullmatch(place), shutil.which("addr2line")

@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from cruller.check.explain import counted
 from cruller.check.findings import Finding, Place
@@ -48,12 +48,9 @@ def _lines(finding: Finding) -> Iterator[str]:
         yield f"   {finding.other_message}"
 
 
-def format_finding(finding: Finding) -> str:
-    text = "\n".join(map(harmless, _lines(finding)))
+def with_short_paths(text: str) -> str:
     return text.replace(f"at {os.getcwd()}/", "at ").removeprefix(f"{os.getcwd()}/")
 
 
-def format_summary(findings: Sequence[Finding], suppressed: int) -> str:
-    errors = sum(finding.is_error for finding in findings)
-    summary = f"{counted(errors, 'error')}, {counted(len(findings) - errors, 'warning')}" if findings else "no findings"
-    return f"cruller check: {summary}" + f", {suppressed} suppressed" * bool(suppressed)
+def format_finding(finding: Finding) -> str:
+    return with_short_paths("\n".join(map(harmless, _lines(finding))))

@@ -1,4 +1,4 @@
-"""Findings in SARIF 2.1.0, which CI services show beside the code."""
+"""A run in SARIF 2.1.0, which CI services show beside the code."""
 
 import os
 from collections.abc import Sequence
@@ -7,8 +7,66 @@ from typing import Any
 from urllib.parse import quote
 
 from cruller import __version__
+from cruller.check.checks import WARNINGS
 from cruller.check.findings import Finding, Place
+from cruller.check.native_places import native_object
 from cruller.check.report import format_finding
+from cruller.check.rules import RULES
+from cruller.check.summary import Run, describe_ending, describe_launches
+
+# Braces would be taken for placeholders, and brackets for links.
+_ESCAPES = str.maketrans({"{": "{{", "}": "}}", "[": "\\[", "]": "\\]", "\\": "\\\\"})
+
+
+def as_sarif(run: Run, command: Sequence[str]) -> dict[str, Any]:
+    """`command` is what was checked."""
+    rules = [_rule(kind) for kind in dict.fromkeys(finding.kind for finding in run.findings)]
+    tool = {"driver": {"name": "cruller check", "version": __version__, "rules": rules}}
+    program = _program_file(command)
+    results = [_result(finding, program) for finding in run.findings]
+    return {"version": "2.1.0", "runs": [{"tool": tool, "invocations": [_invocation(run)], "results": results}]}
+
+
+def _message(text: str) -> dict[str, str]:
+    return {"text": text.translate(_ESCAPES)}
+
+
+def _rule(kind: str) -> dict[str, Any]:
+    rule = RULES[kind]
+    return {
+        "id": kind,
+        "shortDescription": _message(rule.title),
+        "fullDescription": _message(rule.description),
+        "help": _message(rule.remedy),
+        "defaultConfiguration": {"level": "warning" if kind in WARNINGS else "error"},
+    }
+
+
+def _invocation(run: Run) -> dict[str, Any]:
+    started = run.launches.started
+    notes = [{"level": "error", "message": _message(line)} for line in describe_ending(run)]
+    notes.append({"level": "note" if started else "warning", "message": _message(describe_launches(started))})
+    return {"executionSuccessful": not run.was_cut_short, "toolExecutionNotifications": notes}
+
+
+def _result(finding: Finding, program: str) -> dict[str, Any]:
+    own, host = _in_file(finding.places[0]) if finding.places else [], _in_host(finding.host)
+    related = [location for place in (*finding.places[1:], finding.other) for location in _in_file(place)]
+    return {
+        "ruleId": finding.kind,
+        "level": finding.severity,
+        "message": _message(format_finding(finding)),
+        # GitHub refuses a whole file for one result without a location.
+        "locations": own or host or [_location(native_object(finding.host) or program, line=1)],
+        "relatedLocations": [{"id": at, **each} for at, each in enumerate(related + (host if own else []))],
+        "occurrenceCount": finding.count,
+    }
+
+
+def _program_file(command: Sequence[str]) -> str:
+    """The first word that names a file of the project, as `app.py` does in `python app.py`; else the program."""
+    files = (word for word in command if os.path.isfile(word) and Path(word).resolve().is_relative_to(Path.cwd()))
+    return next(files, command[0])
 
 
 def _uri(file: str) -> str:
@@ -27,26 +85,6 @@ def _in_file(place: Place | None) -> list[dict[str, Any]]:
     return [_location(place.file, place.line, place.column)] if place and is_in_file else []
 
 
-def _result(finding: Finding) -> dict[str, Any]:
-    file, _, line = finding.host.rpartition(":")
-    host = [_location(file, int(line))] if line.isdigit() and int(line) and not file.startswith("<") else []
-    own = _in_file(finding.places[0]) if finding.places else []
-    related = [location for place in (*finding.places[1:], finding.other) for location in _in_file(place)]
-    return {
-        "ruleId": finding.kind,
-        "level": finding.severity,
-        # Braces would be taken for placeholders, and brackets for links.
-        "message": {"text": format_finding(finding).translate(_ESCAPES)},
-        "locations": own or host,
-        "relatedLocations": [{"id": at, **each} for at, each in enumerate(related + (host if own else []))],
-        "occurrenceCount": finding.count,
-    }
-
-
-_ESCAPES = str.maketrans({"{": "{{", "}": "}}", "[": "\\[", "]": "\\]", "\\": "\\\\"})
-
-
-def as_sarif(findings: Sequence[Finding]) -> dict[str, Any]:
-    rules = [{"id": kind} for kind in dict.fromkeys(finding.kind for finding in findings)]
-    tool = {"driver": {"name": "cruller check", "version": __version__, "rules": rules}}
-    return {"version": "2.1.0", "runs": [{"tool": tool, "results": [_result(finding) for finding in findings]}]}
+def _in_host(place: str) -> list[dict[str, Any]]:
+    file, _, line = place.rpartition(":")
+    return [_location(file, int(line))] if line.isdecimal() and int(line) and not file.startswith("<") else []

@@ -9,6 +9,7 @@ from cruller.check.checks import CHECKS, as_setting
 from cruller.check.explain import explain
 from cruller.check.findings import FAILURE, Finding, grouped
 from cruller.check.journal import read_journals
+from cruller.check.launches import Launches, tally_launches
 from cruller.check.suppressions import Suppression, is_suppressed
 from cruller.opencl.checking import CHECK_SETTING, JOURNAL_SETTING, EntryKind
 
@@ -28,10 +29,16 @@ class Session:
     def close(self) -> None:
         self._folder.cleanup()
 
-    def outcome(self, with_leaks: bool) -> Outcome:
-        with_leaks &= "leak" in self._kinds
+    def launches(self) -> Launches:
         records = read_journals(Path(self._folder.name))
-        found = explain(each for each in records if with_leaks or each.entry.kind != EntryKind.ALIVE)
+        return tally_launches(each for each in records if each.entry.kind == EntryKind.LAUNCHES)
+
+    def outcome(self, with_leaks: bool) -> Outcome:
+        left_out = {EntryKind.LAUNCHES}
+        if not with_leaks or "leak" not in self._kinds:
+            left_out.add(EntryKind.ALIVE)
+        records = read_journals(Path(self._folder.name))
+        found = explain(each for each in records if each.entry.kind not in left_out)
         shown: list[Finding] = []
         hidden: list[Finding] = []
         for finding in found:

@@ -7,14 +7,14 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from cruller.check.checks import CHECKS, parse_checks
-from cruller.check.report import format_finding, format_summary, harmless
+from cruller.check.report import format_finding, harmless
 from cruller.check.sarif import as_sarif
 from cruller.check.session import Session
+from cruller.check.summary import Run, format_summary
 from cruller.check.suppressions import read_suppressions
 from cruller.cli.errors import CommandError
-from cruller.cli.host import add_program_argument, run_program
-
-_SIGNALLED = 128
+from cruller.cli.host import SIGNALLED, add_program_argument, command_of, shell_status, started
+from cruller.cli.interruption import wait_or_end
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,14 +41,17 @@ def run(arguments: argparse.Namespace) -> int:
         session = stack.enter_context(
             closing(Session(checks, arguments.same_value_races, arguments.strict, suppressions))
         )
-        status = run_program(arguments, session.settings)
-        findings, suppressed = session.outcome(with_leaks=status <= _SIGNALLED)
+        command = command_of(arguments)
+        with started(command, session.settings) as program:
+            returncode = wait_or_end(program, session)
+        status = shell_status(returncode)
+        findings, suppressed = session.outcome(with_leaks=status <= SIGNALLED)
+        checked = Run(findings, suppressed, session.launches(), -returncode if returncode < 0 else None)
         try:
             if arguments.json:
-                document = {"version": 1, "findings": [finding.as_json() for finding in findings]}
-                arguments.json.write_text(json.dumps(document, indent=2) + "\n")
+                arguments.json.write_text(json.dumps(checked.as_json(), indent=2) + "\n")
             if arguments.sarif:
-                arguments.sarif.write_text(json.dumps(as_sarif(findings), indent=2) + "\n")
+                arguments.sarif.write_text(json.dumps(as_sarif(checked, command), indent=2) + "\n")
         finally:
-            print(*map(format_finding, findings), format_summary(findings, suppressed), sep="\n\n", file=sys.stderr)
+            print(*map(format_finding, findings), format_summary(checked), sep="\n\n", file=sys.stderr)
     return status or int(any(finding.is_error for finding in findings))

@@ -7,15 +7,20 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from cruller.cli.errors import CommandError
+from cruller.opencl.checking import CHECK_SETTING
 
 DRIVER = Path(__file__).absolute().parents[1] / "libcruller.so"
 ICD_NAME = "cruller.icd"
+SIGNALLED = 128  # a shell's status for a program that a signal ended is this plus the signal
 # Loaders add the drivers that these name, or hide and reorder platforms by them.
 _LOADER_SETTINGS = ("OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH", "OCL_ICD_DEFAULT_PLATFORM")
+_PYOPENCL_CHOICES = ("PYOPENCL_CTX", "PYOPENCL_TEST")  # the second overrides the first
+_PLATFORM_NAME = "Cruller"  # PyOpenCL matches part of a name, so this is the GPU's platform too
 _FROM_THE_TERMINAL = (signal.SIGINT, signal.SIGQUIT)
 _PASSED_ON = (*_FROM_THE_TERMINAL, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM)
 
@@ -32,11 +37,42 @@ def driver_path() -> Path:
 
 @contextmanager
 def only_cruller(settings: Mapping[str, str]) -> Iterator[dict[str, str]]:
-    """An environment in which loaders list no other driver."""
+    """An environment in which loaders list no other driver, and PyOpenCL chooses none from its own folder."""
     with tempfile.TemporaryDirectory(prefix="cruller-") as vendors:
         Path(vendors, ICD_NAME).write_bytes(bytes(driver_path()) + b"\n")
-        environment = {name: value for name, value in os.environ.items() if name not in _LOADER_SETTINGS}
+        replaced = (*_LOADER_SETTINGS, *_PYOPENCL_CHOICES)
+        environment = {name: value for name, value in os.environ.items() if name not in replaced}
+        environment |= _pyopencl_choice(is_checked=CHECK_SETTING in settings)
         yield {**environment, **settings, "OCL_ICD_VENDORS": f"{vendors}/"}
+
+
+def _pyopencl_choice(is_checked: bool) -> dict[str, str]:
+    """A choice that names one of Cruller's platforms stays, except under the checker, which has one device."""
+    any_of_ours = dict.fromkeys(_PYOPENCL_CHOICES, _PLATFORM_NAME)
+    if is_checked:
+        return any_of_ours | {"OCL_ICD_PLATFORM_SORT": "none"}  # or another driver's GPU would be platform 0
+    choices = {name: os.environ.get(name, "") for name in _PYOPENCL_CHOICES}
+    return {name: value for name, value in choices.items() if _names_only_cruller(value)} or any_of_ours
+
+
+def _names_only_cruller(choice: str) -> bool:
+    return all(entry.lower().startswith(_PLATFORM_NAME.lower()) for entry in choice.split(";"))
+
+
+class Program(NamedTuple):
+    process: subprocess.Popen[bytes]
+    signals: list[int]  # that this process has received meanwhile, and the program too
+
+
+def command_of(arguments: argparse.Namespace) -> list[str]:
+    command: list[str] = arguments.program[1:] if arguments.program[:1] == ["--"] else arguments.program
+    if not command:
+        raise CommandError("name the program to run, after '--'")
+    return command
+
+
+def shell_status(returncode: int) -> int:
+    return returncode if returncode >= 0 else SIGNALLED - returncode
 
 
 def run_program(arguments: argparse.Namespace, settings: Mapping[str, str] = {}, share_fate: bool = False) -> int:
@@ -44,41 +80,39 @@ def run_program(arguments: argparse.Namespace, settings: Mapping[str, str] = {},
 
     With `share_fate`, a signal that ends the program ends this process too.
     """
-    command = arguments.program[1:] if arguments.program[:1] == ["--"] else arguments.program
-    if not command:
-        raise CommandError("name the program to run, after '--'")
-    with only_cruller(settings) as environment:
-        status = _wait_for(command, environment)
+    with started(command_of(arguments), settings) as program:
+        status = program.process.wait()
     if status < 0 and share_fate:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the program's core is the one to keep
         if -status != signal.SIGKILL:
             signal.signal(-status, signal.SIG_DFL)
         signal.raise_signal(-status)
-    return status if status >= 0 else 128 - status
+    return shell_status(status)
 
 
-def _wait_for(command: list[str], environment: dict[str, str]) -> int:
-    process, early = None, []
+@contextmanager
+def started(command: list[str], settings: Mapping[str, str]) -> Iterator[Program]:
+    """Starts the program with Cruller as its only OpenCL, and passes signals on while the caller waits for it."""
+    process, signals = None, []
 
     def pass_on(number: int, _: object) -> None:
-        if process is None:
-            early.append(number)
-        elif number not in _FROM_THE_TERMINAL or not _is_in_the_foreground():
+        signals.append(number)
+        if process and (number not in _FROM_THE_TERMINAL or not _is_in_the_foreground()):
             process.send_signal(number)
 
-    # What is ignored, as under nohup, stays so for the program.
-    handlers = {each: signal.signal(each, pass_on) for each in _PASSED_ON if signal.getsignal(each) != signal.SIG_IGN}
-    try:
-        process = subprocess.Popen(command, env=environment, close_fds=False)
-        for number in early:
+    with ExitStack() as stack:
+        environment = stack.enter_context(only_cruller(settings))
+        for each in _PASSED_ON:
+            if signal.getsignal(each) != signal.SIG_IGN:  # what is ignored, as under nohup, stays so for the program
+                stack.callback(signal.signal, each, signal.signal(each, pass_on))
+        try:
+            process = subprocess.Popen(command, env=environment, close_fds=False)
+        except OSError as error:
+            status = 127 if isinstance(error, FileNotFoundError) else 126
+            raise CommandError(f"cannot run '{command[0]}': {error.strerror}", status) from None
+        for number in signals[:]:
             process.send_signal(number)
-        return process.wait()
-    except OSError as error:
-        status = 127 if isinstance(error, FileNotFoundError) else 126
-        raise CommandError(f"cannot run '{command[0]}': {error.strerror}", status) from None
-    finally:
-        for each, handler in handlers.items():
-            signal.signal(each, handler)
+        yield Program(process, signals)
 
 
 def _is_in_the_foreground() -> bool:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Generator, Hashable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 import pytest
@@ -11,8 +12,11 @@ import pytest
 from cruller.check.checks import CHECKS
 from cruller.check.report import format_finding
 from cruller.check.session import Session
+from cruller.check.summary import describe_launches
 from cruller.check.suppressions import read_suppressions
 from cruller.cli.host import only_cruller
+
+_LAUNCHES = "cruller_launches"  # in what a worker of pytest-xdist hands back
 
 
 class Checker:
@@ -24,6 +28,7 @@ class Checker:
         except (ValueError, OSError) as error:
             raise pytest.UsageError(str(error)) from None
         self._counts: dict[Hashable, int] = {}
+        self._workers_launches = 0
         stack = ExitStack()
         config.add_cleanup(stack.close)
         stack.callback(self._session.close)
@@ -54,6 +59,18 @@ class Checker:
         report = yield
         self._amend(report)
         return report
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if hasattr(session.config, "workeroutput"):
+            session.config.workeroutput[_LAUNCHES] = self._session.launches().started
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        self._workers_launches += getattr(node, "workeroutput", {}).get(_LAUNCHES, 0)  # a crash hands nothing back
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        count = self._session.launches().started + self._workers_launches
+        terminalreporter.write_line(f"cruller check: {describe_launches(count)}", yellow=not count)
 
     def _amend(self, report: pytest.TestReport | pytest.CollectReport) -> None:
         errors, warnings = self._news()

@@ -139,6 +139,7 @@ class EntryKind(IntEnum):
     USE_AFTER_RELEASE = 4  # function, host's place, kind of object, where created, where released
     ALIVE = 5  # kind of object, where created; `count` falls again at each release
     FAILURE = 6  # why the checker could not go on, host's place
+    LAUNCHES = 7  # kernel, host's place; `count` of them have started, and `launches` have ended
 
 
 class Entry(Structure):
