@@ -44,3 +44,5 @@ const LoadedCode *launch_best_code(LaunchCommand *launch);
 
 /* Writes out the records of a PrintBuffer in host memory. */
 void print_records(const PrintBuffer *buffer);
+/* The same while the launch still runs, for a kernel that is about to trap. Later records are dropped. */
+void print_before_trap(PrintBuffer *buffer);

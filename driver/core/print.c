@@ -1,15 +1,19 @@
 /* Formats what kernels print. A kernel can scribble on its records, so nothing in them is trusted. */
 #include <locale.h>
+#include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/launch.h"
+#include "core/thread.h"
 
 #define TO_STDERR "stderr:"
 #define DIGITS "0123456789"
 
 enum { MAX_DIGITS = 5, MAX_FLAGS = 8 };
+enum { WRITERS_NANOSECONDS = 2000000000 }; /* only a kernel that has scribbled on `written` makes this run out */
 
 typedef struct {
     const char *next;
@@ -72,8 +76,8 @@ static void print_record(Record record) {
     }
 }
 
-void print_records(const PrintBuffer *buffer) {
-    uint64_t used = MIN(buffer->used, MIN(buffer->capacity, (uint64_t)PRINT_BUFFER_BYTES)), size;
+static void print_claimed(const PrintBuffer *buffer, uint64_t claimed) {
+    uint64_t used = MIN(claimed, MIN(buffer->capacity, (uint64_t)PRINT_BUFFER_BYTES)), size;
     if (!used) return;
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), hosts = uselocale(plain);
     flockfile(stdout);
@@ -84,8 +88,27 @@ void print_records(const PrintBuffer *buffer) {
         print_record((Record){records + start + sizeof size, records + start + size});
     }
     fflush(stdout);
+    fflush(stderr); /* the host may have given it a buffer */
     funlockfile(stdout);
     uselocale(hosts);
     if (plain) freelocale(plain);
-    if (buffer->used > used) log_message("a launch printed more than %lu bytes, and the rest is lost", used);
+    if (claimed > used) log_message("a launch printed more than %lu bytes, and the rest is lost", used);
+}
+
+void print_records(const PrintBuffer *buffer) { print_claimed(buffer, buffer->used); }
+
+void print_before_trap(PrintBuffer *buffer) {
+    /* A second thread that traps must not end the process before the first has printed. */
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    if (!buffer->has_trapped) {
+        buffer->has_trapped = true;
+        /* Claiming all the room keeps new writers out, and those on other threads finish their records. */
+        uint64_t claimed = __atomic_fetch_add(&buffer->used, buffer->capacity, __ATOMIC_RELAXED);
+        uint64_t deadline = now() + WRITERS_NANOSECONDS;
+        while (__atomic_load_n(&buffer->written, __ATOMIC_ACQUIRE) < MIN(claimed, buffer->capacity) && now() < deadline)
+            sched_yield();
+        print_claimed(buffer, claimed);
+    }
+    pthread_mutex_unlock(&lock);
 }

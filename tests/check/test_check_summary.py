@@ -65,6 +65,13 @@ def test_a_crash_names_the_signal_and_the_kernel(tmp_path):
     assert [each["kernel"] for each in checked.document["running"]] == ["spin"]
 
 
+def test_a_kernel_that_traps(tmp_path):
+    source = 'kernel void stop() { printf("last words"); __builtin_trap(); }'
+    checked = check_script(tmp_path, f"build({source!r}).stop(queue, (1,), None).wait()")
+    assert checked.document["signal"] in ("SIGILL", "SIGTRAP") and checked.output == "last words"
+    assert f"kernel 'stop' was still running, launched at app.py:{PRELUDE_LINES + 1}" in summary(checked.report)
+
+
 def test_an_exit_that_leaves_a_kernel_running(tmp_path):
     checked = check_script(tmp_path, ENDLESS.format(at=0) + "os._exit(0)", "--checks", "bounds")
     assert (checked.status, summary(checked.report)) == (0, [STILL_RUNNING, "1 launch checked", INCOMPLETE])

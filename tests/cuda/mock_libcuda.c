@@ -25,6 +25,7 @@ typedef struct {
 
 char mock_failing[64]; /* the function that gives `mock_error` */
 int mock_error, mock_fault, mock_capability = 90, mock_gpu_count = 1, mock_kernel_microseconds, mock_started;
+int mock_print_buffer_at, mock_trap_flag_at;
 int mock_most_allocations;
 atomic_int mock_launch_count, mock_allocations, mock_managed_allocations, mock_waits, mock_objects;
 SeenLaunch mock_launches[MOST];
@@ -199,6 +200,10 @@ int cuLaunchKernelEx(const Config *config, intptr_t parameter_count, void **para
     memcpy(seen->first_group, parameters[parameter_count - 1], 6 * sizeof(uint64_t));
     take_time(config->stream, mock_kernel_microseconds * 1000ull);
     fault = mock_fault;
+    if (mock_trap_flag_at) { /* the offsets of Launch.print_buffer and PrintBuffer.has_trapped */
+        char *print_buffer = *(char **)((char *)parameters[parameter_count - 2] + mock_print_buffer_at);
+        *(uint64_t *)on_host(print_buffer + mock_trap_flag_at) = 1;
+    }
     struct { uint64_t firsts[6]; uint32_t *counter; _Atomic uint32_t *signal; uint32_t goal; } *part;
     part = parameters[parameter_count - 1];
     if (part->counter && !fault && !mock_kernel_microseconds) *part->signal = part->goal;

@@ -15,6 +15,7 @@ from harness import Runner, find_device
 from mock_gpu import PLATFORM, with_mock
 
 from cruller.cli.main import main
+from cruller.opencl.abi import Launch, PrintBuffer
 
 GROUPLESS = "kernel void k(global int *p) { p[get_global_id(0)]++; }"
 GROUPED = "kernel void k(global int *p) { p[get_group_id(0)] = get_local_id(0); }"
@@ -371,6 +372,16 @@ def test_a_later_card_gets_the_latest_ptx_that_we_know(mock):
     mock["capability"] = 120
     launcher(mock)().wait()
     assert ".target sm_90" in mock.last_ptx
+
+
+@with_mock(logs=["CUDA error 710"])
+def test_a_trap_in_a_kernel_that_prints_fails_only_its_launch(mock):
+    launch = launcher(mock, 'kernel void k(global int *p) { printf("null"); if (*p) __builtin_trap(); }')
+    mock["print_buffer_at"], mock["trap_flag_at"] = Launch.print_buffer.offset, PrintBuffer.has_trapped.offset
+    with pytest.raises(cl.Error):
+        launch().wait()
+    mock["trap_flag_at"] = 0
+    launch(queue=cl.CommandQueue(mock.queue.context)).wait()
 
 
 STAND_IN = """

@@ -37,6 +37,14 @@ def test_the_command_line_gives_ptx_without_a_gpu(tmp_path):
     assert "registers" in assemble((tmp_path / "k.ptx").read_bytes())
 
 
+def test_a_kernel_that_prints_ends_its_thread_instead_of_trapping():
+    source = "kernel void k(global int *p) { if (!p) { PRINT; __builtin_trap(); } *p = 1; }"
+    quiet, printing = (ptx_of(source.replace("PRINT", text)) for text in ("", 'printf("null")'))
+    assert "trap;" in quiet
+    assert "exit;" in printing and "trap;" not in printing
+    assert "registers" in assemble(printing.encode())
+
+
 def test_only_a_long_list_of_arguments_needs_a_later_driver():
     images = ", ".join(f"read_only image2d_t i{index}" for index in range(128))
     ptx = ptx_of(f"kernel void k({images}, global int *out) {{ *out = get_image_width(i127); }}")

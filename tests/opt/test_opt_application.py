@@ -152,6 +152,31 @@ def test_a_trap_in_a_kernel_ends_the_application(shop):
     command = sys.executable, shop.write("application.py", APPLICATION), "source"
     done = shop.cruller("run", "--passes", "null-check:action=trap", "--", *command)
     assert -done.returncode in (signal.SIGILL, signal.SIGTRAP), done.stderr
+    assert set(done.stderr.splitlines()) == {"<source>:2: null load in 'k'"}
+
+
+@pytest.mark.parametrize("settings", [{}, {"CRULLER_VECTOR_WIDTH": "1"}, {"CRULLER_SPECIALIZE": "always"}], ids=str)
+def test_a_trap_keeps_all_that_was_printed_while_other_threads_print(shop, settings):
+    kernel = r"""
+        kernel void k(global int *p, global int *nothing) {
+            int i = get_global_id(0);
+            for (int n = 0; n < 2000; n++) printf("%d %s\n", i, "whole");
+            if (i == 40) printf("last words\n"), __builtin_trap();
+            p[i] = i;
+        }
+    """
+    shop.write("k.cl", kernel)
+    command = sys.executable, shop.write("application.py", APPLICATION), "source"
+    done = shop.cruller("run", "--", *command, env=os.environ | settings | {"CRULLER_THREADS": "2"})
+    assert -done.returncode in (signal.SIGILL, signal.SIGTRAP), done.stderr
+    lines = done.stdout.splitlines()
+    assert (lines.count("40 whole"), lines.count("last words")) == (2000, 1)
+    assert set(lines) <= {"last words", *(f"{i} whole" for i in range(64))}
+
+
+def test_a_trap_that_is_not_reached_changes_nothing(shop):
+    done = application(shop, DOUBLE, ["--passes", "null-check:action=trap"], "source")
+    assert (done.stdout, done.stderr) == ("source 6 4032\n", "")
 
 
 @pytest.mark.parametrize("passes", ["O2", "O3,scalarize,dead-code"])

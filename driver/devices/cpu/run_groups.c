@@ -117,7 +117,7 @@ static cl_int run_launch(LaunchCommand *launch) {
     if (launch->code->info.flags & CODE_FLAG_PRINTS) {
         launch->launch.print_buffer = output = malloc(sizeof *output + PRINT_BUFFER_BYTES);
         REQUIRE_ALLOCATED(output);
-        *output = (PrintBuffer){.capacity = PRINT_BUFFER_BYTES};
+        *output = (PrintBuffer){.capacity = PRINT_BUFFER_BYTES, .flush = print_before_trap};
     }
     const uint64_t *counts = launch->launch.group_count;
     Job job = {&launch->command,

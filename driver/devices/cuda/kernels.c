@@ -154,5 +154,5 @@ CUresult launch_and_print(Gpu *gpu, CUstream stream, LaunchCommand *launch, void
     records->capacity = size - sizeof head;
     if (result == CUDA_SUCCESS) print_records(records);
     free(records);
-    return result;
+    return result == CUDA_SUCCESS && head.has_trapped ? CUDA_ERROR_ASSERT : result;
 }

@@ -91,6 +91,10 @@ def _copy(target: Term, source: Value, size: Term) -> None:
     target.build.call_named(name, VOID, target.value, source, size.value, FALSE)
 
 
+def _mark_written(buffer: Term, size: Term) -> None:
+    buffer.build.atomic("add", buffer.at(PrintBuffer.written.offset).value, size.value, "release")
+
+
 def _append(call: Call, text: bytes, buffer: Term, values: Sequence[Term]) -> None:
     build, null = call.build, call.number(I64, 0)
     padded = String(text.ljust(round_up(len(text) + 1, _WORD), b"\0"))
@@ -104,6 +108,7 @@ def _append(call: Call, text: bytes, buffer: Term, values: Sequence[Term]) -> No
     with build.if_then((start + size > capacity).value):
         with build.if_then((start + _WORD <= capacity).value):
             record.store(null)
+            _mark_written(buffer, capacity - start)
         build.ret(constant(I32, -1))
     record.store(size)
     _copy(record.at(_WORD), format, null + len(padded.data))
@@ -114,6 +119,7 @@ def _append(call: Call, text: bytes, buffer: Term, values: Sequence[Term]) -> No
         if length is not null:
             _copy(place, value.value, length)
         place = last_word.at(_WORD)
+    _mark_written(buffer, size)
     build.ret(constant(I32, 0))
 
 

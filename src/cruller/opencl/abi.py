@@ -64,7 +64,13 @@ class PrintBuffer(Structure):
     A writer whose record does not fit stores only a size of 0, where that fits, which ends the list.
     """
 
-    _fields_ = (("used", c_uint64), ("capacity", c_uint64))
+    _fields_ = (
+        ("used", c_uint64),
+        ("capacity", c_uint64),
+        ("written", c_uint64),  # each writer adds the part of its room that lies within `capacity`, when it is done
+        ("flush", c_void_p),  # on the CPU, void (PrintBuffer *): a kernel calls it before it traps
+        ("has_trapped", c_uint64),  # set by `flush`; on a GPU, by a thread that ends instead of trapping
+    )
 
 
 class Launch(Structure):

@@ -134,10 +134,11 @@ static void print_buffers(Session s) {
                                          "*", "1$", "-", "0", "#", ".", "3", "17", "L", "h", "m", "S", " ", "text"};
     void (*print_records)(const PrintBuffer *) = driver_symbol("print_records");
     for (long round = 0; round < rounds; round++) {
-        uint64_t words[24] = {sizeof words - sizeof(PrintBuffer), 0, sizeof words - sizeof(PrintBuffer)};
-        char *format = (char *)&words[3];
+        enum { RECORD = sizeof(PrintBuffer) / 8 };
+        uint64_t words[RECORD + 22] = {sizeof words - sizeof(PrintBuffer), [RECORD] = sizeof words - sizeof(PrintBuffer)};
+        char *format = (char *)&words[RECORD + 1];
         for (size_t count = below(10); count; count--) strcat(format, PIECES[below(COUNT(PIECES))]);
-        for (size_t index = 4 + strlen(format) / 8; index < COUNT(words); index++)
+        for (size_t index = RECORD + 2 + strlen(format) / 8; index < COUNT(words); index++)
             words[index] = below(2) ? 0x4141414141414141 : below(100);
         size_t size = sizeof words;
         PrintBuffer *buffer = below(2) ? (void *)damaged(words, &size) : memcpy(malloc(size), words, size);

@@ -15,6 +15,7 @@ from cruller.passes.inline_all import inline_all
 from cruller.passes.irreducible import repair_irreducible
 from cruller.passes.keep_conditional import hide_costly_calls, show_costly_calls
 from cruller.passes.make_safe import fuse_multiply_adds, make_safe, remove_unset_fills
+from cruller.passes.print_before_trap import flush_before_traps
 from cruller.passes.relax_alignment import relax_alignment
 from cruller.targets import llvm
 from cruller.targets.cpu.long_functions import item_optimizations
@@ -47,6 +48,7 @@ def make_item(source: ModuleSource, request: Request, processor: Processor) -> I
     wide = bool(variant.flags & VariantFlag.WIDE)
     traits = Traits(processor.has_fma, False, processor.estimate_bits, CPU_SUB_GROUP_SIZE, request.relaxed_math, wide)
     link_builtins(module, traits)
+    flush_before_traps(module)
     make_safe(module)
     relax_alignment(module)
     fuse_multiply_adds(module, processor.has_fma, halves_too=False)  # LLVM would call a function for each half

@@ -27,6 +27,7 @@ from cruller.passes import item_function, make_safe, variables
 from cruller.passes.editing import calls_of
 from cruller.passes.inline_all import inline_all
 from cruller.passes.narrow_addresses import narrow_addresses
+from cruller.passes.print_before_trap import exit_instead_of_traps
 from cruller.targets import llvm
 from cruller.targets.cuda import instructions
 from cruller.targets.cuda.address_spaces import renumber_address_spaces
@@ -119,6 +120,7 @@ def _link(source: ModuleSource, request: Request, gpu: Gpu) -> Function:
     instructions.gather_warps(module)
     wide = bool(request.variant.flags & VariantFlag.WIDE)
     link_builtins(module, Traits(True, True, 22, WARP_SIZE, request.relaxed_math, wide))
+    exit_instead_of_traps(module)
     _drop_line_tables(module)
     make_safe.make_safe(module)
     make_safe.fuse_multiply_adds(module, has_fma=True)
