@@ -121,11 +121,17 @@ class Builder:
         return self.insert(Instruction(op, type, operands))
 
     @staticmethod
-    def _pair(left: Operand, right: Operand) -> tuple[Value, Value]:
+    def _number(type: Type, number: int | float) -> Value:
+        return zero(type) if number == 0 and isinstance(type, PointerType) else constant(type, number)
+
+    def _operand(self, type: Type, operand: Operand) -> Value:
+        return operand if isinstance(operand, Value) else self._number(type, operand)
+
+    def _pair(self, left: Operand, right: Operand) -> tuple[Value, Value]:
         if isinstance(left, Value):
-            return left, right if isinstance(right, Value) else constant(left.type, right)
+            return left, right if isinstance(right, Value) else self._number(left.type, right)
         if isinstance(right, Value):
-            return constant(right.type, left), right
+            return self._number(right.type, left), right
         raise IRError(f"the type of {left} and {right} is unknown: make one of them with constant(type, number)")
 
     # Arithmetic
@@ -256,9 +262,8 @@ class Builder:
         first = self.with_member(poison(type), 0, value)
         return self.emit(Op.SHUFFLEVECTOR, type, first, poison(type), zero(vector_type(I32, count)))
 
-    @staticmethod
-    def _index(index: Value | int, type: Type = I32) -> Value:
-        return integer(type, index) if isinstance(index, int) else index
+    def _index(self, index: Value | int, type: Type = I32) -> Value:
+        return self._number(type, index) if isinstance(index, int) else index
 
     # Memory
 
@@ -313,7 +318,7 @@ class Builder:
         ):
             raise IRError(f"'{callee.name}' takes {len(signature.parameters)} arguments, not {len(arguments)}")
         types = [*signature.parameters, *[I32] * len(arguments)]
-        values = [a if isinstance(a, Value) else constant(type, a) for a, type in zip(arguments, types, strict=False)]
+        values = [self._operand(type, argument) for argument, type in zip(arguments, types, strict=False)]
         call = self.emit(Op.CALL, signature.result, *values, callee)
         call.element_type, call.convention = signature, callee.convention
         if any(argument.by_value for argument in callee.arguments):
@@ -326,7 +331,7 @@ class Builder:
 
     def intrinsic(self, name: str, first: Value, *others: Operand) -> Value:
         """Calls an LLVM intrinsic that gives the type of its first operand, such as `smax`, `fma` or `ctlz`."""
-        values = [other if isinstance(other, Value) else constant(first.type, other) for other in others]
+        values = [self._operand(first.type, other) for other in others]
         return self.call_named(f"llvm.{name}.{type_suffix(first.type)}", first.type, first, *values)
 
     # Control flow
@@ -347,8 +352,14 @@ class Builder:
         pairs = [part for number, block in cases for part in (integer(value.type, number), block)]
         return self.emit(Op.SWITCH, VOID, value, default, *pairs)
 
-    def ret(self, value: Value | None = None) -> Instruction:
-        return self.emit(Op.RET, VOID, *([value] if value else []))
+    def ret(self, value: Operand | None = None) -> Instruction:
+        """A Python number takes the function's return type."""
+        if value is None:
+            return self.emit(Op.RET, VOID)
+        result = self.function.signature.result
+        if result is VOID and not isinstance(value, Value):
+            raise IRError(f"'{self.function.name}' returns void: write ret() where `function.signature.result is VOID`")
+        return self.emit(Op.RET, VOID, self._operand(result, value))
 
     def unreachable(self) -> Instruction:
         return self.emit(Op.UNREACHABLE, VOID)

@@ -1,8 +1,8 @@
 """Cruller's public interface for passes: all that a pass needs, and nothing else is stable. See docs/passes.md."""
 
 from cruller.analysis.loops import Loop, Loops
-from cruller.ir.builder import Builder, split_block
-from cruller.ir.constants import Constant, Integer, Real, constant, zero
+from cruller.ir.builder import Builder
+from cruller.ir.constants import Constant, Integer, Real
 from cruller.ir.dominators import Dominators
 from cruller.ir.metadata import Position
 from cruller.ir.ops import Op
@@ -22,13 +22,20 @@ from cruller.ir.types import (
     PointerType,
     Type,
     VectorType,
-    pointer_type,
-    vector_type,
 )
 from cruller.ir.values import Argument, Block, Function, Instruction, IRError, Module, Value, Variable
 from cruller.opt.definition import function_pass, module_pass
-from cruller.opt.helpers import helper
-from cruller.opt.instrumenting import report, skip_if, string
+from cruller.opt.functions import (
+    constant,
+    helper,
+    pointer_type,
+    report,
+    skip_if,
+    split_block,
+    string,
+    vector_type,
+    zero,
+)
 
 __all__ = [
     "DOUBLE",

@@ -2,12 +2,14 @@
 
 import hashlib
 import re
+from functools import partial
 
 from cruller.ir.builder import Builder, split_block
-from cruller.ir.constants import String, integer, real, zero
+from cruller.ir.constants import String, zero
 from cruller.ir.ops import TERMINATORS, Op
-from cruller.ir.types import CONSTANT, DOUBLE, I1, I32, I64, POINTER, VOID, FloatType, IntType, function_type
+from cruller.ir.types import CONSTANT, I32, POINTER, VOID, function_type
 from cruller.ir.values import Instruction, IRError, Module, Value, Variable
+from cruller.opt.formats import Printable, printf_arguments
 from cruller.opt.helpers import make_way
 from cruller.opt.llvm_text import is_opencl
 
@@ -32,9 +34,10 @@ def string(module: Module, text: str) -> Variable:
     return variable
 
 
-def report(build: Builder, format: str, *values: Value | int | float | str) -> None:
+def report(build: Builder, format: str, *values: Printable) -> None:
     """Makes the program print to stderr, with printf's format."""
-    module, arguments = build.module, [_promoted(build, value) for value in values]
+    module = build.module
+    arguments = printf_arguments(build, format, values, partial(string, module))
     if is_opencl(module):
         name, fixed = "printf", list[Value]([string(module, f"stderr:{format}")])
     else:
@@ -46,21 +49,6 @@ def report(build: Builder, format: str, *values: Value | int | float | str) -> N
         module.declare(name, I32, signature.parameters, True).convention = "spir_func" * is_opencl(module)
     call = build.emit(Op.CALL, I32, *fixed, *arguments, module.function(name))
     call.element_type, call.convention = signature, module.function(name).convention
-
-
-def _promoted(build: Builder, value: Value | int | float | str) -> Value:
-    """As C passes it to printf."""
-    if isinstance(value, str):
-        return string(build.module, value)
-    if not isinstance(value, Value):
-        if isinstance(value, int):
-            return integer(I32 if -(1 << 31) <= value < 1 << 32 else I64, value)
-        return real(DOUBLE, value)
-    if isinstance(value.type, FloatType) and value.type.bits < 64:
-        return build.cast(Op.FPEXT, value, DOUBLE)
-    if isinstance(value.type, IntType) and value.type.bits < 32:
-        return build.resize(value, I32, signed=value.type is not I1)
-    return value
 
 
 def skip_if(condition: Value, instruction: Instruction) -> Builder:

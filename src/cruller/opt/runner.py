@@ -1,6 +1,7 @@
 """Runs a list of passes, does the chores that a pass should not have to know of, and verifies the module."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 
 from cruller.ir.dominators import reverse_postorder
 from cruller.ir.metadata import Metadata
@@ -12,6 +13,7 @@ from cruller.opt.blame import blaming
 from cruller.opt.definition import PassError, Step
 from cruller.opt.helpers import define_helpers
 from cruller.opt.llvm_text import verified_bitcode
+from cruller.opt.strict import is_ours, strictly
 
 # The attributes that LLVM concludes from a function's body, and that its callers inherit.
 _INFERRED = (
@@ -56,15 +58,16 @@ def _run_step(module: Module, step: Step) -> Module:
 def _apply(module: Module, step: Step) -> Module | None:
     """Gives the new module that one of LLVM's passes makes."""
     definition, result = step.definition, None
+    checking = nullcontext if is_ours(definition.code.__module__) else strictly
     for function in module.functions:
         function.blocks = SteadyBlocks(function.blocks)
     if definition.per_function:
         for function in module.functions:
             if not function.is_declaration:  # the pass may have removed it by now
-                with blaming(f"the pass '{definition.name}' failed in '{function.name}'"):
+                with blaming(f"the pass '{definition.name}' failed in '{function.name}'"), checking():
                     definition(function, **step.options)
     else:
-        with blaming(f"the pass '{definition.name}' failed"):
+        with blaming(f"the pass '{definition.name}' failed"), checking():
             result = definition(module, **step.options)
     for function in module.functions:
         function.blocks = function.blocks[:]
