@@ -14,15 +14,19 @@ static void store(cl_kernel kernel, cl_uint index, Argument argument, const void
     place->is_set = true;
 }
 
-static cl_int read_memory(cl_kernel kernel, size_t size, const void *value, cl_mem *result) {
-    REQUIRE(size == sizeof(cl_mem), CL_INVALID_ARG_SIZE, "a memory object takes %zu bytes, not %zu", sizeof(cl_mem),
-            size);
+/* A format that names an argument, and its values. */
+#define ARGUMENT "argument %u '%s' of kernel '%s'"
+#define ARGUMENT_NAMES(kernel, index) index, kernel->signature->parameters[index].name, kernel->signature->name
+
+static cl_int read_memory(cl_kernel kernel, cl_uint index, size_t size, const void *value, cl_mem *result) {
+    REQUIRE(size == sizeof(cl_mem), CL_INVALID_ARG_SIZE, ARGUMENT " is a memory object of %zu bytes, not %zu",
+            ARGUMENT_NAMES(kernel, index), sizeof(cl_mem), size);
     cl_mem memory = NULL;
     if (value) memcpy(&memory, value, size);
     if (memory) {
-        REQUIRE_HANDLE(memory, CL_INVALID_MEM_OBJECT);
-        REQUIRE(memory->context == kernel->program->context, CL_INVALID_CONTEXT,
-                "the memory object is another context's");
+        REQUIRE_NAMED_HANDLE(memory, CL_INVALID_MEM_OBJECT, ARGUMENT, ARGUMENT_NAMES(kernel, index));
+        REQUIRE(memory->context == kernel->program->context, CL_INVALID_CONTEXT, ARGUMENT " is another context's",
+                ARGUMENT_NAMES(kernel, index));
     }
     *result = memory;
     return CL_SUCCESS;
@@ -30,8 +34,9 @@ static cl_int read_memory(cl_kernel kernel, size_t size, const void *value, cl_m
 
 static cl_int set_buffer(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
     cl_mem buffer = NULL;
-    if (value || size) TRY(read_memory(kernel, size, value, &buffer));
-    REQUIRE(!buffer || buffer->type == CL_MEM_OBJECT_BUFFER, CL_INVALID_MEM_OBJECT, "an image is given for a buffer");
+    if (value || size) TRY(read_memory(kernel, index, size, value, &buffer));
+    REQUIRE(!buffer || buffer->type == CL_MEM_OBJECT_BUFFER, CL_INVALID_MEM_OBJECT,
+            ARGUMENT " takes a buffer, not an image", ARGUMENT_NAMES(kernel, index));
     store(kernel, index, (Argument){.memory = buffer}, &(void *){buffer ? buffer->data : NULL});
     return CL_SUCCESS;
 }
@@ -49,7 +54,7 @@ static bool image_suits(cl_mem image, const char *type_name) {
 static cl_int set_image(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
     const ParameterSignature *parameter = &kernel->signature->parameters[index];
     cl_mem image;
-    TRY(read_memory(kernel, size, value, &image));
+    TRY(read_memory(kernel, index, size, value, &image));
     REQUIRE(image && image_suits(image, parameter->type_name), CL_INVALID_MEM_OBJECT, "argument '%s' takes an %s",
             parameter->name, parameter->type_name);
     REQUIRE(!(parameter->access == CL_KERNEL_ARG_ACCESS_READ_ONLY && image->flags & CL_MEM_WRITE_ONLY) &&
@@ -61,10 +66,12 @@ static cl_int set_image(cl_kernel kernel, cl_uint index, size_t size, const void
 
 static cl_int set_sampler(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
     cl_sampler sampler = NULL;
-    REQUIRE(size == sizeof sampler, CL_INVALID_ARG_SIZE, "a sampler takes %zu bytes, not %zu", sizeof sampler, size);
+    REQUIRE(size == sizeof sampler, CL_INVALID_ARG_SIZE, ARGUMENT " is a sampler of %zu bytes, not %zu",
+            ARGUMENT_NAMES(kernel, index), sizeof sampler, size);
     if (value) memcpy(&sampler, value, size);
-    REQUIRE_HANDLE(sampler, CL_INVALID_SAMPLER);
-    REQUIRE(sampler->context == kernel->program->context, CL_INVALID_CONTEXT, "the sampler is another context's");
+    REQUIRE_NAMED_HANDLE(sampler, CL_INVALID_SAMPLER, ARGUMENT, ARGUMENT_NAMES(kernel, index));
+    REQUIRE(sampler->context == kernel->program->context, CL_INVALID_CONTEXT, ARGUMENT " is another context's",
+            ARGUMENT_NAMES(kernel, index));
     store(kernel, index, (Argument){0}, &sampler->bits);
     return CL_SUCCESS;
 }

@@ -33,7 +33,7 @@ void clSVMFree(cl_context context, void *address) {
     if (IS_VALID(context))
         svm_free(context, address);
     else
-        refuse_handle(CL_INVALID_CONTEXT, "context", context);
+        refuse_handle(CL_INVALID_CONTEXT, context, "'context'");
 }
 
 static cl_int check_queue(cl_command_queue queue) {

@@ -1,9 +1,15 @@
 #include "core/object.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "check/check.h"
+#include "core/device.h"
+#include "core/handles.h"
+
+_Static_assert(sizeof(Object) >= HANDLE_SPACING, "each object has a mark of its own");
 
 struct Destructor {
     Destructor *next;
@@ -25,7 +31,9 @@ void *object_create(Tag tag, size_t size, void (*destroy)(void *object)) {
     memset(object + 1, 0, size - sizeof *object);
     *object = (Object)PERMANENT_OBJECT(tag);
     object->destroy = destroy;
-    return object;
+    if (handles_add(object)) return object;
+    free(object);
+    return NULL;
 }
 
 void object_retain(void *handle) {
@@ -82,7 +90,9 @@ void *object_watch(void *object) {
 
 void object_unwatch(void *handle) {
     Object *object = handle;
-    if (object && (object->watchers == 1 || atomic_fetch_sub(&object->watchers, 1) == 1)) free(object);
+    if (!object || (object->watchers != 1 && atomic_fetch_sub(&object->watchers, 1) != 1)) return;
+    handles_remove(object);
+    free(object);
 }
 
 cl_int object_add_destructor(void *handle, void (*callback)(void *object, void *data), void *data) {
@@ -104,9 +114,31 @@ void object_run_destructors(void *handle) {
     }
 }
 
-cl_int refuse_handle(cl_int code, const char *name, const void *handle) {
-    if (!handle) return refuse(code, "'%s' is null", name);
-    if (has_tag(handle, TAG_DESTROYED) && is_checking) checker_use_after_release(handle, true);
-    if (has_tag(handle, TAG_DESTROYED)) return refuse(code, "'%s' was released", name);
-    return refuse(code, "'%s' is not that kind of object, or is another platform's", name);
+static bool is_platform_or_its_device(const void *address, cl_platform_id platform) {
+    for (cl_uint index = 0; index < platform->device_count; index++)
+        if (address == platform->devices[index]) return true;
+    return address == platform;
+}
+
+static bool is_object(const void *address) {
+    return handles_contain(address) || is_platform_or_its_device(address, &cpu_platform) ||
+           is_platform_or_its_device(address, &cuda_platform);
+}
+
+bool has_tag(const void *handle, Tag tag) {
+    return is_object(handle) && atomic_load_explicit(&((const Object *)handle)->tag, memory_order_relaxed) == tag;
+}
+
+cl_int refuse_handle(cl_int code, const void *handle, const char *format, ...) {
+    char name[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(name, sizeof name, format, arguments);
+    va_end(arguments);
+    if (!handle) return refuse(code, "%s is null", name);
+    if (!is_object(handle))
+        return refuse(code, "%s is no handle: it is a number, a host pointer, another platform's or long released", name);
+    if (!has_tag(handle, TAG_DESTROYED)) return refuse(code, "%s is another kind of object", name);
+    if (is_checking) checker_use_after_release(handle, true);
+    return refuse(code, "%s was released", name);
 }

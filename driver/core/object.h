@@ -90,11 +90,8 @@ bool object_try_hold(void *object);
 cl_int object_add_destructor(void *object, void (*callback)(void *object, void *data), void *data);
 void object_run_destructors(void *object);
 
-static inline bool has_tag(const void *handle, Tag tag) {
-    const Object *object = handle;
-    return object && object->dispatch == dispatch_table &&
-           atomic_load_explicit(&object->tag, memory_order_relaxed) == tag;
-}
+/* Takes any value, and reads through it only if it is the address of an object. */
+bool has_tag(const void *handle, Tag tag);
 
 #define TAG_OF(handle)                \
     _Generic((handle),                \
@@ -110,14 +107,16 @@ static inline bool has_tag(const void *handle, Tag tag) {
 
 #define IS_VALID(handle) has_tag(handle, TAG_OF(handle))
 
-/* Says whether the handle is null, released or of another kind. */
-cl_int refuse_handle(cl_int code, const char *name, const void *handle) __attribute__((cold));
+/* Says whether the handle is null, released, of another kind or none at all. The format names where it was given. */
+cl_int refuse_handle(cl_int code, const void *handle, const char *format, ...) PRINTF_LIKE(3) __attribute__((cold));
 
 /* For the checker. The handle may still work, as long as the driver holds its object. */
 void checker_use_after_release(const void *handle, bool is_refused) __attribute__((cold));
 
-#define REQUIRE_HANDLE(handle, code)                                                             \
+#define REQUIRE_HANDLE(handle, code) REQUIRE_NAMED_HANDLE(handle, code, "'%s'", #handle)
+
+#define REQUIRE_NAMED_HANDLE(handle, code, ...)                                                  \
     do {                                                                                         \
-        if (!IS_VALID(handle)) return refuse_handle(code, #handle, handle);                      \
+        if (!IS_VALID(handle)) return refuse_handle(code, handle, __VA_ARGS__);                  \
         if (is_checking && !object_references(handle)) checker_use_after_release(handle, false); \
     } while (0)

@@ -155,3 +155,59 @@ def test_the_reason_is_printed_only_on_request(script):
     reason = "cruller: clEnqueueFillBuffer: CL_INVALID_VALUE: 12 bytes at 8 pass the end of a buffer of 16\n"
     assert reason in script(text, CRULLER_LOG="1").stderr
     assert script(text, CRULLER_LOG="").stderr == ""
+
+
+# Each place where a handle arrives by itself, in a value, in a structure or in an array.
+HANDLE_CASES = f"""
+SetKernelArg(takes_all, 0, 8, [wild])                                       INVALID_MEM_OBJECT
+SetKernelArg(takes_all, 1, 8, [wild])                                       INVALID_MEM_OBJECT
+SetKernelArg(takes_all, 2, 8, [wild])                                       INVALID_SAMPLER
+CreateContext([CL.CONTEXT_PLATFORM, wild, 0], 1, [device], None, None)      INVALID_PLATFORM
+CreateContext(None, 2, [device, wild], None, None)                          INVALID_DEVICE
+CreateCommandQueue(context, wild, 0)                                        INVALID_DEVICE
+CreateImage(context, 0, [CL.R | CL.FLOAT << 32], [CL.MEM_OBJECT_IMAGE1D_BUFFER, 4, *[0] * 6, wild], None) \
+                                                                            INVALID_IMAGE_DESCRIPTOR
+EnqueueReadBuffer(queue, wild, 1, 0, 4, host, {NO_WAITS})                   INVALID_MEM_OBJECT
+EnqueueMarkerWithWaitList(queue, 2, [marker, wild], None)                   INVALID_EVENT_WAIT_LIST
+EnqueueMigrateMemObjects(queue, 2, [buffer, wild], 0, {NO_WAITS})           INVALID_MEM_OBJECT
+EnqueueNativeKernel(queue, 8, host, 8, 1, [wild], [host], {NO_WAITS})       INVALID_MEM_OBJECT
+EnqueueNDRangeKernel(queue, wild, 1, None, [4], None, {NO_WAITS})           INVALID_KERNEL
+WaitForEvents(2, [marker, wild])                                            INVALID_EVENT
+CreateProgramWithBinary(context, 1, [wild], [64], [host], None)             INVALID_DEVICE
+BuildProgram(unbuilt, 1, [wild], None, None, None)                          INVALID_DEVICE
+CompileProgram(unbuilt, 0, None, None, 1, [wild], [b"x.h"], None, None)     INVALID_PROGRAM
+LinkProgram(context, 0, None, None, 1, [wild], None, None)                  INVALID_PROGRAM
+LinkProgram(context, 1, [wild], None, 1, [program], None, None)             INVALID_DEVICE
+GetProgramBuildInfo(program, wild, CL.PROGRAM_BUILD_STATUS, 4, host, None)  INVALID_DEVICE
+GetKernelWorkGroupInfo(usual, wild, CL.KERNEL_WORK_GROUP_SIZE, 8, host, None)       INVALID_DEVICE
+ReleaseMemObject(wild)                                                      INVALID_MEM_OBJECT
+"""
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("case", [" ".join(line.split()) for line in HANDLE_CASES.strip().splitlines()])
+def test_nothing_is_read_through_what_is_no_handle(api, run, scene, case):
+    call, error = case.rsplit(" ", 1)
+    takes_all = cl.Kernel(run.build("kernel void k(global int *p, image2d_t image, sampler_t sampler) {}"), "k")
+    handle = scene["buffer"].int_ptr
+    lookalike = ctypes.create_string_buffer(ctypes.string_at(handle, 128))
+    numbers = [1, 4096, int(np.float64(2).view(np.uint64)), 2**64 - 1, handle + 8, handle + 2**56]
+    for wild in [*numbers, ctypes.addressof(lookalike)]:
+        assert eval(f"api.{call}", {"api": api, "CL": CL, "wild": wild, "takes_all": takes_all}, scene) == error
+
+
+def test_a_handle_that_was_released_long_ago_is_refused(api, context):
+    buffers = [cl.Buffer(context, 0, 4) for _ in range(1000)]
+    handles = [buffer.int_ptr for buffer in buffers]
+    del buffers
+    assert {api.RetainMemObject(handle) for handle in handles} == {"INVALID_MEM_OBJECT"}
+
+
+def test_the_log_names_the_argument_that_got_a_number_for_a_buffer(script):
+    text = """
+        import pytest
+        kernel = cl.Kernel(run.build("kernel void scale(global double *a, double s) {}"), "scale")
+        with pytest.raises(cl.LogicError, match="INVALID_MEM_OBJECT"):
+            kernel(queue, (4,), None, np.float64(2), cl.Buffer(context, 0, 32))
+    """
+    assert "argument 0 'a' of kernel 'scale' is no handle" in script(text, CRULLER_LOG="1").stderr
