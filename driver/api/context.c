@@ -101,5 +101,5 @@ cl_int clGetContextInfo(cl_context context, cl_uint name, size_t capacity, void 
 
 cl_int clSetContextDestructorCallback(cl_context context, ContextCallback callback, void *data) {
     REQUIRE_HANDLE(context, CL_INVALID_CONTEXT);
-    return object_add_destructor(context, (void (*)(void *, void *))callback, data);
+    return object_add_destructor(context, context, (void (*)(void *, void *))callback, data);
 }

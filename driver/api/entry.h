@@ -41,7 +41,7 @@ cl_int answer_bytes(Answer answer, const void *data, size_t size);
     }                                                  \
     cl_int clRelease##Name(type handle) {              \
         REQUIRE_HANDLE(handle, invalid);               \
-        return object_release(handle);                 \
+        return object_release_and_call_back(handle);   \
     }
 
 /* The value of `call`, made with the object's lock held. */

@@ -137,7 +137,7 @@ cl_int clEnqueueMigrateMemObjects(cl_command_queue queue, cl_uint count, const c
 
 cl_int clSetMemObjectDestructorCallback(cl_mem memory, MemoryCallback callback, void *data) {
     REQUIRE_HANDLE(memory, CL_INVALID_MEM_OBJECT);
-    return object_add_destructor(memory, (void (*)(void *, void *))callback, data);
+    return object_add_destructor(memory, memory->context, (void (*)(void *, void *))callback, data);
 }
 
 cl_int clGetMemObjectInfo(cl_mem memory, cl_uint name, size_t capacity, void *value, size_t *size) {

@@ -50,6 +50,7 @@ static cl_int check_address(cl_command_queue queue, const void *address) {
 
 typedef struct {
     Command command;
+    Errand errand;
     SvmFreeCallback callback;
     void *data;
     cl_uint count;
@@ -58,11 +59,15 @@ typedef struct {
 
 static cl_int run_free(Command *command) {
     FreeCommand *self = (FreeCommand *)command;
-    if (self->callback)
-        self->callback(command->event.queue, self->count, self->addresses, self->data);
-    else
-        for (cl_uint index = 0; index < self->count; index++) svm_free(command->event.context, self->addresses[index]);
+    for (cl_uint index = 0; index < self->count; index++) svm_free(command->event.context, self->addresses[index]);
     return CL_COMPLETE;
+}
+
+static void call_back(Errand *errand) {
+    FreeCommand *self = (FreeCommand *)((char *)errand - offsetof(FreeCommand, errand));
+    command_start(&self->command);
+    self->callback(self->command.event.queue, self->count, self->addresses, self->data);
+    command_finish(&self->command, CL_COMPLETE);
 }
 
 cl_int clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void **addresses, SvmFreeCallback callback, void *data,
@@ -72,6 +77,8 @@ cl_int clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void **addresses,
     FreeCommand *self = command_create(CL_COMMAND_SVM_FREE, WORK_HOST, sizeof *self + count * sizeof *addresses);
     REQUIRE_ALLOCATED(self);
     self->command.call = run_free;
+    self->errand.run = call_back;
+    if (callback) self->command.callback = &self->errand;
     self->callback = callback;
     self->data = data;
     self->count = count;

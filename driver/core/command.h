@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "core/callbacks.h"
 #include "core/device.h"
 
 typedef struct Dependency Dependency;
@@ -22,7 +23,7 @@ struct _cl_event {
     atomic_bool has_sleepers;
     _Atomic(Dependency *) dependents;
     _Atomic(Callback *) callbacks;
-    atomic_uint unfinished_callbacks;
+    CallbackSeries callback_series; /* a command's only counts them: they run in the queue's */
     bool timed;
     uint64_t times[TIME_COUNT]; /* if `timed`, by `now()`. A backend may set the last two before it finishes. */
 };
@@ -41,6 +42,7 @@ struct Command {
     bool at_once;                      /* it is submitted by the call that enqueues it */
     bool blocking;                     /* and that call will wait for it, so `submit` may as well do the work */
     cl_int (*call)(Command *command);  /* for WORK_HOST */
+    Errand *callback;                  /* or NULL. It is posted in the place of `submit`, and finishes the command. */
     void (*dispose)(Command *command); /* optional: runs once, before the event ends, or if enqueueing fails */
     cl_mem memory[2];                  /* held until then; a copy's destination and source */
     Command *next;                     /* for the lists of whoever has the command: the backend, once submitted */

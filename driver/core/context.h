@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "core/callbacks.h"
 #include "core/device.h"
 
 struct _cl_context {
@@ -13,11 +14,15 @@ struct _cl_context {
     size_t property_count;
     ContextNotice notice;
     void *notice_data;
+    CallbackSeries callbacks; /* its notices, and the destructor callbacks that no call of the application's runs */
     pthread_mutex_t lock;
     void *svm_allocations; /* a tsearch tree, under the lock */
     bool is_open;
     void *backend;
 };
+
+/* Tells the application's callback, if there is one, of a command's failure. */
+void context_post_notice(cl_context context, const char *message);
 
 /* The device's place among the context's, or -1. */
 static inline int context_device_index(cl_context context, cl_device_id device) {

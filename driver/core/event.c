@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "core/errands.h"
 #include "core/queue.h"
 #include "core/thread.h"
 
@@ -16,38 +15,19 @@ struct Callback {
     void *data;
 };
 
-/* Commands end on any thread, the application's too, which may hold a lock that a callback takes. The same goes for
- * the thread that sets a callback on a command that has ended, and which may be in a callback itself. */
-static Errands callback_thread = {.name = "cruller-events"};
-static _Thread_local bool in_callback;
-
-enum { CALLBACK_GRACE = 5000000 }; /* nanoseconds */
-
 void event_destroy(void *handle) {
     cl_event event = handle;
     object_drop(event->queue ? (void *)event->queue : event->context);
 }
 
-static void count_down(atomic_uint *unfinished) {
-    if (atomic_fetch_sub(unfinished, 1) == 1) futex_wake(unfinished, INT_MAX);
-}
-
-void await_callbacks(atomic_uint *unfinished) {
-    if (!*unfinished || in_callback) return;
-    uint64_t time = now(), end = time + CALLBACK_GRACE;
-    for (unsigned count; (count = *unfinished) && time < end; time = now()) futex_wait(unfinished, count, end - time);
-}
-
 static void run_callback(Errand *errand) {
     Callback *callback = (Callback *)errand;
-    cl_int status = callback->event->status;
-    bool nested = in_callback;
-    in_callback = true;
-    callback->function(callback->event, status < 0 ? status : callback->status, callback->data);
-    in_callback = nested;
-    count_down(&callback->event->unfinished_callbacks);
-    if (callback->event->queue) count_down(&callback->event->queue->unfinished_callbacks);
-    object_drop(callback->event);
+    cl_event event = callback->event;
+    cl_int status = event->status;
+    callback->function(event, status < 0 ? status : callback->status, callback->data);
+    callback_returned(&event->callback_series);
+    if (event->queue) callback_returned(&event->queue->event_callbacks);
+    object_drop(event);
     free(callback);
 }
 
@@ -65,8 +45,10 @@ static void deliver_callbacks(cl_event event) {
             next = callback->next;
             if (status > callback->status)
                 push_callback(event, callback);
-            else if (!event->queue || !errands_add(&callback_thread, &callback->errand))
-                run_callback(&callback->errand);
+            else if (event->queue)
+                callback_post(&event->queue->event_callbacks, &callback->errand);
+            else
+                callback_run_here(&callback->errand);
         }
     }
 }
@@ -75,8 +57,8 @@ cl_int event_add_callback(cl_event event, cl_int status, EventCallback function,
     Callback *callback = malloc(sizeof *callback);
     REQUIRE_ALLOCATED(callback);
     *callback = (Callback){{.run = run_callback}, NULL, object_hold(event), status, function, data};
-    event->unfinished_callbacks++;
-    if (event->queue) event->queue->unfinished_callbacks++;
+    callback_expected(&event->callback_series);
+    if (event->queue) callback_expected(&event->queue->event_callbacks);
     object_hold(event); /* the callback may release it at once */
     push_callback(event, callback);
     deliver_callbacks(event);
@@ -104,6 +86,7 @@ cl_int event_wait(cl_event event) {
         cl_int status = event->status;
         if (status > CL_COMPLETE) futex_wait(&event->status, status, 0);
     }
-    await_callbacks(&event->unfinished_callbacks);
+    callbacks_await(&event->callback_series, event->queue ? &event->queue->event_callbacks : &event->callback_series);
+    callbacks_await(&event->context->callbacks, &event->context->callbacks);
     return event->status;
 }

@@ -9,9 +9,6 @@ void event_destroy(void *event);
 void event_set_status(cl_event event, cl_int status);
 /* Returns the final status. */
 cl_int event_wait(cl_event event);
-/* Many programs assume, with no right to, that callbacks have run when a wait for their event or queue returns. This
- * gives them a moment. It cannot wait for good, since a callback may be waiting for this thread. */
-void await_callbacks(atomic_uint *unfinished);
 /* Tells the backend that something depends on the event's end, though no thread waits for it. */
 void event_expect(cl_event event);
 cl_int event_add_callback(cl_event event, cl_int status, EventCallback function, void *data);

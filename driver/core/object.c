@@ -6,16 +6,22 @@
 #include <string.h>
 
 #include "check/check.h"
-#include "core/device.h"
+#include "core/context.h"
 #include "core/handles.h"
 
 _Static_assert(sizeof(Object) >= HANDLE_SPACING, "each object has a mark of its own");
 
 struct Destructor {
+    Errand errand; /* the newest one's carries the object to another thread */
     Destructor *next;
+    Object *object;
+    cl_context context;
     void (*callback)(void *object, void *data);
     void *data;
 };
+
+/* Whether this thread is in a clRelease function, and so in the middle of nothing that a callback could wait for. */
+static _Thread_local bool may_call_back;
 
 /* Loaders follow a handle's first word unchecked. Destroyed objects wait here before they are freed, so that a
  * handle released once too often gives an error. Events have a row of their own, or they would flush the rest out. */
@@ -58,6 +64,13 @@ cl_int object_release(void *handle) {
     return CL_SUCCESS;
 }
 
+cl_int object_release_and_call_back(void *object) {
+    may_call_back = true;
+    cl_int error = object_release(object);
+    may_call_back = false;
+    return error;
+}
+
 void *object_hold(void *object) {
     if (object) atomic_fetch_add_explicit(&((Object *)object)->holds, 1, memory_order_relaxed);
     return object;
@@ -71,16 +84,32 @@ bool object_try_hold(void *handle) {
     return holds;
 }
 
-void object_drop(void *handle) {
-    Object *object = handle;
-    if (!object || atomic_fetch_sub(&object->holds, 1) != 1) return;
-    if (object->story) checker_destroyed(object);
-    __auto_type quarantine = &quarantines[object->tag == TAG_EVENT];
-    atomic_store_explicit(&object->tag, TAG_DESTROYED, memory_order_relaxed);
+static void destroy_now(Object *object, bool is_event) {
+    __auto_type quarantine = &quarantines[is_event];
     object->destroy(object);
     object_run_destructors(object);
     unsigned place = atomic_fetch_add_explicit(&quarantine->next, 1, memory_order_relaxed) % QUARANTINE_SIZE;
     object_unwatch(atomic_exchange(&quarantine->objects[place], object));
+}
+
+static void destroy_posted(Errand *errand) {
+    Destructor *destructor = (Destructor *)errand;
+    cl_context context = object_watch(destructor->context);
+    destroy_now(destructor->object, false);
+    callback_returned(&context->callbacks);
+    object_unwatch(context);
+}
+
+void object_drop(void *handle) {
+    Object *object = handle;
+    if (!object || atomic_fetch_sub(&object->holds, 1) != 1) return;
+    if (object->story) checker_destroyed(object);
+    bool is_event = object->tag == TAG_EVENT;
+    atomic_store_explicit(&object->tag, TAG_DESTROYED, memory_order_relaxed);
+    Destructor *newest = object->destructors;
+    if (!newest || may_call_back) return destroy_now(object, is_event);
+    callback_expected(&newest->context->callbacks);
+    callback_post(&newest->context->callbacks, &newest->errand);
 }
 
 void *object_watch(void *object) {
@@ -95,12 +124,12 @@ void object_unwatch(void *handle) {
     free(object);
 }
 
-cl_int object_add_destructor(void *handle, void (*callback)(void *object, void *data), void *data) {
+cl_int object_add_destructor(void *handle, cl_context context, void (*callback)(void *object, void *data), void *data) {
     Object *object = handle;
     REQUIRE(callback, CL_INVALID_VALUE, "the callback is null");
     Destructor *destructor = malloc(sizeof *destructor);
     REQUIRE_ALLOCATED(destructor);
-    *destructor = (Destructor){object->destructors, callback, data};
+    *destructor = (Destructor){{.run = destroy_posted}, object->destructors, object, context, callback, data};
     while (!atomic_compare_exchange_weak(&object->destructors, &destructor->next, destructor)) {
     }
     return CL_SUCCESS;
@@ -110,7 +139,10 @@ void object_run_destructors(void *handle) {
     Object *object = handle;
     for (Destructor *destructor; (destructor = object->destructors); free(destructor)) {
         object->destructors = destructor->next;
+        bool is_releasing = may_call_back;
+        may_call_back = false; /* not in the calls that the callback makes */
         destructor->callback(object, destructor->data);
+        may_call_back = is_releasing;
     }
 }
 

@@ -65,6 +65,8 @@ void *object_create(Tag tag, size_t size, void (*destroy)(void *object));
 /* The application's references. */
 void object_retain(void *object);
 cl_int object_release(void *object);
+/* For the clRelease functions: the destructor callbacks that come due run before this returns. */
+cl_int object_release_and_call_back(void *object);
 static inline cl_uint object_references(const void *object) { return ((const Object *)object)->references; }
 
 /* TRY, while a new object is being filled in. */
@@ -86,8 +88,9 @@ void *object_watch(void *object);
 void object_unwatch(void *object);
 bool object_try_hold(void *object);
 
-/* Callbacks run newest first. Where `destroy` does not call `object_run_destructors`, they run after it. */
-cl_int object_add_destructor(void *object, void (*callback)(void *object, void *data), void *data);
+/* Callbacks run newest first. Where `destroy` does not call `object_run_destructors`, they run after it. If the driver
+ * is the last to let go of an object that has any, it is destroyed in the series of `context`'s callbacks. */
+cl_int object_add_destructor(void *object, cl_context context, void (*callback)(void *object, void *data), void *data);
 void object_run_destructors(void *object);
 
 /* Takes any value, and reads through it only if it is the address of an object. */

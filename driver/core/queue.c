@@ -48,7 +48,10 @@ static void submit(Command *command) {
         if (is_checking) checker_transfer(command);
         stamp(command, TIME_SUBMITTED);
         advance(command, CL_SUBMITTED);
-        command->event.context->operations->submit(command);
+        if (command->callback && !command->doomed)
+            callback_post(&command->event.queue->command_callbacks, command->callback);
+        else
+            command->event.context->operations->submit(command);
     }
     loop.active = false;
 }
@@ -95,9 +98,8 @@ static void leave_unordered(cl_command_queue queue, Command *command) {
 }
 
 static void report_failure(Command *command, cl_int status) {
-    cl_context context = command->event.context;
     command->event.queue->failure = status;
-    if (context->notice) context->notice(error_name(status), NULL, 0, context->notice_data);
+    context_post_notice(command->event.context, error_name(status));
 }
 
 void command_finish(Command *command, cl_int status) {
@@ -271,6 +273,7 @@ cl_int enqueue(cl_command_queue queue, Command *command, Waits waits, bool block
 
 cl_int queue_finish(cl_command_queue queue) {
     if (queue->last || !is_in_order(queue)) TRY(enqueue(queue, empty_command(CL_COMMAND_MARKER), (Waits){0}, true));
-    await_callbacks(&queue->unfinished_callbacks);
+    callbacks_await(&queue->event_callbacks, &queue->event_callbacks);
+    callbacks_await(&queue->context->callbacks, &queue->context->callbacks);
     return take_failure(queue);
 }

@@ -27,6 +27,6 @@ bool thread_start(const char *name, void *(*run)(void *), void *argument);
 /* Starts at 1, and is higher in a forked child, where the parent's threads are gone. */
 unsigned process_generation(void);
 
-/* Guards the starting of threads and the loading of libraries. `fork` waits for it. */
+/* Guards the starting of threads, and the lists of them. `fork` waits for it. */
 void startup_lock(void);
 void startup_unlock(void);

@@ -47,10 +47,23 @@ static const char *remedy(CUresult result) {
     return "";
 }
 
-cl_int cuda_failure(cl_context context, CUresult result, const char *action) {
-    char message[2048];
-    snprintf(message, sizeof message, "%s failed: %s (CUDA error %d)%s", action, cuda_reason(result), result,
+enum { MESSAGE_BYTES = 2048 };
+
+static void describe_failure(char message[MESSAGE_BYTES], CUresult result, const char *action) {
+    snprintf(message, MESSAGE_BYTES, "%s failed: %s (CUDA error %d)%s", action, cuda_reason(result), result,
              remedy(result));
+}
+
+cl_int cuda_command_failure(cl_context context, CUresult result) {
+    char message[MESSAGE_BYTES];
+    describe_failure(message, result, "a command on the GPU");
+    context_post_notice(context, message);
+    return refuse(CL_OUT_OF_RESOURCES, "%s", message);
+}
+
+cl_int cuda_failure(cl_context context, CUresult result, const char *action) {
+    char message[MESSAGE_BYTES];
+    describe_failure(message, result, action);
     if (context->notice) context->notice(message, NULL, 0, context->notice_data);
     return refuse(CL_OUT_OF_RESOURCES, "%s", message);
 }

@@ -131,6 +131,8 @@ const char *cuda_start(void);
 const char *cuda_reason(CUresult result);
 /* Logs why `action` failed, tells the context's callback, and returns the OpenCL error. */
 cl_int cuda_failure(cl_context context, CUresult result, const char *action) __attribute__((cold));
+/* The same, while a command ends: the context's callback runs on another thread. */
+cl_int cuda_command_failure(cl_context context, CUresult result) __attribute__((cold));
 
 /* Leaves a function that returns a CUresult. */
 #define CUDA_TRY(call)                               \

@@ -45,7 +45,7 @@ static cl_int conclude(Stream *stream, Command *command, CUresult result, uint64
         gpu_leave();
         busy = command->event.times[TIME_ENDED] - command->event.times[TIME_STARTED];
     }
-    if (result) return cuda_failure(command->event.context, result, "a command on the GPU");
+    if (result) return cuda_command_failure(command->event.context, result);
     if (command->work == WORK_LAUNCH) launch_account((LaunchCommand *)command, busy, ((LaunchCommand *)command)->items);
     return CL_COMPLETE;
 }
