@@ -26,7 +26,7 @@ PACKAGE = ROOT / "src" / "cruller"
 LIBRARY = "libcruller.so"
 STUB = "libcruller-stub.so"
 BUILTINS = "builtins/compiled"
-GLIBC = "2.17"
+GLIBC = "2.27"  # the oldest for which llvmlite has wheels
 LANGUAGE = ("-std=gnu11", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-Wno-unused-parameter")
 
 

@@ -54,7 +54,7 @@ def environment_with_dependencies(prefix):
 def requirement(way, checkout, scratch):
     if way in ("wheel", "sdist"):
         subprocess.run([sys.executable, "-m", "build", "-n", f"--{way}", "-o", scratch, checkout], check=True)
-        return list(scratch.glob("*-py3-none-manylinux_2_17_*.whl" if way == "wheel" else "*.tar.gz"))
+        return list(scratch.glob("*-py3-none-manylinux_2_27_*.whl" if way == "wheel" else "*.tar.gz"))
     return [f"git+file://{checkout}"] if way == "git" else ["--editable", checkout]
 
 

@@ -12,7 +12,6 @@
 #include "core/thread.h"
 
 enum {
-    SET_LOCK = 37, /* F_OFD_SETLK, which an old glibc does not name */
     TOUCH_SECONDS = 600,
     CLAIM_SECONDS = 20, /* its holder may be stopped in a debugger */
     NAME_BYTES = 64,
@@ -122,7 +121,7 @@ int cache_claim(const CachePlace *place) {
     memcpy(&position, place->key.bytes, sizeof position);
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = position / 2, .l_len = 1};
     uint64_t deadline = now() + CLAIM_SECONDS * 1000000000ull;
-    while (fcntl(file, SET_LOCK, &lock) != 0 && (errno == EAGAIN || errno == EACCES) && now() < deadline)
+    while (fcntl(file, F_OFD_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES) && now() < deadline)
         nanosleep(&(struct timespec){.tv_nsec = 4000000}, NULL);
     return file;
 }
@@ -130,6 +129,6 @@ int cache_claim(const CachePlace *place) {
 void cache_release(int claim) {
     if (claim < 0) return;
     /* Closing is not enough: a child that was forked meanwhile shares the lock. */
-    fcntl(claim, SET_LOCK, &(struct flock){.l_type = F_UNLCK, .l_whence = SEEK_SET});
+    fcntl(claim, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK, .l_whence = SEEK_SET});
     close(claim);
 }
