@@ -64,7 +64,7 @@ typedef struct {
 typedef struct {
     Bytes image; /* a shared library, or PTX followed by a NUL */
     CodeInfo info;
-    const char *path; /* NULL, or a cache file that dlopen takes for `image`; it may vanish at any time */
+    const char *path; /* NULL, or a cache file that dlopen takes for `image`; it may change or vanish at any time */
     void *storage;
 } CompiledCode;
 

@@ -1,6 +1,9 @@
 """A program's life: building, compiling, linking and their queries."""
 
 import ctypes
+import re
+import shutil
+import subprocess
 
 import numpy as np
 import pyopencl as cl
@@ -112,3 +115,94 @@ def test_a_debugger_names_the_kernel(script, tool, options, place):
     output = script(text, (tool("gdb"), "-nx", "-batch", "-ex", "run", "-ex", "backtrace", "--args")).stdout
     assert "SIGSEGV" in output
     assert place in output
+
+
+@pytest.mark.cpu_only
+def test_a_debugger_breaks_in_a_kernel_and_goes_on(script, tool):
+    text = """
+        for number in range(3):
+            print("result", run(f"kernel void k{number}(global int *p) {{ ++*p; }}", np.zeros(1, np.int32))[0])
+    """
+    commands = ["set breakpoint pending on", "break kernel.k1", "run", "backtrace", "delete", "continue"]
+    options = [word for command in commands for word in ("-ex", command)]
+    done = script(text, (tool("gdb"), "-nx", "-batch", *options, "--args"), CRULLER_SPECIALIZE="never")
+    assert re.search(r"#0 .*kernel\.k1", done.stdout) and "BFD" not in done.stderr
+    assert done.stdout.count("result 1") == 3 and "exited normally" in done.stdout
+
+
+@pytest.mark.cpu_only
+def test_a_profiler_names_the_kernel(script, tmp_path):
+    perf, samples = shutil.which("perf"), tmp_path / "perf.data"
+    record = (perf, "record", "--no-buildid-cache", "-e", "cpu-clock:u", "-o", samples)
+    if not perf or subprocess.run([*record, "true"], capture_output=True).returncode:
+        pytest.skip("needs perf, and the right to use it")
+    source = "kernel void busy(global uint *p) { for (uint i = 0; i < 1 << 26; i++) *p = *p * *p + i; }"
+    script(f"run({source!r}, np.zeros(1, np.uint32))", record)
+    assert "kernel.busy" in subprocess.check_output([perf, "report", "--stdio", "-i", samples], text=True)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("filling", ["b''", "bytes(path.stat().st_size)"])
+def test_loaded_kernels_outlive_the_contents_of_the_cache(script, tmp_path, filling):
+    text = f"""
+        from pathlib import Path
+        source = "constant int steps[] = {{3, 5, 9, 2}}; kernel void k(global int *p) {{ *p += steps[*p % 4]; }}"
+        (kernel,) = run.build(source).all_kernels()
+        result = np.zeros(1, np.int32)
+        buffer = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=result)
+        kernel(queue, (1,), None, buffer).wait()
+        mappings = Path("/proc/self/maps").read_text().splitlines()
+        assert {{line.split()[1] for line in mappings if {str(tmp_path / "cache")!r} in line}} == {{"---p"}}
+        for path in Path({str(tmp_path / "cache")!r}).iterdir():
+            path.write_bytes({filling})
+        kernel(queue, (1,), None, buffer)
+        cl.enqueue_copy(queue, result, buffer)
+        print(result)
+    """
+    assert script(text, CRULLER_CACHE_DIR=str(tmp_path / "cache")).stdout == "[5]\n"
+
+
+@pytest.mark.cpu_only
+def test_a_cache_file_may_be_emptied_while_it_is_being_loaded(script, tmp_path):
+    """Another thread keeps emptying and restoring the kernel's entry, and the kernel is loaded again and again."""
+    text = f"""
+        import os, threading, time
+        from pathlib import Path
+
+        def load_and_run():
+            program = cl.Program(context, "kernel void k(global int *p) {{ ++*p; }}").build()
+            cl.Kernel(program, "k")(queue, (1,), None, buffer).wait()
+
+        def meddle():
+            while True:
+                with open(os.open(entry, os.O_WRONLY | os.O_TRUNC), "wb") as file:
+                    file.write(contents)
+                time.sleep(0.0003)
+
+        result = np.zeros(1, np.int32)
+        buffer = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=result)
+        load_and_run()
+        (entry,) = (path for path in Path({str(tmp_path / "cache")!r}).iterdir() if path.read_bytes()[1:4] == b"ELF")
+        contents = entry.read_bytes()
+        threading.Thread(target=meddle, daemon=True).start()
+        for _ in range(99):
+            load_and_run()
+        cl.enqueue_copy(queue, result, buffer)
+        print(result)
+    """
+    assert script(text, CRULLER_CACHE_DIR=str(tmp_path / "cache"), CRULLER_SPECIALIZE="never").stdout == "[100]\n"
+
+
+@pytest.mark.cpu_only
+def test_a_new_cache_file_is_not_taken_for_a_loaded_one_that_was_removed(script, tmp_path):
+    """dlopen knows files by their inode numbers, which file systems use again."""
+    text = f"""
+        from pathlib import Path
+        programs = []
+        for number in range(6):
+            programs.append(run.build(f"kernel void k(global int *p) {{{{ *p = {{number}}; }}}}"))
+            assert run(programs[-1], np.full(1, -1, np.int32)) == number
+            for path in Path({str(tmp_path / "cache")!r}).glob("*.entry"):
+                path.unlink()
+    """
+    script(text, CRULLER_CACHE_DIR=str(tmp_path / "cache"))

@@ -4,9 +4,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#include "devices/cpu/cached_library.h"
 #include "devices/cpu/cpu.h"
 
 /* Past this number they are packed, and nameless. */
@@ -22,14 +23,12 @@ static void in_child(void) { fork_guard = (pthread_rwlock_t)PTHREAD_RWLOCK_INITI
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(before_fork, in_parent, in_child); }
 
 /* For where there is no cache, or it may not hold code. */
-static void *open_from_memory(Bytes image, const char *kernel) {
-    enum { CLOSE_ON_EXEC = 1 };
+static void *open_from_memory(Bytes image, const char *name) {
     static _Atomic uint64_t serial;
     /* By number and not as "self", which would be a debugger's own. */
-    char path[256] = "/proc/", name[200];
+    char path[256] = "/proc/";
     if (readlink("/proc/self", path + strlen(path), 20) < 0) return NULL;
-    snprintf(name, sizeof name, "cruller-%s", kernel);
-    int file = syscall(SYS_memfd_create, name, CLOSE_ON_EXEC);
+    int file = memfd_create(name, MFD_CLOEXEC);
     if (file < 0) return NULL;
     /* dlopen answers a path that it knows with the old library, so each is spelled differently. */
     char *end = stpcpy(path + strlen(path), "/fd/");
@@ -47,11 +46,13 @@ static void close_library(void *library) {
 }
 
 static bool open_library(const CompiledCode *code, const char *kernel, Executable *executable) {
+    char name[200]; /* of its mappings */
+    snprintf(name, sizeof name, "cruller-%s", kernel);
     pthread_rwlock_rdlock(&fork_guard);
     void *library = NULL;
     if (++open_libraries <= MAX_LIBRARIES)
-        library =
-            (code->path ? dlopen(code->path, RTLD_NOW | RTLD_LOCAL) : NULL) ?: open_from_memory(code->image, kernel);
+        library = (code->path ? cached_library_open(code->path, code->image, name) : NULL)
+                      ?: open_from_memory(code->image, name);
     *executable = (Executable){library ? (Entry)dlsym(library, ENTRY_SYMBOL) : NULL, library, 0};
     if (!executable->entry) close_library(library);
     pthread_rwlock_unlock(&fork_guard);

@@ -12,8 +12,10 @@ from cruller.targets import llvm
 from cruller.targets.cpu.processor import Processor
 
 _FROM_THE_HOST = frozenset({"memcpy", "memmove", "memset"})
-# Two mappings in place of four, and calls within the library that the host's names cannot replace.
+# Two segments in place of four, and calls within the library that the host's names cannot replace.
 _LINK_OPTIONS = ("--no-rosegment", "-z", "norelro", "-z", "now", "-Bsymbolic", "--eh-frame-hdr")
+# Twice the largest page leaves a gap between them, by which a loaded library keeps its file: see cached_library.c.
+_SEGMENT_ALIGNMENT = {"x86_64": 2 * 4096, "aarch64": 2 * 65536}
 _SYMBOL_TABLE = 2
 
 
@@ -32,7 +34,8 @@ def make_library(module: Module, processor: Processor, steps: Sequence[str]) -> 
             code: bytes = processor.generator().emit_object(optimized)
         missing = _undefined_symbols(code) - _FROM_THE_HOST
         if not missing:
-            return toolchain.link_library(code, _LINK_OPTIONS)
+            alignment = _SEGMENT_ALIGNMENT[processor.machine.architecture]
+            return toolchain.link_library(code, (*_LINK_OPTIONS, "-z", f"max-page-size={alignment}"))
         if missing & supplied:
             raise LookupError(f"the generated code calls {', '.join(sorted(missing))}, which nothing defines")
         link_runtime(module, missing)
