@@ -88,7 +88,9 @@ static void destroy_now(Object *object, bool is_event) {
     __auto_type quarantine = &quarantines[is_event];
     object->destroy(object);
     object_run_destructors(object);
-    unsigned place = atomic_fetch_add_explicit(&quarantine->next, 1, memory_order_relaxed) % QUARANTINE_SIZE;
+    /* Threads that race for a place only shorten one object's stay. */
+    unsigned place = atomic_load_explicit(&quarantine->next, memory_order_relaxed);
+    atomic_store_explicit(&quarantine->next, (place + 1) % QUARANTINE_SIZE, memory_order_relaxed);
     object_unwatch(atomic_exchange(&quarantine->objects[place], object));
 }
 
@@ -102,9 +104,11 @@ static void destroy_posted(Errand *errand) {
 
 void object_drop(void *handle) {
     Object *object = handle;
-    if (!object || atomic_fetch_sub(&object->holds, 1) != 1) return;
-    if (object->story) checker_destroyed(object);
+    if (!object) return;
     bool is_event = object->tag == TAG_EVENT;
+    /* Nothing tries to hold an event, so its only holder has nobody to race with. */
+    if (!(is_event && object->holds == 1) && atomic_fetch_sub(&object->holds, 1) != 1) return;
+    if (object->story) checker_destroyed(object);
     atomic_store_explicit(&object->tag, TAG_DESTROYED, memory_order_relaxed);
     Destructor *newest = object->destructors;
     if (!newest || may_call_back) return destroy_now(object, is_event);

@@ -83,6 +83,11 @@ static inline cl_uint object_references(const void *object) { return ((const Obj
 void *object_hold(void *object);
 void object_drop(void *object);
 
+/* A cheaper `object_hold`, for an object that no other thread knows yet. */
+static inline void object_hold_unshared(Object *object) {
+    atomic_store_explicit(&object->holds, object->holds + 1, memory_order_relaxed);
+}
+
 /* Weak references: a watched object may be destroyed, but can be asked for a hold. Both take NULL. */
 void *object_watch(void *object);
 void object_unwatch(void *object);

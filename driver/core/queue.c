@@ -154,7 +154,7 @@ static cl_int reserve_dependencies(Command *command, size_t count) {
 
 static cl_int join_in_order(cl_command_queue queue, Command *command, Waits waits) {
     TRY(reserve_dependencies(command, waits.count));
-    object_hold(command);
+    object_hold_unshared(&command->event.object);
     Command *previous = atomic_exchange(&queue->last, command);
     if (!previous) return CL_SUCCESS;
     command->unmet++;
@@ -227,7 +227,10 @@ static cl_int join(cl_command_queue queue, Command *command, Waits waits) {
     if (is_checking) command->place = host_place();
     stamp(command, TIME_QUEUED);
     atomic_init(&command->unmet, 1);
-    TRY((command->in_order ? join_in_order : join_unordered)(queue, command, waits));
+    /* This hold lasts until the command ends. The reference that it was created with is the enqueueing call's. */
+    object_hold_unshared(&command->event.object);
+    cl_int error = (command->in_order ? join_in_order : join_unordered)(queue, command, waits);
+    if (error != CL_SUCCESS) return object_drop(command), error;
 
     for (cl_uint index = 0; index < waits.count; index++)
         if (!is_ahead_in_stream(waits.list[index], command) &&
@@ -255,8 +258,6 @@ cl_int enqueue(cl_command_queue queue, Command *command, Waits waits, bool block
         command_discard(command);
         return error;
     }
-    /* This hold lasts until the command ends. The reference that it was created with is this call's. */
-    object_hold(command);
     if (command->unmet == 1 || atomic_fetch_sub(&command->unmet, 1) == 1) {
         command->at_once = true;
         command->blocking = blocking;
