@@ -5,11 +5,7 @@
 
 #include "core/thread.h"
 
-enum {
-    /* Nanoseconds. */
-    GRACE_TIME = 5000000,
-    IDLE_TIME = 1000000000, /* after which a thread ends */
-};
+enum { GRACE_TIME = 5000000 }; /* nanoseconds */
 
 typedef struct Runner Runner;
 struct Runner {
@@ -50,33 +46,24 @@ void callback_run_here(Errand *errand) {
     in_callback = is_nested;
 }
 
-/* NULL once the runner has been idle for long. The caller has the lock. */
 static Errand *next_errand(Runner *runner) {
-    if (!runner->oldest) {
+    startup_lock();
+    while (!runner->oldest) {
         runner->series = NULL;
         unsigned wakeups = runner->wakeups;
         startup_unlock();
-        futex_wait(&runner->wakeups, wakeups, IDLE_TIME);
+        futex_wait(&runner->wakeups, wakeups, 0);
         startup_lock();
     }
     Errand *errand = runner->oldest;
-    if (errand && !(runner->oldest = errand->next)) runner->end = &runner->oldest;
+    if (!(runner->oldest = errand->next)) runner->end = &runner->oldest;
+    startup_unlock();
     return errand;
 }
 
-static void *run_callbacks(void *argument) {
+static void *run_callbacks(void *runner) {
     HIDE_FROM_SANITISER();
-    Runner *runner = argument;
-    startup_lock();
-    for (Errand *errand; (errand = next_errand(runner)); startup_lock()) {
-        startup_unlock();
-        callback_run_here(errand);
-    }
-    Runner **link = &runners;
-    while (*link && *link != runner) link = &(*link)->next;
-    if (*link) *link = runner->next; /* a callback that forked has left it off the child's list */
-    startup_unlock();
-    free(runner);
+    for (;;) callback_run_here(next_errand(runner));
     return NULL;
 }
 

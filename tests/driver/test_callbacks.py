@@ -23,8 +23,12 @@ class Blocker:
 
     def __init__(self, kind):
         self.entered, self.may_leave = threading.Event(), threading.Event()
-        self.callback = kind(lambda *_: (self.entered.set(), self.may_leave.wait(10 * PATIENCE)) and None)
+        self.callback = kind(self.block)
         Blocker.kept += (self.callback,)
+
+    def block(self, *_):
+        self.entered.set()
+        self.may_leave.wait(10 * PATIENCE)
 
     def __enter__(self):
         assert self.entered.wait(PATIENCE)
