@@ -42,6 +42,17 @@ def test_a_part_imports_nothing_above_it(part):
     assert [f"{path}: {name}" for path, name in imports_of(part) if f"{name}.".startswith(above)] == []
 
 
+def test_the_checkers_two_halves_meet_only_in_what_they_share():
+    halves = ("instrument", "report")
+    shared = [path.stem for path in SOURCE.glob("cruller/check/*.py")]
+    for part in (*halves, *shared):
+        others = tuple(f"cruller.check.{half}." for half in halves if half != part)
+        assert [f"{path}: {name}" for path, name in imports_of(f"check/{part}") if f"{name}.".startswith(others)] == []
+    for half in halves:
+        imported = {name.rpartition(".")[0] for _, name in imports_of(f"check/{half}")}
+        assert {f"cruller.check.{part}" for part in shared if part != "__init__"} <= imported, "move it into its half"
+
+
 @pytest.mark.parametrize("part", [part for part in PARTS if part != "cli"])
 def test_the_compiler_does_not_import_its_client(part):
     assert [str(path) for path, name in imports_of(part) if name.split(".")[0] in ("pyopencl", "numpy")] == []

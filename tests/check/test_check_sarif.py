@@ -7,10 +7,10 @@ import pytest
 from check_hosts import PRELUDE, check
 
 from cruller.check.checks import KINDS
-from cruller.check.findings import FAILURE, Finding, Place
-from cruller.check.launches import Launches
-from cruller.check.sarif import as_sarif
-from cruller.check.summary import Run
+from cruller.check.report.findings import FAILURE, Finding, Place
+from cruller.check.report.launches import Launches
+from cruller.check.report.sarif import as_sarif
+from cruller.check.report.summary import Run
 
 pytestmark = pytest.mark.cpu_only
 

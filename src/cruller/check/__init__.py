@@ -1,1 +1,1 @@
-"""The checker: passes that instrument a kernel, and what turns their records into reports."""
+"""The checker. `instrument` has its passes and `report` its reports; they share only what lies beside them."""

@@ -7,11 +7,11 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from cruller.check.checks import CHECKS, parse_checks
-from cruller.check.report import format_finding, harmless
-from cruller.check.sarif import as_sarif
-from cruller.check.session import Session
-from cruller.check.summary import Run, format_summary
-from cruller.check.suppressions import read_suppressions
+from cruller.check.report.sarif import as_sarif
+from cruller.check.report.session import Session
+from cruller.check.report.summary import Run, format_summary
+from cruller.check.report.suppressions import read_suppressions
+from cruller.check.report.text import format_finding, harmless
 from cruller.cli.errors import CommandError
 from cruller.cli.host import SIGNALLED, add_program_argument, command_of, shell_status, started
 from cruller.cli.interruption import wait_or_end

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from cruller.check.places import Places, decode
-from cruller.check.report import harmless
+from cruller.check.report.text import harmless
 from cruller.cli.errors import CommandError
 from cruller.cli.isolation import isolated
 from cruller.cli.source import add_source_arguments, chosen_kernels, chosen_target, open_program

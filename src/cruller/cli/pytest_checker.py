@@ -10,10 +10,10 @@ from unittest.mock import patch
 import pytest
 
 from cruller.check.checks import CHECKS
-from cruller.check.report import format_finding
-from cruller.check.session import Session
-from cruller.check.summary import describe_launches
-from cruller.check.suppressions import read_suppressions
+from cruller.check.report.session import Session
+from cruller.check.report.summary import describe_launches
+from cruller.check.report.suppressions import read_suppressions
+from cruller.check.report.text import format_finding
 from cruller.cli.host import only_cruller
 
 _LAUNCHES = "cruller_launches"  # in what a worker of pytest-xdist hands back

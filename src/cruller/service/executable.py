@@ -74,6 +74,6 @@ class Executable:
         signature = _INITIALIZER if kernel == INITIALIZER_KERNEL else self.signatures[kernel]
         source, flags = self.source, self.binary.flags
         if self.settings.check and signature is not _INITIALIZER:
-            instrument = import_module("cruller.check.instrument").instrument
+            instrument = import_module("cruller.check.instrument.pipeline").instrument
             source = instrument(self._plain_text, signature, self.binary.sources, self.settings.check)
         return source, Request(signature, variant, arguments, width, Built.DEBUG in flags, Built.RELAXED_MATH in flags)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cruller.check.runtime import Runtime, rarely
+from cruller.check.instrument.runtime import Runtime, rarely
 from cruller.frontend.signature import Parameter
 from cruller.ir.builder import Builder
 from cruller.ir.constants import TRUE, integer

@@ -4,10 +4,10 @@ import signal
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from cruller.check.explain import counted
-from cruller.check.findings import Finding
-from cruller.check.launches import Launches
-from cruller.check.report import harmless, with_short_paths
+from cruller.check.report.explain import counted
+from cruller.check.report.findings import Finding
+from cruller.check.report.launches import Launches
+from cruller.check.report.text import harmless, with_short_paths
 
 JSON_VERSION = 1
 _SIGNAL_NAMES = {each.value: each.name for each in signal.Signals}

@@ -7,9 +7,9 @@ arguments; the others compare. The kernel's end is a meeting too.
 import re
 from collections.abc import Iterable
 
-from cruller.check.flatten import builtin_name
-from cruller.check.lowering import AWAIT_EVENT, END_WAIT, START_COPY, digest_of
-from cruller.check.runtime import Runtime, group_size, local_item, rarely
+from cruller.check.instrument.flatten import builtin_name
+from cruller.check.instrument.lowering import AWAIT_EVENT, END_WAIT, START_COPY, digest_of
+from cruller.check.instrument.runtime import Runtime, group_size, local_item, rarely
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.constants import TRUE, integer, zero

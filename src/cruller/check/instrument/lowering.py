@@ -14,7 +14,7 @@ from math import gcd
 
 from cruller.analysis.pointers import is_memory_intrinsic
 from cruller.builtins.atomics import GLOBAL_FENCE, LOCAL_FENCE
-from cruller.check.runtime import as_number, group_size, local_item
+from cruller.check.instrument.runtime import as_number, group_size, local_item
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder, type_suffix
 from cruller.ir.constants import FALSE, Integer, integer, zero

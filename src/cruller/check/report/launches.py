@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cruller.check.journal import Record
-from cruller.check.native_places import readable_place
+from cruller.check.report.journal import Record
+from cruller.check.report.native_places import readable_place
 
 
 class RunningKernel(NamedTuple):

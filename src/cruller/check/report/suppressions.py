@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from cruller.check.checks import KINDS
-from cruller.check.findings import FAILURE, Finding
 from cruller.check.places import decode
+from cruller.check.report.findings import FAILURE, Finding
 
 VERSION = 1
 MAX_BYTES = 1 << 20

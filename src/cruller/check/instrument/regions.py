@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from cruller.analysis.pointers import pointer_sources
 from cruller.analysis.shapes import gep_terms
-from cruller.check.runtime import Runtime, as_number
+from cruller.check.instrument.runtime import Runtime, as_number
 from cruller.frontend.signature import Parameter
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE, Integer, Zero, integer

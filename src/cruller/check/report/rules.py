@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from cruller.check.findings import FAILURE
+from cruller.check.report.findings import FAILURE
 
 
 class Rule(NamedTuple):

@@ -8,11 +8,11 @@ from urllib.parse import quote
 
 from cruller import __version__
 from cruller.check.checks import WARNINGS
-from cruller.check.findings import Finding, Place
-from cruller.check.native_places import native_object
-from cruller.check.report import format_finding
-from cruller.check.rules import RULES
-from cruller.check.summary import Run, describe_ending, describe_launches
+from cruller.check.report.findings import Finding, Place
+from cruller.check.report.native_places import native_object
+from cruller.check.report.rules import RULES
+from cruller.check.report.summary import Run, describe_ending, describe_launches
+from cruller.check.report.text import format_finding
 
 # Braces would be taken for placeholders, and brackets for links.
 _ESCAPES = str.maketrans({"{": "{{", "}": "}}", "[": "\\[", "]": "\\]", "\\": "\\\\"})

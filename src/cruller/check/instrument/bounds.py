@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from cruller.check.regions import Origin
-from cruller.check.runtime import Runtime, expect, rarely
+from cruller.check.instrument.regions import Origin
+from cruller.check.instrument.runtime import Runtime, expect, rarely
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE, Integer, integer, zero
 from cruller.ir.ops import Op

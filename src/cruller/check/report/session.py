@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cruller.check.checks import CHECKS, as_setting
-from cruller.check.explain import explain
-from cruller.check.findings import FAILURE, Finding, grouped
-from cruller.check.journal import read_journals
-from cruller.check.launches import Launches, tally_launches
-from cruller.check.suppressions import Suppression, is_suppressed
+from cruller.check.report.explain import explain
+from cruller.check.report.findings import FAILURE, Finding, grouped
+from cruller.check.report.journal import read_journals
+from cruller.check.report.launches import Launches, tally_launches
+from cruller.check.report.suppressions import Suppression, is_suppressed
 from cruller.opencl.checking import CHECK_SETTING, JOURNAL_SETTING, EntryKind
 
 

@@ -8,8 +8,8 @@ Only values that an unset variable or a load can reach get a shadow. Copying and
 import re
 from collections.abc import Iterable, Mapping
 
-from cruller.check.flatten import builtin_name
-from cruller.check.regions import UNSET
+from cruller.check.instrument.flatten import builtin_name
+from cruller.check.instrument.regions import UNSET
 from cruller.ir.builder import Builder
 from cruller.ir.constants import Aggregate, Integer, Zero, constant, zero
 from cruller.ir.ops import ARITHMETIC, DIVISIONS, Op

@@ -4,8 +4,8 @@ import os
 import unicodedata
 from collections.abc import Iterator
 
-from cruller.check.explain import counted
-from cruller.check.findings import Finding, Place
+from cruller.check.report.explain import counted
+from cruller.check.report.findings import Finding, Place
 
 
 def harmless(text: str) -> str:

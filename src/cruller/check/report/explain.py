@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from cruller.check.findings import FAILURE, Finding, Place
-from cruller.check.journal import Record
-from cruller.check.native_places import readable_place
 from cruller.check.places import quoted_from_disk
+from cruller.check.report.findings import FAILURE, Finding, Place
+from cruller.check.report.journal import Record
+from cruller.check.report.native_places import readable_place
 from cruller.opencl.checking import ENTRY_NULL, Entry, EntryKind
 from cruller.opencl.constants import CONSTANTS
 

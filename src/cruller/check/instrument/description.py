@@ -4,9 +4,9 @@ import ctypes
 import json
 from collections.abc import Sequence
 
-from cruller.check.races import Races
-from cruller.check.regions import Region
-from cruller.check.runtime import Runtime, as_number, load_fixed, rarely
+from cruller.check.instrument.races import Races
+from cruller.check.instrument.regions import Region
+from cruller.check.instrument.runtime import Runtime, as_number, load_fixed, rarely
 from cruller.frontend.errors import BuildError
 from cruller.ir.constants import String
 from cruller.ir.types import CONSTANT, GLOBAL, I64, LOCAL

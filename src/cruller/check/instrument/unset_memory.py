@@ -1,9 +1,9 @@
 """Keeps the shadows of values in memory, bit for bit. A private variable is doubled: its second half is its shadow."""
 
-from cruller.check.access import Access
-from cruller.check.regions import Origin, Regions
-from cruller.check.runtime import GLOBAL_POINTER, Runtime, rarely
-from cruller.check.unset_values import Shadows, any_bit, is_clear, shadow_type
+from cruller.check.instrument.access import Access
+from cruller.check.instrument.regions import Origin, Regions
+from cruller.check.instrument.runtime import GLOBAL_POINTER, Runtime, rarely
+from cruller.check.instrument.unset_values import Shadows, any_bit, is_clear, shadow_type
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE, zero
 from cruller.ir.ops import Op

@@ -15,10 +15,10 @@ from functools import reduce
 from math import gcd
 
 from cruller.builtins.atomics import GLOBAL_FENCE, LOCAL_FENCE
-from cruller.check.access import Access
 from cruller.check.checks import SAME_VALUE
-from cruller.check.runtime import GLOBAL_POINTER, Runtime, local_item, rarely
-from cruller.check.unset_values import any_bit, shadow_type
+from cruller.check.instrument.access import Access
+from cruller.check.instrument.runtime import GLOBAL_POINTER, Runtime, local_item, rarely
+from cruller.check.instrument.unset_values import any_bit, shadow_type
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE, integer, zero
 from cruller.ir.ops import ARITHMETIC, Op

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cruller.check.regions import Origin, Region, stored_size
+from cruller.check.instrument.regions import Origin, Region, stored_size
 from cruller.ir.ops import ATOMICS, Op
 from cruller.ir.types import GLOBAL, LOCAL
 from cruller.ir.values import Instruction

@@ -4,19 +4,19 @@ from collections.abc import Mapping
 from functools import reduce
 
 from cruller.analysis.pointers import is_memory_intrinsic
-from cruller.check.access import Access
-from cruller.check.bounds import Reach, check_bounds, guarded, position_of
-from cruller.check.components import narrow_vector_accesses
-from cruller.check.description import describe_to_driver
-from cruller.check.flatten import flatten
-from cruller.check.images import check_image_bounds, coordinates_of, image_access, used_components
-from cruller.check.lowering import FITS, lower_hidden_accesses
-from cruller.check.meetings import Meetings, is_group_meeting
-from cruller.check.races import Races
-from cruller.check.regions import UNSET, Regions
-from cruller.check.runtime import Runtime
-from cruller.check.unset_memory import UnsetMemory, double_private_variables, is_always_set
-from cruller.check.unset_values import Shadows, any_bit, is_clear
+from cruller.check.instrument.access import Access
+from cruller.check.instrument.bounds import Reach, check_bounds, guarded, position_of
+from cruller.check.instrument.components import narrow_vector_accesses
+from cruller.check.instrument.description import describe_to_driver
+from cruller.check.instrument.flatten import flatten
+from cruller.check.instrument.images import check_image_bounds, coordinates_of, image_access, used_components
+from cruller.check.instrument.lowering import FITS, lower_hidden_accesses
+from cruller.check.instrument.meetings import Meetings, is_group_meeting
+from cruller.check.instrument.races import Races
+from cruller.check.instrument.regions import UNSET, Regions
+from cruller.check.instrument.runtime import Runtime
+from cruller.check.instrument.unset_memory import UnsetMemory, double_private_variables, is_always_set
+from cruller.check.instrument.unset_values import Shadows, any_bit, is_clear
 from cruller.frontend.signature import Signature
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder

@@ -1,0 +1,1 @@
+"""The passes that make a kernel check itself. `pipeline` runs them in order."""

@@ -1,0 +1,1 @@
+"""Turns the records of a checked run into findings, and those into words and files."""
