@@ -1,4 +1,4 @@
-/* Gives a launch its regions and their shadows. */
+/* Gives a launch its segments and their shadows. */
 #include "check/checked_launch.h"
 
 #include <stdlib.h>
@@ -36,7 +36,7 @@ static void use_shadow(Facts *facts, Shadow *shadow) {
     facts->created = shadow->created;
 }
 
-static cl_int find_buffer(Facts *facts, Region *region, const LaunchCommand *command, uint32_t argument) {
+static cl_int find_buffer(Facts *facts, Segment *segment, const LaunchCommand *command, uint32_t argument) {
     const ParameterSignature *parameter = &command->signature->parameters[argument];
     const char *address;
     memcpy(&address, (char *)command->launch.arguments + parameter->offset, sizeof address);
@@ -54,36 +54,36 @@ static cl_int find_buffer(Facts *facts, Region *region, const LaunchCommand *com
         facts->created = creation_place(memory);
         facts->offset = memory->data - shadow->data;
     }
-    region->start = address - facts->address;
+    segment->start = address - facts->address;
     return CL_SUCCESS;
 }
 
-static cl_int find_regions(CheckedLaunch *self, const LaunchCommand *command) {
-    const RegionDescription *described = (const void *)(self->description + sizeof self->head);
-    size_t own = self->head.region_count, svm_count;
+static cl_int find_segments(CheckedLaunch *self, const LaunchCommand *command) {
+    const SegmentDescription *described = (const void *)(self->description + sizeof self->head);
+    size_t own = self->head.segment_count, svm_count;
     Shadow *const *svm = svm_shadows(&svm_count);
     if (!(self->head.traits & KERNEL_TRAIT_TRACES)) svm_count = 0;
     self->sites = (const void *)(described + own);
-    self->facts = calloc(own + svm_count, sizeof(Facts) + sizeof(Region));
-    if (!self->facts) return lack_of_shadow((own + svm_count) * (sizeof(Facts) + sizeof(Region)));
-    self->region_count = own + svm_count;
-    self->regions = (Region *)(self->facts + self->region_count);
+    self->facts = calloc(own + svm_count, sizeof(Facts) + sizeof(Segment));
+    if (!self->facts) return lack_of_shadow((own + svm_count) * (sizeof(Facts) + sizeof(Segment)));
+    self->segment_count = own + svm_count;
+    self->segments = (Segment *)(self->facts + self->segment_count);
     for (size_t index = 0; index < own; index++) {
-        const RegionDescription *each = &described[index];
+        const SegmentDescription *each = &described[index];
         Facts *facts = &self->facts[index];
         *facts = (Facts){each->kind, self->description + each->text, "", .size = each->size, .planes = each->planes};
-        facts->is_constant = each->kind == REGION_KIND_CONSTANT_VARIABLE;
+        facts->is_constant = each->kind == SEGMENT_KIND_CONSTANT_VARIABLE;
         facts->is_written = each->is_written;
-        self->regions[index].unset = (void *)each->shadow_distance;
-        if (each->kind == REGION_KIND_BUFFER) TRY(find_buffer(facts, &self->regions[index], command, each->argument));
-        if (each->kind == REGION_KIND_LOCAL_ARGUMENT) facts->size = command->local_sizes[each->argument];
-        if (each->kind == REGION_KIND_PROGRAM_VARIABLE || each->kind == REGION_KIND_CONSTANT_VARIABLE)
+        self->segments[index].unset = (void *)each->shadow_distance;
+        if (each->kind == SEGMENT_KIND_BUFFER) TRY(find_buffer(facts, &self->segments[index], command, each->argument));
+        if (each->kind == SEGMENT_KIND_LOCAL_ARGUMENT) facts->size = command->local_sizes[each->argument];
+        if (each->kind == SEGMENT_KIND_PROGRAM_VARIABLE || each->kind == SEGMENT_KIND_CONSTANT_VARIABLE)
             if (!(facts->shadow = shadow_create(NULL, facts->size, 0, "", true))) return lack_of_shadow(sizeof(Shadow));
     }
     for (size_t index = 0; index < svm_count; index++) {
         Facts *facts = &self->facts[own + index];
-        *facts = (Facts){REGION_KIND_BUFFER, "{\"kind\": \"BUFFER\"}", .planes = described[WILD_REGION].planes};
-        facts->is_written = described[WILD_REGION].is_written;
+        *facts = (Facts){SEGMENT_KIND_BUFFER, "{\"kind\": \"BUFFER\"}", .planes = described[WILD_SEGMENT].planes};
+        facts->is_written = described[WILD_SEGMENT].is_written;
         use_shadow(facts, svm[index]);
     }
     return CL_SUCCESS;
@@ -92,8 +92,8 @@ static cl_int find_regions(CheckedLaunch *self, const LaunchCommand *command) {
 /* Arguments that overlap race with each other, so each needs the planes of all. */
 static uint32_t needed_planes(const CheckedLaunch *self, size_t index) {
     const Facts *facts = &self->facts[index];
-    uint32_t planes = facts->planes | (facts->shadow && facts->shadow->alive ? self->facts[WILD_REGION].planes : 0);
-    for (const Facts *other = self->facts; facts->shadow && other < self->facts + self->head.region_count; other++)
+    uint32_t planes = facts->planes | (facts->shadow && facts->shadow->alive ? self->facts[WILD_SEGMENT].planes : 0);
+    for (const Facts *other = self->facts; facts->shadow && other < self->facts + self->head.segment_count; other++)
         if (other->shadow == facts->shadow && other->offset < facts->offset + facts->size &&
             facts->offset < other->offset + other->size)
             planes |= other->planes;
@@ -102,23 +102,23 @@ static uint32_t needed_planes(const CheckedLaunch *self, size_t index) {
 
 static cl_int provide_shadows(CheckedLaunch *self, size_t index) {
     Facts *facts = &self->facts[index];
-    Region *region = &self->regions[index];
-    region->readable = facts->flags & CL_MEM_WRITE_ONLY && is_check_on("bounds") ? 0 : facts->size;
-    region->writable =
+    Segment *segment = &self->segments[index];
+    segment->readable = facts->flags & CL_MEM_WRITE_ONLY && is_check_on("bounds") ? 0 : facts->size;
+    segment->writable =
         facts->is_constant || (facts->flags & CL_MEM_READ_ONLY && is_check_on("bounds")) ? 0 : facts->size;
     if (!facts->shadow) return CL_SUCCESS;
     if (self->head.traits & KERNEL_TRAIT_FOLLOWS_UNSET) {
         TRY(shadow_provide_unset(facts->shadow));
-        region->unset = facts->shadow->unset + facts->offset;
-        region->inversion = facts->shadow->inversion ? UINT64_MAX : 0;
+        segment->unset = facts->shadow->unset + facts->offset;
+        segment->inversion = facts->shadow->inversion ? UINT64_MAX : 0;
         if (facts->is_written) facts->shadow->is_untouched = false;
     }
     shadow_begin_cycle(facts->shadow, self->number / CYCLE_LAUNCHES);
     uint32_t planes = needed_planes(self, index), granule = self->head.global_granule;
     for (int plane = 0; plane < PLANE_COUNT; plane++)
         if (planes >> plane & 1) {
-            TRY(shadow_provide_plane(facts->shadow, granule, plane, &region->planes[plane]));
-            region->planes[plane] = (uint64_t *)region->planes[plane] + facts->offset / granule;
+            TRY(shadow_provide_plane(facts->shadow, granule, plane, &segment->planes[plane]));
+            segment->planes[plane] = (uint64_t *)segment->planes[plane] + facts->offset / granule;
         }
     return CL_SUCCESS;
 }
@@ -148,8 +148,8 @@ static void mark_images_set(const LaunchCommand *command) {
 static cl_int prepare(CheckedLaunch *self, const LaunchCommand *command) {
     memcpy(&self->head, self->description, sizeof self->head);
     mark_images_set(command);
-    TRY(find_regions(self, command));
-    for (size_t index = 0; index < self->region_count; index++) TRY(provide_shadows(self, index));
+    TRY(find_segments(self, command));
+    for (size_t index = 0; index < self->segment_count; index++) TRY(provide_shadows(self, index));
     TRY(lay_out_stamps(self));
     self->idle = worker_create(self);
     return self->idle ? CL_SUCCESS : lack_of_shadow(command->launch.local_bytes);
@@ -178,7 +178,7 @@ void checker_launch_end(LaunchCommand *command) {
     checker_lock();
     if (self->tally) self->tally->entry->launches++;
     for (Worker *worker; (worker = self->idle); worker_destroy(worker)) self->idle = worker->next;
-    for (Facts *facts = self->facts; facts < self->facts + self->region_count; facts++) {
+    for (Facts *facts = self->facts; facts < self->facts + self->segment_count; facts++) {
         if (facts->shadow && facts->shadow->is_open) shadow_mark_set(facts->shadow, 0, facts->shadow->size);
         shadow_drop(facts->shadow);
     }

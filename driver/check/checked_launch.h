@@ -8,9 +8,9 @@ enum { WRITING_PLANES = 1 << PLANE_WRITE | 1 << PLANE_UPDATE, CYCLE_LAUNCHES = (
 
 typedef struct Worker Worker;
 
-/* What the launch knows of a region, beside what the kernel sees. */
+/* What the launch knows of a segment, beside what the kernel sees. */
 typedef struct {
-    RegionKind kind;
+    SegmentKind kind;
     const char *text;    /* JSON */
     const char *created; /* the host's place */
     const char *address; /* of its start, where that is the same for all threads */
@@ -30,9 +30,9 @@ typedef struct {
     uint64_t number; /* from 1, in the order in which launches start */
     const char *place;
     Tally *tally; /* of the launches of this kernel from that place, once this one has started */
-    size_t region_count; /* the kernel's, then all SVM by address if it traces pointers */
+    size_t segment_count; /* the kernel's, then all SVM by address if it traces pointers */
     Facts *facts;
-    Region *regions;
+    Segment *segments;
     int phase_shift, group_shift;
 
     pthread_mutex_t lock; /* guards the rest */
@@ -49,7 +49,7 @@ struct Worker {
     CheckedLaunch *launch;
     bool has_diverged;      /* the group has, and what else goes wrong in it is only a consequence */
     Seen **seen;            /* for each site */
-    const char **addresses; /* of the kernel's regions */
+    const char **addresses; /* of the kernel's segments */
     char *local_shadows;
     size_t local_shadow_bytes;
     struct {
@@ -58,7 +58,7 @@ struct Worker {
         uint64_t group;
     } kept;
     CheckState state;
-    Region regions[];
+    Segment segments[];
 };
 
 uint64_t slow_path(CheckState *state, uint64_t site, uint64_t item, uint64_t first, uint64_t second, uint64_t third);
@@ -72,10 +72,10 @@ void keep_pointer(Worker *worker, uint64_t slot, uint64_t address, uint64_t trac
 uint64_t trace_pointer(Worker *worker, uint64_t slot, uint64_t address, uint64_t space);
 
 static inline uint64_t volume(const uint64_t size[3]) { return size[0] * size[1] * size[2]; }
-static inline bool is_local(RegionKind kind) {
-    return kind == REGION_KIND_LOCAL_ARGUMENT || kind == REGION_KIND_LOCAL_VARIABLE;
+static inline bool is_local(SegmentKind kind) {
+    return kind == SEGMENT_KIND_LOCAL_ARGUMENT || kind == SEGMENT_KIND_LOCAL_VARIABLE;
 }
-static inline uint64_t traced_region(uint64_t traced) { return traced >> TRACED_OFFSET_BITS; }
+static inline uint64_t traced_segment(uint64_t traced) { return traced >> TRACED_OFFSET_BITS; }
 static inline int64_t traced_offset(uint64_t traced) {
     return (int64_t)(traced << (64 - TRACED_OFFSET_BITS)) >> (64 - TRACED_OFFSET_BITS);
 }

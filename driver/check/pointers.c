@@ -1,4 +1,4 @@
-/* Finds the region of a pointer that comes out of memory or of an integer.
+/* Finds the segment of a pointer that comes out of memory or of an integer.
  *
  * A group's own pointers are found by the slot that they were stored in and their value, or after a copy by their
  * value alone. Others are found by where they point.
@@ -21,8 +21,8 @@ static struct {
 
 static uint64_t hash(uint64_t slot, uint64_t address) { return (slot * 31 + address) * 0x9e3779b97f4a7c15 >> 32; }
 
-static uint64_t as_traced(uint64_t region, int64_t offset) {
-    return region << TRACED_OFFSET_BITS | (offset & ((1ul << TRACED_OFFSET_BITS) - 1));
+static uint64_t as_traced(uint64_t segment, int64_t offset) {
+    return segment << TRACED_OFFSET_BITS | (offset & ((1ul << TRACED_OFFSET_BITS) - 1));
 }
 
 static KeptPointer *place_of(const Worker *worker, uint64_t slot, uint64_t address) {
@@ -59,8 +59,8 @@ static void keep(Worker *worker, uint64_t slot, uint64_t address, uint64_t trace
 }
 
 void keep_pointer(Worker *worker, uint64_t slot, uint64_t address, uint64_t traced) {
-    const Facts *facts = &worker->launch->facts[traced_region(traced)];
-    bool is_buffer = facts->kind == REGION_KIND_BUFFER;
+    const Facts *facts = &worker->launch->facts[traced_segment(traced)];
+    bool is_buffer = facts->kind == SEGMENT_KIND_BUFFER;
     bool is_stray = is_buffer && address - (uintptr_t)facts->address > facts->size;
     if (slot) keep(worker, slot, address, traced);
     if (!slot || !is_buffer) keep(worker, 0, address, traced);
@@ -72,22 +72,22 @@ void keep_pointer(Worker *worker, uint64_t slot, uint64_t address, uint64_t trac
 
 static bool is_in_space(const Facts *facts, uint64_t space) {
     if (facts->is_constant || space == CONSTANT_SPACE) return facts->is_constant && space == CONSTANT_SPACE;
-    uint64_t own = facts->kind == REGION_KIND_PRIVATE ? PRIVATE_SPACE
+    uint64_t own = facts->kind == SEGMENT_KIND_PRIVATE ? PRIVATE_SPACE
                    : is_local(facts->kind)            ? LOCAL_SPACE
                                                       : GLOBAL_SPACE;
-    return facts->kind == REGION_KIND_NOWHERE || space == GENERIC_SPACE || space == own;
+    return facts->kind == SEGMENT_KIND_NOWHERE || space == GENERIC_SPACE || space == own;
 }
 
-static const char *start_of(const Worker *worker, size_t region) {
-    return region < worker->launch->head.region_count ? worker->addresses[region]
-                                                      : worker->launch->facts[region].address;
+static const char *start_of(const Worker *worker, size_t segment) {
+    return segment < worker->launch->head.segment_count ? worker->addresses[segment]
+                                                      : worker->launch->facts[segment].address;
 }
 
-/* The largest region that holds the byte, or 0. */
-static size_t region_at(const Worker *worker, uint64_t address, uint64_t space) {
+/* The largest segment that holds the byte, or 0. */
+static size_t segment_at(const Worker *worker, uint64_t address, uint64_t space) {
     const CheckedLaunch *launch = worker->launch;
-    size_t found = 0, own = launch->head.region_count, low = own, high = launch->region_count;
-    for (size_t index = WILD_REGION + 1; index < own; index++) {
+    size_t found = 0, own = launch->head.segment_count, low = own, high = launch->segment_count;
+    for (size_t index = WILD_SEGMENT + 1; index < own; index++) {
         const Facts *facts = &launch->facts[index];
         bool holds = worker->addresses[index] && address - (uintptr_t)worker->addresses[index] < facts->size;
         if (holds && is_in_space(facts, space) && facts->size > launch->facts[found].size) found = index;
@@ -109,13 +109,13 @@ uint64_t trace_pointer(Worker *worker, uint64_t slot, uint64_t address, uint64_t
     for (int attempt = 0; worker->kept.count && attempt < 2; attempt++, slot = 0) {
         const KeptPointer *kept = place_of(worker, slot, address);
         if (kept->group == worker->kept.group &&
-            is_in_space(&worker->launch->facts[traced_region(kept->traced)], space))
+            is_in_space(&worker->launch->facts[traced_segment(kept->traced)], space))
             return kept->traced;
     }
-    size_t region = region_at(worker, address, space);
-    if (!region) region = region_at(worker, address - 1, space); /* just past the end */
-    if (!region && address && strays[hash(0, address) % STRAY_COUNT].address == address)
-        region = region_at(worker, strays[hash(0, address) % STRAY_COUNT].start, space);
-    if (!region) return as_traced(address ? WILD_REGION : NULL_REGION, 0);
-    return as_traced(region, address - (uintptr_t)start_of(worker, region) - worker->regions[region].start);
+    size_t segment = segment_at(worker, address, space);
+    if (!segment) segment = segment_at(worker, address - 1, space); /* just past the end */
+    if (!segment && address && strays[hash(0, address) % STRAY_COUNT].address == address)
+        segment = segment_at(worker, strays[hash(0, address) % STRAY_COUNT].start, space);
+    if (!segment) return as_traced(address ? WILD_SEGMENT : NULL_SEGMENT, 0);
+    return as_traced(segment, address - (uintptr_t)start_of(worker, segment) - worker->segments[segment].start);
 }

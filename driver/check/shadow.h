@@ -8,7 +8,7 @@ enum { GRANULE_KINDS = 5, MOST_UNSET_STORES = 255 };
 
 /* A store of an unset value, which is a fault only if the host comes to read it. */
 typedef struct {
-    const char *site, *place, *region;
+    const char *site, *place, *segment;
     size_t offset; /* the lowest that it stored to */
     struct {
         size_t start, size;

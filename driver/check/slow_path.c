@@ -17,7 +17,7 @@ struct Seen {
 typedef struct {
     uint64_t site, item;
     uint64_t other_site;  /* or 0 */
-    uint64_t region;      /* or NULL_REGION */
+    uint64_t segment;      /* or NULL_SEGMENT */
     uint64_t variety;     /* findings at one site that differ in this are kept apart */
     uint64_t other_stamp; /* of a race */
     uint64_t details[3];
@@ -64,9 +64,9 @@ static Seen *find_seen(Worker *worker, uint64_t site, uint64_t distinction) {
 
 /* The example in a report is the lowest item of the first launch, however threads share the work. */
 static Tally *enter_example(const CheckedLaunch *launch, const Finding *finding) {
-    const Facts *facts = &launch->facts[finding->region];
+    const Facts *facts = &launch->facts[finding->segment];
     Entry first = {.kind = ENTRY_KIND_KERNEL, .bytes = facts->size, .flags = facts->flags};
-    if (finding->region == NULL_REGION || (facts->kind == REGION_KIND_BUFFER && !facts->address))
+    if (finding->segment == NULL_SEGMENT || (facts->kind == SEGMENT_KIND_BUFFER && !facts->address))
         first.flags = ENTRY_NULL;
     global_ids(&launch->launch, finding->item, first.item);
     if (finding->other_stamp) ids_of_stamp(launch, finding->other_stamp, first.other_item);
@@ -93,7 +93,7 @@ static Tally *enter_example(const CheckedLaunch *launch, const Finding *finding)
 }
 
 static void record(Worker *worker, Finding finding) {
-    Seen *seen = find_seen(worker, finding.site, finding.other_site << 32 | finding.region << 8 | finding.variety);
+    Seen *seen = find_seen(worker, finding.site, finding.other_site << 32 | finding.segment << 8 | finding.variety);
     Tally *tally = seen ? seen->tally : NULL;
     if (!seen || finding.item < seen->lowest_item) {
         worker->launch->has_findings = true;
@@ -105,7 +105,7 @@ static void record(Worker *worker, Finding finding) {
 
 static void record_access(Worker *worker, Finding finding) {
     uint64_t position = finding.details[1], size = finding.details[2];
-    const Facts *facts = &worker->launch->facts[finding.region = finding.details[0]];
+    const Facts *facts = &worker->launch->facts[finding.segment = finding.details[0]];
     /* All that decides the kind of finding: null, outside, and the flags that allow reading and writing. */
     finding.variety = !facts->address + 2 * fits(position, size, facts->size) + 4 * (facts->flags & 7);
     record(worker, finding);
@@ -122,7 +122,7 @@ static void record_race(Worker *worker, Finding finding) {
     uint64_t where = finding.details[0], other = finding.other_stamp = finding.details[1];
     if (is_ordered_in_sub_group(launch, other, finding.details[2])) return;
     finding.other_site = stamp_field(other, 0, launch->head.site_bits);
-    finding.region = traced_region(where);
+    finding.segment = traced_segment(where);
     bool is_grouped = launch->head.traits & KERNEL_TRAIT_GROUPED;
     finding.details[0] = traced_offset(where);
     finding.details[1] = is_grouped && (other ^ finding.details[2]) >> launch->group_shift;
@@ -150,7 +150,7 @@ static UnsetStore *enter_store(const CheckedLaunch *launch, const Finding *findi
 
 static void note_unset_store(Worker *worker, Finding finding) {
     const Facts *facts = &worker->launch->facts[finding.details[0]];
-    Seen *seen = facts->kind == REGION_KIND_BUFFER ? find_seen(worker, finding.site, finding.details[0]) : NULL;
+    Seen *seen = facts->kind == SEGMENT_KIND_BUFFER ? find_seen(worker, finding.site, finding.details[0]) : NULL;
     if (seen && finding.item < seen->lowest_item) {
         seen->lowest_item = finding.item;
         seen->store = enter_store(worker->launch, &finding, facts);

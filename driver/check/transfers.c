@@ -51,7 +51,7 @@ static void read_row(const Shadow *shadow, size_t start, size_t size, const char
                 created = store->view.created;
             }
             memcpy(first.item, store->item, sizeof first.item);
-            const char *texts[] = {store->site, "", store->region, store->place, created, reader, NULL};
+            const char *texts[] = {store->site, "", store->segment, store->place, created, reader, NULL};
             journal_tally(&first, 0, 1, texts)->entry->count++;
             is_counted[index] = true;
         }

@@ -14,14 +14,14 @@ enum {
 static size_t place_local_shadows(Worker *worker, char *memory) {
     const CheckedLaunch *launch = worker->launch;
     uintptr_t start = round_up((uintptr_t)memory, LINE_BYTES), next = start;
-    for (size_t index = 0; index < launch->head.region_count; index++) {
+    for (size_t index = 0; index < launch->head.segment_count; index++) {
         const Facts *facts = &launch->facts[index];
         if (!is_local(facts->kind)) continue;
-        worker->regions[index].unset = (void *)next;
+        worker->segments[index].unset = (void *)next;
         next += round_up(facts->size, LINE_BYTES);
         for (int plane = 0; facts->planes & WRITING_PLANES && plane < PLANE_COUNT; plane++)
             if (facts->planes >> plane & 1) {
-                worker->regions[index].planes[plane] = (void *)next;
+                worker->segments[index].planes[plane] = (void *)next;
                 next += round_up(plane_bytes(facts->size, launch->head.local_granule), LINE_BYTES);
             }
     }
@@ -29,16 +29,16 @@ static size_t place_local_shadows(Worker *worker, char *memory) {
 }
 
 Worker *worker_create(CheckedLaunch *launch) {
-    size_t region_bytes = launch->region_count * sizeof(Region), own = launch->head.region_count;
-    Worker *worker = calloc(1, sizeof *worker + region_bytes + (launch->head.site_count + own) * sizeof(void *));
+    size_t segment_bytes = launch->segment_count * sizeof(Segment), own = launch->head.segment_count;
+    Worker *worker = calloc(1, sizeof *worker + segment_bytes + (launch->head.site_count + own) * sizeof(void *));
     if (!worker) return NULL;
     worker->launch = launch;
-    worker->seen = (Seen **)(worker->regions + launch->region_count);
+    worker->seen = (Seen **)(worker->segments + launch->segment_count);
     worker->addresses = (const char **)(worker->seen + launch->head.site_count);
     for (size_t index = 0; index < own; index++) worker->addresses[index] = launch->facts[index].address;
     worker->state = (CheckState){slow_path, .phase_unit = 1ul << launch->phase_shift};
     worker->state.group_unit = 1ul << launch->group_shift;
-    memcpy(worker->regions, launch->regions, region_bytes);
+    memcpy(worker->segments, launch->segments, segment_bytes);
     worker->local_shadow_bytes = place_local_shadows(worker, NULL);
     if (!(worker->local_shadows = zeroed_pages(worker->local_shadow_bytes))) {
         free(worker);
@@ -84,8 +84,8 @@ static void begin_group(Worker *worker) {
     worker->kept.group++;
     worker->kept.count = 0;
     if (!(launch->head.traits & KERNEL_TRAIT_FOLLOWS_UNSET)) return;
-    for (size_t index = 0; index < launch->head.region_count; index++)
-        if (is_local(launch->facts[index].kind)) memset(worker->regions[index].unset, 0xff, launch->facts[index].size);
+    for (size_t index = 0; index < launch->head.segment_count; index++)
+        if (is_local(launch->facts[index].kind)) memset(worker->segments[index].unset, 0xff, launch->facts[index].size);
 }
 
 void checker_run_groups(KernelEntry *entry, const Launch *given, void *arena, uint64_t first_group,

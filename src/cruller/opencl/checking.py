@@ -1,7 +1,7 @@
 """What checked kernels, the driver and `cruller check` share. The driver's `checking.h` is generated from this file.
 
 A checked kernel finds a `CheckState` in `Launch.checker`. While `describing` is set, it only passes its description
-to `slow_path`. A description is a `CheckDescription`, its `RegionDescription`s, its `SiteDescription`s,
+to `slow_path`. A description is a `CheckDescription`, its `SegmentDescription`s, its `SiteDescription`s,
 and the JSON texts that these two name by their offset from its start.
 """
 
@@ -17,15 +17,15 @@ SUB_GROUP_PHASE_BITS = 10
 # An arrival says where an item meets its group. From the top: how many meetings went before, arguments, site.
 MEETING_SHIFT = 44
 ARGUMENTS_SHIFT = 20
-# A traced pointer has its region above this many bits of signed offset.
+# A traced pointer has its segment above this many bits of signed offset.
 TRACED_OFFSET_BITS = 44
 
-NULL_REGION = 0
-WILD_REGION = 1  # of a pointer into nothing. SVM that no argument names takes its `planes`.
+NULL_SEGMENT = 0
+WILD_SEGMENT = 1  # of a pointer into nothing. SVM that no argument names takes its `planes`.
 
 
 class Plane(IntEnum):
-    """An array with a stamp for each granule of a region. Each kind of access that items may share has two."""
+    """An array with a stamp for each granule of a segment. Each kind of access that items may share has two."""
 
     WRITE = 0
     READ = 1
@@ -39,7 +39,7 @@ class Plane(IntEnum):
 PLANE_COUNT = len(Plane)
 
 
-class RegionKind(IntEnum):
+class SegmentKind(IntEnum):
     NOWHERE = 0
     BUFFER = 1  # a `global` or `constant` argument, or an SVM allocation
     LOCAL_ARGUMENT = 2
@@ -49,8 +49,8 @@ class RegionKind(IntEnum):
     PRIVATE = 6
 
 
-class Region(Structure):
-    """Memory that a pointer may range over."""
+class Segment(Structure):
+    """Memory that a pointer may range over: a buffer, a sub-buffer, an SVM allocation or a variable."""
 
     _fields_ = (
         ("readable", c_uint64),  # its size, or 0
@@ -64,7 +64,7 @@ class Region(Structure):
 
 
 class CheckState(Structure):
-    """One thread's. The launch's regions follow it."""
+    """One thread's. The launch's segments follow it."""
 
     _fields_ = (
         ("slow_path", c_void_p),  # uint64_t (CheckState *, site, the item's global linear id, three details)
@@ -83,12 +83,12 @@ class SiteKind(IntEnum):
     """Why a kernel calls the slow path, and the details that it passes."""
 
     DESCRIBE = 0  # the description's address; also the number of this site
-    PLACE_VARIABLE = 1  # region, address; also the number of this site
-    ACCESS = 2  # region, offset, size
+    PLACE_VARIABLE = 1  # segment, address; also the number of this site
+    ACCESS = 2  # segment, offset, size
     IMAGE = 3  # for each axis, the image's extent above the coordinate, in 32 bits each
-    RACE = 4  # region and offset as in a traced pointer, the other's stamp, its own
+    RACE = 4  # segment and offset as in a traced pointer, the other's stamp, its own
     ARRIVAL = 5  # the first arrival, its own
-    UNSET_STORE = 6  # region, offset, size
+    UNSET_STORE = 6  # segment, offset, size
     PLAIN = 7  # a finding that needs no details
     KEEP_POINTER = 8  # slot, address, the traced pointer
     TRACE_POINTER = 9  # slot, address, address space; gives the traced pointer
@@ -104,7 +104,7 @@ class KernelTrait(IntFlag):
 class CheckDescription(Structure):
     _fields_ = (
         ("traits", c_uint32),
-        ("region_count", c_uint32),
+        ("segment_count", c_uint32),
         ("site_count", c_uint32),
         ("site_bits", c_uint32),
         ("item_shift", c_uint32),
@@ -114,7 +114,7 @@ class CheckDescription(Structure):
     )
 
 
-class RegionDescription(Structure):
+class SegmentDescription(Structure):
     _fields_ = (
         ("kind", c_uint32),
         ("argument", c_uint32),
@@ -133,7 +133,7 @@ class SiteDescription(Structure):
 class EntryKind(IntEnum):
     """With the texts of each."""
 
-    KERNEL = 1  # site, other site, region, host's place, where the buffer was created
+    KERNEL = 1  # site, other site, segment, host's place, where the buffer was created
     UNSET_RESULT = 2  # the same, and where the host read it
     API_ERROR = 3  # function, host's place, error, reason
     USE_AFTER_RELEASE = 4  # function, host's place, kind of object, where created, where released
@@ -153,7 +153,7 @@ class Entry(Structure):
         ("item", c_uint64 * 3),
         ("other_item", c_uint64 * 3),  # all ones for an asynchronous copy
         ("details", c_uint64 * 3),
-        ("bytes", c_uint64),  # of the region or the object
+        ("bytes", c_uint64),  # of the segment or the object
         ("flags", c_uint64),  # the buffer's CL_MEM_ flags, and ENTRY_NULL
     )
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cruller.check.instrument.regions import Origin, Region, stored_size
+from cruller.check.instrument.segments import Origin, Segment, stored_size
 from cruller.ir.ops import ATOMICS, Op
 from cruller.ir.types import GLOBAL, LOCAL
 from cruller.ir.values import Instruction
@@ -20,9 +20,9 @@ class Access:
         instruction = self.instruction
         self.size, self.alignment = stored_size(instruction.accessed_type), max(instruction.alignment, 1)
         self.writes = instruction.op is not Op.LOAD
-        self.shared: list[Region] = [each for each in self.origin.usable if each.space in (GLOBAL, LOCAL)]
-        for region in self.shared:
-            region.is_written |= self.writes
+        self.shared: list[Segment] = [each for each in self.origin.usable if each.space in (GLOBAL, LOCAL)]
+        for segment in self.shared:
+            segment.is_written |= self.writes
         # OpenCL C 1.2 has no atomic load, and so programs read their counters and locks as `volatile`.
         if instruction.op in ATOMICS or instruction.ordering or ("volatile" in instruction.flags and not self.writes):
             self.plane = Plane.UPDATE if self.writes else Plane.ATOMIC_READ

@@ -1,21 +1,21 @@
-"""Lets an access happen only inside its pointer's region. One that is skipped gives zero.
+"""Lets an access happen only inside its pointer's segment. One that is skipped gives zero.
 
 %v = load float, ptr %p    =>    if (%p.offset + 4 <= size && %p.offset % 4 == 0) %v = load float, ptr %p
-                                 else @slow_path(site, region, %p.offset)
+                                 else @slow_path(site, segment, %p.offset)
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from cruller.check.instrument.regions import Origin
 from cruller.check.instrument.runtime import Runtime, expect, rarely
+from cruller.check.instrument.segments import Origin
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE, Integer, integer, zero
 from cruller.ir.ops import Op
 from cruller.ir.types import I64
 from cruller.ir.values import Instruction, Value
-from cruller.opencl.checking import RegionKind, SiteKind
+from cruller.opencl.checking import SegmentKind, SiteKind
 
 
 @contextmanager
@@ -36,9 +36,9 @@ def guarded(build: Builder, condition: Value) -> Iterator[dict[Instruction, Valu
 
 
 def position_of(runtime: Runtime, build: Builder, origin: Origin) -> Value:
-    """The offset from the region's start. Only an SVM argument can point anywhere but there."""
-    if any(each.kind is RegionKind.BUFFER for each in origin.candidates):
-        return build.add(origin.offset, runtime.region_field(build, origin.region, "start"))
+    """The offset from the segment's start. Only an SVM argument can point anywhere but there."""
+    if any(each.kind is SegmentKind.BUFFER for each in origin.candidates):
+        return build.add(origin.offset, runtime.segment_field(build, origin.segment, "start"))
     return origin.offset
 
 
@@ -51,10 +51,10 @@ def _lies_within(build: Builder, position: Value, size: Value, room: Value) -> V
 
 
 def _room(runtime: Runtime, build: Builder, origin: Origin, reads: bool, writes: bool) -> Value:
-    if len(origin.candidates) == 1 and (region := origin.candidates[0]).size is not None:
-        return integer(I64, 0 if writes and region.kind is RegionKind.CONSTANT_VARIABLE else region.size)
+    if len(origin.candidates) == 1 and (segment := origin.candidates[0]).size is not None:
+        return integer(I64, 0 if writes and segment.kind is SegmentKind.CONSTANT_VARIABLE else segment.size)
     names = ["readable"] * reads + ["writable"] * writes
-    rooms = [runtime.region_field(build, origin.region, name) for name in names]
+    rooms = [runtime.segment_field(build, origin.segment, name) for name in names]
     return rooms[0] if len(rooms) == 1 else build.intrinsic("umin", *rooms)
 
 
@@ -80,12 +80,12 @@ def check_bounds(runtime: Runtime, at: Instruction, reach: Reach, is_unset: Valu
     facts = {"access": name, "reads": reads, "writes": writes, "alignment": alignment}
     if fits is not TRUE:
         with rarely(build, build.not_(build.or_(fits, is_unset))):
-            runtime.call(build, runtime.site(SiteKind.ACCESS, at, **facts), origin.region, position, size)
+            runtime.call(build, runtime.site(SiteKind.ACCESS, at, **facts), origin.segment, position, size)
     for member in origin.members if "bounds" in runtime.checks else ():
         offset = build.sub(origin.offset, member.start)
         if (inside := _lies_within(build, offset, size, integer(I64, member.size))) is not TRUE:
             with rarely(build, build.and_(fits, build.not_(build.or_(inside, is_unset)))):
                 site = runtime.site(SiteKind.ACCESS, at, **facts, member=member.name, member_size=member.size)
-                runtime.call(build, site, origin.region, offset, size)
+                runtime.call(build, site, origin.segment, offset, size)
             fits = build.and_(fits, inside)
     return fits

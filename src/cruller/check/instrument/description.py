@@ -5,8 +5,8 @@ import json
 from collections.abc import Sequence
 
 from cruller.check.instrument.races import Races
-from cruller.check.instrument.regions import Region
 from cruller.check.instrument.runtime import Runtime, as_number, load_fixed, rarely
+from cruller.check.instrument.segments import Segment
 from cruller.frontend.errors import BuildError
 from cruller.ir.constants import String
 from cruller.ir.types import CONSTANT, GLOBAL, I64, LOCAL
@@ -16,22 +16,22 @@ from cruller.opencl.checking import (
     TRACED_OFFSET_BITS,
     CheckDescription,
     KernelTrait,
-    RegionDescription,
+    SegmentDescription,
     SiteDescription,
     SiteKind,
 )
 
-_MOST_SITES, _MOST_REGIONS = 1 << ARGUMENTS_SHIFT, 1 << 63 - TRACED_OFFSET_BITS
+_MOST_SITES, _MOST_SEGMENTS = 1 << ARGUMENTS_SHIFT, 1 << 63 - TRACED_OFFSET_BITS
 
 
-def describe_to_driver(runtime: Runtime, regions: Sequence[Region], races: Races | None, traits: KernelTrait) -> None:
-    if len(runtime.sites) > _MOST_SITES or len(regions) > _MOST_REGIONS:
+def describe_to_driver(runtime: Runtime, segments: Sequence[Segment], races: Races | None, traits: KernelTrait) -> None:
+    if len(runtime.sites) > _MOST_SITES or len(segments) > _MOST_SEGMENTS:
         raise BuildError(f"error: the kernel '{runtime.kernel.name}' has too many accesses or variables to be checked")
-    head = CheckDescription(traits, len(regions), len(runtime.sites), 0, 0, 1, 1)
+    head = CheckDescription(traits, len(segments), len(runtime.sites), 0, 0, 1, 1)
     if races:
         head.site_bits, head.item_shift = races.site_bits, races.item_shift
         head.global_granule, head.local_granule = races.granules[GLOBAL], races.granules[LOCAL]
-    data = String(_serialize(head, regions, runtime.sites))
+    data = String(_serialize(head, segments, runtime.sites))
     description = Variable("cruller.check.description", data.type, data, CONSTANT, read_only=True)
     description.alignment = 8
     runtime.kernel.module.add(description)
@@ -43,13 +43,13 @@ def describe_to_driver(runtime: Runtime, regions: Sequence[Region], races: Races
         described = build.load(I64, runtime.state_address(build, "described"))
         with rarely(build, build.compare("ne", described, as_number(build, description))):
             runtime.call(build, SiteKind.DESCRIBE, description)
-            for region in regions:
-                if isinstance(region.value, Variable) and region.space != LOCAL:
-                    runtime.call(build, SiteKind.PLACE_VARIABLE, region.number, region.value)
+            for segment in segments:
+                if isinstance(segment.value, Variable) and segment.space != LOCAL:
+                    runtime.call(build, SiteKind.PLACE_VARIABLE, segment.number, segment.value)
 
 
-def _serialize(head: CheckDescription, regions: Sequence[Region], sites: Sequence[tuple[SiteKind, str]]) -> bytes:
-    tables = ctypes.sizeof(RegionDescription) * len(regions) + ctypes.sizeof(SiteDescription) * len(sites)
+def _serialize(head: CheckDescription, segments: Sequence[Segment], sites: Sequence[tuple[SiteKind, str]]) -> bytes:
+    tables = ctypes.sizeof(SegmentDescription) * len(segments) + ctypes.sizeof(SiteDescription) * len(sites)
     start, texts, offsets = ctypes.sizeof(head) + tables, bytearray(), dict[str, int]()
 
     def stored(text: str) -> int:
@@ -59,9 +59,9 @@ def _serialize(head: CheckDescription, regions: Sequence[Region], sites: Sequenc
         return offsets[text]
 
     parts = [bytes(head)]
-    for each in regions:
+    for each in segments:
         text = stored(json.dumps(each.facts))
         sizes = each.size or 0, each.shadow_distance
-        parts.append(bytes(RegionDescription(each.kind, each.argument, each.planes, text, *sizes, each.is_written)))
+        parts.append(bytes(SegmentDescription(each.kind, each.argument, each.planes, text, *sizes, each.is_written)))
     parts += [bytes(SiteDescription(kind, stored(text))) for kind, text in sites]
     return b"".join([*parts, texts])

@@ -17,7 +17,7 @@ from cruller.analysis.pointers import is_memory_intrinsic
 from cruller.analysis.shapes import gep_terms
 from cruller.builtins.link import link_builtins
 from cruller.builtins.traits import Traits
-from cruller.check.instrument.regions import UNSET, member_array, stored_size
+from cruller.check.instrument.segments import UNSET, member_array, stored_size
 from cruller.frontend import bitcode
 from cruller.ir.builder import Builder, type_suffix
 from cruller.ir.constants import FALSE, Integer, integer

@@ -13,8 +13,8 @@ from cruller.check.instrument.images import check_image_bounds, coordinates_of, 
 from cruller.check.instrument.lowering import FITS, lower_hidden_accesses
 from cruller.check.instrument.meetings import Meetings, is_group_meeting
 from cruller.check.instrument.races import Races
-from cruller.check.instrument.regions import UNSET, Regions
 from cruller.check.instrument.runtime import Runtime
+from cruller.check.instrument.segments import UNSET, Segments
 from cruller.check.instrument.unset_memory import UnsetMemory, double_private_variables, is_always_set
 from cruller.check.instrument.unset_values import Shadows, any_bit, is_clear
 from cruller.frontend.signature import Signature
@@ -52,7 +52,7 @@ class _Instrumenter:
                 instruction.replace_uses(self.stand_ins[instruction])
         self.instructions = [each for block in reverse_postorder(kernel.entry) for each in block.instructions()]
         self.runtime = Runtime(kernel, sources, checks)
-        self.regions = Regions(self.runtime, signature.parameters, self.instructions)
+        self.segments = Segments(self.runtime, signature.parameters, self.instructions)
         self.races: Races | None = None
         self.shadows: Shadows | None = None
         self.memory: UnsetMemory | None = None
@@ -64,16 +64,16 @@ class _Instrumenter:
 
     def run(self) -> None:
         runtime, lowered = self.runtime, self.lowered
-        self.regions.follow_pointers()
+        self.segments.follow_pointers()
         accesses = [
-            Access(each, self.regions[each.address], each in lowered.parts_of_copies, each in lowered.asynchronous)
+            Access(each, self.segments[each.address], each in lowered.parts_of_copies, each in lowered.asynchronous)
             for each in self.instructions
             if each.op in ACCESSES and self._is_guarded(each)
         ]
         others = [each for each in self.instructions if each.op not in ACCESSES]
         has_meetings = any(map(is_group_meeting, others))
         has_sub_groups = bool(calls_of(self.kernel.module, intrinsics.SUB_GROUP_BARRIER))
-        grouped = has_meetings or has_sub_groups or any(each.space == LOCAL for each in self.regions.all)
+        grouped = has_meetings or has_sub_groups or any(each.space == LOCAL for each in self.segments.all)
         if "race" in self.checks:
             self.races = Races(runtime, accesses, grouped, has_sub_groups)
         if "uninitialized" in self.checks:
@@ -82,10 +82,10 @@ class _Instrumenter:
             self._guard_access(access)
         Meetings(runtime).check(filter(self._instrument_other, others), lowered.own_barriers, has_meetings)
         self._remove_stand_ins()
-        traits = KernelTrait.GROUPED * grouped | KernelTrait.TRACES * self.regions.traces
+        traits = KernelTrait.GROUPED * grouped | KernelTrait.TRACES * self.segments.traces
         traits |= KernelTrait.FOLLOWS_UNSET * (self.shadows is not None)
         traits |= KernelTrait.SYNCHRONIZES * bool(self.races and self.races.acquirers)
-        describe_to_driver(runtime, self.regions.all, self.races, KernelTrait(traits))
+        describe_to_driver(runtime, self.segments.all, self.races, KernelTrait(traits))
 
     def _follow_unset(self, accesses: list[Access]) -> None:
         loaded = [each.instruction for each in accesses if not is_always_set(each.origin)]
@@ -93,8 +93,8 @@ class _Instrumenter:
             [self.stand_ins[each] for each in loaded if each in self.stand_ins], self.lowered.second_results
         )
         self.shadows.propagate(self.instructions)
-        self.memory = UnsetMemory(self.runtime, self.regions, self.shadows)
-        double_private_variables(self.regions)
+        self.memory = UnsetMemory(self.runtime, self.segments, self.shadows)
+        double_private_variables(self.segments)
 
     def _require_set(self, value: Value, at: Instruction, use: str) -> Value:
         """Gives whether it is unset."""
@@ -175,7 +175,7 @@ class _Instrumenter:
         pointer, size, alignment, is_written = call.arguments
         assert isinstance(alignment, Integer)
         writes = is_written is TRUE
-        reach = Reach("write" if writes else "read", self.regions[pointer], size, alignment.value, writes)
+        reach = Reach("write" if writes else "read", self.segments[pointer], size, alignment.value, writes)
         call.replace_with(self._check_address(pointer, call, reach))
 
     def _remove_stand_ins(self) -> None:

@@ -65,11 +65,11 @@ class Races:
     def _plan(self, access: Access) -> None:
         planes = (1 if access.plane is Plane.WRITE else 3) << access.plane
         planes |= 3 << Plane.ATOMIC_READ if access.instruction.op is Op.CMPXCHG else 0
-        for region in access.shared:
-            region.planes |= planes
-            self._planes[region.space] |= planes
+        for segment in access.shared:
+            segment.planes |= planes
+            self._planes[segment.space] |= planes
             if access.writes:  # a read of a part of a granule races with just what a read of all of it would
-                self.granules[region.space] = gcd(self.granules[region.space], access.size, access.alignment)
+                self.granules[segment.space] = gcd(self.granules[segment.space], access.size, access.alignment)
 
     # Phases
 
@@ -120,7 +120,7 @@ class Races:
             culprit = build.load(I64, self._culprit)
             is_race = build.compare("ne", culprit, 0)
             with rarely(build, build.and_(is_race, build.not_(build.load(I1, self._has_acquired)))):
-                where = build.or_(build.binary(Op.SHL, access.origin.region, TRACED_OFFSET_BITS), position)
+                where = build.or_(build.binary(Op.SHL, access.origin.segment, TRACED_OFFSET_BITS), position)
                 runtime.call(build, self._sites[access.instruction], where, culprit, stamping.own)
         if access.instruction in self.acquirers:
             build.store(TRUE, self._has_acquired)
@@ -132,7 +132,7 @@ class Races:
             yield
 
     def _plane(self, build: Builder, access: Access, plane: Plane) -> Value:
-        return self._runtime.region_field(build, access.origin.region, "planes", plane, GLOBAL_POINTER)
+        return self._runtime.segment_field(build, access.origin.segment, "planes", plane, GLOBAL_POINTER)
 
     def _cells(self, build: Builder, access: Access, position: Value) -> Iterator[Value]:
         """The offset in a plane of each stamp that the access covers."""

@@ -14,7 +14,7 @@ from cruller.ir.metadata import Metadata
 from cruller.ir.ops import Op
 from cruller.ir.types import GLOBAL, I64, POINTER, PointerType, Type, function_type, pointer_type
 from cruller.ir.values import Block, Function, Instruction, Value
-from cruller.opencl.checking import CheckState, Region, SiteKind
+from cruller.opencl.checking import CheckState, Segment, SiteKind
 
 GLOBAL_POINTER = pointer_type(GLOBAL)
 _NO_OPERANDS = Metadata.of("!{}")
@@ -112,12 +112,12 @@ class Runtime:
             self._fields[name, -1, 0] = load_fixed(self.start, I64, self.state_address(self.start, name))
         return self._fields[name, -1, 0]
 
-    def region_field(self, build: Builder, region: Value, name: str, index: int = 0, type: Type = I64) -> Value:
-        offset = ctypes.sizeof(CheckState) + getattr(Region, name).offset + 8 * index
-        place = build.add(build.mul(region, ctypes.sizeof(Region)), offset)
-        if not isinstance(region, Integer):
+    def segment_field(self, build: Builder, segment: Value, name: str, index: int = 0, type: Type = I64) -> Value:
+        offset = ctypes.sizeof(CheckState) + getattr(Segment, name).offset + 8 * index
+        place = build.add(build.mul(segment, ctypes.sizeof(Segment)), offset)
+        if not isinstance(segment, Integer):
             return load_fixed(build, type, build.offset(self.state, place))
-        key = (f"{name} {type}", region.value, index)
+        key = (f"{name} {type}", segment.value, index)
         if key not in self._fields:
             self._fields[key] = load_fixed(self.start, type, self.start.offset(self.state, place))
         return self._fields[key]

@@ -1,8 +1,8 @@
 """Keeps the shadows of values in memory, bit for bit. A private variable is doubled: its second half is its shadow."""
 
 from cruller.check.instrument.access import Access
-from cruller.check.instrument.regions import Origin, Regions
 from cruller.check.instrument.runtime import GLOBAL_POINTER, Runtime, rarely
+from cruller.check.instrument.segments import Origin, Segments
 from cruller.check.instrument.unset_values import Shadows, any_bit, is_clear, shadow_type
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE, zero
@@ -22,51 +22,53 @@ from cruller.ir.types import (
     pointer_type,
 )
 from cruller.ir.values import Instruction, Value
-from cruller.opencl.checking import RegionKind, SiteKind
+from cruller.opencl.checking import SegmentKind, SiteKind
 
 
 def is_always_set(origin: Origin) -> bool:
-    return all(each.kind is RegionKind.CONSTANT_VARIABLE for each in origin.usable)
+    return all(each.kind is SegmentKind.CONSTANT_VARIABLE for each in origin.usable)
 
 
-def double_private_variables(regions: Regions) -> None:
-    for region in regions.all:
-        if region.kind is RegionKind.PRIVATE and isinstance(slot := region.value, Instruction):
-            fits_twice = region.shadow_distance == region.size
+def double_private_variables(segments: Segments) -> None:
+    for segment in segments.all:
+        if segment.kind is SegmentKind.PRIVATE and isinstance(slot := segment.value, Instruction):
+            fits_twice = segment.shadow_distance == segment.size
             slot.element_type = array_type(
-                slot.element_type if fits_twice else array_type(I8, region.shadow_distance), 2
+                slot.element_type if fits_twice else array_type(I8, segment.shadow_distance), 2
             )
 
 
 class UnsetMemory:
-    def __init__(self, runtime: Runtime, regions: Regions, shadows: Shadows) -> None:
-        self._runtime, self._regions, self._shadows = runtime, regions, shadows
+    def __init__(self, runtime: Runtime, segments: Segments, shadows: Shadows) -> None:
+        self._runtime, self._segments, self._shadows = runtime, segments, shadows
 
     def _private_shadow(self, build: Builder, pointer: Value, origin: Origin) -> Value:
         if len(origin.usable) == 1:
             return build.offset(pointer, origin.usable[0].shadow_distance)
-        return build.offset(pointer, self._runtime.region_field(build, origin.region, "unset"))
+        return build.offset(pointer, self._runtime.segment_field(build, origin.segment, "unset"))
 
     def _address(self, build: Builder, access: Access, position: Value) -> Value:
         origin, pointer = access.origin, access.instruction.address
         is_private = origin.is_in(build, PRIVATE)
         if is_private is TRUE:
             return self._private_shadow(build, pointer, origin)
-        shared = build.offset(self._runtime.region_field(build, origin.region, "unset", type=GLOBAL_POINTER), position)
+        shared = build.offset(
+            self._runtime.segment_field(build, origin.segment, "unset", type=GLOBAL_POINTER), position
+        )
         if is_private is FALSE:
             return shared
         both = (self._private_shadow(build, pointer, origin), shared)
         return build.select(is_private, *(build.cast(Op.ADDRSPACECAST, each, pointer_type(GENERIC)) for each in both))
 
     def _inverted(self, build: Builder, shadow: Value, origin: Origin) -> Value:
-        if not any(each.kind in (RegionKind.BUFFER, RegionKind.NOWHERE) for each in origin.usable):
+        if not any(each.kind in (SegmentKind.BUFFER, SegmentKind.NOWHERE) for each in origin.usable):
             return shadow
         type = shadow.type
         if isinstance(type, StructType | ArrayType):
             parts = [self._inverted(build, build.extract(shadow, at), origin) for at in range(member_count(type))]
             return build.compose(type, parts)
         inversion = build.resize(
-            self._runtime.region_field(build, origin.region, "inversion"), type.scalar, signed=True
+            self._runtime.segment_field(build, origin.segment, "inversion"), type.scalar, signed=True
         )
         return build.xor(shadow, build.splat(inversion, type.lanes) if type.lanes > 1 else inversion)
 
@@ -92,7 +94,7 @@ class UnsetMemory:
         if not is_clear(new) and is_global is not FALSE and not (access.is_part_of_copy or access.is_asynchronous):
             with rarely(build, build.and_(any_bit(build, new), is_global)):
                 site = self._runtime.site(SiteKind.UNSET_STORE, instruction)
-                self._runtime.call(build, site, origin.region, position, access.size)
+                self._runtime.call(build, site, origin.segment, position, access.size)
         if old and instruction.op is Op.CMPXCHG:
             is_undecided = any_bit(build, build.or_(old, self._shadows[instruction.operands[1]]))
             return build.compose(shadow_type(instruction.type), [old, is_undecided])
@@ -101,10 +103,10 @@ class UnsetMemory:
     def follow_private_fill(self, call: Instruction) -> None:
         """A memset or a memcpy."""
         build, (target, source, size) = Builder.before(call), call.operands[:3]
-        shadow = self._private_shadow(build, target, self._regions[target])
+        shadow = self._private_shadow(build, target, self._segments[target])
         is_copy = isinstance(source.type, PointerType)
-        if is_copy and not is_always_set(self._regions[source]):
-            source_shadow = self._private_shadow(build, source, self._regions[source])
+        if is_copy and not is_always_set(self._segments[source]):
+            source_shadow = self._private_shadow(build, source, self._segments[source])
             build.insert(call.copy([shadow, source_shadow, *call.operands[2:]]))
         else:
             byte = zero(I8) if is_copy else self._shadows[source]

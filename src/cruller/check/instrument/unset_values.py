@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from cruller.check.instrument.flatten import builtin_name
-from cruller.check.instrument.regions import UNSET
+from cruller.check.instrument.segments import UNSET
 from cruller.ir.builder import Builder
 from cruller.ir.constants import Aggregate, Integer, Zero, constant, zero
 from cruller.ir.ops import ARITHMETIC, DIVISIONS, Op

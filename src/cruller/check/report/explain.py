@@ -72,9 +72,9 @@ def _places(site: Facts) -> tuple[Place, ...]:
 class _KernelRecord:
     def __init__(self, entry: Entry, texts: list[str]) -> None:
         self.entry, self.texts = entry, texts
-        self.site, self.other, self.region = (json.loads(text or "{}") for text in texts[:3])
+        self.site, self.other, self.segment = (json.loads(text or "{}") for text in texts[:3])
         self.finding = Finding("", "", _places(self.site), readable_place(texts[3]), self.site["kernel"])
-        self.finding.work_item, self.finding.name = tuple(entry.item), self.region.get("name") or None
+        self.finding.work_item, self.finding.name = tuple(entry.item), self.segment.get("name") or None
 
     def explain(self) -> Finding:
         site, finding = self.site, self.finding
@@ -96,18 +96,18 @@ class _KernelRecord:
     def _name(self) -> str:
         if self.finding.name:
             return f"'{self.finding.name}'"
-        return "an SVM allocation" if self.region["kind"] == "BUFFER" else f"a {self.region['space']} variable"
+        return "an SVM allocation" if self.segment["kind"] == "BUFFER" else f"a {self.segment['space']} variable"
 
     def _element(self) -> tuple[str, int]:
-        if number := _NUMBER_TYPE.fullmatch(_LANES.sub(r"\1", self.region.get("type", ""))):
+        if number := _NUMBER_TYPE.fullmatch(_LANES.sub(r"\1", self.segment.get("type", ""))):
             lanes = int(number[2] or 1)
             return number[0], _BYTES[number[1]] * (4 if lanes == 3 else lanes)
-        return "element", self.region.get("element_size", 0)
+        return "element", self.segment.get("element_size", 0)
 
     def _locate(self, offset: int) -> None:
-        """Notes where in its region an access lies."""
-        region, size, (element, width) = self.region, self.entry.bytes, self._element()
-        holder = _HOLDERS.get(region["kind"]) or f"a {region['space']} {'array' if width else 'variable'}"
+        """Notes where in its segment an access lies."""
+        segment, size, (element, width) = self.segment, self.entry.bytes, self._element()
+        holder = _HOLDERS.get(segment["kind"]) or f"a {segment['space']} {'array' if width else 'variable'}"
         self.finding.numbers |= {"offset": offset, "bytes": size}
         if width and not offset % width and not size % width:
             self.finding.numbers["index"] = offset // width
@@ -123,7 +123,7 @@ class _KernelRecord:
         if entry.flags & ENTRY_NULL:
             finding.notes += [f"the argument {self._name} is null"] if finding.name else []
             return "null-pointer", f"{what} through a null pointer"
-        if self.region["kind"] == "NOWHERE" or (self.region["kind"] == "BUFFER" and not entry.bytes):
+        if self.segment["kind"] == "NOWHERE" or (self.segment["kind"] == "BUFFER" and not entry.bytes):
             if finding.name:
                 finding.notes.append(f"the argument {self._name} is not in any SVM allocation")
                 finding.notes.append("it was freed, or is the host's own memory: the checker has no system SVM")
@@ -136,7 +136,7 @@ class _KernelRecord:
         self._locate(offset)
         if not 0 <= offset <= entry.bytes - size:
             return "out-of-bounds", f"{what} outside {self._name}"
-        if site["writes"] and self.region.get("space") == "constant":
+        if site["writes"] and self.segment.get("space") == "constant":
             return "access-mode", f"{what} to {self._name}, which is constant"
         for does, flag, word in (("writes", "CL_MEM_READ_ONLY", "to"), ("reads", "CL_MEM_WRITE_ONLY", "from")):
             if site[does] and entry.flags & int(CONSTANTS[flag]):
@@ -157,7 +157,7 @@ class _KernelRecord:
         if entry.details[1]:
             actor += " of another group"
         elif entry.details[2]:
-            fence = "CLK_LOCAL_MEM_FENCE" if self.region.get("space") == "local" else "CLK_GLOBAL_MEM_FENCE"
+            fence = "CLK_LOCAL_MEM_FENCE" if self.segment.get("space") == "local" else "CLK_GLOBAL_MEM_FENCE"
             actor += f", with no barrier({fence}) between"
         finding.other = next(iter(_places(other)), None)
         finding.other_message = f"the {other.get('access', 'other access')} by {actor}"

@@ -1,8 +1,8 @@
-"""Gives each pointer its origin: the region that it was derived from, and how far it has moved since.
+"""Gives each pointer its origin: the segment that it was derived from, and how far it has moved since.
 
     %q = getelementptr float, ptr %p, i64 %i    =>    %q.offset = add %p.offset, (mul %i, 4)
 
-Through selects and phis the region's number becomes a value too. A pointer that passes through memory, or through
+Through selects and phis the segment's number becomes a value too. A pointer that passes through memory, or through
 integers in a way that is not followed here, is noted by the driver on its way in and traced on its way out.
 """
 
@@ -35,14 +35,14 @@ from cruller.ir.types import (
 )
 from cruller.ir.values import Instruction, Value
 from cruller.opencl.abi import ArgumentKind
-from cruller.opencl.checking import NULL_REGION, TRACED_OFFSET_BITS, RegionKind, SiteKind
+from cruller.opencl.checking import NULL_SEGMENT, TRACED_OFFSET_BITS, SegmentKind, SiteKind
 
 UNSET = "cruller.check.unset."  # T (), with T's name at its end: a value that was never set
 _VARIABLE_KINDS = {
-    LOCAL: RegionKind.LOCAL_VARIABLE,
-    GLOBAL: RegionKind.PROGRAM_VARIABLE,
-    CONSTANT: RegionKind.CONSTANT_VARIABLE,
-    PRIVATE: RegionKind.CONSTANT_VARIABLE,
+    LOCAL: SegmentKind.LOCAL_VARIABLE,
+    GLOBAL: SegmentKind.PROGRAM_VARIABLE,
+    CONSTANT: SegmentKind.CONSTANT_VARIABLE,
+    PRIVATE: SegmentKind.CONSTANT_VARIABLE,
 }
 _SPACE_NAMES = {PRIVATE: "private", GLOBAL: "global", CONSTANT: "constant", LOCAL: "local"}
 _DECORATION = re.compile(r"(\.i\d*|\.copy|\.addr|\.\d+)+$")
@@ -82,9 +82,9 @@ def member_array(gep: Instruction) -> MemberArray | None:
 
 
 @dataclass(eq=False)
-class Region:
+class Segment:
     number: int
-    kind: RegionKind
+    kind: SegmentKind
     space: int
     facts: dict[str, Any]  # for reports
     value: Value | None = None
@@ -103,31 +103,31 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True)
 class Origin:
-    candidates: tuple[Region, ...]
-    region: Value
+    candidates: tuple[Segment, ...]
+    segment: Value
     offset: Value
     members: tuple[Member, ...] = ()  # arrays in structs that it must also stay within
 
     @property
-    def usable(self) -> list[Region]:
-        return [each for each in self.candidates if each.number != NULL_REGION]
+    def usable(self) -> list[Segment]:
+        return [each for each in self.candidates if each.number != NULL_SEGMENT]
 
     def is_in(self, build: Builder, space: int) -> Value:
         real = self.usable
         inside = [each for each in real if each.space == space]
         if len(inside) in (0, len(real)):
             return TRUE if inside else FALSE
-        answer = build.compare("eq", self.region, inside[0].number)
+        answer = build.compare("eq", self.segment, inside[0].number)
         for each in inside[1:]:
-            answer = build.or_(answer, build.compare("eq", self.region, each.number))
+            answer = build.or_(answer, build.compare("eq", self.segment, each.number))
         return answer
 
 
-def _packed(build: Builder, region: Value, offset: Value) -> Value:
+def _packed(build: Builder, segment: Value, offset: Value) -> Value:
     """As a traced pointer. An offset that is too large stays far outside."""
     most = (1 << TRACED_OFFSET_BITS - 1) - 1
     near = build.intrinsic("smax", build.intrinsic("smin", offset, most), -most)
-    return build.or_(build.binary(Op.SHL, region, TRACED_OFFSET_BITS), build.and_(near, 2 * most + 1))
+    return build.or_(build.binary(Op.SHL, segment, TRACED_OFFSET_BITS), build.and_(near, 2 * most + 1))
 
 
 def _is_load(value: Value) -> bool:
@@ -140,52 +140,52 @@ def _element_size(type: Type) -> int:
     return type.size
 
 
-class Regions:
+class Segments:
     def __init__(self, runtime: Runtime, parameters: Sequence[Parameter], instructions: list[Instruction]) -> None:
         """`instructions` are the user's, with each value before its uses."""
         self._runtime, self._kernel, self._instructions = runtime, runtime.kernel, instructions
-        self.all: list[Region] = []
-        self._own: dict[Value, Region] = {}
-        self._null, self.wild = (self._add(RegionKind.NOWHERE, GLOBAL, None, "") for _ in range(2))
-        self._find_regions(parameters)
+        self.all: list[Segment] = []
+        self._own: dict[Value, Segment] = {}
+        self._null, self.wild = (self._add(SegmentKind.NOWHERE, GLOBAL, None, "") for _ in range(2))
+        self._find_segments(parameters)
         self._origins: dict[Value, Origin] = {}
         self._addresses: dict[Value, Instruction] = {}  # the ptrtoint that an integer is derived from
-        self._candidates: dict[Value, set[Region]] = {}
+        self._candidates: dict[Value, set[Segment]] = {}
         self.traces = False
 
-    def _add(self, kind: RegionKind, space: int, value: Value | None, name: str, type: Type | None = None) -> Region:
+    def _add(self, kind: SegmentKind, space: int, value: Value | None, name: str, type: Type | None = None) -> Segment:
         facts: dict[str, Any] = {"name": name, "space": _SPACE_NAMES[space], "kind": kind.name}
-        region = Region(len(self.all), kind, space, facts, value, type.size if type else None)
+        segment = Segment(len(self.all), kind, space, facts, value, type.size if type else None)
         if isinstance(type, ArrayType):
             facts["element_size"] = _element_size(type)
-        self.all.append(region)
+        self.all.append(segment)
         if value:
-            self._own[value] = region
-        return region
+            self._own[value] = segment
+        return segment
 
-    def _find_regions(self, parameters: Sequence[Parameter]) -> None:
+    def _find_segments(self, parameters: Sequence[Parameter]) -> None:
         without_typedefs = self._kernel.attached("kernel_arg_base_type")
         types = without_typedefs.elements if without_typedefs else [each.type_name for each in parameters]
         for index, (argument, parameter) in enumerate(zip(self._kernel.arguments, parameters, strict=True)):
             if argument.by_value:
-                self._add(RegionKind.CONSTANT_VARIABLE, CONSTANT, argument, parameter.name, argument.by_value)
+                self._add(SegmentKind.CONSTANT_VARIABLE, CONSTANT, argument, parameter.name, argument.by_value)
             elif parameter.kind in (ArgumentKind.GLOBAL, ArgumentKind.CONSTANT, ArgumentKind.LOCAL):
                 assert isinstance(argument.type, PointerType)
-                kind = RegionKind.LOCAL_ARGUMENT if parameter.kind is ArgumentKind.LOCAL else RegionKind.BUFFER
-                region = self._add(kind, argument.type.space, argument, parameter.name)
-                region.argument, region.facts["type"] = index, str(types[index]).removesuffix("*").strip()
+                kind = SegmentKind.LOCAL_ARGUMENT if parameter.kind is ArgumentKind.LOCAL else SegmentKind.BUFFER
+                segment = self._add(kind, argument.type.space, argument, parameter.name)
+                segment.argument, segment.facts["type"] = index, str(types[index]).removesuffix("*").strip()
         for variable in self._kernel.module.variables:
             kind = _VARIABLE_KINDS[variable.space]
             name = _DECORATION.sub("", variable.name).rpartition(".")[2]
             self._add(kind, variable.space or CONSTANT, variable, name, variable.value_type)
         for slot in self._kernel.instructions(Op.ALLOCA):
-            region = self._add(RegionKind.PRIVATE, PRIVATE, slot, _DECORATION.sub("", slot.name), slot.element_type)
-            region.shadow_distance = round_up(slot.element_type.size, max(slot.alignment, 1))
+            segment = self._add(SegmentKind.PRIVATE, PRIVATE, slot, _DECORATION.sub("", slot.name), slot.element_type)
+            segment.shadow_distance = round_up(slot.element_type.size, max(slot.alignment, 1))
 
     def __getitem__(self, pointer: Value) -> Origin:
         if pointer not in self._origins:
-            (region,) = self._candidates_of(pointer)
-            self._origins[pointer] = Origin((region,), integer(I64, region.number), integer(I64, 0))
+            (segment,) = self._candidates_of(pointer)
+            self._origins[pointer] = Origin((segment,), integer(I64, segment.number), integer(I64, 0))
         return self._origins[pointer]
 
     def follow_pointers(self) -> None:
@@ -218,7 +218,7 @@ class Regions:
         is_stand_in = pointer.op is Op.FREEZE and _is_load(pointer.operands[0])
         return None if is_stand_in else pointer_sources(pointer)
 
-    def _candidates_of(self, pointer: Value) -> set[Region]:
+    def _candidates_of(self, pointer: Value) -> set[Segment]:
         if pointer in self._candidates:
             return self._candidates[pointer]
         return {self._own.get(pointer) or (self._null if isinstance(pointer, Zero) else self.wild)}
@@ -251,11 +251,11 @@ class Regions:
             return self[pointer] if only else self._trace(build, pointer, candidates)
         first, last = self[sources[0]], self[sources[-1]]
         if pointer.op is Op.SELECT:
-            region = only or build.select(pointer.operands[0], first.region, last.region)
-            return Origin(candidates, region, build.select(pointer.operands[0], first.offset, last.offset))
+            segment = only or build.select(pointer.operands[0], first.segment, last.segment)
+            return Origin(candidates, segment, build.select(pointer.operands[0], first.offset, last.offset))
         if pointer.op is Op.INTTOPTR:
             distance = build.sub(pointer.operands[0], self._addresses[pointer.operands[0]])
-            return Origin(candidates, first.region, build.add(first.offset, distance))
+            return Origin(candidates, first.segment, build.add(first.offset, distance))
         return self._index(build, pointer, first) if pointer.op is Op.GEP else first
 
     def _index(self, build: Builder, gep: Instruction, base: Origin) -> Origin:
@@ -267,16 +267,16 @@ class Regions:
         if member := member_array(gep):
             name = _DECORATION.sub("", gep.name).rstrip("0123456789")
             members += (Member(name, build.add(base.offset, member.offset), member.size),)
-        return Origin(base.candidates, base.region, offset, members)
+        return Origin(base.candidates, base.segment, offset, members)
 
     def _complete(self, phi: Instruction) -> None:
         origin = self._origins[phi]
         assert isinstance(origin.offset, Instruction)
         origin.offset.set_incoming([(self[value].offset, block) for value, block in phi.incoming])
-        if isinstance(origin.region, Instruction):
-            origin.region.set_incoming([(self[value].region, block) for value, block in phi.incoming])
+        if isinstance(origin.segment, Instruction):
+            origin.segment.set_incoming([(self[value].segment, block) for value, block in phi.incoming])
 
-    def _trace(self, build: Builder, pointer: Instruction, candidates: tuple[Region, ...]) -> Origin:
+    def _trace(self, build: Builder, pointer: Instruction, candidates: tuple[Segment, ...]) -> Origin:
         assert isinstance(pointer.type, PointerType)
         self.traces, runtime = True, self._runtime
         load = pointer.operands[0] if pointer.op is Op.FREEZE else None
@@ -291,4 +291,4 @@ class Regions:
         build, pointer = Builder.before(instruction), instruction.operands[0]
         slot = as_number(build, instruction.address) if instruction.op is Op.STORE else 0
         site, origin = self._runtime.site(SiteKind.KEEP_POINTER, instruction), self[pointer]
-        self._runtime.call(build, site, slot, pointer, _packed(build, origin.region, origin.offset))
+        self._runtime.call(build, site, slot, pointer, _packed(build, origin.segment, origin.offset))
