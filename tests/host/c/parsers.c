@@ -134,8 +134,8 @@ static void print_buffers(Session s) {
                                          "*", "1$", "-", "0", "#", ".", "3", "17", "L", "h", "m", "S", " ", "text"};
     void (*print_records)(const PrintBuffer *) = driver_symbol("print_records");
     for (long round = 0; round < rounds; round++) {
-        enum { RECORD = sizeof(PrintBuffer) / 8 };
-        uint64_t words[RECORD + 22] = {sizeof words - sizeof(PrintBuffer), [RECORD] = sizeof words - sizeof(PrintBuffer)};
+        enum { RECORD = sizeof(PrintBuffer) / 8, RECORD_WORDS = 22 };
+        uint64_t words[RECORD + RECORD_WORDS] = {8 * RECORD_WORDS, [RECORD] = 8 * RECORD_WORDS};
         char *format = (char *)&words[RECORD + 1];
         for (size_t count = below(10); count; count--) strcat(format, PIECES[below(COUNT(PIECES))]);
         for (size_t index = RECORD + 2 + strlen(format) / 8; index < COUNT(words); index++)
