@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import signal
 import subprocess
 import sys
@@ -109,6 +110,23 @@ def test_so_does_a_request_to_terminate(tmp_path):
     checker.terminate()
     report = checker.communicate(timeout=120)[1]
     assert checker.returncode == 128 + signal.SIGTERM and STILL_RUNNING in summary(report)
+
+
+def test_repeated_requests_end_a_program_whose_launches_each_end(tmp_path):
+    script = """
+        import signal
+        signal.signal(signal.SIGTERM, lambda *_: None)
+        slow = build("kernel void slow(volatile global int *p) { for (int i = 0; i < 1 << 24; i++) *p = i; }").slow
+        kept = ints(1); slow(queue, (1,), None, kept).wait()
+        print(flush=True)
+        while True: slow(queue, (1,), None, kept).wait()
+    """
+    checker = start(tmp_path, script, [*CHECK, sys.executable, "app.py"])
+    checker.stdout.readline()
+    while not select.select([checker.stderr], [], [], 1)[0]:  # until the report comes
+        checker.terminate()
+    report = checker.communicate(timeout=120)[1]
+    assert (checker.returncode, summary(report)[-1]) == (128 + signal.SIGTERM, INCOMPLETE)
 
 
 def test_a_program_that_handles_the_signal_goes_on(tmp_path):

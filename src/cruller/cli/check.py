@@ -42,8 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
             closing(Session(checks, arguments.same_value_races, arguments.strict, suppressions))
         )
         command = command_of(arguments)
-        with started(command, session.settings) as program:
-            returncode = wait_or_end(program, session)
+        # Signals stay caught until the report is out, so that one more Ctrl-C cannot lose it.
+        returncode = wait_or_end(stack.enter_context(started(command, session.settings)), session)
         status = shell_status(returncode)
         findings, suppressed = session.outcome(with_leaks=status <= SIGNALLED)
         checked = Run(findings, suppressed, session.launches(), -returncode if returncode < 0 else None)
