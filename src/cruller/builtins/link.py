@@ -4,10 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 
 from cruller.builtins import collectives, common, images, library, maths_calls, memory, printf  # noqa: F401 (they fill RULES)
+from cruller.builtins.assembly import lower_empty_assembly
+from cruller.builtins.c_library import Routine, call_for_remainders, find_routine
 from cruller.builtins.handles import lower_handles
 from cruller.builtins.rules import RULES, SIGNED, Call, Rule
 from cruller.builtins.terms import Term
 from cruller.builtins.traits import Traits
+from cruller.builtins.wide_integers import call_wide_routines
 from cruller.frontend.errors import BuildError
 from cruller.ir.builder import Builder
 from cruller.ir.types import VOID, NumberType
@@ -15,8 +18,6 @@ from cruller.ir.values import Function, IRError, Module, Value
 from cruller.opencl.mangling import Number, Overload, Parameter, Pointer, demangle
 
 _UNMANGLED = ("printf", "__translate_sampler_initializer", "__to_global", "__to_local", "__to_private")
-# What `__builtin_sinf` and its like become. LLVM would call the C library for them.
-_FROM_LIBM = re.compile(r"llvm\.(a?(?:sin|cos|tan)|(?:sin|cos|tan)h|atan2|(?:exp|log)(?:2|10)?|pow)\.v?\d*f\d+")
 
 
 def _overload(symbol: str) -> Overload | None:
@@ -24,24 +25,26 @@ def _overload(symbol: str) -> Overload | None:
     return overload if overload and overload.name in RULES else None
 
 
-def is_builtin(mangled_name: str) -> bool:
-    return _overload(mangled_name) is not None
+def is_builtin(symbol: str) -> bool:
+    return _overload(symbol) is not None or find_routine(symbol) is not None
 
 
 def link_builtins(module: Module, traits: Traits) -> None:
     """Leaves `llvm.fmuladd` for the target to fuse or not. Raises BuildError."""
     lower_handles(module)
+    lower_empty_assembly(module)
+    call_for_remainders(module)
     for function in module.declarations:
-        if intrinsic := _FROM_LIBM.fullmatch(function.name):
-            module.rename(function, f"builtin.{function.name}")
-            parameters = tuple(Number(type.scalar.text, type.lanes) for type in function.signature.parameters)
-            _link(function, Overload(intrinsic[1], parameters), traits)
+        if routine := find_routine(function.name):
+            _link_routine(function, routine, traits)
         elif overload := _overload(function.name):
             try:
-                _link(function, overload, traits)
+                _link(function, RULES[overload.name], overload, traits)
             except (IRError, TypeError, LookupError, ValueError, AssertionError) as error:
                 # A program may declare an overload of its own under a builtin's name, and never define it.
                 raise BuildError(f"error: no builtin '{overload.name}' has the type {function.signature}") from error
+    if traits.gpu:
+        call_wide_routines(module)
 
 
 def link_runtime(module: Module, names: Iterable[str]) -> None:
@@ -49,8 +52,16 @@ def link_runtime(module: Module, names: Iterable[str]) -> None:
     library.load_runtime(module, names)
 
 
-def _link(function: Function, overload: Overload, traits: Traits) -> None:
-    rule, result = RULES[overload.name], function.signature.result
+def _link_routine(function: Function, routine: Routine, traits: Traits) -> None:
+    name = function.name
+    if not re.fullmatch(routine.signature, function.signature.text):
+        raise BuildError(f"error: the C library's '{name}' does not have the type {function.signature}")
+    function.module.rename(function, f"builtin.{name}")  # an intrinsic may not have a body
+    _link(function, routine.rule, Overload(name, ()), traits)
+
+
+def _link(function: Function, rule: Rule, overload: Overload, traits: Traits) -> None:
+    result = function.signature.result
     if rule.in_place:
         for site in list(function.users):
             value = _emit(rule, Call(Builder.before(site), *overload, result, traits), site.arguments)

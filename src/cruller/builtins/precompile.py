@@ -23,7 +23,7 @@ _NAME = re.compile(r"^define internal [^@]*@(\w+)|^@([\w.]+) =", re.MULTILINE)
 
 
 def _jobs() -> Iterator[tuple[str, list[Path], dict[str, int]]]:
-    yield RUNTIME, [_FOLDER / "runtime.cl"], {}
+    yield RUNTIME, sorted(_FOLDER.glob("*.cl")), {}
     editions = {edition(precision, traits): (precision, traits) for precision in (32, 64) for traits in _TARGETS}
     for name, (precision, traits) in editions.items():
         macros = {"PRECISION": precision, "HAS_FMA": traits.has_fma, "GPU": traits.gpu}
@@ -51,7 +51,7 @@ def _compile(name: str, sources: list[Path], macros: dict[str, int]) -> str:
 
 def precompile(folder: Path) -> list[Path]:
     """Leaves alone what is newer than all sources."""
-    inputs = [Path(__file__), _FOLDER / "runtime.cl", *_FOLDER.glob("maths/*")]
+    inputs = [Path(__file__), *_FOLDER.glob("*.cl"), *_FOLDER.glob("maths/*")]
     changed = max(path.stat().st_mtime for path in inputs)
     folder.mkdir(parents=True, exist_ok=True)
     outputs = []

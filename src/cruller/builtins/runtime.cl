@@ -21,11 +21,7 @@
     real libc_ceil##suffix(real x) { return -below##suffix(-x); }                               \
     real libc_trunc##suffix(real x) { return with_sign(below##suffix(magnitude(x)), x); }       \
     real libc_fmin##suffix(real x, real y) { return y < x || x != x ? y : x; }                  \
-    real libc_fmax##suffix(real x, real y) { return y > x || x != x ? y : x; }                  \
-    real libc_round##suffix(real x) {                                                           \
-        real down = below##suffix(magnitude(x));                                                \
-        return with_sign(down + (magnitude(x) - down >= 0.5f), x);                              \
-    }
+    real libc_fmax##suffix(real x, real y) { return y > x || x != x ? y : x; }
 
 SMALL_FUNCTIONS(float, f, 0x1p23f)
 SMALL_FUNCTIONS(double, , 0x1p52)
@@ -98,22 +94,3 @@ double libc_fma(double a, double b, double c) {
     Wide sum = !subtracts ? first + second : first > second ? first - second : second - first;
     return with_sign(rounded((Exact){sum, exponent}), subtracts && first > second ? -c : c);
 }
-
-double libc_ldexp(double x, int n) {
-    if (!is_ordinary(x)) return x;
-    Exact parts = exact(x, 52);
-    return with_sign(rounded((Exact){parts.digits, parts.exponent + (n < -4000 ? -4000 : n > 4000 ? 4000 : n)}), x);
-}
-
-double libc_fmod(double x, double y) {
-    if (magnitude(x) < magnitude(y)) return x;
-    if (!is_ordinary(x) || !is_ordinary(y)) return __builtin_nan("");
-    Exact dividend = exact(x, 52), divisor = exact(y, 52);
-    ulong rest = (ulong)dividend.digits % (ulong)divisor.digits;
-    for (int left = dividend.exponent - divisor.exponent; left > 0; left -= 11)
-        rest = (rest << (left < 11 ? left : 11)) % (ulong)divisor.digits;
-    return with_sign(rest ? rounded((Exact){rest, divisor.exponent}) : 0.0, x);
-}
-
-float libc_ldexpf(float x, int n) { return libc_ldexp(x, n); }
-float libc_fmodf(float x, float y) { return libc_fmod(x, y); }

@@ -70,7 +70,7 @@ class UnsetMemory:
         inversion = build.resize(
             self._runtime.segment_field(build, origin.segment, "inversion"), type.scalar, signed=True
         )
-        return build.xor(shadow, build.splat(inversion, type.lanes) if type.lanes > 1 else inversion)
+        return build.xor(shadow, build.splat(inversion, type.lanes) if type is not type.scalar else inversion)
 
     def follow(self, build: Builder, access: Access, position: Value) -> Value | None:
         """Before the access, so that whoever sees a new value also sees its shadow. Gives the result's shadow."""

@@ -62,7 +62,7 @@ def any_bit(build: Builder, value: Value) -> Value:
         return zero(I1)
     if isinstance(value.type, StructType | ArrayType):
         return _union(build, (any_bit(build, build.extract(value, i)) for i in range(member_count(value.type))), I1)
-    if value.type.lanes > 1:
+    if value.type is not value.type.scalar:
         value = _union(build, (build.extract(value, lane) for lane in range(value.type.lanes)), value.type.scalar)
     return value if value.type is I1 else build.compare("ne", value, 0)
 
@@ -172,6 +172,8 @@ class Shadows:
             return _of_cross(build, _union(build, shadows, type))
         if name.endswith("normalize"):
             return _smeared(build, any_bit(build, shadows[0]), type)
+        if isinstance(type, StructType):  # a result and its overflow, or the two of `frexp`
+            return _smeared(build, _union(build, (any_bit(build, shadow) for shadow in shadows), I1), type)
         if name.startswith("llvm.fmuladd"):
             return _union(build, shadows, type)
         return _union(build, (_smeared(build, shadow, type) for shadow in shadows), type)
