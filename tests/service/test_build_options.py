@@ -29,6 +29,9 @@ from cruller.frontend.options import MAX_OPTION_BYTES, parse_link_options, parse
         ("-cl-fast-relaxed-math", "__FAST_RELAXED_MATH__", 1),
         ("-cl-single-precision-constant", "sizeof 1.0", 4),
         ("-cl-nv-verbose -cl-nv-maxrregcount=32 -cl-intel-no-prera-scheduling -O3 -fno-bin-llvmir", "3", 3),
+        ("-cl-nv-opt-level 3 -cl-nv-arch sm_50 -DX=3 -cl-nv-maxrregcount 32", "X", 3),
+        ("-x cl -xcl -std=c99 -fgnu89-inline -cl-ext=+cl_khr_fp64", "3", 3),
+        ("-ffast-math", "__FAST_RELAXED_MATH__", 1),
         ("-Wb,-simplifycfg-sink-common=0 -mcumode -auto-prefetch-level=0 -ffp-contract=off -g0", "3", 3),
         ("-cl-mad-enable -cl-denorms-are-zero -cl-opt-disable -cl-no-signed-zeros -cl-finite-math-only -g", "3", 3),
         (" ".join(f"-D NAME_{index}={index}" for index in range(500)), "NAME_499", 499),
@@ -55,6 +58,12 @@ def test_other_options_are_refused_and_write_nothing(run, tmp_path, options):
     assert caught.value.code == cl.status_code.INVALID_BUILD_OPTIONS
     assert caught.value.__notes__[0].startswith("error: ")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("options", ["-x c++", "-x", "-cl-nv-opt-level"])
+def test_another_language_or_a_missing_value_is_refused(options):
+    with pytest.raises(OptionError, match=options.split()[0]):
+        parse_options(options)
 
 
 def test_overlong_options_are_refused():

@@ -76,18 +76,28 @@ def from_text(text: str) -> bytes:
         return bytes(module.as_bitcode())
 
 
-def link(units: Sequence[bytes]) -> bytes:
-    """Joins modules. Each may have its own copy of an `inline` function."""
+def link(units: Sequence[bytes]) -> tuple[bytes, bool]:
+    """Joins modules, and tells whether they agree on each function's type.
+
+    Each may have its own copy of an `inline` function.
+    """
     with llvm.create_context() as context, _parsed(units[0], context) as linked:
         _share_inline_functions(linked)
+        types = _function_types(linked)
         for unit in units[1:]:
             with _parsed(unit, context) as module:
                 _share_inline_functions(module)
+                types |= _function_types(module)
                 try:
                     linked.link_in(module)
                 except RuntimeError as error:
                     raise BuildError(f"error: {str(error).strip()}") from None
-        return bytes(linked.as_bitcode())
+        return bytes(linked.as_bitcode()), len(types) == len(dict(types))
+
+
+def _function_types(module: Any) -> set[tuple[str, str]]:
+    shared = (function for function in module.functions if function.linkage is not llvm.Linkage.internal)
+    return {(function.name, str(function.global_value_type)) for function in shared}
 
 
 def _share_inline_functions(module: Any) -> None:

@@ -4,9 +4,11 @@ import codecs
 import os
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from cruller import toolchain
+from cruller.frontend import overloads
 from cruller.frontend.errors import BuildError
 from cruller.frontend.includes import EmbeddedHeaders, Includes
 from cruller.frontend.options import Options, parse_options
@@ -26,11 +28,16 @@ _ARGUMENTS = (
     # Real kernels pass unset values, pun types, let pointers stray and expect a plain `inline` to have a body.
     *("-no-enable-noundef-analysis", "-relaxed-aliasing", "-fwrapv-pointer", "-fgnu89-inline"),
     "-ffreestanding",  # so that `main` is a name like any other
+    # No target has a wider float than `double`, or the C library's routines for complex products and quotients.
+    *("-mlong-double-64", "-complex-range=improved"),
     *("-cl-kernel-arg-info", "-nostdsysteminc", "-nobuiltininc"),
     *("-ferror-limit", "50", "-fbracket-depth", str(MAX_NESTING), "-Wno-unknown-warning-option"),
 )
 # The compilers that most kernels were written for only warn of these.
 _LENIENCE = tuple(f"-Wno-error={name}" for name in ("incompatible-pointer-types", "int-conversion", "implicit-int"))
+_LATER_VERSION = 300
+_OPTIONS_NAME = "<options>"
+_ERROR = re.compile(r"^(\S.*:\d+:\d+: )(?:fatal )?error: (.*)", re.MULTILINE)
 _INCLUDED = re.compile(rb"^\.+ (.*)\n", re.MULTILINE)
 _DEFINED = re.compile(r"-D((?:M|FLT|DBL|HALF|CLK|cl|as)_\w+)")
 _ESCAPE = re.compile(rb"\\(.)")
@@ -64,32 +71,102 @@ def refuse_non_source(source: bytes, name: str) -> None:
             raise BuildError(f"{name}: error: {reason}")
 
 
-def _run(
-    source: bytes, name: str, options: Options, arguments: Sequence[str], inherited: Sequence[int] = ()
-) -> tuple[bytes, str, list[str]]:
-    """Gives clang's output, its messages, and the files that it included."""
-    if len(source) > MAX_SOURCE_BYTES:
-        raise BuildError(f"error: the source has {len(source)} bytes; the limit is {MAX_SOURCE_BYTES}")
-    refuse_non_source(source, name)
-    command = [
-        *_ARGUMENTS,
-        *prelude_arguments(options.version),
-        *(() if "-Werror" in options.clang else _LENIENCE),
-        *arguments,
-        *(argument for folder in options.include_folders for argument in ("-I", _as_argument(folder))),
-        # A macro of the user's replaces a predefined one, such as M_PI, without a warning.
-        *(f"-U{match[1]}" for word in options.clang if (match := _DEFINED.match(word))),
-        *options.clang,
-        *("-H", "-fshow-skipped-includes", "-o", "-", "-"),
-    ]
-    forced = b"".join(b'#include "%s"\n' % os.fsencode(path) for path in options.forced_includes)
-    outcome = toolchain.run(command, forced + line_directive(name) + source, inherited)
-    log = _INCLUDED.sub(b"", outcome.errors)[:MAX_LOG_BYTES].decode(errors="replace")
-    if outcome.status < 0:
-        raise BuildError(_crash_log(log.partition("PLEASE submit a bug report")[0], outcome.status, source, name))
-    if outcome.status:
-        raise BuildError(log or f"error: clang {toolchain.describe_end(outcome.status)}")
-    return outcome.output, log, [os.fsdecode(_ESCAPE.sub(rb"\1", path)) for path in _INCLUDED.findall(outcome.errors)]
+class _Attempt(NamedTuple):
+    status: int
+    output: bytes
+    log: str
+    sources: dict[str, bytes]
+
+
+class _Compilation:
+    """One source on its way through clang, which may take several runs."""
+
+    def __init__(self, source: bytes, name: str, options: Options, embedded: EmbeddedHeaders) -> None:
+        if len(source) > MAX_SOURCE_BYTES:
+            raise BuildError(f"error: the source has {len(source)} bytes; the limit is {MAX_SOURCE_BYTES}")
+        refuse_non_source(source, name)
+        self.source, self.name, self.options, self.embedded = source, name, options, embedded
+        self.includes = Includes(options.include_folders)
+        self.is_lenient = "-Werror" not in options.clang
+
+    def compile(self, action: Sequence[str]) -> _Attempt:
+        """Raises BuildError."""
+        attempt = self._with_builtins(self.options.version, action)
+        if attempt.status and self.is_lenient and not self.options.names_version:
+            # PoCL compiles as 3.0 unless it is told otherwise, and kernels that were written there rely on that.
+            later = self._with_builtins(_LATER_VERSION, action)
+            if len(_ERROR.findall(later.log)) < len(_ERROR.findall(attempt.log)):
+                attempt = later._replace(log=later.log + self._version_warning(attempt.log))
+        if attempt.status:
+            raise BuildError(attempt.log or f"error: clang {toolchain.describe_end(attempt.status)}")
+        return attempt
+
+    def _version_warning(self, log: str) -> str:
+        error = _ERROR.search(log)
+        if error is None or "-w" in self.options.clang:
+            return ""
+        return f"{error[1]}warning: compiled as with -cl-std=CL3.0, since OpenCL C 1.2 has an error here: {error[2]}\n"
+
+    def _with_builtins(self, version: int, action: Sequence[str]) -> _Attempt:
+        attempt = self._with_declarations(version, action, overloads.ATOMICS)
+        if any(b"overloadable" in text for text in self.texts(attempt)):
+            printed = self._run(version, ["-ast-print"], ()).output.decode(errors="replace")
+            if hidden := overloads.hidden_builtins(printed, partial(_ask, version)):
+                return self._with_declarations(version, action, [*overloads.ATOMICS, *hidden])
+        return attempt
+
+    def texts(self, attempt: _Attempt) -> list[bytes]:
+        """All that the user wrote."""
+        return [*attempt.sources.values(), *map(os.fsencode, self.options.clang)]
+
+    def _with_declarations(self, version: int, action: Sequence[str], declarations: Sequence[str]) -> _Attempt:
+        while True:
+            attempt = self._run(version, action, declarations)
+            kept = overloads.without_conflicts(declarations, attempt.log)
+            if not attempt.status or len(kept) == len(declarations):
+                return attempt
+            declarations = kept
+
+    def _run(self, version: int, action: Sequence[str], declarations: Sequence[str]) -> _Attempt:
+        options = self.options
+        command = [
+            *_ARGUMENTS,
+            *prelude_arguments(version),
+            *(_LENIENCE if self.is_lenient else ()),
+            *action,
+            *self.embedded.arguments,
+            *(argument for folder in options.include_folders for argument in ("-I", _as_argument(folder))),
+            # A macro of the user's replaces a predefined one, such as M_PI, without a warning.
+            *(f"-U{match[1]}" for word in options.clang if (match := _DEFINED.match(word))),
+            *options.clang,
+            *("-H", "-fshow-skipped-includes", "-o", "-", "-"),
+        ]
+        text = b"".join(
+            (
+                line_directive(overloads.FILE_NAME),
+                "".join(f"{declaration}\n" for declaration in declarations).encode(),
+                line_directive(_OPTIONS_NAME),
+                *(b'#include "%s"\n' % os.fsencode(path) for path in options.forced_includes),
+                line_directive(self.name),
+                self.source,
+            )
+        )
+        status, output, errors = toolchain.run(command, text, self.embedded.descriptors)
+        log = _INCLUDED.sub(b"", errors)[:MAX_LOG_BYTES].decode(errors="replace")
+        if status < 0:
+            raise BuildError(_crash_log(log.partition("PLEASE submit a bug report")[0], status, self.source, self.name))
+        sources = {self.name: self.source}
+        for spelled in dict.fromkeys(_INCLUDED.findall(errors)):
+            path = os.fsdecode(_ESCAPE.sub(rb"\1", spelled))
+            header = self.embedded.text_of(path)
+            sources[path] = self.includes.read(path) if header is None else header
+        return _Attempt(status, output, log, sources)
+
+
+def _ask(version: int, text: bytes, arguments: Sequence[str]) -> tuple[str, str]:
+    quiet = ("-fsyntax-only", "-ferror-limit", "0", "-fno-caret-diagnostics")
+    outcome = toolchain.run([*_ARGUMENTS, *prelude_arguments(version), *quiet, *arguments, "-"], text)
+    return outcome.output.decode(), outcome.errors.decode()
 
 
 def _crash_log(log: str, status: int, source: bytes, name: str) -> str:
@@ -108,23 +185,24 @@ def _as_argument(folder: str) -> str:
 
 
 def translate(
-    source: bytes, options: Options, headers: Mapping[str, bytes] | None = None, name: str = SOURCE_NAME
+    source: bytes,
+    options: Options,
+    headers: Mapping[str, bytes] | None = None,
+    name: str = SOURCE_NAME,
+    for_linking: bool = False,
 ) -> Translation:
     """Compiles one source, which may include `headers` by their names. Raises BuildError."""
     source = source.removeprefix(codecs.BOM_UTF8).rstrip(b"\0")
-    includes = Includes(options.include_folders)
+    action = ["-emit-llvm-bc", "-debug-info-kind=line-tables-only"]
+    if for_linking:
+        action.append("-femit-all-decls")  # another unit may call an `extern inline` function that this one does not
     with EmbeddedHeaders(headers or {}) as embedded:
-        arguments = ["-emit-llvm-bc", "-debug-info-kind=line-tables-only", *embedded.arguments]
-        bitcode, log, paths = _run(source, name, options, arguments, embedded.descriptors)
-    sources = {name: source}
-    for path in dict.fromkeys(paths):
-        text = embedded.text_of(path)
-        sources[path] = includes.read(path) if text is None else text
-    texts = [*sources.values(), *map(os.fsencode, options.clang)]
-    return Translation(bitcode, sources, log, includes.dependencies(texts))
+        compilation = _Compilation(source, name, options, embedded)
+        made = compilation.compile(action)
+    return Translation(made.output, made.sources, made.log, compilation.includes.dependencies(compilation.texts(made)))
 
 
 def compile_to_text(source: str | bytes, options: str | Sequence[str] = "", name: str = SOURCE_NAME) -> str:
     """LLVM text as clang makes it, without line tables. Raises BuildError."""
     data = source.encode() if isinstance(source, str) else source
-    return _run(data, name, parse_options(options), ["-emit-llvm"])[0].decode()
+    return _Compilation(data, name, parse_options(options), EmbeddedHeaders({})).compile(["-emit-llvm"]).output.decode()

@@ -1,7 +1,7 @@
 """Build options. Only what is listed here reaches clang, so none can load a plugin or write a file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cruller.frontend.errors import OptionError
@@ -27,9 +27,15 @@ _IGNORED = re.compile(
       | -cl-(nv|intel|amd|arm|qcom)-[\w=.-]+ | -(ze|qcom|nv)-[\w=.-]+
       | -O[0-5sz]? | -f(no-)?bin-\w+ | -f(no-)?(inline|strict-aliasing|unroll-loops) | -save-temps(=.*)?
       | -cl-no-stdinc | -legacy | -profiling | -g0 | -ffp-contract=fast | -W[fb],.* | -auto-prefetch-level=\d
-      | -m(no-)?(cumode|wavefrontsize64) | --?maxrregcount=\d+ | -fno-builtin | -pedantic""",
+      | -m(no-)?(cumode|wavefrontsize64) | --?maxrregcount=\d+ | -fno-builtin | -pedantic
+      | -xcl | -std=(c|gnu)(99|11|17) | -fgnu89-inline | -cl-ext=[\w,+-]+""",
     re.VERBOSE,
 )
+# Ignored options whose value may be the next word, each with what joins the two.
+_JOINED = {"-x": ""} | dict.fromkeys(
+    ("-cl-nv-opt-level", "-cl-nv-arch", "-cl-nv-maxrregcount", "-maxrregcount", "--maxrregcount"), "="
+)
+_SYNONYMS = {"-ffast-math": "-cl-fast-relaxed-math"}
 _WITH_VALUE = re.compile(r"(-[DUI]|-isystem|-include$|-s$)(.*)", re.DOTALL)
 _MACRO = re.compile(r"[^\W\d]|\$")
 # A single quote groups only at the start of a word or a folder: elsewhere it begins a character constant.
@@ -46,6 +52,7 @@ class Options(NamedTuple):
     relaxed_math: bool = False
     argument_info: bool = False
     create_library: bool = False
+    names_version: bool = False
 
 
 def split_words(text: str) -> list[str]:
@@ -68,10 +75,9 @@ def parse_options(text: str | Sequence[str]) -> Options:
     flags = set()
     remaining = iter(words)
     for word in remaining:
+        word = word + _JOINED[word] + _value_of(word, remaining) if word in _JOINED else _SYNONYMS.get(word, word)
         if match := _WITH_VALUE.fullmatch(word):
-            option, value = match[1], match[2] or next(remaining, None)
-            if value is None:
-                raise OptionError(f"error: the option '{option}' needs a value")
+            option, value = match[1], match[2] or _value_of(match[1], remaining)
             if option not in ("-D", "-U"):
                 paths[option.replace("-isystem", "-I")].append(value)
             elif _MACRO.match(value):
@@ -82,6 +88,7 @@ def parse_options(text: str | Sequence[str]) -> Options:
             if (name := word.removeprefix("-cl-std=").upper()) not in _VERSIONS:
                 raise OptionError(f"error: unknown language version in '{word}': use one of {', '.join(_VERSIONS)}")
             version = _VERSIONS[name]
+            flags.add("-cl-std")
         elif word in _FOR_CLANG or _WARNING.fullmatch(word):
             clang.append(word)
         elif word in ("-g", "-g1", "-g2", "-g3", "-gline-tables-only"):
@@ -98,7 +105,15 @@ def parse_options(text: str | Sequence[str]) -> Options:
         debug="-g" in flags,
         relaxed_math=not _RELAXED_MATH.isdisjoint(clang),
         argument_info="-cl-kernel-arg-info" in flags,
+        names_version="-cl-std" in flags,
     )
+
+
+def _value_of(option: str, remaining: Iterator[str]) -> str:
+    value = next(remaining, None)
+    if value is None:
+        raise OptionError(f"error: the option '{option}' needs a value")
+    return value
 
 
 def parse_link_options(text: str) -> Options:

@@ -78,6 +78,7 @@ typedef enum memory_scope {
     memory_scope_sub_group = 4,
 } memory_scope;
 
+#if __OPENCL_C_VERSION__ >= 200
 typedef enum memory_order {
     memory_order_relaxed = 0,
     memory_order_acquire = 2,
@@ -86,7 +87,6 @@ typedef enum memory_order {
     memory_order_seq_cst = 5,
 } memory_order;
 
-#if __OPENCL_C_VERSION__ >= 200
 #define ATOMIC_VAR_INIT(value) (value)
 #define ATOMIC_FLAG_INIT 0
 #endif

@@ -11,6 +11,7 @@ from cruller.frontend.calls import CallGraph
 from cruller.frontend.errors import BuildError
 from cruller.frontend.faults import find_faults
 from cruller.frontend.signature import Signature, read_signatures
+from cruller.frontend.unsupported import unsupported_declarations
 from cruller.ir.parser import ModuleSource
 from cruller.opencl.abi import ARENA_ALIGNMENT, INITIALIZER_KERNEL, Variant
 from cruller.passes.variables import lay_out, program_variables
@@ -30,6 +31,8 @@ class Executable:
         self.calls = CallGraph(self.source)
 
     def refuse_faults(self) -> None:
+        if messages := list(unsupported_declarations(self.source.text, self.binary.sources)):
+            raise BuildError("\n".join(messages))
         if any(find_faults(self.source, self.calls, self._is_builtin)):
             located = ModuleSource(bitcode.promoted_text(self.binary.bitcode, line_tables=True))
             faults = find_faults(located, CallGraph(located), self._is_builtin)
@@ -44,8 +47,8 @@ class Executable:
                 )
 
     def _is_builtin(self, name: str) -> bool:
-        """A program may declare an overload of its own under a builtin's name. Only linking tells them apart."""
-        if is_builtin(name) and self._has_overloads:
+        """A program may declare a function of its own under a builtin's name. Only linking tells them apart."""
+        if is_builtin(name) and (self._has_overloads or not name.startswith(("_Z", "llvm."))):
             try:
                 link_builtins(self.source.module([name]), Traits(has_fma=True))
             except BuildError:

@@ -8,6 +8,7 @@ from operator import and_, or_
 from cruller.frontend import bitcode
 from cruller.frontend.clang import Translation
 from cruller.frontend.errors import InputError
+from cruller.frontend.linkage import link_units
 from cruller.frontend.options import Options
 from cruller.ir.metadata import escape
 from cruller.service.binary import Binary, BinaryType, Built
@@ -41,7 +42,7 @@ def link(units: Sequence[Binary], options: Options) -> Binary:
     # One unit's permission to relax arithmetic must not reach the others.
     flags = reduce(or_, each, _flags(options)) & ~Built.RELAXED_MATH | reduce(and_, each)
     type = BinaryType.LIBRARY if options.create_library else BinaryType.EXECUTABLE
-    return Binary(type, flags, bitcode.link(modules), sources)
+    return Binary(type, flags, link_units(modules), sources)
 
 
 def _with_distinct_files(unit: Binary, sources: dict[str, bytes], place: int) -> bytes:

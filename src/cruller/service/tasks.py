@@ -99,7 +99,7 @@ def _binary(key: Key) -> tuple[Binary, Answer]:
         headers: dict[str, bytes] = {}
         for name, header in zip(inputs[1::2], inputs[2::2], strict=True):
             headers.setdefault(os.fsdecode(name), header)  # the first of a name counts
-        translation = clang.translate(inputs[0], options, headers)
+        translation = clang.translate(inputs[0], options, headers, for_linking=key.task is not Task.BUILD)
     type = BinaryType.EXECUTABLE if key.task in (Task.BUILD, Task.BUILD_IL) else BinaryType.OBJECT
     made = Answer(Status.OK, translation.log, dependencies=translation.dependencies)
     return programs.from_translation(translation, options, type), made

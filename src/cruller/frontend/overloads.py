@@ -1,0 +1,73 @@
+"""Declarations of builtin functions that go before a source, one on each line.
+
+Clang consults its table of builtins only for a name that nothing declares. So one more overload of `sqrt`, the
+program's or ours, hides all the others unless they are declared too.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+FILE_NAME = "<builtins>"
+
+# Gives what clang prints, and its messages, for a text and further arguments.
+Ask = Callable[[bytes, Sequence[str]], tuple[str, str]]
+
+_OVERLOADABLE = "__attribute__((overloadable))"
+_ATOMIC_OPERANDS = {"inc": 0, "dec": 0, "cmpxchg": 2} | dict.fromkeys(
+    ("add", "sub", "xchg", "min", "max", "and", "or", "xor"), 1
+)
+_INTEGERS = ("int", "unsigned int", "long", "unsigned long")
+_ATTRIBUTE = re.compile(r"__attribute__\(\(\w+(\([^()]*\))?\)\)")
+_FUNCTION_NAME = re.compile(r"(\w+)\(")
+_UNDECLARED = re.compile(r"undeclared identifier '(\w+)'")
+_COMPLETION = re.compile(r"^OVERLOAD: \[#(.*)#\]\w+\((.*)\)$", re.MULTILINE)
+_PLACEHOLDER = re.compile(r"<#|#>")
+# Clang prints a vector's attribute after the star of a pointer to it.
+_VECTOR = re.compile(r"(unsigned )?(char|short|int|long|half|float|double)\b([\w *]*)__attribute__\D+(\d+)\)\)\)")
+_INNER_NAME = re.compile(r"\b__(?=(size|ptrdiff)_t\b)")
+_CONFLICT = re.compile(rf"^{FILE_NAME}:(\d+):\d+: (?:error: |note: previous )", re.MULTILINE)
+
+
+def _declaration(result: str, name: str, parameters: str) -> str:
+    """The parentheses keep a function-like macro of that name out."""
+    return f"{_OVERLOADABLE} {result} ({name})({parameters or 'void'});"
+
+
+def _atomics() -> Iterator[str]:
+    for operation, count in _ATOMIC_OPERANDS.items():
+        for type in (*_INTEGERS, "float") if operation == "xchg" else _INTEGERS:
+            for space in ("__global", "__local"):
+                yield _declaration(type, f"atomic_{operation}", f"volatile {space} {type} *" + f", {type}" * count)
+
+
+# The specification has `atom_add` and its kin for 64 bits, but NVIDIA's compiler takes `atomic_add` too.
+ATOMICS = tuple(_atomics())
+
+
+def hidden_builtins(printed_program: str, ask: Ask) -> list[str]:
+    """Every overload of each builtin that a program, as `-ast-print` gives it, overloads."""
+    lines = (_ATTRIBUTE.sub("", line) for line in printed_program.splitlines() if _OVERLOADABLE in line)
+    names = {match[1] for line in lines if (match := _FUNCTION_NAME.search(line))}
+    names -= {f"atomic_{operation}" for operation in _ATOMIC_OPERANDS}
+    uses = "".join(f"(void){name};" for name in names)
+    messages = ask(f"void __probe(void) {{ {uses} }}".encode(), ["-fno-spell-checking"])[1]
+    return [each for name in sorted(names.difference(_UNDECLARED.findall(messages))) for each in _overloads(name, ask)]
+
+
+def _overloads(name: str, ask: Ask) -> Iterator[str]:
+    """Clang lists them for an editor whose cursor stands in a call."""
+    call = f"void __probe(void) {{ {name}("
+    listing = ask(call.encode(), [f"-code-completion-at=-:1:{len(call) + 1}"])[0]
+    for result, parameters in _COMPLETION.findall(listing):
+        yield _declaration(_as_source(result), name, _as_source(parameters))
+
+
+def _as_source(printed: str) -> str:
+    plain = _INNER_NAME.sub("", _PLACEHOLDER.sub("", printed))
+    return _VECTOR.sub(lambda type: f"{'u' if type[1] else ''}{type[2]}{type[4]}{type[3]}", plain)
+
+
+def without_conflicts(declarations: Sequence[str], log: str) -> list[str]:
+    """Those that clang's log does not set against the program's own, which come first."""
+    conflicts = {int(line) for line in _CONFLICT.findall(log)}
+    return [declaration for line, declaration in enumerate(declarations, 1) if line not in conflicts]

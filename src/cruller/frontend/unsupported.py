@@ -1,0 +1,98 @@
+"""What clang accepts and no target can run, as it shows in the text of a module."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+# Those that every target has code for, or that only advise. `builtins/c_library.py` supplies the rest of the maths.
+_INTRINSICS = re.compile(
+    r"""llvm\.(
+        abs | [su](min|max|cmp) | [su](add|sub|shl)\.sat | [su](add|sub|mul)\.with\.overflow
+      | bitreverse | bswap | ctlz | cttz | ctpop | fsh[lr]
+      | fabs | copysign | sqrt | fma | fmuladd | floor | ceil | trunc | rint | nearbyint | roundeven
+      | (min|max)(num|imum|imumnum) | is\.fpclass | fpto[su]i\.sat
+      | vector\.reduce\.(add|mul|and|or|xor|[su]m(in|ax)|fm(in|ax)(imum)?)
+      | mem(cpy|move|set)(\.inline)? | ptrmask | prefetch | lifetime\.(start|end) | trap
+      | assume | expect(\.with\.probability)? | is\.constant | objectsize | allow\.runtime\.check
+      | experimental\.noalias\.scope\.decl
+    )(\.(v?\d*[fip]\d+|sl_\w+))*""",
+    re.VERBOSE,
+)
+_FEATURES = {
+    "pipes": re.compile(r"__\w*_pipe(_\w+)?"),
+    "device-side enqueue": re.compile(r"__(enqueue_kernel|get_kernel)_\w+|enqueue_marker|get_default_queue|ndrange_.D"),
+    "variadic functions": re.compile(r"llvm\.va_.*"),
+    "a floating-point environment": re.compile(r"llvm\.(experimental\.constrained\..*|[gs]et\.rounding)"),
+}
+# For each: a word that finds it quickly, a pattern for its line, and the reason.
+_CONSTRUCTS = [
+    (word, re.compile(pattern), reason)
+    for word, pattern, reason in (
+        (" asm ", r' asm (?:[a-z]+ )*"(?!(?: |\\0[9A])*")', "inline assembly is not supported, unless it is empty"),
+        ("callbr ", r" callbr ", "'asm goto' is not supported"),
+        ("blockaddress(", r"\bblockaddress\(", "the address of a label cannot be taken: use 'switch'"),
+        ("alloca i8, i", r"= alloca i8, i\d", "'__builtin_alloca' is not supported: use an array of a fixed size"),
+        ("va_arg ", r"= va_arg ", "variadic functions are not supported"),
+        ("musttail ", r" musttail call ", "'musttail' is not supported"),
+        ("fp128", r"(?<![\w%@.])fp128\b(?!:)", "floating-point numbers of 128 bits are not supported"),
+        ("bfloat", r"(?<![\w%@.])bfloat\b(?!:)", "'__bf16' is not supported"),
+        ("addrspace(", r"addrspace\((?![0-4]\))", "only OpenCL C's own address spaces are supported"),
+    )
+]
+# For each: a pattern for the module, one for the source, and the reason.
+_DECLARATIONS = [
+    (re.compile(in_module), re.compile(in_source, re.MULTILINE), reason)
+    for in_module, in_source, reason in (
+        (r"\nmodule asm ", rb"^(__)?asm(__)?\s*\(", "assembly outside functions is not supported"),
+        (r"\n@\S+ = [a-z_ ]*\balias ", rb"(alias|weakref)(__)?\s*\(", "the attribute 'alias' is not supported"),
+    )
+]
+_ATOMIC_WORDS = ("atomicrmw ", "cmpxchg ", " atomic ")
+_NUMBER = r"i\d+|half|float|double"
+_ATOMIC = re.compile(
+    rf"(?: (?:load|store) atomic (?:volatile )?(?P<first>{_NUMBER})|= (?:atomicrmw|cmpxchg) .*, (?P<last>{_NUMBER}) )"
+    r".*, align (?P<alignment>\d+)"
+)
+_FLOAT_BYTES = {"half": 2, "float": 4, "double": 8}
+_MAX_ATOMIC_BYTES = 8
+
+
+def is_portable_intrinsic(name: str) -> bool:
+    return bool(_INTRINSICS.fullmatch(name))
+
+
+def why_missing(name: str) -> str:
+    """Of a function that neither the program nor Cruller defines."""
+    for feature, pattern in _FEATURES.items():
+        if pattern.fullmatch(name):
+            return f"'{name}' needs {feature}, which this device does not offer"
+    if name.startswith("llvm."):
+        return f"this needs the intrinsic '{name}', which this device does not offer"
+    return f"the function '{name}' is declared but never defined"
+
+
+def unsupported_constructs(text: str, start: int, end: int) -> Iterator[tuple[int, str]]:
+    """For each in a function's text: its offset, and the reason."""
+    for word, pattern, reason in _CONSTRUCTS:
+        if text.find(word, start, end) >= 0 and (match := pattern.search(text, start, end)):
+            yield match.start(), reason
+    if any(text.find(word, start, end) >= 0 for word in _ATOMIC_WORDS):
+        yield from _unsupported_atomics(text, start, end)
+
+
+def _unsupported_atomics(text: str, start: int, end: int) -> Iterator[tuple[int, str]]:
+    for access in _ATOMIC.finditer(text, start, end):
+        type = access["first"] or access["last"]
+        size = _FLOAT_BYTES.get(type) or int(type[1:]) // 8
+        if size > _MAX_ATOMIC_BYTES:
+            yield access.start(), "atomic operations have at most 64 bits, and 'long long' has 128: use 'long'"
+        elif int(access["alignment"]) < size:
+            yield access.start(), f"an atomic operation on {size} bytes needs an address that is a multiple of {size}"
+
+
+def unsupported_declarations(text: str, sources: Mapping[str, bytes]) -> Iterator[str]:
+    """A message for each kind. Line tables do not cover them, so the place is where the source seems to have one."""
+    for in_module, in_source, reason in _DECLARATIONS:
+        if in_module.search(text):
+            found = ((name, source, in_source.search(source)) for name, source in sources.items())
+            places = (f"{name}:{len(source[: at.end()].splitlines())}: " for name, source, at in found if at)
+            yield f"{next(places, '')}error: {reason}"
