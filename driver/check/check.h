@@ -33,3 +33,5 @@ void checker_launch_end(LaunchCommand *launch);
 /* In place of a call of `entry`. */
 void checker_run_groups(KernelEntry *entry, const Launch *launch, void *arena, uint64_t first_group,
                         uint64_t end_group);
+/* From a kernel. If the checker has stopped its launch, this returns from `checker_run_groups`. */
+void checker_pause(void);

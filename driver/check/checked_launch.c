@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/queue.h"
+
 enum { LEAST_PHASE_BITS = 8 };
 
 static int bit_length(uint64_t number) { return number ? 64 - __builtin_clzl(number) : 0; }
@@ -151,8 +153,15 @@ static cl_int prepare(CheckedLaunch *self, const LaunchCommand *command) {
     TRY(find_segments(self, command));
     for (size_t index = 0; index < self->segment_count; index++) TRY(provide_shadows(self, index));
     TRY(lay_out_stamps(self));
-    self->idle = worker_create(self);
-    return self->idle ? CL_SUCCESS : lack_of_shadow(command->launch.local_bytes);
+    /* Groups that wait for each other cannot take turns at one worker. */
+    bool may_wait = command->code->info.flags & CODE_FLAG_MAY_WAIT;
+    for (cl_uint count = may_wait ? command->command.event.queue->device->compute_units : 1; count; count--) {
+        Worker *worker = worker_create(self);
+        if (!worker) return lack_of_shadow(command->launch.local_bytes);
+        worker->next = self->idle;
+        self->idle = worker;
+    }
+    return CL_SUCCESS;
 }
 
 cl_int checker_launch_start(LaunchCommand *command, KernelEntry *entry, void *arena) {

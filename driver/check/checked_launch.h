@@ -39,10 +39,16 @@ typedef struct {
     Worker *idle;
     pthread_cond_t has_idle;
     atomic_bool has_findings;
+    atomic_bool is_stopped;
 } CheckedLaunch;
 
 typedef struct Seen Seen;
 typedef struct KeptPointer KeptPointer;
+
+/* One of the items that make invalid accesses. */
+typedef struct {
+    uint64_t item, faults, others_since;
+} Watched;
 
 struct Worker {
     Worker *next;
@@ -57,6 +63,7 @@ struct Worker {
         size_t capacity, count;
         uint64_t group;
     } kept;
+    Watched watched;
     CheckState state;
     Segment segments[];
 };

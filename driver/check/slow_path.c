@@ -5,6 +5,11 @@
 
 #include "check/checked_launch.h"
 
+enum {
+    MOST_FAULTS_OF_AN_ITEM = 1000000,
+    MOST_UNWATCHED = 2 * MAX_GROUP_SIZE, /* faults of other items, after which the watched one counts as gone */
+};
+
 /* A finding that this thread has made before in this launch. */
 struct Seen {
     Seen *next;
@@ -103,12 +108,31 @@ static void record(Worker *worker, Finding finding) {
     __atomic_fetch_add(&tally->entry->count, 1, __ATOMIC_RELAXED);
 }
 
+/* An invalid read gives 0, so a loop that waits for another value would never end. */
+static void watch_for_endless_loop(Worker *worker, uint64_t item) {
+    if (item != worker->watched.item) {
+        if (++worker->watched.others_since > MOST_UNWATCHED) worker->watched = (Watched){.item = item};
+        return;
+    }
+    worker->watched.others_since = 0;
+    if (++worker->watched.faults < MOST_FAULTS_OF_AN_ITEM) return;
+    CheckedLaunch *launch = worker->launch;
+    const char *texts[] = {"the launch was stopped, as one work-item made a million invalid accesses", launch->place,
+                           NULL};
+    checker_lock();
+    if (!launch->is_stopped) journal_tally(&(Entry){.kind = ENTRY_KIND_FAILURE, .count = 1}, 0, 2, texts);
+    launch->is_stopped = true;
+    checker_unlock();
+    checker_pause();
+}
+
 static void record_access(Worker *worker, Finding finding) {
     uint64_t position = finding.details[1], size = finding.details[2];
     const Facts *facts = &worker->launch->facts[finding.segment = finding.details[0]];
     /* All that decides the kind of finding: null, outside, and the flags that allow reading and writing. */
     finding.variety = !facts->address + 2 * fits(position, size, facts->size) + 4 * (facts->flags & 7);
     record(worker, finding);
+    watch_for_endless_loop(worker, finding.item);
 }
 
 static bool is_ordered_in_sub_group(const CheckedLaunch *launch, uint64_t first, uint64_t second) {

@@ -1,4 +1,5 @@
 /* Runs a checked launch's groups, each thread with a state of its own. */
+#include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -88,10 +89,18 @@ static void begin_group(Worker *worker) {
         if (is_local(launch->facts[index].kind)) memset(worker->segments[index].unset, 0xff, launch->facts[index].size);
 }
 
-void checker_run_groups(KernelEntry *entry, const Launch *given, void *arena, uint64_t first_group,
-                        uint64_t end_group) {
-    CheckedLaunch *launch = given->checker;
-    Worker *worker = take_worker(launch);
+static _Thread_local struct {
+    const CheckedLaunch *launch;
+    jmp_buf way_out;
+} running;
+
+void checker_pause(void) {
+    if (running.launch->is_stopped) longjmp(running.way_out, 1);
+}
+
+static void run_groups(Worker *worker, KernelEntry *entry, const Launch *given, void *arena, uint64_t first_group,
+                       uint64_t end_group) {
+    const CheckedLaunch *launch = worker->launch;
     Launch own = *given;
     own.checker = &worker->state;
     uint64_t stamp = worker->state.stamp = (launch->number % CYCLE_LAUNCHES + 1) << LAUNCH_SHIFT;
@@ -103,5 +112,14 @@ void checker_run_groups(KernelEntry *entry, const Launch *given, void *arena, ui
             begin_group(worker);
             entry(&own, arena, group, group + 1);
         }
+}
+
+void checker_run_groups(KernelEntry *entry, const Launch *given, void *arena, uint64_t first_group,
+                        uint64_t end_group) {
+    CheckedLaunch *launch = given->checker;
+    Worker *worker = take_worker(launch);
+    running.launch = launch;
+    if (!launch->is_stopped)
+        if (!setjmp(running.way_out)) run_groups(worker, entry, given, arena, first_group, end_group);
     give_back(launch, worker);
 }

@@ -24,7 +24,7 @@ struct LaunchCommand {
     Launch launch;
     cl_mem *memory;      /* held: for each argument its buffer or image, or NULL */
     size_t *local_sizes; /* under the checker: for each argument, the bytes of local memory that it was given */
-    bool uses_svm;       /* so it may talk to the host while it runs */
+    bool uses_svm;       /* so its buffers may be reached by other pointers */
     uint64_t promises;   /* the VariantFlag values that hold for it */
     uint64_t items;
     unsigned integer_bits; /* that its integer arguments take together: they may count the rounds of a loop */

@@ -8,6 +8,7 @@ from cruller.frontend.options import parse_options
 from cruller.frontend.program import load
 from cruller.opencl.abi import Variant, VariantFlag
 from cruller.targets import cuda
+from cruller.targets.facts import find_facts
 from cruller.targets.request import Machine, Request
 
 HOT = VariantFlag.HOT | VariantFlag.DISJOINT | VariantFlag.NO_OFFSET
@@ -31,7 +32,8 @@ def compile_for_gpu(text, variant=None, options="", arguments=b"", architecture=
     source, signatures = load(text, options, line_tables=parsed.debug)
     codes = []
     for signature in [signatures[kernel]] if kernel else signatures.values():
-        request = Request(signature, variant or Variant(), arguments, 0, parsed.debug, parsed.relaxed_math)
+        facts = find_facts(source, signature)
+        request = Request(signature, facts, variant or Variant(), arguments, 0, parsed.debug, parsed.relaxed_math)
         codes.append(cuda.compile_kernel(source, request, machine))
         assemble(codes[-1].image, architecture)
     return codes

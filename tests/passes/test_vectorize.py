@@ -17,7 +17,7 @@ from cruller.ir.types import I32, POINTER, VOID
 from cruller.passes.vectorize import analyse, vectorize
 from cruller.passes.vectorize.bundles import Tile
 from cruller.passes.vectorize.moves import Moves
-from cruller.targets.cpu.item import through_llvm
+from cruller.targets.portable import through_llvm
 
 SIDE, VARIABLES, TABLE = 8, 4, 64
 PLANE = 512  # words for each layout, after the table and the results

@@ -3,6 +3,7 @@
 python -m random_kernels 0:1000                  a range of seeds
 python -m random_kernels 17 --shrink found/      also writes each failure, shrunk, into that folder
 python -m random_kernels found/17.cl             one of those files again
+python -m random_kernels 0:1000 --synchronising  kernels that lock and wait
 python -m random_kernels 17 --print              only shows the kernel
 """
 
@@ -20,6 +21,7 @@ from harness.configurations import QUICK, STRICT
 
 from random_kernels import FEATURES, Case, generate
 from random_kernels.plan import WEIGHTS
+from random_kernels.synchronising import Synchronising
 from random_kernels.trial import first_failure, shrunk
 
 
@@ -35,6 +37,7 @@ def parse_options():
     parser.add_argument("--sub-group-size", type=int, default=16)
     parser.add_argument("--timeout", type=float, default=120, help="seconds for one build and launch")
     parser.add_argument("--shrink", type=Path, metavar="FOLDER")
+    parser.add_argument("--synchronising", action="store_true", help="make kernels that lock and wait instead")
     parser.add_argument("--print", action="store_true")
     return parser.parse_args()
 
@@ -44,6 +47,9 @@ def kernels_of(options):
     for text in options.kernels:
         if match := re.fullmatch(r"(\d+)(?::(\d+))?", text):
             for seed in range(int(match[1]), int(match[2] or int(match[1]) + 1)):
+                if options.synchronising:
+                    yield seed, Synchronising(seed, options.options), None
+                    continue
                 features = FEATURES - set(options.without.split(","))
                 program = generate(seed, features, options.sub_group_size, options.focus)
                 program = replace(program, options=f"{program.options} {options.options}".strip())

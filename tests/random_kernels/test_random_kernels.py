@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from harness.configurations import QUICK
 
@@ -10,6 +11,7 @@ from random_kernels import operations as op
 from random_kernels.datatypes import INT, UINT
 from random_kernels.program import Buffer, LocalArray, Program
 from random_kernels.runtime import Undefined
+from random_kernels.synchronising import Synchronising
 from random_kernels.syntax import Action, Control, Declaration, Function
 from random_kernels.trial import first_failure
 
@@ -36,6 +38,25 @@ def test_a_random_kernel(seed, workers, on_cpu):
 @pytest.mark.parametrize("seed", range(1000, 1300))
 def test_a_random_kernel_in_every_configuration(seed, workers):
     check(generate(seed).case(), workers, workers)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("seed", range(24))
+def test_a_kernel_that_locks_and_waits(seed, workers):
+    check(Synchronising(seed), workers, QUICK)
+
+
+@pytest.mark.long
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("seed", range(1000, 1060))
+def test_a_kernel_that_locks_and_waits_in_every_configuration(seed, workers):
+    check(Synchronising(seed), workers, workers)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_a_protocol_notices_a_wrong_value(seed):
+    case = Synchronising(seed)
+    assert " is wrong" in case.mismatch({"out": np.full((len(case.protocols), *case.keys.shape), -7)})
 
 
 @pytest.mark.cpu_only

@@ -65,7 +65,7 @@ void cpu_run(Command *command, const Command *awaited) {
 static bool is_tiny(const Command *command) {
     const LaunchCommand *launch = (const LaunchCommand *)command;
     switch (command->work) {
-    case WORK_LAUNCH: return !launch->uses_svm && launch_estimate(launch) <= TINY_TIME;
+    case WORK_LAUNCH: return !(launch->code->info.flags & CODE_FLAG_MAY_WAIT) && launch_estimate(launch) <= TINY_TIME;
     case WORK_COPY: return cpu_transfer_estimate(((const CopyCommand *)command)->size) <= TINY_TIME;
     case WORK_FILL: return cpu_transfer_estimate(((const FillCommand *)command)->size) <= TINY_TIME;
     default: return false;

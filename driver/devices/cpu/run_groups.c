@@ -5,10 +5,13 @@
 
 #include "check/check.h"
 #include "core/queue.h"
+#include "core/variants.h"
 #include "devices/cpu/cpu.h"
-#include "devices/cpu/pool.h"
+#include "devices/cpu/crew.h"
 
 enum { LEAST_ARENA = 256 << 10, MOST_IDLE_ARENA = 32 << 20 };
+/* Nanoseconds after which items in lock-step stop expecting that it is another group that they wait for. */
+enum { PATIENCE = 1000000000 };
 
 typedef struct {
     Job job;
@@ -81,6 +84,17 @@ cl_int cpu_check_launch(cl_device_id device, const LaunchCommand *launch) {
     return CL_SUCCESS;
 }
 
+static _Thread_local KernelCode *running;
+
+static uint32_t pause_item(uint32_t polls) {
+    static _Thread_local uint64_t slept;
+    if (is_checking) checker_pause();
+    uint64_t time = crew_pause();
+    slept = polls > 1 ? slept + time : 0;
+    if (slept > PATIENCE) running->waits_within_groups = true;
+    return !running->waits_within_groups;
+}
+
 static void run_groups(Job *job, uint64_t first, uint64_t end) {
     Groups *groups = (Groups *)job;
     const Launch *launch = &groups->launch->launch;
@@ -90,6 +104,7 @@ static void run_groups(Job *job, uint64_t first, uint64_t end) {
     if (groups->lacks_memory) return;
     FloatMode mode = get_float_mode();
     if (mode != default_float_mode(mode)) set_float_mode(default_float_mode(mode));
+    running = groups->launch->variants;
     Entry entry = ((Executable *)code->executable)->entry;
     if (launch->checker)
         checker_run_groups(entry, launch, memory, first, end);
@@ -127,9 +142,16 @@ static cl_int run_launch(LaunchCommand *launch) {
                run_groups,
                report};
     Groups groups = {job, launch, launch->code, false, 0};
-    team_lead(&groups.job);
+    launch->launch.pause = pause_item;
+    bool has_threads = true;
+    if (launch->code->info.flags & CODE_FLAG_MAY_WAIT)
+        has_threads = crew_lead(&groups.job);
+    else
+        team_lead(&groups.job);
     if (output) print_records(output);
     free(output);
+    REQUIRE(has_threads, CL_OUT_OF_RESOURCES, "kernel '%s' may wait, and no thread can be started for its groups",
+            launch->signature->name);
     REQUIRE(!groups.lacks_memory, CL_OUT_OF_RESOURCES, "no memory for the groups of kernel '%s'",
             launch->signature->name);
     return CL_COMPLETE;

@@ -6,7 +6,7 @@ do not count. The function must be reducible, and values must leave loops throug
 """
 
 import heapq
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 
 from cruller.analysis.calls import is_elementwise
 from cruller.analysis.loops import Loop
@@ -94,11 +94,14 @@ def dependence(shape: Shape) -> Shape:
 class Shapes:
     """`inputs` has the arguments that are not uniform. An integer among them never wraps from item to item.
 
-    With `whole_group`, the items are a group's, and not those of one vector.
+    With `changing`, the items are a group's and not those of one vector. They then run at different times, and
+    those loads may find another value for each.
     """
 
-    def __init__(self, structure: Structure, inputs: Mapping[Argument, Shape], whole_group: bool = False) -> None:
-        self.structure, self._whole_group = structure, whole_group
+    def __init__(
+        self, structure: Structure, inputs: Mapping[Argument, Shape], changing: Set[Instruction] | None = None
+    ) -> None:
+        self.structure, self._changing = structure, changing
         self._shapes: dict[Value, Shape] = dict(inputs.items())
         self.joins: dict[Block, Shape] = {}  # blocks that items reach by different edges, or at different times
         self.divergent_loops: set[Loop] = set()
@@ -162,7 +165,7 @@ class Shapes:
         op, operands = instruction.op, instruction.operands
         if op is Op.CALL:
             name = instruction.callee_name
-            if self._whole_group and has_effects(instruction):
+            if self._changing is not None and has_effects(instruction):
                 return VARYING
             if name.startswith((intrinsics.SUB_GROUP_BALLOT, intrinsics.ALL_ITEMS, intrinsics.FIRST_ITEM)):
                 return UNIFORM
@@ -170,7 +173,7 @@ class Shapes:
                 return UNIFORM if self.is_uniform(operands[0]) or self.is_uniform(operands[1]) else VARYING
             if has_effects(instruction):
                 return VARYING
-        elif op in ATOMICS or op is Op.ALLOCA or (op is Op.LOAD and not is_plain(instruction)):
+        elif op in ATOMICS or op is Op.ALLOCA or (op is Op.LOAD and self._may_change(instruction)):
             return VARYING
         shapes = [shape for value in operands if (shape := self._shapes.get(value, UNIFORM)) != UNIFORM]
         if not shapes:
@@ -187,6 +190,9 @@ class Shapes:
         if op is Op.SELECT and self.is_uniform(operands[0]):
             return join(self[operands[1]], self[operands[2]])
         return tuple(0 if all(shape[d] == 0 for shape in shapes) else None for d in (0, 1))  # type: ignore[return-value]
+
+    def _may_change(self, load: Instruction) -> bool:
+        return not is_plain(load) if self._changing is None else load in self._changing
 
     def _terms(self, instruction: Instruction) -> list[tuple[Value, int]] | None:
         op, first = instruction.op, instruction.operands[0]

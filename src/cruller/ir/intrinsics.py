@@ -33,12 +33,16 @@ SUB_GROUP_BARRIER = "cruller.sub_group_barrier"  # void ()
 # Program binaries that come from SPIR-V may hold the next name, so it must stay.
 SUB_GROUP_BALLOT = "cruller.sub_group_ballot"  # i32 (i1): a bit for each item that is here with a true value
 SUB_GROUP_SHUFFLE = "cruller.sub_group_shuffle"  # T (T, i32 lane) for a scalar number T, which ends the name
+LOCK_STEP = "cruller.lock_step"  # void (): neighbouring items pass it together
+YIELD = "cruller.yield"  # void (i1 whether lanes would contend): the other items of the group get a turn
 
 _CONVERGENT = ["convergent", "nounwind", "willreturn", "nomerge"]
 _READS_NOTHING = ["nounwind", "willreturn", "nosync", "nofree", "speculatable", "memory(none)"]
 _ATTRIBUTES = {
     BARRIER: _CONVERGENT,
     SUB_GROUP_BARRIER: _CONVERGENT,
+    LOCK_STEP: _CONVERGENT,
+    YIELD: _CONVERGENT,
     SUB_GROUP_BALLOT: [*_CONVERGENT, "memory(inaccessiblemem: readwrite)"],
     SUB_GROUP_SHUFFLE: [*_CONVERGENT, "memory(inaccessiblemem: readwrite)"],
 }

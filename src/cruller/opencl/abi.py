@@ -20,6 +20,7 @@ ARENA_PADDING = 1024  # bytes before and after the arena that a vector may reach
 MAX_GROUP_SIZE = 8192
 CPU_SUB_GROUP_SIZE = 16
 WARP_SIZE = 32
+LOCK_STEP_ITEMS = 32  # that run in step where a kernel relies on it
 GPU_GROUP_SIZE = 1024
 GPU_SIGNALLING_THREADS = 8192  # the most in a launch that tells the host of its end
 GPU_GROUPLESS_THREADS = 256  # the most that the driver puts in one block of a GROUPLESS kernel
@@ -87,6 +88,9 @@ class Launch(Structure):
         ("variables", c_void_p),  # the program's `global` variables, aligned to ARENA_ALIGNMENT
         ("print_buffer", c_void_p),
         ("checker", c_void_p),
+        # Under CodeFlag.MAY_WAIT on a CPU, `uint32_t pause(uint32_t polls)`: an item has polled global memory in vain.
+        # One in lock-step counts its `polls` from 1, and gets 1 if it should poll again before its neighbours run.
+        ("pause", c_void_p),
     )
 
 
@@ -137,6 +141,7 @@ class CodeFlag(IntFlag):
     PRINTS = 2
     OVERLAPS = 4  # on a GPU: it may be started before the previous kernel has ended, and then waits for that itself
     SIGNALS = 8  # on a GPU: it can tell the host of its end, as GridPart says
+    MAY_WAIT = 16  # an item may wait for another, for another group or for the host. All variants agree on it
 
 
 class CodeInfo(Structure):

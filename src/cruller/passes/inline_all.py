@@ -4,6 +4,7 @@ The exception is a `noinline` function that is `const` or `cold` and needs nothi
 path stays a call. SPIR's calling conventions go, and no name can collide with the C library's any more.
 """
 
+from cruller.analysis.memory import is_careful
 from cruller.ir.constants import globals_in
 from cruller.ir.ops import Op
 from cruller.ir.values import Function, Variable
@@ -31,10 +32,12 @@ def inline_all(root: Function) -> None:
 
 
 def _is_self_contained(function: Function) -> bool:
-    """Whether a function asks nothing of its work-item, its group or its launch."""
+    """Whether a function asks nothing of its work-item, its group or its launch, and cannot wait for others."""
     seen, pending = {function}, [function]
     while pending:
         for instruction in pending.pop().instructions():
+            if is_careful(instruction):
+                return False
             for named in (each for operand in instruction.operands for each in globals_in(operand)):
                 if isinstance(named, Variable) and not named.read_only:
                     return False

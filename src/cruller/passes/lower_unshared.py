@@ -14,8 +14,10 @@ from cruller.ir.values import Function, Instruction, Value
 from cruller.passes.elementwise import combine
 
 
-def mark_unshared(function: Function) -> None:
+def mark_unshared(function: Function, keep_volatile: bool = False) -> None:
+    """With `keep_volatile`, such loads and stores stay as they are."""
     careful = [each for each in function.instructions(*ACCESSES) if not is_plain(each)]
+    careful = [each for each in careful if each.ordering or not keep_volatile]
     roots = find_roots(function) if careful else {}
     for access in careful:
         root = roots.get(access.address, access.address)

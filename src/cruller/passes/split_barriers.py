@@ -8,27 +8,28 @@ group, or along each row, but for a multiple of the id, is kept once, or once a 
 Regions read a value that is kept once from "kept.N" and write it through "keep.N", so that no item sees another's
 update. The number of the next region is written through "keep.next".
 
-Where items may part ways at barriers, each notes the region that it waits for, and the lowest number runs next.
+It is also cut at yields and steps, and at barriers of sub-groups where items run one at a time. Items may part ways
+there, as they may at barriers that only some reach: then `turns` decides who runs next.
 The function must be reducible, and values must leave loops through phis.
 """
 
+from collections.abc import Set
 from dataclasses import dataclass, field
 
 from cruller.analysis.liveness import live_into
 from cruller.analysis.shapes import VARYING, Shape, Shapes
 from cruller.analysis.structure import Structure
-from cruller.ir import intrinsics
 from cruller.ir.builder import Builder, split_block
-from cruller.ir.constants import integer
+from cruller.ir.constants import TRUE, integer
 from cruller.ir.metadata import Metadata
 from cruller.ir.ops import DIVISIONS, Op
 from cruller.ir.types import I32, I64, POINTER, PointerType, Type
 from cruller.ir.values import Argument, Block, Function, Instruction, Value
 from cruller.passes.areas import Area, Areas, place
-from cruller.passes.editing import calls_of, copy_blocks, demote, empty_twin, is_pure, named_argument
+from cruller.passes.editing import copy_blocks, demote, empty_twin, is_pure, named_argument
 from cruller.passes.lower_odd_accesses import padded
+from cruller.passes.turns import CUTS, NEXT, Cut, Turns
 
-NEXT = "keep.next"
 _RESTORED = "cruller.restored"
 _MOST_TIED = 12
 _MOST_RECOMPUTED = 24  # instructions for one value
@@ -39,6 +40,7 @@ class Region:
     function: Function
     successors: list[int] = field(default_factory=list)  # the number after the last region's stands for the end
     row_copies: list[tuple[Area, Area, int]] = field(default_factory=list)  # afterwards: to, from, bytes for each row
+    contends: bool = False  # it resumes a loop in which lanes would spoil each other's attempts
 
 
 @dataclass
@@ -60,11 +62,16 @@ def id_shapes(
     return {argument: by_name[argument.name] for argument in function.arguments if argument.name in by_name}
 
 
-def split_barriers(item: Function, areas: Areas, order: tuple[int, ...], sub_groups_too: bool) -> Regions:
-    """`order` has the dimensions from the one of the lanes outwards."""
-    kinds = (intrinsics.SUB_GROUP_BARRIER, intrinsics.BARRIER) if sub_groups_too else (intrinsics.BARRIER,)
-    barriers = [call for kind in kinds for call in calls_of(item.module, kind) if call.function is item]
-    return _Splitter(item, areas, order, barriers).split() if barriers else Regions([Region(item, [1])])
+def find_cuts(item: Function, one_by_one: bool) -> dict[Instruction, Cut]:
+    cuts = {call: CUTS[call.callee_name] for call in item.instructions(Op.CALL) if call.callee_name in CUTS}
+    return {call: kind for call, kind in cuts.items() if one_by_one or kind.rank != Cut.STEP}
+
+
+def split_barriers(
+    item: Function, areas: Areas, order: tuple[int, ...], changing: Set[Instruction], one_by_one: bool
+) -> Regions:
+    """`order` has the dimensions from the one of the lanes outwards. `changing` is from `changing_loads`."""
+    return _Splitter(item, areas, order, find_cuts(item, one_by_one), changing).split()
 
 
 def remove_idle_saves(region: Function) -> None:
@@ -82,22 +89,31 @@ def remove_idle_saves(region: Function) -> None:
 
 
 class _Splitter:
-    def __init__(self, item: Function, areas: Areas, order: tuple[int, ...], barriers: list[Instruction]) -> None:
+    def __init__(
+        self,
+        item: Function,
+        areas: Areas,
+        order: tuple[int, ...],
+        cuts: dict[Instruction, Cut],
+        changing: Set[Instruction],
+    ) -> None:
         self.item, self.areas, self.order = item, areas, order
-        is_wide = {call: call.callee_name == intrinsics.BARRIER for call in barriers}
-        resumes = {call: split_block(call) for call in barriers}
+        resumes = {call: split_block(call) for call in cuts}
         structure = Structure(item)
-        barriers.sort(key=lambda call: (is_wide[call], structure.position[resumes[call]]))
-        self.starts = [item.entry, *(resumes[call] for call in barriers)]
+        calls = sorted(cuts, key=lambda call: (cuts[call].rank, structure.position[resumes[call]]))
+        kinds = [Cut.START, *(cuts[call] for call in calls)]
+        self.starts = [item.entry, *(resumes[call] for call in calls)]
         self.number = {block: number for number, block in enumerate(self.starts)}
-        for call in barriers:
+        self.contended = {resumes[call] for call in calls if cuts[call] is Cut.YIELD and call.operands[0] is TRUE}
+        # Where the whole group is at one place, so that a value which it shares can be kept once.
+        has_sub_groups = Cut.SUB_GROUP_BARRIER in kinds
+        self.meetings = {resumes[call] for call in calls if cuts[call] is Cut.BARRIER and not has_sub_groups}
+        for call in calls:
             call.erase()
-        inputs = id_shapes(item, order, ((1, 0), (0, 1), (0, None)))
-        self.shapes = Shapes(structure, inputs, whole_group=True)
-        self.keeps_all_apart = not all(is_wide.values())
-        may_part = self.keeps_all_apart or not self.shapes.partial_blocks().isdisjoint(self.starts)
+        self.shapes = Shapes(structure, id_shapes(item, order, ((1, 0), (0, 1), (0, None))), changing)
+        may_part = len(self.meetings) < len(calls) or not self.shapes.partial_blocks().isdisjoint(self.starts)
         self.result = Regions([], items_may_part=may_part)
-        self.waits_for = areas.per_item(4) if may_part else None
+        self.turns = Turns(areas, kinds) if may_part else None
         self.live = live_into(item, self.starts)
         self.crossed: dict[Value, set[Block]] = {}
         for start, values in self.live.items():
@@ -141,7 +157,8 @@ class _Splitter:
         region = Region(empty_twin(self.item, "cruller.region", twins))
         function = region.function
         build = Builder(function.add_block())
-        self._skip_others(build, self.number[start])
+        if self.turns:
+            self.turns.skip_others(build, self.number[start])
         recomputed = dict(twins)
         needed = [v for v in self.live[start] if v.block in blocks or any(user.block in blocks for user in v.users)]
         restored = {
@@ -149,8 +166,9 @@ class _Splitter:
             for value in needed
         }
         twins.update(restored.items())
-        exits = dict.fromkeys(each for block in blocks for each in block.successors if each in self.number)
-        self._copy(blocks, exits, region, twins)
+        exits = {each for block in blocks for each in block.successors if each in self.number}
+        self._copy(start, blocks, exits, region, twins)
+        region.contends = start in self.contended
         build.branch(twins[start])  # type: ignore[arg-type]
         for value, first in restored.items():
             if value.block in blocks:
@@ -159,7 +177,7 @@ class _Splitter:
         return region
 
     def _copy(
-        self, blocks: dict[Block, None], exits: dict[Block, None], region: Region, twins: dict[Value, Value]
+        self, start: Block, blocks: dict[Block, None], exits: Set[Block], region: Region, twins: dict[Value, Value]
     ) -> None:
         end = len(self.starts)
         for block, copy in zip(blocks, copy_blocks(blocks, region.function, twins), strict=True):
@@ -171,26 +189,17 @@ class _Splitter:
                 for value in self.live[target] if target else ():
                     if value.block in blocks and value not in self.costs:
                         self._save(build, value, twins[value], region)
-                self._name_next(build, integer(I32, number := self.number[target] if target else end))
+                self._name_next(build, self.number[start], number := self.number[target] if target else end)
                 build.ret()
                 last.erase()
                 if number not in region.successors:
                     region.successors.append(number)
 
-    def _skip_others(self, build: Builder, number: int) -> None:
-        if self.waits_for and number:
-            awaited = _load(build, self.waits_for, "item", I32)
-            with build.if_then(build.compare("ne", awaited, number)):
-                self._name_next(build, awaited)
-                build.ret()
-
-    def _name_next(self, build: Builder, number: Value) -> None:
-        target = named_argument(build.function, NEXT, POINTER)
-        if self.waits_for:
-            _store(build, self.waits_for, "item", number)
-            build.atomic("umin", target, number, intrinsics.UNSHARED)
+    def _name_next(self, build: Builder, region: int, following: int) -> None:
+        if self.turns:
+            self.turns.name_next(build, region, following)
         else:
-            build.store(number, target)
+            build.store(integer(I32, following), named_argument(build.function, NEXT, POINTER))
 
     def _recompute(self, build: Builder, value: Value, known: dict[Value, Value]) -> Value:
         if isinstance(value, Instruction) and value not in known:
@@ -199,7 +208,7 @@ class _Splitter:
 
     def _home(self, value: Instruction) -> str | Area | tuple[Area, Area]:
         if value not in self.homes:
-            across, down = VARYING if self.keeps_all_apart else self.shapes[value]
+            across, down = self.shapes[value] if self.crossed[value] <= self.meetings else VARYING
             size, alignment = value.type.size, max(value.type.alignment // 16, 1)
             if across is None:
                 self.homes[value] = self._shared_area(value) or self.areas.per_item(size, alignment)

@@ -13,10 +13,11 @@ from cruller.frontend.faults import find_faults
 from cruller.frontend.signature import Signature, read_signatures
 from cruller.frontend.unsupported import unsupported_declarations
 from cruller.ir.parser import ModuleSource
-from cruller.opencl.abi import ARENA_ALIGNMENT, INITIALIZER_KERNEL, Variant
+from cruller.opencl.abi import ARENA_ALIGNMENT, INITIALIZER_KERNEL, Variant, VariantFlag
 from cruller.passes.variables import lay_out, program_variables
 from cruller.service.binary import Binary, Built
 from cruller.service.settings import Settings
+from cruller.targets.facts import Facts, find_facts
 from cruller.targets.request import Request
 
 MAX_FAULTS = 50
@@ -29,6 +30,7 @@ class Executable:
         # Line tables double the text, and the time of every step after this.
         self.source = ModuleSource(bitcode.promoted_text(binary.bitcode, line_tables=Built.DEBUG in binary.flags))
         self.calls = CallGraph(self.source)
+        self._facts: dict[str, Facts] = {}
 
     def refuse_faults(self) -> None:
         if messages := list(unsupported_declarations(self.source.text, self.binary.sources)):
@@ -76,7 +78,14 @@ class Executable:
         """What a target takes."""
         signature = _INITIALIZER if kernel == INITIALIZER_KERNEL else self.signatures[kernel]
         source, flags = self.source, self.binary.flags
+        if kernel not in self._facts:
+            self._facts[kernel] = find_facts(source, signature)
+        facts = self._facts[kernel]
+        if not facts.buffers_can_be_apart:
+            variant = Variant.from_buffer_copy(variant)
+            variant.flags &= ~VariantFlag.DISJOINT
         if self.settings.check and signature is not _INITIALIZER:
             instrument = import_module("cruller.check.instrument.pipeline").instrument
             source = instrument(self._plain_text, signature, self.binary.sources, self.settings.check)
-        return source, Request(signature, variant, arguments, width, Built.DEBUG in flags, Built.RELAXED_MATH in flags)
+        is_debug, is_relaxed = Built.DEBUG in flags, Built.RELAXED_MATH in flags
+        return source, Request(signature, facts, variant, arguments, width, is_debug, is_relaxed)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from cruller.frontend.signature import Signature
 from cruller.opencl.abi import CodeInfo, Variant
+from cruller.targets.facts import Facts
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Machine:
 @dataclass(frozen=True)
 class Request:
     signature: Signature
+    facts: Facts
     variant: Variant = field(default_factory=Variant)
     arguments: bytes = b""  # the argument block of `Variant.fixed_arguments`
     width: int = 0  # work-items in a vector; 0 lets the target choose

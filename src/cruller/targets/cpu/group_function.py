@@ -11,7 +11,8 @@ from cruller.ir.values import Block, Function, Instruction, Value
 from cruller.opencl.abi import ENTRY_SYMBOL
 from cruller.passes.areas import Areas
 from cruller.passes.defer_atomics import Table
-from cruller.passes.split_barriers import NEXT, Region, Regions
+from cruller.passes.split_barriers import Region, Regions
+from cruller.passes.turns import LAP, NEXT, NO_REGION
 from cruller.targets.cpu.launch_values import LaunchValues, converted
 from cruller.targets.cpu.plan import Layout
 from cruller.targets.request import Request
@@ -126,13 +127,13 @@ def _run_regions(build: Builder, group: Group, regions: Regions, run_items: RunI
     following = group.values[NEXT] = build.alloca(I32)
     build.branch(blocks[0])
     dispatch = Builder(build.function.add_block())
-    dispatch.switch(dispatch.load(I32, following), blocks[-1], list(enumerate(blocks))[1:-1])
+    dispatch.switch(dispatch.and_(dispatch.load(I32, following), LAP - 1), blocks[-1], list(enumerate(blocks))[1:-1])
     for number, region in enumerate(regions.regions):
         build.move_to(blocks[number])
         for argument in region.function.arguments:
             if argument.name.startswith("kept."):
                 group.values[argument.name] = build.load(argument.type, slots[argument.name.removeprefix("kept.")])
-        build.store(integer(I32, len(regions.regions)), following)
+        build.store(integer(I32, NO_REGION), following)
         run_items(build, group, number)
         _copy_rows(build, group, region)
         if regions.items_may_part:

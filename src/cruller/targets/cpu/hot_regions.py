@@ -11,9 +11,9 @@ from cruller.passes.peel_in_step import peel_in_step
 from cruller.passes.speculate import speculate
 from cruller.passes.vectorize import analyse
 from cruller.passes.vectorize.bundles import Tile
-from cruller.targets.cpu.item import TIDY, through_llvm
 from cruller.targets.cpu.plan import Layout, Planner
 from cruller.targets.cpu.scalar_form import narrow
+from cruller.targets.portable import TIDY, through_llvm
 
 
 @dataclass

@@ -1,29 +1,27 @@
 """The first half of the CPU's pipeline: from a kernel to the optimised function of one work-item."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cruller.builtins.link import link_builtins
 from cruller.builtins.traits import Traits
 from cruller.ir import intrinsics
-from cruller.ir.parser import ModuleSource, parse_module
+from cruller.ir.parser import ModuleSource
 from cruller.ir.values import Function
 from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, INITIALIZER_KERNEL, ArgumentKind, VariantFlag
 from cruller.passes import item_function, variables
 from cruller.passes.editing import calls_of
 from cruller.passes.inline_all import inline_all
-from cruller.passes.irreducible import repair_irreducible
+from cruller.passes.insert_yields import insert_yields
 from cruller.passes.keep_conditional import hide_costly_calls, show_costly_calls
+from cruller.passes.lock_step import mark_steps
 from cruller.passes.make_safe import fuse_multiply_adds, make_safe, remove_unset_fills
 from cruller.passes.print_before_trap import flush_before_traps
 from cruller.passes.relax_alignment import relax_alignment
-from cruller.targets import llvm
+from cruller.targets import llvm, portable
 from cruller.targets.cpu.long_functions import item_optimizations
-from cruller.targets.cpu.processor import PORTABLE_LAYOUT, Processor, portable_optimizer
+from cruller.targets.cpu.processor import Processor
 from cruller.targets.request import Request
 
-_LOOP_FORM = ("lower_switch", "loop_simplify", "lcssa")
-TIDY = ("sroa", "sccp", "simplify_cfg", "aggressive_dce")
 _HINTS = ("llvm.assume", "llvm.experimental.noalias.scope.decl", "llvm.prefetch", "llvm.sideeffect")
 
 
@@ -44,15 +42,17 @@ def make_item(source: ModuleSource, request: Request, processor: Processor) -> I
     else:
         kernel = source.module([signature.name]).function(signature.name)
     module = kernel.module
-    module.triple, module.data_layout = "x86_64-unknown-linux-gnu", PORTABLE_LAYOUT
+    module.triple, module.data_layout = portable.TRIPLE, portable.LAYOUT
     wide = bool(variant.flags & VariantFlag.WIDE)
     traits = Traits(processor.has_fma, False, processor.estimate_bits, CPU_SUB_GROUP_SIZE, request.relaxed_math, wide)
     link_builtins(module, traits)
     flush_before_traps(module)
     make_safe(module)
     relax_alignment(module)
+    if request.facts.relies_on_lock_step:
+        mark_steps(module)
     fuse_multiply_adds(module, processor.has_fma, halves_too=False)  # LLVM would call a function for each half
-    is_groupless = not (item_function.depends_on_groups(module) or _has_local_memory(request))
+    is_groupless = not (item_function.depends_on_groups(module) or _has_local_memory(request) or request.facts.may_wait)
     promised = signature.required_size if signature.uniform_groups else None
     local_size = (0, 0, 0) if is_groupless else promised or tuple(variant.local_size)
     has_sub_groups = bool(calls_of(module, "cruller.sub_group"))
@@ -64,10 +64,15 @@ def make_item(source: ModuleSource, request: Request, processor: Processor) -> I
     item_function.bound_queries(module, variant, local_size)
     variables.make_external(module, shared)
     inline_all(function)
+    if request.facts.may_wait:
+        (function,) = portable.through_llvm([function], portable.FLATTEN)
+        module = function.module
+        variables.expand_constant_expressions(function)
+        insert_yields(function, request.facts.relies_on_lock_step)
     hide_costly_calls(module)
     llvm.set_option("-speculate-one-expensive-inst=false")
     llvm.set_option(f"-unroll-threshold={1000 if variant.flags & VariantFlag.HOT else 150}")
-    (function,) = through_llvm([function], ["always_inliner", "sroa", *item_optimizations(function)])
+    (function,) = portable.through_llvm([function], ["always_inliner", "sroa", *item_optimizations(function)])
 
     module = function.module
     remove_unset_fills(module)
@@ -88,13 +93,3 @@ def make_item(source: ModuleSource, request: Request, processor: Processor) -> I
 def _has_local_memory(request: Request) -> bool:
     signature = request.signature
     return bool(signature.local_bytes) or any(each.kind is ArgumentKind.LOCAL for each in signature.parameters)
-
-
-def through_llvm(functions: Sequence[Function], steps: Sequence[str]) -> list[Function]:
-    """Functions of one module, in a new one. They come back reducible, and values leave their loops through phis."""
-    text = llvm.optimized_text(str(functions[0].module), portable_optimizer(), [*steps, *_LOOP_FORM])
-    module = parse_module(text)
-    results = [module.function(function.name) for function in functions]
-    if any([repair_irreducible(function) for function in results]):
-        return through_llvm(results, ["sroa"])
-    return results

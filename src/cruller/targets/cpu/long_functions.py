@@ -12,7 +12,7 @@ from cruller.opencl.abi import ARENA_ALIGNMENT, CodeInfo
 from cruller.passes.pieces import cut_into_pieces, weight
 from cruller.targets import llvm
 from cruller.targets.cpu.launch_values import LaunchValues
-from cruller.targets.cpu.processor import portable_optimizer
+from cruller.targets.portable import portable_optimizer
 
 LONG = 8000
 _LONG_IF_HOT = 30000  # nobody waits for it, and pieces run slower

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.ops import Op
 from cruller.ir.parser import ModuleSource, parse_module
@@ -13,13 +12,14 @@ from cruller.passes import variables
 from cruller.passes.areas import Areas
 from cruller.passes.cache_hints import STREAMED
 from cruller.passes.defer_atomics import Table, defer_atomics
-from cruller.passes.editing import calls_of, named_argument, remove_dead_code
+from cruller.passes.editing import named_argument, remove_dead_code
 from cruller.passes.flatten_ids import flatten_ids
+from cruller.passes.lock_step import place_cuts
 from cruller.passes.lower_address_spaces import lower_address_spaces
 from cruller.passes.lower_sub_groups import lower_sub_groups
 from cruller.passes.lower_unshared import mark_unshared
 from cruller.passes.private_memory import Copies, place_private_memory
-from cruller.passes.split_barriers import Regions, split_barriers
+from cruller.passes.split_barriers import Regions, find_cuts
 from cruller.passes.vectorize.bundles import Tile
 from cruller.passes.widen_masks import widen_masks
 from cruller.targets import llvm
@@ -31,9 +31,10 @@ from cruller.targets.cpu.line_tables import keep_lines
 from cruller.targets.cpu.long_functions import shorten
 from cruller.targets.cpu.permutes import lower_permutes
 from cruller.targets.cpu.plan import Layout, Planner
-from cruller.targets.cpu.processor import Processor, portable_optimizer
+from cruller.targets.cpu.processor import Processor
 from cruller.targets.cpu.scalar_form import make_scalar
-from cruller.targets.cpu.vector_regions import RegionPlan, plan_regions
+from cruller.targets.cpu.vector_regions import RegionPlan, plan_regions, split_item
+from cruller.targets.portable import portable_optimizer
 from cruller.targets.request import Request
 
 _STACK_BYTES = 4096  # for private variables: a launch may run on its caller's stack
@@ -63,13 +64,14 @@ class Plan:
 def plan_kernel(source: ModuleSource, request: Request, processor: Processor) -> Plan:
     item, areas = make_item(source, request, processor), Areas()
     _place_local_memory(item.function, areas)
-    mark_unshared(item.function)
+    mark_unshared(item.function, keep_volatile=request.facts.relies_on_lock_step)
     asks_for_spaces = lower_address_spaces(item.function)
     planner = Planner(item, request, processor)
     flags = request.variant.flags & (VariantFlag.HOT | VariantFlag.DISJOINT | VariantFlag.WIDE)
-    tables = defer_atomics(item.function, areas) if flags == VariantFlag.HOT | VariantFlag.DISJOINT else []
+    may_defer = flags == VariantFlag.HOT | VariantFlag.DISJOINT and not request.facts.may_wait
+    tables = defer_atomics(item.function, areas) if may_defer else []
     if reason := planner.reason_against_vectors():
-        regions = _split_singly(item, areas, 0 if asks_for_spaces else _STACK_BYTES)
+        regions = _split_singly(item, request, areas, 0 if asks_for_spaces else _STACK_BYTES)
         return Plan(
             item, areas, Layout(1, reason), regions, [RegionPlan(each.function) for each in regions.regions], tables
         )
@@ -102,7 +104,7 @@ def lower_kernel(source: ModuleSource, request: Request, processor: Processor) -
     lower_permutes(module, processor)
     remove_dead_code(function)
     keep_lines(function)
-    is_hot, info = bool(request.variant.flags & VariantFlag.HOT), _code_info(plan)
+    is_hot, info = bool(request.variant.flags & VariantFlag.HOT), _code_info(plan, request)
     steps: tuple[str, ...] = _VECTOR_STEPS
     if not any(run.usual for run in plan.runs):
         steps = ("sroa", "O2-vectorized" if is_hot else "O2")
@@ -129,18 +131,21 @@ def _place_local_memory(function: Function, areas: Areas) -> None:
     variables.place_local_variables(function)
 
 
-def _split_singly(item: Item, areas: Areas, stack_bytes: int) -> Regions:
+def _split_singly(item: Item, request: Request, areas: Areas, stack_bytes: int) -> Regions:
     function = item.function
     if item.has_sub_groups:
         lower_sub_groups(function, areas)
-    if item.has_sub_groups or calls_of(function.module, intrinsics.BARRIER):
+    if request.facts.relies_on_lock_step:
+        place_cuts(function)
+        mark_unshared(function)
+    if find_cuts(function, one_by_one=True):
         place_private_memory(function, areas, Copies(known_pitch(item.local_size), "item"), interleave=False)
     else:
         place_private_memory(function, areas, Copies(1, "tile_item"), False, stack_bytes)
-    return split_barriers(function, areas, (0, 1, 2), sub_groups_too=True)
+    return split_item(item, request, areas, (0, 1, 2), one_by_one=True)
 
 
-def _code_info(plan: Plan) -> CodeInfo:
+def _code_info(plan: Plan, request: Request) -> CodeInfo:
     item, areas, (across, down, _) = plan.item, plan.areas, plan.layout.order
     tile = plan.runs[0].usual.tile if plan.runs[0].usual else Tile(1)
     step, most = [1, 1, 1], [1, 1, 1]
@@ -148,4 +153,5 @@ def _code_info(plan: Plan) -> CodeInfo:
     most[across] = round_up(_GROUP_LENGTH, tile.span)
     most[down] = round_up(_GROUP_ROWS, tile.rows)
     flags = CodeFlag.GROUPLESS * item.is_groupless | CodeFlag.PRINTS * item.prints
+    flags |= CodeFlag.MAY_WAIT * request.facts.may_wait
     return CodeInfo(flags, areas.fixed_bytes, areas.bytes_per_item, item.unwritten_arguments, tuple(step), tuple(most))

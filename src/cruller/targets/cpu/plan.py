@@ -4,11 +4,15 @@ from dataclasses import dataclass
 from math import hypot, inf, prod
 
 from cruller.analysis.accesses import Accesses
-from cruller.analysis.locks import waiting_access
-from cruller.analysis.loops import Loops
+from cruller.analysis.shapes import VARYING, Shapes
+from cruller.analysis.structure import Structure
+from cruller.ir import intrinsics
+from cruller.ir.constants import TRUE
 from cruller.ir.ops import Op
 from cruller.ir.values import Function
-from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, VariantFlag
+from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, LOCK_STEP_ITEMS, VariantFlag
+from cruller.passes.editing import calls_of
+from cruller.passes.split_barriers import id_shapes
 from cruller.passes.vectorize import analyse
 from cruller.passes.vectorize.bundles import Tile
 from cruller.targets.cpu.cost_model import CostModel
@@ -45,8 +49,11 @@ class Planner:
     def __init__(self, item: Item, request: Request, processor: Processor) -> None:
         self.item, self.request, self.processor = item, request, processor
         self.is_hot = bool(request.variant.flags & VariantFlag.HOT)
-        self.full_width = CPU_SUB_GROUP_SIZE if item.has_sub_groups else request.width or processor.vector_bytes // 4
-        self.most_items = self.full_width if item.has_sub_groups else 512  # in a tile
+        # The items that must run together as one vector, if any must.
+        in_step = LOCK_STEP_ITEMS if request.facts.relies_on_lock_step else 0
+        self.fixed_width = CPU_SUB_GROUP_SIZE if item.has_sub_groups else in_step
+        self.full_width = self.fixed_width or request.width or processor.vector_bytes // 4
+        self.most_items = self.fixed_width or 512  # in a tile
         self.items_with_arrays = min(self.most_items, self.full_width * (1 + self.is_hot))
         self.most_instructions = _MOST_INSTRUCTIONS
         self.extent = item.local_size if any(item.local_size) else tuple(request.variant.global_size)
@@ -57,15 +64,27 @@ class Planner:
     def reason_against_vectors(self) -> str:
         if self.request.width == 1:
             return "that was asked for"
-        if waiting_access(Loops(self.item.function)):
+        if self.item.has_sub_groups and self.request.facts.relies_on_lock_step:
+            return "it has sub-groups, and relies on lock-step in longer runs"
+        if self._waits_rule_out_vectors():
             return "its work-items may wait for each other in a loop, as at a lock"
         return "its groups have one work-item" if self.extent == (1, 1, 1) and not self.request.width else ""
+
+    def _waits_rule_out_vectors(self) -> bool:
+        function = self.item.function
+        yields = calls_of(function.module, intrinsics.YIELD)
+        if yields and self.item.has_sub_groups:
+            # A sub-group stays whole only if all its items yield together.
+            shapes = Shapes(Structure(function), id_shapes(function, (0, 1, 2), (VARYING,) * 3))
+            return not shapes.partial_blocks().isdisjoint(call.block for call in yields)
+        contends = any(call.operands[0] is TRUE for call in yields)
+        return contends and not self.fixed_width and not calls_of(function.module, intrinsics.BARRIER)
 
     def time_in_own_vectors(self) -> float:
         """For an item that runs alone, before it is scalarized. Infinite unless it moves whole vectors."""
         function = self.item.function
         moves_vectors = any(each.accessed_type.lanes > 3 for each in function.instructions(Op.LOAD, Op.STORE))
-        if not moves_vectors or self.item.has_sub_groups or self.request.width:
+        if not moves_vectors or self.fixed_width or self.request.width:
             return inf
         accesses = analyse(function, (0, 1, 2), Tile(self.full_width))
         return CostModel(accesses, self.processor, self.full_width, is_scalarized=False).scalar_time()
@@ -81,10 +100,11 @@ class Planner:
 
     def choose_layout(self) -> Layout:
         local, full = self.item.local_size, self.full_width
-        if self.item.has_sub_groups:
+        if self.fixed_width:
             has_whole_rows = bool(local[0]) and (local[0] % full == 0 or local[1:] == (1, 1))
             sizes = local if has_whole_rows else (prod(local), 1, 1)
-            return Layout(full, "that is the size of its sub-groups", sizes=sizes, is_flat=not has_whole_rows)
+            why = "that is the size of its sub-groups" if self.item.has_sub_groups else "it relies on lock-step"
+            return Layout(full, why, sizes=sizes, is_flat=not has_whole_rows)
         reason = "that was asked for" if self.request.width else f"this CPU's vectors hold {full} values of 32 bits"
         layouts = []
         for d in (d for d in range(3) if self.extent[d] > 1):
@@ -108,7 +128,7 @@ class Planner:
     def choose_tile(self, region: Function, layout: Layout, periods: dict[int, int] | None) -> Tile | None:
         """None where the region runs faster one item at a time. `periods` are those of a `Guess`."""
         width, one = layout.width, Tile(layout.width)
-        if self.item.has_sub_groups:
+        if self.fixed_width:
             return one
         across, down, _ = (self.extent[d] for d in layout.order)
         has_rows = down > 1 and (self.item.is_groupless or bool(layout.sizes[0]))

@@ -8,8 +8,6 @@ from cruller.targets.request import Machine
 
 _AVX512 = frozenset({"avx512f", "avx512vl", "avx512bw", "avx512dq"})
 _X86_TUNING = "+fast-gather,+fast-variable-crosslane-shuffle,+fast-variable-perlane-shuffle,-slow-3ops-lea,-slow-incdec"
-# Without 64 among the native widths, LLVM leaves 32-bit counters as they are: twice as many fit in a vector.
-PORTABLE_LAYOUT = "e-i64:64-i128:128-n8:16:32-S128"
 
 
 @dataclass(frozen=True)
@@ -65,8 +63,3 @@ class Processor:
         if self.is_x86:
             return target_machine(self.triple, "x86-64", ",".join([*features, _X86_TUNING]), level, emits)
         return target_machine(self.triple, "generic", ",".join(features), level, emits)
-
-
-def portable_optimizer() -> Any:
-    """For one work-item's code on any CPU. This model makes LLVM unroll loops wholly or not at all."""
-    return target_machine("x86_64-unknown-linux-gnu", "k8", emits=False)

@@ -1,13 +1,12 @@
 """Brings a work-item's function into the form that the vectoriser takes."""
 
-from cruller.ir import intrinsics
 from cruller.ir.ops import Op
 from cruller.ir.types import LOCAL, pointer_type
 from cruller.ir.values import Argument, Function, Value, Variable
 from cruller.opencl.abi import VariantFlag
 from cruller.passes.areas import Areas
 from cruller.passes.common_subexpressions import share_subexpressions
-from cruller.passes.editing import calls_of, remove_dead_code
+from cruller.passes.editing import remove_dead_code
 from cruller.passes.lower_idioms import lower_idioms
 from cruller.passes.lower_memory_intrinsics import lower_memory_intrinsics
 from cruller.passes.lower_odd_accesses import lower_odd_accesses
@@ -15,6 +14,7 @@ from cruller.passes.narrow_addresses import narrow_addresses
 from cruller.passes.private_memory import Copies, place_private_memory
 from cruller.passes.scalarize import scalarize
 from cruller.passes.select_elements import select_elements
+from cruller.passes.split_barriers import find_cuts
 from cruller.targets.cpu.item import Item
 from cruller.targets.cpu.launch_values import known_pitch
 from cruller.targets.cpu.plan import Planner
@@ -29,7 +29,7 @@ def make_scalar(item: Item, areas: Areas, planner: Planner) -> None:
     has_arrays = any(function.instructions(Op.ALLOCA))
     if has_arrays and planner.is_hot:
         select_elements(function)
-    if calls_of(function.module, intrinsics.BARRIER):
+    if find_cuts(function, one_by_one=False):
         copies = Copies(known_pitch(item.local_size), "item")
     else:
         copies = Copies(planner.items_with_arrays, "tile_item")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from math import prod
 
 from cruller.analysis.accesses import Access
+from cruller.analysis.intervals import changing_loads
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE
@@ -13,17 +14,20 @@ from cruller.opencl.abi import VariantFlag
 from cruller.passes.areas import Areas
 from cruller.passes.cache_hints import add_cache_hints, write_only_buffers
 from cruller.passes.editing import advise, remove_dead_code
-from cruller.passes.lower_unshared import lower_unshared
-from cruller.passes.split_barriers import Regions, remove_idle_saves, split_barriers
+from cruller.passes.lock_step import remove_steps
+from cruller.passes.lower_unshared import lower_unshared, mark_unshared
+from cruller.passes.split_barriers import Region, Regions, find_cuts, remove_idle_saves, split_barriers
 from cruller.passes.vectorize import analyse
 from cruller.passes.vectorize.bundles import Tile
 from cruller.passes.vectorize.moves import Moves, branches
 from cruller.targets.cpu.group_function import Group
 from cruller.targets.cpu.hot_regions import Versions, optimize_regions
-from cruller.targets.cpu.item import TIDY, Item, through_llvm
+from cruller.targets.cpu.item import Item
 from cruller.targets.cpu.item_loops import run_in_tiles, run_one_by_one
 from cruller.targets.cpu.plan import Body, Layout, Planner
 from cruller.targets.cpu.processor import Processor
+from cruller.targets.portable import TIDY, through_llvm
+from cruller.targets.request import Request
 
 _FEW = 3
 
@@ -36,6 +40,7 @@ class RegionPlan:
     tiled: list[Body] = field(default_factory=list)  # for whole tiles of one kind: each is tried if the last declines
     single: Body | None = None  # for what they leave
     spares_few: bool = False  # a row of very few items runs one at a time
+    contends: bool = False
 
     @property
     def usual(self) -> Body | None:
@@ -43,7 +48,8 @@ class RegionPlan:
 
     def describe(self) -> str:
         if not self.usual:
-            return "single work-items, where gathers would cost more"
+            why = "they may wait for each other" if self.contends else "gathers would cost more"
+            return f"single work-items, where {why}"
         _, columns, rows = self.usual.tile
         return f"tiles of {columns} by {rows} vectors" if columns * rows > 1 else "single vectors"
 
@@ -62,10 +68,18 @@ class RegionPlan:
         run_one_by_one(build, group, self.function)
 
 
+def split_item(item: Item, request: Request, areas: Areas, order: tuple[int, ...], one_by_one: bool) -> Regions:
+    function, is_disjoint = item.function, bool(request.variant.flags & VariantFlag.DISJOINT)
+    if not find_cuts(function, one_by_one):
+        return Regions([Region(function, [1])])
+    changing = changing_loads(function, request.facts.synchronises, is_disjoint)
+    return split_barriers(function, areas, order, changing, one_by_one)
+
+
 def plan_regions(item: Item, areas: Areas, layout: Layout, planner: Planner) -> tuple[Regions, list[RegionPlan]]:
     may_stream = planner.is_hot and planner.request.variant.flags & VariantFlag.DISJOINT and planner.processor.is_x86
     write_only = write_only_buffers(item.function) if may_stream else set()
-    regions = split_barriers(item.function, areas, layout.order, sub_groups_too=False)
+    regions = split_item(item, planner.request, areas, layout.order, one_by_one=False)
     functions = [region.function for region in regions.regions]
     planner.share_code_among(len(functions))
     if len(functions) > 1:
@@ -73,13 +87,19 @@ def plan_regions(item: Item, areas: Areas, layout: Layout, planner: Planner) -> 
         for function in functions:
             remove_idle_saves(function)
             remove_dead_code(function)
-    if planner.is_hot:
-        plans = [_hot_plan(each, layout, planner, write_only) for each in optimize_regions(functions, layout, planner)]
-    else:
-        plans = [
-            _plain_plan(each, layout, may_run_singly=not item.has_sub_groups and not planner.request.width)
-            for each in functions
-        ]
+    versions = optimize_regions(functions, layout, planner) if planner.is_hot else [Versions(f, f) for f in functions]
+    if planner.request.facts.relies_on_lock_step:
+        for function in dict.fromkeys(each for version in versions for each in (version.anywhere, version.usual)):
+            remove_steps(function)
+            mark_unshared(function)
+    plans = []
+    for region, version in zip(regions.regions, versions, strict=True):
+        if region.contends and not item.has_sub_groups:
+            plans.append(RegionPlan(version.anywhere, contends=True))
+        elif planner.is_hot:
+            plans.append(_hot_plan(version, layout, planner, write_only))
+        else:
+            plans.append(_plain_plan(version.anywhere, layout, not planner.fixed_width and not planner.request.width))
     for region, plan in zip(regions.regions, plans, strict=True):
         region.function = plan.function
     return regions, plans

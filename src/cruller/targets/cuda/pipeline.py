@@ -68,6 +68,7 @@ def _lower(source: ModuleSource, request: Request, gpu: Gpu) -> tuple[Module, Co
     variables.make_external(module, shared)
     has_locals = signature.local_bytes or any(each.kind is ArgumentKind.LOCAL for each in signature.parameters)
     groupless = not (has_locals or signature.required_size or item_function.depends_on_groups(module))
+    groupless &= not request.facts.may_wait
     local_size = (0, 0, 0) if groupless else signature.required_size or tuple(variant.local_size)
     if not (signature.uniform_groups or all(variant.local_size)):
         local_size = (0, 0, 0)
@@ -105,7 +106,7 @@ def _lower(source: ModuleSource, request: Request, gpu: Gpu) -> tuple[Module, Co
     _give_plain_names(module)
     build_entry(item, request, plan)
     flags = CodeFlag.GROUPLESS * groupless | CodeFlag.PRINTS * prints | CodeFlag.OVERLAPS * plan.overlaps
-    flags |= CodeFlag.SIGNALS * signals
+    flags |= CodeFlag.SIGNALS * signals | CodeFlag.MAY_WAIT * request.facts.may_wait
     return module, CodeInfo(flags=flags, unwritten_arguments=unwritten, step=plan.items)
 
 
