@@ -57,7 +57,8 @@ def _insert(wait: Wait, body: list[Instruction], way_in: Instruction, in_lock_st
     is_patient = in_lock_step and yields_at_once and wait.polls_global_memory
     count = _iterations(header, way_in.block) if is_patient or not yields_at_once else _NONE
     # An attempt may hold something until it is taken back, as at a semaphore, so the item yields before making it.
-    build = Builder.before(wait.early_attempt or _back_edge(header, way_in.block))
+    place = wait.early_attempt or _back_edge(header, way_in.block)
+    build = Builder(place.block, place)  # on no line of the source
     with build.if_then(TRUE if yields_at_once else build.is_zero(build.and_(count, _ITERATIONS_A_TURN - 1))):
         goes_on = _pause(build, count if is_patient else _NONE) if wait.polls_global_memory else FALSE
         with build.if_then(build.not_(goes_on) if is_patient else TRUE):
@@ -93,7 +94,7 @@ def _back_edge(header: Block, before: Block) -> Instruction:
     latch.terminator.replace_operand(header, edge)
     latch.terminator.metadata = {}
     header.rename_predecessor(latch, edge)
-    return Builder(edge, location=header.terminator.location).branch(header)
+    return Builder(edge).branch(header)
 
 
 def _iterations(header: Block, before: Block) -> Value:
