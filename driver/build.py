@@ -74,7 +74,7 @@ def _link(output: Path, architecture: str, arguments: Sequence[str | Path]) -> N
 def build(library: Path, stubs: Path, scratch: Path, architecture: str, path_from_stub: str) -> None:
     _link(library, architecture, [*write_headers(scratch / "include"), *driver_sources()])
     where = f"-DDRIVER_PATH={json.dumps(path_from_stub, ensure_ascii=False)}"
-    _link(stubs / STUB, architecture, [*LANGUAGE, where, DRIVER / "stub" / "stub.c"])
+    _link(stubs / STUB, architecture, [*LANGUAGE, where, f'-DDRIVER_SONAME="{LIBRARY}"', DRIVER / "stub" / "stub.c"])
     _write(stubs / "cruller.icd", f"$ORIGIN/{STUB}\n")
 
 
