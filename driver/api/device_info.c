@@ -1,7 +1,6 @@
 #include "api/platform.h"
 
 enum {
-    VENDOR_ID = 0x1C411, /* above the PCI range, so that no client takes it for a hardware vendor's */
     MAX_PARAMETER_BYTES = 4096,
     MAX_OPAQUE_ARGUMENTS = 128,
     ATOMIC_CAPABILITIES = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL |
@@ -31,7 +30,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_PLATFORM: return ANSWER(cl_platform_id, device->platform);
     case CL_DEVICE_NAME: return ANSWER_STRING(description->name);
     case CL_DEVICE_VENDOR: return ANSWER_STRING(VENDOR);
-    case CL_DEVICE_VENDOR_ID: return ANSWER(cl_uint, VENDOR_ID);
+    case CL_DEVICE_VENDOR_ID: return ANSWER(cl_uint, description->vendor_id);
     case CL_DEVICE_PROFILE: return ANSWER_STRING(PROFILE);
     case CL_DEVICE_VERSION: return ANSWER_STRING(VERSION_TEXT);
     case CL_DEVICE_NUMERIC_VERSION: return ANSWER(cl_uint, MAKE_VERSION(OPENCL_MAJOR, OPENCL_MINOR));

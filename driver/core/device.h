@@ -54,6 +54,7 @@ enum { BUFFER_ALIGNMENT = 128, PRINT_BUFFER_BYTES = 16 << 20, MAX_GROUP_PRIVATE_
 /* What only info queries read. */
 typedef struct {
     const char *name;
+    uint32_t vendor_id; /* see core/vendor.h */
     uint64_t memory_bytes;
     uint64_t cache_bytes;
     uint32_t cache_line_bytes;

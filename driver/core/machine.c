@@ -1,41 +1,44 @@
 #include "core/machine.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "core/affinity.h"
 #include "core/quota.h"
+#include "core/vendor.h"
 
 #define FIRST_CPU "/sys/devices/system/cpu/cpu0"
-enum { MAX_THREADS = 1024, MAX_CPUS = 8192 };
+enum { MAX_THREADS = 1024 };
 
 static Machine measured;
 
 static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
 
 static uint32_t count_threads(void) {
+    Affinity affinity = process_affinity();
+    int allowed = CPU_COUNT_S(sizeof affinity, affinity.sets) ?: 1;
     const char *setting = getenv("CRULLER_THREADS");
     long wanted = setting ? strtol(setting, NULL, 10) : 0;
     if (wanted > 0) return smaller(wanted, MAX_THREADS);
-    cpu_set_t mask[MAX_CPUS / CPU_SETSIZE];
-    int allowed = sched_getaffinity(0, sizeof mask, mask) == 0 ? CPU_COUNT_S(sizeof mask, mask) : 1;
     return smaller(smaller(allowed, quota_cpus()), MAX_THREADS);
 }
 
 /* Only the first processor's entry is read: the kernel takes long over the whole file on a large machine. */
 static void read_model(Machine *machine) {
     FILE *file = fopen("/proc/cpuinfo", "re");
-    if (!file) return;
-    char line[256];
-    while (!(*machine->name && machine->megahertz) && fgets(line, sizeof line, file) && *line != '\n') {
+    char line[256], maker[16] = "";
+    while (file && !(*machine->name && machine->megahertz) && fgets(line, sizeof line, file) && *line != '\n') {
+        sscanf(line, "vendor_id : %15s", maker);
+        sscanf(line, "CPU implementer : %15s", maker);
         sscanf(line, "model name : %127[^\n]", machine->name);
         sscanf(line, "cpu MHz : %u", &machine->megahertz);
     }
-    fclose(file);
+    if (file) fclose(file);
+    machine->vendor_id = cpu_vendor_id(maker);
     for (char *end = strchr(machine->name, 0); end > machine->name && end[-1] == ' ';) *--end = 0;
 }
 

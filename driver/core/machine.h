@@ -6,6 +6,7 @@
 typedef struct {
     uint32_t threads;   /* CRULLER_THREADS, or else the usable CPUs */
     uint32_t megahertz; /* 0 where the system does not say */
+    uint32_t vendor_id;
     uint64_t memory_bytes;
     uint64_t cache_bytes; /* of the last level */
     uint32_t cache_line_bytes;

@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "core/affinity.h"
+
 enum { SECOND = 1000000000, STACK_BYTES = 8 << 20 };
 
 uint64_t now(void) {
@@ -38,6 +40,8 @@ bool thread_start(const char *name, void *(*run)(void *), void *argument) {
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     pthread_attr_destroy(&attributes);
     if (started) {
+        Affinity affinity = process_affinity();
+        pthread_setaffinity_np(thread, sizeof affinity, affinity.sets);
         pthread_setname_np(thread, name);
         pthread_detach(thread);
     }

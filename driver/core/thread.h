@@ -21,7 +21,8 @@ static inline void spin_pause(void) {
 #endif
 }
 
-/* A detached thread that takes none of the host's signals. `run` starts with HIDE_FROM_SANITISER. */
+/* A detached thread that takes none of the host's signals, and may run on all of the process's CPUs.
+ * `run` starts with HIDE_FROM_SANITISER. */
 bool thread_start(const char *name, void *(*run)(void *), void *argument);
 
 /* Starts at 1, and is higher in a forked child, where the parent's threads are gone. */

@@ -59,16 +59,27 @@ class Mock:
         return kernel
 
 
-def with_mock(gpus=1, logs=(), has_library=True, **settings):
+def make_system(root, files):
+    """`files` gives each path under the root its mode, or its text."""
+    for name, contents in files.items():
+        (path := root / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(contents if isinstance(contents, str) else "")
+        path.chmod(0o644 if isinstance(contents, str) else contents)
+
+
+def device_files(gpus):
+    return dict.fromkeys(["dev/nvidiactl", "dev/nvidia-uvm", *(f"dev/nvidia{index}" for index in range(gpus))], 0o666)
+
+
+def with_mock(gpus=1, logs=(), has_library=True, files=None, **settings):
     """The test takes a `Mock`. It passes if it ends well, and the log has all of `logs`; with none, it is empty."""
 
     def decorate(test):
         def run(mock_library, tmp_path):
-            for index in range(gpus):
-                (tmp_path / f"nvidia{index}").touch()
+            make_system(tmp_path, device_files(gpus) if files is None else files)
             (tmp_path / "libcuda.so.1").write_text("what is left of a driver that was removed")
             environment = {key: value for key, value in os.environ.items() if key != "CUDA_VISIBLE_DEVICES"} | {
-                "CRULLER_GPU_FILES": f"{tmp_path}/nvidia[0-9]*",
+                "CRULLER_GPU_ROOT": str(tmp_path),
                 "LD_LIBRARY_PATH": str(mock_library if has_library else tmp_path),
                 "PYTHONPATH": os.pathsep.join(map(str, (HERE, HERE.parent))),
                 "CRULLER_SPECIALIZE": "never",

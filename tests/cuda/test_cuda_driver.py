@@ -1,11 +1,13 @@
 """The CUDA backend against a mock of NVIDIA's driver: listing, failures, and what reaches the stream."""
 
+import ctypes
 import itertools
 import os
 import sys
 import threading
 import time
 from pathlib import Path
+from queue import SimpleQueue
 
 import numpy as np
 import pyopencl as cl
@@ -92,7 +94,8 @@ def assert_unavailable(device):
 
 @with_mock(has_library=False, logs=["NVIDIA's driver library cannot be loaded"])
 def test_a_gpu_without_its_library(mock):
-    assert_unavailable(gpus()[0])
+    assert platform_names() == ["Cruller"]
+    assert cl.create_some_context(interactive=False).devices[0].type == cl.device_type.CPU
 
 
 @with_mock(logs=["CUDA cannot start: mock error"])
@@ -111,6 +114,7 @@ def test_a_gpu_that_is_too_old(mock):
 def test_a_device_file_that_cuda_does_not_offer(mock):
     first, second = gpus()
     assert (first.available, first.name, first.max_compute_units) == (True, "Mock GPU 0", 132)
+    assert first.vendor_id == 0x10DE
     assert_unavailable(second)
 
 
@@ -179,6 +183,29 @@ def test_a_fault_fails_all_later_work_and_the_host_lives(mock):
     with pytest.raises(cl.Error, match="OUT_OF_RESOURCES"):
         cl.enqueue_copy(mock.queue, np.empty(16, np.int32), launch.buffer)
     assert cpu_works()
+
+
+@with_mock()
+def test_the_notice_of_a_fault_may_wait_for_the_queue(mock):
+    sys.path.append(str(Path(__file__).parents[1] / "driver"))
+    from raw_api import RawApi
+
+    (device,), messages = gpus(), SimpleQueue()
+    api = RawApi(device.platform)
+
+    @ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p)
+    def notice(message, *_):
+        api.WaitForEvents(1, [launched.get()])
+        messages.put(message)
+
+    assert api.CreateContext(None, 1, [device], notice, None) == "SUCCESS"
+    mock.queue, launched = cl.CommandQueue(cl.Context.from_int_ptr(api.made)), SimpleQueue()
+    launch = launcher(mock)
+    mock["fault"] = 700
+    event = launch()
+    launched.put(event), launched.put(event)
+    assert b"a kernel has faulted" in messages.get(timeout=60)
+    assert messages.get(timeout=60) == b"CL_OUT_OF_RESOURCES"
 
 
 @with_mock(logs=["CUDA error 701"])

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "core/affinity.h"
 #include "installation.h"
 
 enum { MAX_VARIABLES = 64, STACK_BYTES = 256 << 10 };
@@ -21,6 +22,7 @@ typedef struct {
     char *environment[MAX_VARIABLES];
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
+    Affinity affinity;
 } Plan;
 
 /* Nothing else passes, so LD_PRELOAD, PYTHONPATH and their like never reach the compiler. Some clusters' Pythons
@@ -45,7 +47,11 @@ static int spawn(Plan *plan) {
  */
 int __clone(int (*run)(void *), void *stack, int flags, void *argument, ...);
 
-static int spawn_and_leave(void *plan) { return syscall(SYS_exit, spawn(plan)); }
+static int spawn_and_leave(void *argument) {
+    Plan *plan = argument;
+    sched_setaffinity(0, sizeof plan->affinity, plan->affinity.sets);
+    return syscall(SYS_exit, spawn(plan));
+}
 
 /* The go-between has no exit signal, which hides it from `wait`, and leaves the compiler an orphan. */
 static int spawn_orphan(Plan *plan) {
@@ -81,6 +87,7 @@ int spawn_compiler(const char *interpreter, const char *target, int channel) {
     char script[PATH_MAX + 32];
     snprintf(script, sizeof script, "%s/service/start.py", package_folder());
     Plan plan = {.arguments = {(char *)interpreter, "-s", "-S", "-P", script, (char *)target}};
+    plan.affinity = process_affinity();
     choose_environment(plan.environment);
     posix_spawn_file_actions_init(&plan.actions);
     posix_spawnattr_init(&plan.attributes);

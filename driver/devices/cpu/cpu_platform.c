@@ -30,6 +30,7 @@ static void describe(void) {
     device.max_allocation = MAX(host->memory_bytes / 2, (uint64_t)LEAST_MAX_ALLOCATION) & -(uint64_t)BUFFER_ALIGNMENT;
     description = (DeviceDescription){
         .name = host->name,
+        .vendor_id = host->vendor_id,
         .memory_bytes = host->memory_bytes,
         .cache_bytes = host->cache_bytes,
         .cache_line_bytes = host->cache_line_bytes,

@@ -3,11 +3,12 @@
  * Loaders count every platform's devices while they list it, and a process that has started CUDA cannot use it after
  * a fork. So GPUs are counted by their device files, and CUDA starts only when something more is asked of one.
  */
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "core/affinity.h"
+#include "core/vendor.h"
+#include "devices/cuda/discovery.h"
 #include "devices/cuda/gpu.h"
 
 enum { MAX_GPUS = 64, OLDEST_CAPABILITY = 70, CACHE_LINE_BYTES = 128 };
@@ -15,33 +16,8 @@ enum { MAX_GPUS = 64, OLDEST_CAPABILITY = 70, CACHE_LINE_BYTES = 128 };
 static Gpu *gpus;
 static cl_device_id handles[MAX_GPUS];
 
-static size_t count_files(const char *pattern) {
-    glob_t found;
-    size_t count = glob(pattern, GLOB_NOSORT, NULL, &found) == 0 ? found.gl_pathc : 0;
-    globfree(&found);
-    return count;
-}
-
-/* CUDA reads the list up to its first entry that names no GPU. */
-static size_t count_visible(size_t present) {
-    const char *entry = getenv("CUDA_VISIBLE_DEVICES");
-    if (!entry) return present;
-    size_t count = 0;
-    for (; entry && count < present; count++) {
-        char *end;
-        entry += strspn(entry, " ");
-        bool is_index = strtoul(entry, &end, 10) < present && end != entry;
-        if (!is_index && strncmp(entry, "GPU-", 4) && strncmp(entry, "MIG-", 4)) break;
-        if ((entry = strchr(entry, ','))) entry++;
-    }
-    return count;
-}
-
 static void count_gpus(void) {
-    const char *for_tests = getenv("CRULLER_GPU_FILES");
-    size_t present = count_files(for_tests ? for_tests : "/dev/nvidia[0-9]*");
-    if (!present && !for_tests) present = count_files("/dev/dxg"); /* Windows' subsystem for Linux */
-    size_t count = MIN(count_visible(present), (size_t)MAX_GPUS);
+    size_t count = MIN(count_usable_gpus(), (size_t)MAX_GPUS);
     if (!count || !(gpus = calloc(count, sizeof *gpus))) return;
     for (size_t index = 0; index < count; index++) {
         Gpu *gpu = &gpus[index];
@@ -52,7 +28,8 @@ static void count_gpus(void) {
                                              .sub_group_size = WARP_SIZE,
                                              .execution_capabilities = CL_EXEC_KERNEL,
                                              .description = &gpu->description};
-        gpu->description = (DeviceDescription){.name = "GPU", .cache_line_bytes = CACHE_LINE_BYTES, .has_fma = true};
+        gpu->description = (DeviceDescription){
+            .name = "GPU", .vendor_id = PCI_VENDOR_NVIDIA, .cache_line_bytes = CACHE_LINE_BYTES, .has_fma = true};
         handles[index] = &gpu->device;
     }
     cuda_platform.device_count = count;
@@ -92,6 +69,7 @@ static const char *describe(Gpu *gpu, int ordinal) {
 }
 
 static void describe_all(void) {
+    process_affinity(); /* for the first time while no lock is held */
     const char *failure = cuda_start();
     for (cl_uint index = 0; index < cuda_platform.device_count; index++) {
         const char *obstacle = gpus[index].description.obstacle = failure ? failure : describe(&gpus[index], index);

@@ -10,7 +10,8 @@ static char start_failure[256];
 
 #define FAIL(...) (void)snprintf(start_failure, sizeof start_failure, __VA_ARGS__)
 
-static void load_and_initialize(void) {
+/* Fills in `cuda`. NULL for a library that is missing or too old. */
+static void *load(void) {
     static const struct {
         const char *symbol;
         void *slot;
@@ -18,10 +19,23 @@ static void load_and_initialize(void) {
 #define ENTRY(name, version, ...) {#name version, &cuda.name},
         CUDA_FUNCTIONS(ENTRY)};
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (!library) return FAIL("NVIDIA's driver library cannot be loaded: %s", dlerror());
-    for (size_t index = 0; index < COUNT(functions); index++)
-        if (!(*(void **)functions[index].slot = dlsym(library, functions[index].symbol)))
-            return FAIL("NVIDIA's driver lacks %s: update it to version 520 or later", functions[index].symbol);
+    if (!library) return FAIL("NVIDIA's driver library cannot be loaded: %s", dlerror()), NULL;
+    for (size_t index = 0; index < COUNT(functions); index++) {
+        if ((*(void **)functions[index].slot = dlsym(library, functions[index].symbol))) continue;
+        dlclose(library);
+        return FAIL("NVIDIA's driver library is too old to have %s", functions[index].symbol), NULL;
+    }
+    return library;
+}
+
+const char *cuda_find_library(void) {
+    void *library = load();
+    if (library) dlclose(library);
+    return library ? NULL : start_failure;
+}
+
+static void load_and_initialize(void) {
+    if (!load()) return;
     CUresult result = cuda.cuInit(0);
     if (result) FAIL("CUDA cannot start: %s", cuda_reason(result));
 }

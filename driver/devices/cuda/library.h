@@ -128,6 +128,8 @@ extern CudaLibrary cuda;
 
 /* Loads libcuda and initialises CUDA, once. Returns NULL, or why that failed. */
 const char *cuda_start(void);
+/* The same for the library alone, which it loads and unloads without a call. Only before `cuda_start`. */
+const char *cuda_find_library(void);
 const char *cuda_reason(CUresult result);
 /* Logs why `action` failed, tells the context's callback, and returns the OpenCL error. */
 cl_int cuda_failure(cl_context context, CUresult result, const char *action) __attribute__((cold));
