@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -13,6 +14,7 @@ from typing import NamedTuple
 
 from cruller import __version__
 from cruller.cli.cache import usage
+from cruller.cli.exposure import exposure
 from cruller.cli.host import DRIVER, ICD_NAME
 from cruller.cli.register import SYSTEM_VENDORS, default_vendors
 from cruller.frontend.errors import BuildError
@@ -22,6 +24,9 @@ from cruller.service.settings import positive, read_settings
 _REINSTALL = "install Cruller again, with `pip install --force-reinstall`"
 _CORRECT = "correct it, or unset it"
 _SELF_TEST_SECONDS = 300
+_GPU_PLATFORM = "Cruller CUDA"
+_WHY_UNAVAILABLE = re.compile(r"^cruller: GPU (\d+) is not available: (.*)$", re.MULTILINE)
+_WHY_NO_GPU = re.compile(r"^cruller: no GPU is listed: (?P<reason>.*); (?P<remedy>.*)$", re.MULTILINE)
 
 
 class Finding(NamedTuple):
@@ -82,11 +87,22 @@ def _registrations() -> Iterator[Finding]:
     for path in paths:
         named = Path(os.fsdecode(path.read_bytes()).strip())
         if named.is_file() and DRIVER.is_file() and named.samefile(DRIVER):
-            yield Finding("registered", str(path))
+            yield _own_registration(path)
         else:
             state = "another installation" if named.is_file() else "which is gone"
             remedy = f"`cruller register --vendors {path.parent}`, or `unregister` likewise"
             yield Finding("registered", f"{path} names {named}, {state}", remedy, is_fatal=False)
+
+
+def _own_registration(path: Path) -> Finding:
+    try:
+        right = exposure(path.parent)
+    except PermissionError as error:
+        return Finding("registered", f"{path}; who can change {error.filename} is not known")
+    if not right:
+        return Finding("registered", str(path))
+    text = f"{path} is unsafe: {right.writer} can change {right.path}, and so run code in other users' programs"
+    return Finding("registered", text, f"remove {path}; `cruller register` then says how to install", is_fatal=False)
 
 
 def _cache() -> Iterator[Finding]:
@@ -109,24 +125,36 @@ def _cache() -> Iterator[Finding]:
 
 def _self_test() -> Iterator[Finding]:
     command = [sys.executable, "-P", "-m", "cruller.cli.self_test"]
-    environment = {**os.environ, "PYOPENCL_NO_CACHE": "1"}
+    environment = {**os.environ, "PYOPENCL_NO_CACHE": "1", "CRULLER_LOG": "1"}
     try:
         outcome = subprocess.run(command, env=environment, capture_output=True, timeout=_SELF_TEST_SECONDS)
     except subprocess.TimeoutExpired:
-        yield Finding("self-test", f"took over {_SELF_TEST_SECONDS} s", "run it again with CRULLER_LOG=1")
+        remedy = f"see where it stops with `CRULLER_LOG=1 {' '.join(command)}`"
+        yield Finding("self-test", f"took over {_SELF_TEST_SECONDS} s", remedy)
         return
+    log = outcome.stderr.decode(errors="replace")
     if outcome.returncode:
         remedy = f"try `cruller run -- cruller doctor`, which leaves other drivers out; or {_REINSTALL}"
-        errors = outcome.stderr.decode(errors="replace")[-2000:]
-        yield Finding("self-test", f"ended with status {outcome.returncode}\n{errors}", remedy)
+        yield Finding("self-test", f"ended with status {outcome.returncode}\n{log[-2000:]}", remedy)
         return
     report = json.loads(outcome.stdout.splitlines()[-1])
     listed, count = f"PyOpenCL lists {', '.join(report['platforms']) or 'none'}", report["platforms"].count("Cruller")
     if count == 1:
         yield Finding("platforms", listed)
     elif count:
-        yield Finding("platforms", listed, "remove all but one .icd file that names Cruller", is_fatal=False)
+        remedy = "name Cruller only once in the .icd files and OCL_ICD_FILENAMES together"
+        yield Finding("platforms", listed, remedy, is_fatal=False)
     else:
         yield Finding("platforms", listed, "this PyOpenCL has another loader: use `cruller run` or `cruller register`")
+    if count and _GPU_PLATFORM not in report["platforms"]:
+        yield _missing_gpu(log)
     for passed, text in report["tests"]:
         yield Finding("self-test", text, "" if passed else f"mend what the message names, or {_REINSTALL}")
+    for gpu, reason in _WHY_UNAVAILABLE.findall(log):
+        yield Finding("GPU", f"{gpu} is not available: {reason}", "mend that, or hide it with CUDA_VISIBLE_DEVICES")
+
+
+def _missing_gpu(log: str) -> Finding:
+    if why := _WHY_NO_GPU.search(log):
+        return Finding("GPU", f"none is listed: {why['reason']}", why["remedy"], is_fatal=False)
+    return Finding("GPU", "none is listed: NVIDIA's kernel driver shows no card, in /dev or /proc/driver/nvidia")

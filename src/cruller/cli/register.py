@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from cruller.cli.errors import CommandError
+from cruller.cli.exposure import SYSTEM_INSTALLATION, exposure
 from cruller.cli.files import write_file
 from cruller.cli.host import ICD_NAME, driver_path
 
@@ -22,16 +23,21 @@ def default_vendors() -> Path:
     return Path(conda, "etc", "OpenCL", "vendors") if conda else SYSTEM_VENDORS
 
 
-def registration(arguments: argparse.Namespace) -> Path:
+def registration(arguments: argparse.Namespace, remedy: str) -> Path:
     folder: Path = arguments.vendors or (SYSTEM_VENDORS if arguments.system else default_vendors())
     existing = next(each for each in (folder, *folder.absolute().parents) if each.exists())
     if not os.access(existing, os.W_OK):
-        raise CommandError(f"cannot write to {folder}: use sudo, or `cruller run -- PROGRAM`, which needs no rights")
+        raise CommandError(f"cannot write to {folder}. {remedy}")
     return folder / ICD_NAME
 
 
 def run(arguments: argparse.Namespace) -> int:
-    driver, path = driver_path(), registration(arguments)
+    driver, path = driver_path(), registration(arguments, SYSTEM_INSTALLATION)
+    if right := exposure(path.parent):
+        raise CommandError(
+            f"{right.writer} can change {right.path} but not {path.parent}, and so could run code in every OpenCL "
+            f"program that reads that folder.\n{SYSTEM_INSTALLATION}"
+        )
     os.umask(0o022)  # every user's loader must be able to read it
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.is_symlink():

@@ -19,7 +19,7 @@ kernel void reverse(global int *numbers) {
 
 def _try_device(device: cl.Device) -> tuple[bool, str]:
     if not device.available:
-        return False, f"{device.platform.name}: {device.name} is not available; CRULLER_LOG=1 gives the reason"
+        return False, f"{device.platform.name}: {device.name} is not available"
     start, salt = time.perf_counter(), os.getpid()  # no cache may answer for the compiler
     context = cl.Context([device])
     queue, numbers = cl.CommandQueue(context), np.arange(4096, dtype=np.int32)

@@ -9,7 +9,7 @@ __all__ = ["add_arguments", "run"]
 
 
 def run(arguments: argparse.Namespace) -> int:
-    path = registration(arguments)
+    path = registration(arguments, "Use sudo.")
     if os.path.lexists(path):
         path.unlink()
         print(f"removed {path}")
