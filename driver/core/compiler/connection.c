@@ -30,7 +30,8 @@ typedef struct {
 
 static void take_lock(void) { pthread_mutex_lock(&lock); }
 static void drop_lock(void) { pthread_mutex_unlock(&lock); }
-static void guard_forks(void) { pthread_atfork(take_lock, drop_lock, drop_lock); }
+/* At load: a fork that is under way skips handlers that are registered meanwhile. */
+__attribute__((constructor)) static void guard_forks(void) { pthread_atfork(take_lock, drop_lock, drop_lock); }
 
 static ino_t socket_inode(int descriptor) {
     struct stat status;
@@ -157,8 +158,6 @@ static CompilerStatus exchange(int socket, Bytes request, void **reply, size_t *
 }
 
 CompilerStatus ask_compiler(const char *target, Bytes request, bool background, void **reply, size_t *size, char **log) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, guard_forks);
     Call call = {0};
     /* A compiler from an earlier request may have been killed since, or have ended for want of work. */
     for (int attempt = 0; attempt < 3 && !call.started; attempt++) {
