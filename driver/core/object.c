@@ -173,7 +173,7 @@ cl_int refuse_handle(cl_int code, const void *handle, const char *format, ...) {
     va_end(arguments);
     if (!handle) return refuse(code, "%s is null", name);
     if (!is_object(handle))
-        return refuse(code, "%s is no handle: it is a number, a host pointer, another platform's or long released", name);
+        return refuse(code, "%s is no handle: a number, a host pointer, another platform's, or long released", name);
     if (!has_tag(handle, TAG_DESTROYED)) return refuse(code, "%s is another kind of object", name);
     if (is_checking) checker_use_after_release(handle, true);
     return refuse(code, "%s was released", name);
