@@ -52,7 +52,7 @@ kernel void k(global float *out, global const float *in, global const int *at, g
     x *= 0.1;                          // varying; hint: a constant makes this double
     x += j / m;                        // varying; hint: 64-bit division
     while (x > 1)                      // divergent; loop: a vector goes on
-        x -= atomic_inc(count + j);    // divergent; atomic on 'count': one item at a time; hint: gather the result
+        atomic_add(count + j, x /= 2); // divergent; atomic on 'count': one item at a time; hint: gather the result
     out[i] = x;                        // varying; write to 'out': contiguous
 }"""
     output = explain(source)
