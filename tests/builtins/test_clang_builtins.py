@@ -41,6 +41,12 @@ EMPTY_ASSEMBLY = """kernel void k(global int *out) {
     __asm__ volatile(" \\n\\t");
     out[2] = 10 * a + b;
 }"""
+ATOMICS = """kernel void k(global int *out) {
+    int own[4] = {1, 2, 3, 4};
+    out[1] = __sync_val_compare_and_swap(own + out[0], 3, 7) + 10 * __sync_bool_compare_and_swap(own, 5, 6);
+    out[2] = __sync_fetch_and_add(own + out[0], 1) + 10 * own[2] + 100 * own[0];
+    __atomic_fetch_nand((global char *)out, 3, __ATOMIC_SEQ_CST);
+}"""
 
 
 def maths_kernel(real, suffix):
@@ -61,14 +67,18 @@ def test_bytes_compare_in_order_and_without_sign(run_each):
     assert list(run_each(BYTES, np.zeros(5, np.int32), np.array([1, 2, 3, 9], np.uint8))) == [1, 1, 1, -10, -10]
 
 
+def test_atomics_on_any_memory(run_each):
+    assert list(run_each(ATOMICS, np.array([2, 0, 0], np.int32), size=1)) == [0xFD, 3, 187]
+
+
 def test_empty_assembly_passes_values_through(run_each):
     assert run_each(EMPTY_ASSEMBLY, np.array([3, 4, 0], np.int32), size=1)[2] == 34
 
 
 @pytest.mark.parametrize(
     "source",
-    [*(maths_kernel(real, suffix) for real, suffix, _ in PRECISIONS), BYTES, EMPTY_ASSEMBLY],
-    ids=["float", "double", "bytes", "assembly"],
+    [*(maths_kernel(real, suffix) for real, suffix, _ in PRECISIONS), BYTES, EMPTY_ASSEMBLY, ATOMICS],
+    ids=["float", "double", "bytes", "assembly", "atomics"],
 )
 def test_a_gpu_needs_no_library(source):
     (code,) = compile_for_gpu(source)

@@ -34,6 +34,7 @@ from cruller.targets.cuda.address_spaces import renumber_address_spaces
 from cruller.targets.cuda.coarsening import coarsen, free_registers
 from cruller.targets.cuda.entry import BUFFERS, Plan, build_entry
 from cruller.targets.cuda.gpu import FEW_THREADS, TRIPLE, Gpu
+from cruller.targets.cuda.private_exchanges import lower_private_exchanges
 from cruller.targets.cuda.truncations import spell_out_truncations
 from cruller.targets.request import Code, Machine, Request
 
@@ -88,6 +89,7 @@ def _lower(source: ModuleSource, request: Request, gpu: Gpu) -> tuple[Module, Co
     _place_variables(item, shared)
     instructions.hide_constants_from_approximations(item)
     instructions.lower_cooperation(module)
+    lower_private_exchanges(item)
     instructions.lower_memory_order(module)
     unwritten = item_function.unwritten_arguments(item, signature.parameters)
     narrow_addresses(item, _small_objects(item, request).__contains__)
