@@ -67,6 +67,11 @@ def test_own_names_stand_beside_the_builtins(value, before, expression, expected
     assert value(expression, before, "-cl-std=CL1.2") == expected
 
 
+def test_an_atomic_function_of_3_0_may_be_overloaded(value):
+    before = f"{PAIR} {OVERLOADABLE} int atomic_load(Pair c) {{ return c.r; }}"
+    assert value("atomic_load((global atomic_uint *)p) + atomic_load((Pair){4})", before, "-cl-std=CL3.0") == 4
+
+
 def test_a_header_may_overload_a_builtin(value, tmp_path):
     (tmp_path / "pair.h").write_text(f"{PAIR} {OVERLOADABLE} Pair max(Pair a, Pair b) {{ return a; }}")
     assert value("max((Pair){1}, (Pair){2}).r + max(10, 20)", f'#include "{tmp_path}/pair.h"') == 21

@@ -58,6 +58,7 @@ def test_hints_change_no_result(value):
     hinted = """int hinted(global int *p) {
         event_t events[2] = {};
         global int *aligned = __builtin_assume_aligned(p, 16);
+        __attribute__((annotate("when"))) ulong start = __builtin_readcyclecounter();
         __builtin_assume(*aligned >= 0);
         return __builtin_expect(*aligned, 1) ? 5 : __builtin_expect(*aligned + 7, 3);
     }"""

@@ -24,6 +24,7 @@ _COMPLETION = re.compile(r"^OVERLOAD: \[#(.*)#\]\w+\((.*)\)$", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"<#|#>")
 # Clang prints a vector's attribute after the star of a pointer to it.
 _VECTOR = re.compile(r"(unsigned )?(char|short|int|long|half|float|double)\b([\w *]*)__attribute__\D+(\d+)\)\)\)")
+_ATOMIC = re.compile(r"_Atomic\((unsigned )?(\w+)\)")
 _INNER_NAME = re.compile(r"\b__(?=(size|ptrdiff)_t\b)")
 _CONFLICT = re.compile(rf"^{FILE_NAME}:(\d+):\d+: (?:error: |note: previous )", re.MULTILINE)
 
@@ -64,6 +65,7 @@ def _overloads(name: str, ask: Ask) -> Iterator[str]:
 
 def _as_source(printed: str) -> str:
     plain = _INNER_NAME.sub("", _PLACEHOLDER.sub("", printed))
+    plain = _ATOMIC.sub(lambda type: f"atomic_{'u' if type[1] else ''}{type[2]}", plain)
     return _VECTOR.sub(lambda type: f"{'u' if type[1] else ''}{type[2]}{type[4]}{type[3]}", plain)
 
 

@@ -11,7 +11,8 @@ _INTRINSICS = re.compile(
       | fabs | copysign | sqrt | fma | fmuladd | floor | ceil | trunc | rint | nearbyint | roundeven
       | (min|max)(num|imum|imumnum) | is\.fpclass | fpto[su]i\.sat
       | vector\.reduce\.(add|mul|and|or|xor|[su]m(in|ax)|fm(in|ax)(imum)?)
-      | mem(cpy|move|set)(\.inline)? | ptrmask | prefetch | lifetime\.(start|end) | trap
+      | mem(cpy|move|set)(\.inline)? | ptrmask | prefetch | lifetime\.(start|end) | (debug)?trap | readcyclecounter
+      | ((var|ptr)\.)?annotation
       | assume | expect(\.with\.probability)? | is\.constant | objectsize | allow\.runtime\.check
       | experimental\.noalias\.scope\.decl
     )(\.(v?\d*[fip]\d+|sl_\w+))*""",
