@@ -55,7 +55,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return ANSWER(size_t, device->sub_group_size);
     case CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: return ANSWER(cl_bool, CL_TRUE);
     case CL_DEVICE_MAX_NUM_SUB_GROUPS: return ANSWER(cl_uint, device->max_group_size / device->sub_group_size);
-    case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: return ANSWER(cl_bool, CL_FALSE);
+    case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: return ANSWER(cl_bool, CL_TRUE);
     case CL_DEVICE_EXECUTION_CAPABILITIES: return ANSWER(cl_bitfield, device->execution_capabilities);
     case CL_DEVICE_QUEUE_ON_HOST_PROPERTIES:
         return ANSWER(cl_bitfield, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE);

@@ -68,8 +68,7 @@ def _macros(version: int) -> Iterator[str]:
         yield f"{name}=1"
     # These two switch on parts of clang's table of builtin functions.
     yield "__opencl_c_named_address_space_builtins=1"
-    if "cl_khr_subgroups" in features.EXTENSIONS or "__opencl_c_subgroups" in features.FEATURES:
-        yield "__opencl_subgroup_builtins=1"
+    yield "__opencl_subgroup_builtins=1"
     vectors = [scalar + count for scalar in _SCALARS for count in ("", "2", "3", "4", "8", "16")]
     for name in vectors + _ADDRESS_TYPES:
         yield f"as_{name}(...)=__builtin_astype((__VA_ARGS__), {name})"

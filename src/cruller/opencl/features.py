@@ -17,6 +17,7 @@ EXTENSIONS = (
     "cl_khr_image2d_from_buffer",
     "cl_khr_extended_bit_ops",
     "cl_khr_integer_dot_product",
+    "cl_khr_subgroups",
     "cl_khr_subgroup_extended_types",
     "cl_khr_subgroup_rotate",
     "cl_khr_subgroup_shuffle",
