@@ -5,7 +5,7 @@
 enum {
     GROUPS_A_THREAD = 16,
     USUAL_ITEMS = 256,      /* where the kernel can see its groups */
-    GROUPLESS_ITEMS = 4096, /* where its code names no tile */
+    GROUPLESS_ITEMS = 4096, /* where its code names no largest group */
     PRIVATE_BYTES = 256 << 10,
 };
 
@@ -51,11 +51,11 @@ void cpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divid
     for (int axis = 0; axis < 3; axis++) step[axis] = MAX(info->step[axis], 1ul);
     if (is_groupless && estimate > TINY_TIME) shorten_steps(size, device->compute_units, step);
     for (int axis = 0; axis < 3; axis++) {
-        limit[axis] = is_groupless ? info->tile[axis] ?: GROUPLESS_ITEMS : USUAL_ITEMS;
+        limit[axis] = is_groupless ? info->largest_group[axis] ?: GROUPLESS_ITEMS : USUAL_ITEMS;
         least *= MIN(step[axis], size[axis]);
         most *= MIN(limit[axis], size[axis]);
     }
-    if (!is_groupless || !info->tile[0]) most = is_groupless ? GROUPLESS_ITEMS : USUAL_ITEMS;
+    if (!is_groupless || !info->largest_group[0]) most = is_groupless ? GROUPLESS_ITEMS : USUAL_ITEMS;
     if (info->arena_bytes_per_item) most = MIN(most, MAX(PRIVATE_BYTES / info->arena_bytes_per_item, 1ul));
     /* A small range stays one group, as on GPUs: programs that name no local size often count on that. */
     uint64_t groups = !is_groupless && items <= USUAL_ITEMS ? 1 : device->compute_units * GROUPS_A_THREAD;

@@ -157,5 +157,5 @@ class CodeInfo(Structure):
         ("arena_bytes_per_item", c_uint64),
         ("unwritten_arguments", c_uint64),  # bit N: argument N is never written through
         ("step", c_uint64 * 3),  # local sizes that are multiples of this run fastest
-        ("tile", c_uint64 * 3),  # the largest local size that suits a GROUPLESS kernel's use of the cache
+        ("largest_group", c_uint64 * 3),  # the most items that suit a GROUPLESS kernel's use of the cache
     )
