@@ -31,7 +31,7 @@ LANGUAGE = ("-std=gnu11", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-Wno-
 
 
 def driver_sources() -> list[Path]:
-    return sorted(path for folder in ("api", "check", "core", "devices") for path in (DRIVER / folder).rglob("*.c"))
+    return sorted(path for path in DRIVER.rglob("*.c") if path.parent.name != "stub")
 
 
 def _write(path: Path, text: str) -> None:

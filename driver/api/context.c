@@ -16,7 +16,7 @@ static cl_int read_properties(const cl_context_properties *properties, cl_platfo
         if (*properties == CL_CONTEXT_PLATFORM) {
             *platform = (cl_platform_id)properties[1];
             REQUIRE_HANDLE(*platform, CL_INVALID_PLATFORM);
-            if (is_checking) *platform = &cpu_platform; /* its device stands in for a GPU */
+            if (checker) *platform = wiring.cpu_platform; /* its device stands in for a GPU */
         } else {
             REQUIRE(*properties == CL_CONTEXT_INTEROP_USER_SYNC, CL_INVALID_PROPERTY,
                     "no context property has the number 0x%lx", *properties);
@@ -85,6 +85,14 @@ static cl_int create_context_from_type(const cl_context_properties *properties, 
 cl_context clCreateContextFromType(const cl_context_properties *properties, cl_bitfield type, ContextNotice notice,
                                    void *data, cl_int *error) {
     RETURN_CREATED(cl_context, error, create_context_from_type, properties, type, notice, data);
+}
+
+cl_int check_context_devices(cl_context context, cl_uint count, const cl_device_id *devices) {
+    REQUIRE(count && devices, CL_INVALID_VALUE, "the list of devices is empty");
+    for (cl_uint index = 0; index < count; index++)
+        REQUIRE(context_device_index(context, devices[index]) >= 0, CL_INVALID_DEVICE, "device %u is not the context's",
+                index);
+    return CL_SUCCESS;
 }
 
 cl_int clGetContextInfo(cl_context context, cl_uint name, size_t capacity, void *value, size_t *size) {

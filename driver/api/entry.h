@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "check/check.h"
+#include "core/checker.h"
 #include "core/context.h"
 #include "core/memory.h"
 #include "core/queue.h"
@@ -26,11 +26,11 @@ cl_int answer_bytes(Answer answer, const void *data, size_t size);
 
 /* The body of an entry point that returns an object or a pointer. `function` returns a cl_int, and takes the place
  * for the result as one more, last, argument. */
-#define RETURN_CREATED(type, error, function, ...)                                                   \
-    type created = NULL;                                                                             \
-    cl_int outcome = function(__VA_ARGS__, &created);                                                \
-    if (error) *error = outcome;                                                                     \
-    if (is_checking && _Generic(created, void *: false, default: true)) checker_handed_out(created); \
+#define RETURN_CREATED(type, error, function, ...)                                                \
+    type created = NULL;                                                                          \
+    cl_int outcome = function(__VA_ARGS__, &created);                                             \
+    if (error) *error = outcome;                                                                  \
+    if (checker && _Generic(created, void *: false, default: true)) checker->handed_out(created); \
     return created
 
 #define DEFINE_RETAIN_AND_RELEASE(Name, type, invalid) \
@@ -59,6 +59,9 @@ cl_int answer_bytes(Answer answer, const void *data, size_t size);
 
 /* Checks the pairs of a zero-terminated list for repeated names. `*count` includes the zero, and is 0 for NULL. */
 cl_int count_properties(const cl_properties *properties, cl_int invalid, size_t *count);
+
+/* That the list has devices, and only the context's. */
+cl_int check_context_devices(cl_context context, cl_uint count, const cl_device_id *devices);
 
 /* Shared by buffers and images, in api/memory.c. */
 

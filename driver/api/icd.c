@@ -1,11 +1,13 @@
 /* What loaders see: the dispatch table, and the few functions that they look up by name. */
+#include "api/icd.h"
+
 #include "api/entry.h"
 #include "core/sanitiser.h"
 
 #define EXPORT __attribute__((visibility("default")))
-#define ENTER(name)                   \
-    HIDE_FROM_SANITISER();            \
-    if (is_checking) checker_enter(); \
+#define ENTER(name)                \
+    HIDE_FROM_SANITISER();         \
+    if (checker) checker->enter(); \
     current_call = name
 
 static cl_int refuse_foreign(void) { return refuse(CL_INVALID_OPERATION, "no device offers this function"); }
@@ -13,16 +15,6 @@ static cl_int refuse_foreign(void) { return refuse(CL_INVALID_OPERATION, "no dev
 #include "dispatch.h"
 
 void *const dispatch_table[] = {DISPATCH_SLOTS};
-
-const char *error_name(cl_int code) {
-    static const struct {
-        cl_int code;
-        const char *name;
-    } errors[] = {ERROR_NAMES};
-    for (size_t index = 0; index < COUNT(errors); index++)
-        if (errors[index].code == code) return errors[index].name;
-    return "an application's own error";
-}
 
 EXPORT cl_int clIcdGetPlatformIDsKHR(cl_uint capacity, cl_platform_id *platforms, cl_uint *count) {
     checker_start();

@@ -43,7 +43,7 @@ static cl_int create_all(cl_program program, cl_uint capacity, cl_kernel *kernel
         while (made) object_release(kernels[--made]);
         return error;
     }
-    for (cl_uint index = 0; is_checking && index < made; index++) checker_handed_out(kernels[index]);
+    for (cl_uint index = 0; checker && index < made; index++) checker->handed_out(kernels[index]);
     if (count) *count = kernels ? made : total;
     return CL_SUCCESS;
 }

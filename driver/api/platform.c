@@ -20,14 +20,14 @@ static void fill_list(const void *handles, cl_uint available, cl_uint capacity, 
 
 cl_int clGetPlatformIDs(cl_uint capacity, cl_platform_id *list, cl_uint *count) {
     TRY(check_list(capacity, list, count));
-    cl_platform_id platforms[] = {&cpu_platform, &cuda_platform};
-    cuda_platform.find_devices();
-    fill_list(platforms, cuda_platform.device_count ? 2 : 1, capacity, list, count);
+    cl_platform_id platforms[] = {wiring.cpu_platform, wiring.gpu_platform};
+    wiring.gpu_platform->find_devices();
+    fill_list(platforms, wiring.gpu_platform->device_count ? 2 : 1, capacity, list, count);
     return CL_SUCCESS;
 }
 
 cl_int clGetPlatformInfo(cl_platform_id platform, cl_uint name, size_t capacity, void *value, size_t *size) {
-    if (!platform) platform = &cpu_platform;
+    if (!platform) platform = wiring.cpu_platform;
     REQUIRE_HANDLE(platform, CL_INVALID_PLATFORM);
     Answer answer = {capacity, value, size};
     switch (name) {
@@ -45,7 +45,7 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_uint name, size_t capacity,
 }
 
 static bool asks_for_gpu(cl_platform_id platform, cl_bitfield type) {
-    if (platform == &cuda_platform) return type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT);
+    if (platform == wiring.gpu_platform) return type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT);
     return type & CL_DEVICE_TYPE_GPU && !(type & CL_DEVICE_TYPE_CPU);
 }
 
@@ -56,14 +56,14 @@ static void tell_of_stand_in(void) {
 }
 
 cl_int clGetDeviceIDs(cl_platform_id platform, cl_bitfield type, cl_uint capacity, cl_device_id *list, cl_uint *count) {
-    if (!platform) platform = &cpu_platform;
+    if (!platform) platform = wiring.cpu_platform;
     REQUIRE_HANDLE(platform, CL_INVALID_PLATFORM);
     REQUIRE(type == CL_DEVICE_TYPE_ALL || (type && type < 2 * CL_DEVICE_TYPE_CUSTOM), CL_INVALID_DEVICE_TYPE,
             "0x%lx is no set of device types", type);
     TRY(check_list(capacity, list, count));
-    if (is_checking && asks_for_gpu(platform, type)) {
+    if (checker && asks_for_gpu(platform, type)) {
         if (list) tell_of_stand_in();
-        platform = &cpu_platform, type = CL_DEVICE_TYPE_CPU;
+        platform = wiring.cpu_platform, type = CL_DEVICE_TYPE_CPU;
     }
     platform->find_devices();
     /* A platform's devices are of one type, and its first is the default. */

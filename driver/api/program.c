@@ -6,14 +6,6 @@
 
 DEFINE_RETAIN_AND_RELEASE(Program, cl_program, CL_INVALID_PROGRAM)
 
-cl_int check_context_devices(cl_context context, cl_uint count, const cl_device_id *devices) {
-    REQUIRE(count && devices, CL_INVALID_VALUE, "the list of devices is empty");
-    for (cl_uint index = 0; index < count; index++)
-        REQUIRE(context_device_index(context, devices[index]) >= 0, CL_INVALID_DEVICE, "device %u is not the context's",
-                index);
-    return CL_SUCCESS;
-}
-
 /* Keeps a NUL past the end. */
 static cl_int append_bytes(Bytes *bytes, const void *data, size_t size) {
     char *grown = size <= PTRDIFF_MAX ? realloc((void *)bytes->data, bytes->size + size + 1) : NULL;

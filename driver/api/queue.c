@@ -1,5 +1,4 @@
 #include "api/entry.h"
-#include "core/thread.h"
 
 enum {
     HOST_QUEUE_FLAGS = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE,
@@ -7,13 +6,6 @@ enum {
 };
 
 DEFINE_RETAIN_AND_RELEASE(CommandQueue, cl_command_queue, CL_INVALID_COMMAND_QUEUE)
-
-static void destroy_queue(void *handle) {
-    cl_command_queue queue = handle;
-    if (queue->is_open) queue->context->operations->close_queue(queue);
-    object_drop(queue->device);
-    object_drop(queue->context);
-}
 
 static cl_int read_flags(const cl_properties *properties, cl_bitfield *flags) {
     bool sized = false;
@@ -40,20 +32,9 @@ static cl_int create_queue(cl_context context, cl_device_id device, cl_bitfield 
     size_t property_count;
     TRY(count_properties(properties, CL_INVALID_VALUE, &property_count));
     TRY(read_flags(properties, &flags));
-
-    cl_command_queue queue = object_create(TAG_QUEUE, sizeof *queue, destroy_queue);
-    REQUIRE_ALLOCATED(queue);
-    queue->context = object_hold(context);
-    queue->device = object_hold(device);
-    queue->flags = flags;
-    queue->generation = process_generation();
-    queue->property_count = property_count;
-    if (properties) memcpy(queue->properties, properties, property_count * sizeof *properties);
-    if (context->operations->open_queue) {
-        TRY_OR_RELEASE(queue, context->operations->open_queue(queue));
-        queue->is_open = true;
-    }
-    *created = queue;
+    TRY(queue_create(context, device, flags, created));
+    (*created)->property_count = property_count;
+    if (properties) memcpy((*created)->properties, properties, property_count * sizeof *properties);
     return CL_SUCCESS;
 }
 

@@ -19,7 +19,7 @@ static cl_int allocate(cl_context context, cl_bitfield flags, size_t size, cl_ui
             "the alignment %u is not a power of two up to %d", alignment, BUFFER_ALIGNMENT);
     *address = svm_allocate(context, size);
     REQUIRE(*address, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the device has no room for %zu bytes", size);
-    if (is_checking) checker_svm_allocated(*address, size, flags);
+    if (checker) checker->svm_allocated(*address, size, flags);
     return CL_SUCCESS;
 }
 

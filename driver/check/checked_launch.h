@@ -1,8 +1,10 @@
 /* A launch under the checker, and the state of each thread that works on it. */
 #pragma once
 
-#include "check/check.h"
-#include "check/shadow.h"
+#include <setjmp.h>
+
+#include "check/hooks.h"
+#include "check/objects.h"
 
 enum { WRITING_PLANES = 1 << PLANE_WRITE | 1 << PLANE_UPDATE, CYCLE_LAUNCHES = (1 << (64 - LAUNCH_SHIFT)) - 1 };
 
@@ -64,6 +66,7 @@ struct Worker {
         uint64_t group;
     } kept;
     Watched watched;
+    jmp_buf way_out; /* of the kernel that it runs */
     CheckState state;
     Segment segments[];
 };
@@ -77,6 +80,11 @@ void forget_findings(Worker *worker);
 
 void keep_pointer(Worker *worker, uint64_t slot, uint64_t address, uint64_t traced);
 uint64_t trace_pointer(Worker *worker, uint64_t slot, uint64_t address, uint64_t space);
+
+/* From a kernel. */
+static inline void leave_if_stopped(Worker *worker) {
+    if (worker->launch->is_stopped) longjmp(worker->way_out, 1);
+}
 
 static inline uint64_t volume(const uint64_t size[3]) { return size[0] * size[1] * size[2]; }
 static inline bool is_local(SegmentKind kind) {

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
-#include "check/check.h"
+#include "check/hooks.h"
 #include "check/journal.h"
 
 enum { PLACE_BYTES = 1024, NATIVE_FRAMES = 8 };

@@ -9,12 +9,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "check/check.h"
 #include "core/thread.h"
 
 enum { CHUNK_BYTES = 1 << 16 };
 
-bool is_checking;
 static const char *checks, *folder;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -30,25 +28,10 @@ static struct {
 void checker_lock(void) { pthread_mutex_lock(&lock); }
 void checker_unlock(void) { pthread_mutex_unlock(&lock); }
 
-static void read_settings(void) {
-    const char *setting = secure_getenv(CHECK_SETTING), *place = secure_getenv(JOURNAL_SETTING);
-    if (!setting || !*setting) return;
-    checks = lasting_text(setting);
-    folder = lasting_text(place ? place : "");
-    process_generation(); /* its first call must not come under the lock */
+void journal_open(const char *wanted_checks) {
+    checks = wanted_checks;
+    folder = lasting_text(secure_getenv(JOURNAL_SETTING) ?: "");
     pthread_atfork(checker_lock, checker_unlock, checker_unlock);
-    /* Nothing says where the host's own allocations begin and end. */
-    cpu_platform.devices[0]->svm_capabilities &= ~CL_DEVICE_SVM_FINE_GRAIN_SYSTEM;
-    is_checking = true;
-}
-
-void checker_start(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_settings);
-}
-
-const char *checker_setting(const char *name, const char *value) {
-    return strcmp(name, CHECK_SETTING) == 0 ? checks : value;
 }
 
 bool is_check_on(const char *name) { return strstr(checks, name); }

@@ -3,8 +3,11 @@
 
 #include <stdbool.h>
 
-#include "check/check.h"
+#include "check/hooks.h"
 #include "checking.h"
+
+/* Before any finding. `checks` names those that are on, and must last. */
+void journal_open(const char *checks);
 
 /* Guards the journal and the checker's other lists. `fork` waits for it. */
 void checker_lock(void);

@@ -1,9 +1,10 @@
 /* The check of the API: errors, objects that are used after their release, and those that are never released. */
+#include "check/objects.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "check/check.h"
-#include "check/shadow.h"
+#include "check/hooks.h"
 #include "core/thread.h"
 
 /* An object's story, from when the application first has it. */
@@ -96,7 +97,16 @@ const char *creation_place(const void *handle) {
     return story ? story->created : "";
 }
 
-Shadow **shadow_slot(cl_mem memory) { return memory->object.story ? &memory->object.story->shadow : NULL; }
+Shadow *shadow_of(cl_mem memory) {
+    while (memory->parent) memory = memory->parent;
+    Story *story = memory->type == CL_MEM_OBJECT_BUFFER ? memory->object.story : NULL;
+    if (story && !story->shadow) {
+        bool is_set = memory->flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
+        story->shadow = shadow_create(memory->data, memory->size, memory->flags, story->created, is_set);
+        if (story->shadow) story->shadow->is_open = memory->flags & CL_MEM_USE_HOST_PTR;
+    }
+    return story ? story->shadow : NULL;
+}
 
 static struct {
     Shadow **shadows;

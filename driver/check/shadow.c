@@ -31,17 +31,6 @@ Shadow *shadow_create(char *data, size_t size, cl_bitfield flags, const char *cr
     return shadow;
 }
 
-Shadow *shadow_of(cl_mem memory) {
-    while (memory->parent) memory = memory->parent;
-    Shadow **slot = memory->type == CL_MEM_OBJECT_BUFFER ? shadow_slot(memory) : NULL;
-    if (slot && !*slot) {
-        bool is_set = memory->flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
-        *slot = shadow_create(memory->data, memory->size, memory->flags, creation_place(memory), is_set);
-        if (*slot) (*slot)->is_open = memory->flags & CL_MEM_USE_HOST_PTR;
-    }
-    return slot ? *slot : NULL;
-}
-
 Shadow *shadow_hold(Shadow *shadow) {
     shadow->holds++;
     return shadow;

@@ -40,8 +40,6 @@ typedef struct {
 
 /* These return NULL for want of memory. */
 Shadow *shadow_create(char *data, size_t size, cl_bitfield flags, const char *created, bool is_set);
-/* That of the buffer whose storage the object is or shares. NULL for an image with storage of its own, too. */
-Shadow *shadow_of(cl_mem memory);
 void *zeroed_pages(size_t size);
 
 void free_pages(void *pages, size_t size);
@@ -58,10 +56,3 @@ UnsetStore *shadow_store(Shadow *shadow, const UnsetStore *first);
 static inline size_t plane_bytes(size_t size, uint32_t granule) { return (size / granule + 2) * sizeof(uint64_t); }
 void shadow_begin_cycle(Shadow *shadow, uint64_t cycle);
 void shadow_mark_set(Shadow *shadow, size_t offset, size_t size);
-
-/* With the lock: all SVM allocations, by address. */
-Shadow *const *svm_shadows(size_t *count);
-/* Where an object was created, or "". */
-const char *creation_place(const void *handle);
-/* The slot for a memory object's shadow, or NULL for want of memory. */
-Shadow **shadow_slot(cl_mem memory);

@@ -123,7 +123,7 @@ static void watch_for_endless_loop(Worker *worker, uint64_t item) {
     if (!launch->is_stopped) journal_tally(&(Entry){.kind = ENTRY_KIND_FAILURE, .count = 1}, 0, 2, texts);
     launch->is_stopped = true;
     checker_unlock();
-    checker_pause();
+    leave_if_stopped(worker);
 }
 
 static void record_access(Worker *worker, Finding finding) {

@@ -1,8 +1,8 @@
 /* Follows unset bytes through the commands that copy, fill and map, and notices where the host reads one. */
 #include <string.h>
 
-#include "check/check.h"
-#include "check/shadow.h"
+#include "check/hooks.h"
+#include "check/objects.h"
 
 static bool is_all_set(const Shadow *shadow) {
     return !shadow || shadow->is_open || (shadow->is_untouched && !shadow->inversion);

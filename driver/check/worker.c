@@ -1,5 +1,4 @@
 /* Runs a checked launch's groups, each thread with a state of its own. */
-#include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,14 +88,9 @@ static void begin_group(Worker *worker) {
         if (is_local(launch->facts[index].kind)) memset(worker->segments[index].unset, 0xff, launch->facts[index].size);
 }
 
-static _Thread_local struct {
-    const CheckedLaunch *launch;
-    jmp_buf way_out;
-} running;
+static _Thread_local Worker *running;
 
-void checker_pause(void) {
-    if (running.launch->is_stopped) longjmp(running.way_out, 1);
-}
+void checker_pause(void) { leave_if_stopped(running); }
 
 static void run_groups(Worker *worker, KernelEntry *entry, const Launch *given, void *arena, uint64_t first_group,
                        uint64_t end_group) {
@@ -117,9 +111,8 @@ static void run_groups(Worker *worker, KernelEntry *entry, const Launch *given, 
 void checker_run_groups(KernelEntry *entry, const Launch *given, void *arena, uint64_t first_group,
                         uint64_t end_group) {
     CheckedLaunch *launch = given->checker;
-    Worker *worker = take_worker(launch);
-    running.launch = launch;
+    Worker *worker = running = take_worker(launch);
     if (!launch->is_stopped)
-        if (!setjmp(running.way_out)) run_groups(worker, entry, given, arena, first_group, end_group);
+        if (!setjmp(worker->way_out)) run_groups(worker, entry, given, arena, first_group, end_group);
     give_back(launch, worker);
 }

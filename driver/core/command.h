@@ -106,3 +106,11 @@ void command_issued(Command *command);
 void command_finish(Command *command, cl_int status);
 
 static inline bool has_ended(const struct _cl_event *event) { return event->status <= CL_COMPLETE; }
+
+/* Whether a thread that waits for the one may be kept busy with the other. */
+static inline bool command_leads_to(const Command *command, const Command *awaited) {
+    /* The application's own functions may want a lock that the waiting thread holds. */
+    if (command->work == WORK_HOST || command->event.queue != awaited->event.queue) return false;
+    if (has_ended(&awaited->event)) return false;
+    return command == awaited || awaited->in_order || (awaited->after_all && command->number < awaited->number);
+}

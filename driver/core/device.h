@@ -72,7 +72,7 @@ struct _cl_platform_id {
     Object object;
     const char *name;
     const Backend *backend;
-    /* Sets the next two members at its first call, which listing platforms does not make. */
+    /* Sets the next two members at its first call. No device is handed out before. */
     void (*find_devices)(void);
     cl_device_id *devices;
     cl_uint device_count;
@@ -100,9 +100,6 @@ struct _cl_device_id {
     size_t partition_count;
     void *backend;
 };
-
-extern const Backend cpu_backend;
-extern struct _cl_platform_id cpu_platform, cuda_platform;
 
 static inline cl_device_id root_device(cl_device_id device) {
     while (device->parent) device = device->parent;

@@ -2,6 +2,7 @@
 
 #include "core/kernel.h"
 #include "core/memory.h"
+#include "core/specialize.h"
 
 static void dispose_launch(Command *command) {
     LaunchCommand *launch = (LaunchCommand *)command;
@@ -26,8 +27,8 @@ static cl_int capture_arguments(LaunchCommand *launch, cl_device_id device, cons
         const Argument *argument = &arguments->list[index];
         const ParameterSignature *parameter = &signature->parameters[index];
         if (argument->memory) {
-            if (is_checking && !object_references(argument->memory))
-                checker_use_after_release(argument->memory, !IS_VALID(argument->memory));
+            if (checker && !object_references(argument->memory))
+                checker->use_after_release(argument->memory, !IS_VALID(argument->memory));
             REQUIRE(object_try_hold(argument->memory), CL_INVALID_MEM_OBJECT,
                     "argument '%s' of kernel '%s' was released", parameter->name, signature->name);
             launch->memory[index] = argument->memory;
@@ -35,7 +36,7 @@ static cl_int capture_arguments(LaunchCommand *launch, cl_device_id device, cons
             if (argument->memory->size >= NARROW_LIMIT) launch->promises |= VARIANT_FLAG_WIDE;
         } else if (parameter->kind == ARGUMENT_KIND_LOCAL) {
             memcpy(block + parameter->offset, &local_bytes, sizeof local_bytes);
-            if (is_checking) launch->local_sizes[index] = argument->local_bytes;
+            if (checker) launch->local_sizes[index] = argument->local_bytes;
             local_bytes += round_up(argument->local_bytes, ARENA_ALIGNMENT);
         } else if (parameter->kind == ARGUMENT_KIND_INTEGER) {
             launch->integer_bits += significant_bits(block + parameter->offset, parameter->size);
@@ -96,7 +97,7 @@ static cl_int fill_launch(LaunchCommand *launch, cl_device_id device, const Argu
 cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const Arguments *arguments,
                      const Launch *range, Command **command) {
     const KernelSignature *signature = code->signature;
-    size_t list_bytes = signature->parameter_count * (sizeof(cl_mem) + is_checking * sizeof(size_t));
+    size_t list_bytes = signature->parameter_count * (sizeof(cl_mem) + (checker ? sizeof(size_t) : 0));
     LaunchCommand *launch = command_create(type, WORK_LAUNCH, sizeof *launch + list_bytes + signature->argument_bytes);
     REQUIRE_ALLOCATED(launch);
     launch->command.dispose = dispose_launch;

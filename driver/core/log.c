@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "check/check.h"
+#include "core/checker.h"
 
 /* This aligns all of the driver's thread-local data. LeakSanitizer misreads such a block that starts 16 bytes into a
  * page, and crashes the host at its exit. */
@@ -28,6 +28,16 @@ void log_message(const char *format, ...) {
     va_end(arguments);
 }
 
+const char *error_name(cl_int code) {
+    static const struct {
+        cl_int code;
+        const char *name;
+    } errors[] = {ERROR_NAMES};
+    for (size_t index = 0; index < sizeof errors / sizeof *errors; index++)
+        if (errors[index].code == code) return errors[index].name;
+    return "an application's own error";
+}
+
 cl_int refuse(cl_int code, const char *format, ...) {
     char reason[512];
     va_list arguments;
@@ -35,6 +45,6 @@ cl_int refuse(cl_int code, const char *format, ...) {
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
     log_message("%s: %s: %s", current_call ? current_call : "device", error_name(code), reason);
-    if (is_checking) checker_refusal(code, reason);
+    if (checker) checker->refusal(code, reason);
     return code;
 }

@@ -10,9 +10,6 @@
 /* The entry point that this thread entered last. The dispatch table sets it. */
 extern _Thread_local const char *current_call;
 
-/* Under `cruller check`, from the listing of platforms on. */
-extern bool is_checking;
-
 bool log_enabled(void);
 void log_message(const char *format, ...) PRINTF_LIKE(1);
 const char *error_name(cl_int code);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "check/check.h"
+#include "core/checker.h"
 #include "core/context.h"
 #include "core/handles.h"
 
@@ -35,7 +35,7 @@ void *object_create(Tag tag, size_t size, void (*destroy)(void *object)) {
     Object *object = malloc(size); /* calloc passes by the allocator's per-thread cache, and takes a lock */
     if (!object) return NULL;
     memset(object + 1, 0, size - sizeof *object);
-    *object = (Object)PERMANENT_OBJECT(tag);
+    *object = permanent_object(tag);
     object->destroy = destroy;
     if (handles_add(object)) return object;
     free(object);
@@ -55,11 +55,11 @@ cl_int object_release(void *handle) {
     Tag tag = object->tag;
     unsigned references = object->references;
     do {
-        if (!references && is_checking) checker_use_after_release(object, true);
+        if (!references && checker) checker->use_after_release(object, true);
         REQUIRE(references, tag - TAG_PLATFORM < COUNT(invalid) ? invalid[tag - TAG_PLATFORM] : CL_INVALID_VALUE,
                 "the object was released more often than retained");
     } while (!atomic_compare_exchange_weak(&object->references, &references, references - 1));
-    if (references == 1 && is_checking) checker_released(object);
+    if (references == 1 && checker) checker->released(object);
     if (references == 1) object_drop(object);
     return CL_SUCCESS;
 }
@@ -108,7 +108,7 @@ void object_drop(void *handle) {
     bool is_event = object->tag == TAG_EVENT;
     /* Nothing tries to hold an event, so its only holder has nobody to race with. */
     if (!(is_event && object->holds == 1) && atomic_fetch_sub(&object->holds, 1) != 1) return;
-    if (object->story) checker_destroyed(object);
+    if (object->story) checker->destroyed(object);
     atomic_store_explicit(&object->tag, TAG_DESTROYED, memory_order_relaxed);
     Destructor *newest = object->destructors;
     if (!newest || may_call_back) return destroy_now(object, is_event);
@@ -157,8 +157,8 @@ static bool is_platform_or_its_device(const void *address, cl_platform_id platfo
 }
 
 static bool is_object(const void *address) {
-    return handles_contain(address) || is_platform_or_its_device(address, &cpu_platform) ||
-           is_platform_or_its_device(address, &cuda_platform);
+    return handles_contain(address) || is_platform_or_its_device(address, wiring.cpu_platform) ||
+           is_platform_or_its_device(address, wiring.gpu_platform);
 }
 
 bool has_tag(const void *handle, Tag tag) {
@@ -175,6 +175,6 @@ cl_int refuse_handle(cl_int code, const void *handle, const char *format, ...) {
     if (!is_object(handle))
         return refuse(code, "%s is no handle: a number, a host pointer, another platform's, or long released", name);
     if (!has_tag(handle, TAG_DESTROYED)) return refuse(code, "%s is another kind of object", name);
-    if (is_checking) checker_use_after_release(handle, true);
+    if (checker) checker->use_after_release(handle, true);
     return refuse(code, "%s was released", name);
 }

@@ -5,7 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "core/checker.h"
 #include "core/log.h"
+#include "core/wiring.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define MIN(a, b)                      \
@@ -53,10 +55,10 @@ typedef struct {
     Story *story; /* the checker's */
 } Object;
 
-extern void *const dispatch_table[];
-
 /* For platforms and root devices, which are never destroyed. */
-#define PERMANENT_OBJECT(kind) {.dispatch = dispatch_table, .tag = kind, .references = 1, .holds = 1, .watchers = 1}
+static inline Object permanent_object(Tag tag) {
+    return (Object){.dispatch = wiring.dispatch_table, .tag = tag, .references = 1, .holds = 1, .watchers = 1};
+}
 
 /* A zeroed structure that starts with an Object and has one reference, or NULL.
  * `destroy` frees what the object owns, however little of it was set, but not the structure. */
@@ -118,13 +120,10 @@ bool has_tag(const void *handle, Tag tag);
 /* Says whether the handle is null, released, of another kind or none at all. The format names where it was given. */
 cl_int refuse_handle(cl_int code, const void *handle, const char *format, ...) PRINTF_LIKE(3) __attribute__((cold));
 
-/* For the checker. The handle may still work, as long as the driver holds its object. */
-void checker_use_after_release(const void *handle, bool is_refused) __attribute__((cold));
-
 #define REQUIRE_HANDLE(handle, code) REQUIRE_NAMED_HANDLE(handle, code, "'%s'", #handle)
 
-#define REQUIRE_NAMED_HANDLE(handle, code, ...)                                                  \
-    do {                                                                                         \
-        if (!IS_VALID(handle)) return refuse_handle(code, handle, __VA_ARGS__);                  \
-        if (is_checking && !object_references(handle)) checker_use_after_release(handle, false); \
+#define REQUIRE_NAMED_HANDLE(handle, code, ...)                                               \
+    do {                                                                                      \
+        if (!IS_VALID(handle)) return refuse_handle(code, handle, __VA_ARGS__);               \
+        if (checker && !object_references(handle)) checker->use_after_release(handle, false); \
     } while (0)

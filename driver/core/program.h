@@ -1,23 +1,7 @@
-/* Programs, and the executables that they are built into. */
+/* Programs, and what each has been built into for each device. */
 #pragma once
 
-#include "core/context.h"
-#include "core/variants.h"
-
-/* What a build, a compilation or a link made for one device. Kernels and launches hold it, so it may outlive its
- * program's interest in it. */
-struct Build {
-    Object object;
-    cl_context context; /* held */
-    cl_device_id device;
-    CompiledProgram *compiled;
-    KernelCode *kernels; /* one for each of `compiled->kernels` */
-    void *variables;
-    _Atomic(char *) code_log; /* why code for a kernel could not be made */
-};
-
-/* Owns `compiled` in every case, and initialises the program's variables. */
-cl_int build_create(cl_context context, cl_device_id device, CompiledProgram *compiled, Build **build);
+#include "core/build.h"
 
 typedef struct {
     cl_device_id device; /* the context holds it */

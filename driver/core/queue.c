@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "check/check.h"
+#include "core/checker.h"
 #include "core/event.h"
 #include "core/profile.h"
 #include "core/thread.h"
@@ -15,6 +15,28 @@ struct Dependency {
 
 /* In an event's `dependents` or a command's `successor`: it is too late to wait. */
 #define PASSED ((void *)1)
+
+static void destroy_queue(void *handle) {
+    cl_command_queue queue = handle;
+    if (queue->is_open) queue->context->operations->close_queue(queue);
+    object_drop(queue->device);
+    object_drop(queue->context);
+}
+
+cl_int queue_create(cl_context context, cl_device_id device, cl_bitfield flags, cl_command_queue *created) {
+    cl_command_queue queue = object_create(TAG_QUEUE, sizeof *queue, destroy_queue);
+    REQUIRE_ALLOCATED(queue);
+    queue->context = object_hold(context);
+    queue->device = object_hold(device);
+    queue->flags = flags;
+    queue->generation = process_generation();
+    if (context->operations->open_queue) {
+        TRY_OR_RELEASE(queue, context->operations->open_queue(queue));
+        queue->is_open = true;
+    }
+    *created = queue;
+    return CL_SUCCESS;
+}
 
 static bool is_in_order(cl_command_queue queue) { return !(queue->flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE); }
 
@@ -45,7 +67,7 @@ static void submit(Command *command) {
     for (loop.active = true; (command = loop.waiting);) {
         loop.waiting = command->next;
         if (command->doomed) command->work = WORK_NONE;
-        if (is_checking) checker_transfer(command);
+        if (checker) checker->transfer(command);
         stamp(command, TIME_SUBMITTED);
         advance(command, CL_SUBMITTED);
         if (command->callback && !command->doomed)
@@ -224,7 +246,7 @@ static cl_int join(cl_command_queue queue, Command *command, Waits waits) {
     command->event.queue = object_hold(queue);
     command->event.timed = queue->flags & CL_QUEUE_PROFILING_ENABLE || profile_enabled();
     command->in_order = is_in_order(queue);
-    if (is_checking) command->place = host_place();
+    if (checker) command->place = checker->place();
     stamp(command, TIME_QUEUED);
     atomic_init(&command->unmet, 1);
     /* This hold lasts until the command ends. The reference that it was created with is the enqueueing call's. */
@@ -264,7 +286,7 @@ cl_int enqueue(cl_command_queue queue, Command *command, Waits waits, bool block
         submit(command);
     }
     if (blocking) error = await_command(queue, command);
-    if (waits.event && error == CL_SUCCESS && is_checking) checker_handed_out(command);
+    if (waits.event && error == CL_SUCCESS && checker) checker->handed_out(command);
     if (waits.event && error == CL_SUCCESS)
         *waits.event = &command->event;
     else

@@ -31,6 +31,9 @@ typedef struct {
     cl_event *event; /* where the caller wants the command's event, or NULL */
 } Waits;
 
+/* The device is the context's, and the flags are checked already. */
+cl_int queue_create(cl_context context, cl_device_id device, cl_bitfield flags, cl_command_queue *queue);
+
 /* The one way into a valid queue. It checks the wait list, and owns the command (which may be NULL) in every case. */
 cl_int enqueue(cl_command_queue queue, Command *command, Waits waits, bool blocking);
 cl_int queue_finish(cl_command_queue queue);

@@ -15,11 +15,12 @@ __attribute__((weak)) void __tsan_release(const void *address);
 __attribute__((weak)) void AnnotateIgnoreWritesBegin(const char *file, int line); /* and reads too */
 __attribute__((weak)) void AnnotateIgnoreWritesEnd(const char *file, int line);
 
-extern void *const dispatch_table[];
+/* Its address stands for all OpenCL calls. */
+extern char sanitiser_token;
 
 static inline bool begin_hiding(void) {
     if (__builtin_expect(!__tsan_release, true)) return false;
-    __tsan_release(dispatch_table);
+    __tsan_release(&sanitiser_token);
     AnnotateIgnoreWritesBegin("", 0);
     return true;
 }
@@ -27,6 +28,6 @@ static inline bool begin_hiding(void) {
 static inline void end_hiding(const bool *is_hidden) {
     if (!*is_hidden) return;
     AnnotateIgnoreWritesEnd("", 0);
-    __tsan_acquire(dispatch_table);
+    __tsan_acquire(&sanitiser_token);
 }
 #endif

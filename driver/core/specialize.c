@@ -6,11 +6,13 @@
  * price of the next. The last few promise only what all before them share, and the very last nothing, so that they
  * serve whatever comes.
  */
+#include "core/specialize.h"
+
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/build.h"
 #include "core/errands.h"
-#include "core/program.h"
 #include "core/promise.h"
 
 enum {
@@ -267,7 +269,8 @@ uint64_t launch_estimate(const LaunchCommand *launch) {
     return __builtin_mul_overflow(time, launch->items, &time) ? UINT64_MAX : time / ITEM_TIME_SCALE;
 }
 
-void history_free(KernelCode *code, History *history) {
+void history_free(KernelCode *code) {
+    History *history = code->history;
     for (unsigned index = 0; history && index < history->count; index++) {
         kernel_code_unload(code, history->variants[index]->loaded);
         disown(history->variants[index]);

@@ -3,7 +3,7 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include "check/check.h"
+#include "core/checker.h"
 
 typedef struct {
     uintptr_t start;
@@ -47,7 +47,7 @@ cl_int svm_free(cl_context context, void *address) {
     if (found) tdelete(range, &context->svm_allocations, compare);
     pthread_mutex_unlock(&context->lock);
     REQUIRE(found, CL_INVALID_VALUE, "%p is not from this context's clSVMAlloc, or is freed already", address);
-    if (is_checking) checker_svm_freed(address);
+    if (checker) checker->svm_freed(address);
     context->operations->free(context, address, range->size);
     free(range);
     object_drop(context);

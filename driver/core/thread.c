@@ -48,15 +48,14 @@ bool thread_start(const char *name, void *(*run)(void *), void *argument) {
     return started;
 }
 
-static unsigned generation = 1;
+unsigned current_generation = 1;
 static pthread_mutex_t startup = PTHREAD_MUTEX_INITIALIZER;
 
-unsigned process_generation(void) { return generation; }
 void startup_lock(void) { pthread_mutex_lock(&startup); }
 void startup_unlock(void) { pthread_mutex_unlock(&startup); }
 
 static void enter_child(void) {
-    generation++;
+    current_generation++;
     startup_unlock();
 }
 

@@ -26,7 +26,10 @@ static inline void spin_pause(void) {
 bool thread_start(const char *name, void *(*run)(void *), void *argument);
 
 /* Starts at 1, and is higher in a forked child, where the parent's threads are gone. */
-unsigned process_generation(void);
+static inline unsigned process_generation(void) {
+    extern unsigned current_generation __attribute__((visibility("hidden")));
+    return current_generation;
+}
 
 /* Guards the starting of threads, and the lists of them. `fork` waits for it. */
 void startup_lock(void);

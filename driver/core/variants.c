@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "core/build.h"
 #include "core/profile.h"
-#include "core/program.h"
 #include "core/thread.h"
 
 static cl_int report_failure(KernelCode *code, CompilerStatus status, char *log) {
@@ -57,8 +57,7 @@ cl_int kernel_code_general(KernelCode *code, bool wide, const LoadedCode **resul
     return error;
 }
 
-void kernel_code_clear(KernelCode *code) {
+void kernel_code_unload_general(KernelCode *code) {
     kernel_code_unload(code, code->general[false]);
     kernel_code_unload(code, code->general[true]);
-    history_free(code, code->history);
 }

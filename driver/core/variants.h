@@ -24,10 +24,4 @@ cl_int kernel_code_load(KernelCode *code, const Variant *variant, Bytes argument
                         LoadedCode **loaded);
 void kernel_code_unload(KernelCode *code, LoadedCode *loaded);
 cl_int kernel_code_general(KernelCode *code, bool wide, const LoadedCode **loaded);
-void kernel_code_clear(KernelCode *code);
-
-/* The policy, in core/specialize.c. */
-
-/* Replaces the launch's general code by the best variant that is ready. */
-cl_int specialize(LaunchCommand *launch);
-void history_free(KernelCode *code, History *history);
+void kernel_code_unload_general(KernelCode *code);

@@ -1,7 +1,7 @@
 /* compiler.h: each call is a key, answered by the cache or else by the compiler. */
 #include <stdlib.h>
 
-#include "check/check.h"
+#include "core/checker.h"
 #include "cache.h"
 #include "connection.h"
 #include "installation.h"
@@ -45,8 +45,7 @@ static void begin_request(Request *request, const char *target, Task task) {
     put(&request->key, text_bytes(target));
     size_t settings = begin_list(&request->key);
     char names[] = SETTINGS, *rest = names;
-    for (const char *name; (name = strsep(&rest, " "));)
-        put(&request->key, text_bytes(checker_setting(name, secure_getenv(name))));
+    for (const char *name; (name = strsep(&rest, " "));) put(&request->key, text_bytes(setting_for_compiler(name)));
     end_list(&request->key, settings);
     put_number(&request->key, task);
 }

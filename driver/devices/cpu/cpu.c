@@ -4,6 +4,7 @@
 #include "core/queue.h"
 #include "core/thread.h"
 #include "devices/cpu/pool.h"
+#include "devices/cpu/team.h"
 
 enum { KERNEL_STACK_BYTES = 384 << 10 };
 
@@ -39,18 +40,12 @@ static cl_int perform(Command *command) {
     return CL_COMPLETE;
 }
 
-bool cpu_leads_to(const Command *command, const Command *awaited) {
-    /* The application's own functions may want a lock that the waiting thread holds. */
-    if (command->work == WORK_HOST || command->event.queue != awaited->event.queue) return false;
-    if (has_ended(&awaited->event)) return false;
-    return command == awaited || awaited->in_order || (awaited->after_all && command->number < awaited->number);
-}
-
 static void post(Command *command) {
     if (!pool_post(command)) command_finish(command, refuse(CL_OUT_OF_RESOURCES, "no thread can be started"));
 }
 
-void cpu_run(Command *command, const Command *awaited) {
+/* Runs the command, and then those that it sets free, as far as they lead to `awaited` (NULL for a worker). */
+static void run_chain(Command *command, const Command *awaited) {
     while (command) {
         cl_int status = perform(command);
         thread.is_finishing = true;
@@ -58,9 +53,13 @@ void cpu_run(Command *command, const Command *awaited) {
         thread.is_finishing = false;
         command = thread.next;
         thread.next = NULL;
-        if (command && awaited && !cpu_leads_to(command, awaited)) return post(command);
+        if (command && awaited && !command_leads_to(command, awaited)) return post(command);
     }
 }
+
+static void run_posted(Command *command) { run_chain(command, NULL); }
+
+static const Duties duties = {.prepare = teams_prepare, .run = run_posted, .help = team_help};
 
 static bool is_tiny(const Command *command) {
     const LaunchCommand *launch = (const LaunchCommand *)command;
@@ -75,7 +74,7 @@ static bool is_tiny(const Command *command) {
 static void submit(Command *command) {
     if (command->work == WORK_NONE)
         command_finish(command, CL_COMPLETE);
-    else if (!pool_prepare())
+    else if (!pool_prepare(&duties))
         command_finish(command, refuse(CL_OUT_OF_HOST_MEMORY, "no memory for the thread pool"));
     else if (command->at_once && (command->blocking || is_tiny(command)) && has_stack_for_kernels())
         command_finish(command, perform(command));
@@ -86,11 +85,11 @@ static void submit(Command *command) {
 }
 
 static void assist(Command *awaited) {
-    if (pool_worker() != NOT_A_WORKER || !pool_prepare()) return;
+    if (pool_worker() != NOT_A_WORKER || !pool_prepare(&duties)) return;
     bool may_work = has_stack_for_kernels();
     for (uint64_t deadline = 0; !has_ended(&awaited->event); spin_pause()) {
         Command *command = may_work ? pool_reclaim(awaited) : NULL;
-        if (command) cpu_run(command, awaited);
+        if (command) run_chain(command, awaited);
         if (command || (may_work && team_help_towards(awaited)))
             deadline = 0;
         else if (!deadline)
@@ -101,18 +100,24 @@ static void assist(Command *awaited) {
 }
 
 static cl_int open_context(cl_context context) {
-    REQUIRE(pool_prepare(), CL_OUT_OF_HOST_MEMORY, "no memory for the thread pool");
+    REQUIRE(pool_prepare(&duties), CL_OUT_OF_HOST_MEMORY, "no memory for the thread pool");
     return CL_SUCCESS;
 }
 
 static void close_context(cl_context context) {}
+
+static cl_int copy_now(cl_context context, void *destination, const void *source, size_t size) {
+    REQUIRE(pool_prepare(&duties), CL_OUT_OF_HOST_MEMORY, "no memory for the thread pool");
+    cpu_copy_now(context->devices[0], destination, source, size);
+    return CL_SUCCESS;
+}
 
 const Backend cpu_backend = {
     .open_context = open_context,
     .close_context = close_context,
     .allocate = cpu_allocate,
     .free = cpu_free,
-    .copy_now = cpu_copy_now,
+    .copy_now = copy_now,
     .load = cpu_load,
     .unload = cpu_unload,
     .choose_local_size = cpu_choose_local_size,

@@ -3,10 +3,10 @@
 
 #include "core/launch.h"
 
-typedef void (*Entry)(const Launch *launch, void *arena, uint64_t first_group, uint64_t end_group);
+extern const Backend cpu_backend;
 
 typedef struct {
-    Entry entry;
+    KernelEntry *entry;
     void *library;       /* a handle from dlopen, or the address of a packed image */
     size_t packed_bytes; /* 0 for the former */
 } Executable;
@@ -27,7 +27,7 @@ void cpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divid
 uint64_t cpu_transfer_estimate(const size_t size[3]);
 void cpu_copy(const CopyCommand *copy);
 void cpu_fill(const FillCommand *fill);
-cl_int cpu_copy_now(cl_context context, void *destination, const void *source, size_t size);
+void cpu_copy_now(cl_device_id device, void *destination, const void *source, size_t size);
 
 cl_int cpu_check_launch(cl_device_id device, const LaunchCommand *launch);
 cl_int cpu_launch(LaunchCommand *launch);

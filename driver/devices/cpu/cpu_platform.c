@@ -1,16 +1,18 @@
 /* The platform named Cruller, and its one device. */
+#include "devices/cpu/cpu_platform.h"
+
 #include <pthread.h>
 #include <string.h>
 
-#include "core/device.h"
+#include "core/checker.h"
 #include "core/machine.h"
+#include "devices/cpu/cpu.h"
 
 enum { LOCAL_BYTES = 1 << 20, LEAST_MAX_ALLOCATION = 32 << 20 };
 
 static DeviceDescription description;
 
 static struct _cl_device_id device = {
-    .object = PERMANENT_OBJECT(TAG_DEVICE),
     .platform = &cpu_platform,
     .type = CL_DEVICE_TYPE_CPU,
     .sub_group_size = CPU_SUB_GROUP_SIZE,
@@ -25,6 +27,8 @@ static struct _cl_device_id device = {
 
 static void describe(void) {
     const Machine *host = machine();
+    device.object = permanent_object(TAG_DEVICE);
+    if (checker) device.svm_capabilities &= ~checker->unsupported_svm;
     device.target = cpu_target();
     device.compute_units = host->threads;
     device.max_allocation = MAX(host->memory_bytes / 2, (uint64_t)LEAST_MAX_ALLOCATION) & -(uint64_t)BUFFER_ALIGNMENT;
@@ -49,7 +53,6 @@ static void find_devices(void) {
 }
 
 struct _cl_platform_id cpu_platform = {
-    .object = PERMANENT_OBJECT(TAG_PLATFORM),
     .name = "Cruller",
     .backend = &cpu_backend,
     .find_devices = find_devices,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "core/thread.h"
+#include "devices/cpu/pool.h"
 
 enum {
     POLLS_BEFORE_SLEEP = 2048,

@@ -2,7 +2,7 @@
  * has compute units. The pool cannot promise that, as its workers may be busy, so a crew has threads of its own. */
 #pragma once
 
-#include "devices/cpu/pool.h"
+#include "devices/cpu/job.h"
 
 /* The calling thread is one of the crew. False, with nothing run, if the other threads cannot be started. */
 bool crew_lead(Job *job);

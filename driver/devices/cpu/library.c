@@ -53,7 +53,7 @@ static bool open_library(const CompiledCode *code, const char *kernel, Executabl
     if (++open_libraries <= MAX_LIBRARIES)
         library = (code->path ? cached_library_open(code->path, code->image, name) : NULL)
                       ?: open_from_memory(code->image, name);
-    *executable = (Executable){library ? (Entry)dlsym(library, ENTRY_SYMBOL) : NULL, library, 0};
+    *executable = (Executable){library ? (KernelEntry *)dlsym(library, ENTRY_SYMBOL) : NULL, library, 0};
     if (!executable->entry) close_library(library);
     pthread_rwlock_unlock(&fork_guard);
     return executable->entry;

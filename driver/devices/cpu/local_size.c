@@ -1,6 +1,6 @@
 /* The CPU's choice of local size: whole vectors, enough groups for every thread, and no larger than suits the cache. */
 #include "devices/cpu/cpu.h"
-#include "devices/cpu/pool.h"
+#include "devices/cpu/job.h"
 
 enum {
     GROUPS_A_THREAD = 16,

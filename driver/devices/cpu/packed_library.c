@@ -69,19 +69,19 @@ static bool relocate(const Library *library, Elf64_Shdr table) {
     return true;
 }
 
-static Entry link_image(const Library *library) {
+static KernelEntry *link_image(const Library *library) {
     for (size_t index = 0; index < library->header.e_shnum; index++) {
         Elf64_Shdr section = section_at(library, index);
         if (!(section.sh_flags & SHF_ALLOC) || section.sh_type == SHT_NOBITS) continue;
         if (!read_record(library->file, section.sh_offset, library->base + section.sh_addr, section.sh_size))
             return NULL;
     }
-    Entry entry = NULL;
+    KernelEntry *entry = NULL;
     for (size_t index = 0; index < library->header.e_shnum; index++) {
         Elf64_Shdr section = section_at(library, index);
         if (section.sh_type == SHT_RELA && !relocate(library, section)) return NULL;
         size_t symbols = section.sh_type == SHT_DYNSYM ? contents(library, section).size / sizeof(Elf64_Sym) : 0;
-        while (!entry && symbols--) entry = (Entry)symbol_address(library, section, symbols, ENTRY_SYMBOL);
+        while (!entry && symbols--) entry = (KernelEntry *)symbol_address(library, section, symbols, ENTRY_SYMBOL);
     }
     return entry;
 }
@@ -105,7 +105,7 @@ bool packed_open(Bytes image, Executable *executable) {
     if (!measure(&library)) return false;
     library.base = mmap(NULL, library.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (library.base == MAP_FAILED) return false;
-    Entry entry = link_image(&library);
+    KernelEntry *entry = link_image(&library);
     __builtin___clear_cache(library.base, library.base + library.size);
     if (!entry || mprotect(library.base, library.size, PROT_READ | PROT_EXEC) != 0) {
         munmap(library.base, library.size);

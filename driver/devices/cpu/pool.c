@@ -24,6 +24,7 @@ typedef struct {
 static struct {
     atomic_uint generation;
     unsigned count;
+    const Duties *duties;
     Worker *workers;
     OWN_CACHE_LINE atomic_uint awake; /* of the workers other than the reserve */
     OWN_CACHE_LINE atomic_uint announcements;
@@ -42,13 +43,14 @@ bool pool_is_full(void) { return pool.workers[RESERVE].state == BUSY; }
 bool pool_is_awake(void) { return pool.awake == pool.count - 1; }
 void pool_announce(void) { pool.announcements++; }
 
-bool pool_prepare(void) {
-    if (pool.generation == process_generation()) return true;
+/* Apart, so that the test that every command makes needs no frame. */
+__attribute__((noinline)) static bool set_up(const Duties *duties) {
     unsigned count = machine()->threads;
     startup_lock();
     if (!pool.workers) pool.workers = aligned_alloc(sizeof(Worker), count * sizeof(Worker));
-    if (pool.generation != process_generation() && pool.workers && teams_prepare(count)) {
+    if (pool.generation != process_generation() && pool.workers && duties->prepare(count)) {
         memset(pool.workers, 0, count * sizeof(Worker));
+        pool.duties = duties;
         pool.count = count;
         pool.awake = 0;
         pool.inbox = pool.oldest = NULL;
@@ -59,6 +61,8 @@ bool pool_prepare(void) {
     startup_unlock();
     return pool.generation == process_generation();
 }
+
+bool pool_prepare(const Duties *duties) { return pool.generation == process_generation() || set_up(duties); }
 
 static void *work(void *argument);
 
@@ -112,7 +116,7 @@ static Command *take(const Command *awaited) {
     empty_inbox();
     Command **link = &pool.oldest, *command = NULL;
     for (unsigned seen = 0; *link && seen < MOST_SEARCHED; seen++, link = &(*link)->next) {
-        if (awaited && !cpu_leads_to(*link, awaited)) continue;
+        if (awaited && !command_leads_to(*link, awaited)) continue;
         command = *link;
         if (!(*link = command->next)) pool.end = link;
         break;
@@ -164,9 +168,9 @@ static void *work(void *argument) {
         Command *command = take(NULL);
         if (command) {
             busy_since = now();
-            cpu_run(command, NULL);
+            pool.duties->run(command);
         }
-        bool has_worked = command || team_help(own_number);
+        bool has_worked = command || pool.duties->help(own_number);
         if (has_worked || is_wanted) deadline = now() + spin_time;
         if (!has_worked) await_news(worker, announcements, deadline);
     }

@@ -12,27 +12,21 @@
 enum {
     RESERVE = 0,
     NOT_A_WORKER = -1,
-    /* Nanoseconds. */
-    SPIN_TIME = 150000, /* before a thread sleeps */
-    TINY_TIME = 5000,   /* less work than this is not worth another thread's while */
+    SPIN_TIME = 150000, /* nanoseconds, before a thread sleeps */
 };
 
-/* Work that divides into units, which may run in any order. */
-typedef struct Job Job;
-struct Job {
-    const Command *command; /* NULL if no thread can wait for it */
-    cl_device_id device;
-    uint64_t units;
-    uint64_t estimate; /* nanoseconds for one thread, or UINT64_MAX */
-    void (*run)(Job *job, uint64_t first, uint64_t end);
-    /* Optional. How long all threads took for how many units: for each stretch of a long job, and at last for all. */
-    void (*report)(Job *job, uint64_t busy, uint64_t units, bool is_last);
-};
+/* What workers do. */
+typedef struct {
+    /* Once in each process, before it has a worker. False for want of memory. */
+    bool (*prepare)(unsigned workers);
+    /* For a command that was posted. */
+    void (*run)(Command *command);
+    /* For a worker that has no command. Returns whether it found anything to do. */
+    bool (*help)(unsigned worker);
+} Duties;
 
-/* In pool.c. */
-
-/* Makes the pool usable in this process. */
-bool pool_prepare(void);
+/* Makes the pool usable in this process. The duties are the same at every call. */
+bool pool_prepare(const Duties *duties);
 /* Hands a command to a worker. False if there is none, and none can start. */
 bool pool_post(Command *command);
 /* Takes back a posted command that the thread that waits for `awaited` should run. */
@@ -50,21 +44,3 @@ uint64_t pool_spin_time(void);
 bool pool_is_awake(void);
 /* Whether the reserve is at work, and with it every core. */
 bool pool_is_full(void);
-
-/* In team.c. */
-
-bool teams_prepare(unsigned workers);
-/* Runs the job on the calling thread, with what help it deserves. */
-void team_lead(Job *job);
-/* These return whether there was a seat to take. The second is for a thread that waits for a command. */
-bool team_help(unsigned worker);
-bool team_help_towards(const Command *awaited);
-/* For a waiting thread that goes to sleep: the seats that were kept for it go to the reserve. */
-void teams_call_reserve(void);
-
-/* In cpu.c. */
-
-/* Runs the command, and then those that it sets free, as far as they lead to `awaited` (NULL for a worker). */
-void cpu_run(Command *command, const Command *awaited);
-/* Whether a thread that waits for the one may be kept busy with the other. */
-bool cpu_leads_to(const Command *command, const Command *awaited);

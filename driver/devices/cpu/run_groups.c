@@ -3,11 +3,12 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "check/check.h"
+#include "core/checker.h"
 #include "core/queue.h"
 #include "core/variants.h"
 #include "devices/cpu/cpu.h"
 #include "devices/cpu/crew.h"
+#include "devices/cpu/team.h"
 
 enum { LEAST_ARENA = 256 << 10, MOST_IDLE_ARENA = 32 << 20 };
 /* Nanoseconds after which items in lock-step stop expecting that it is another group that they wait for. */
@@ -88,7 +89,7 @@ static _Thread_local KernelCode *running;
 
 static uint32_t pause_item(uint32_t polls) {
     static _Thread_local uint64_t slept;
-    if (is_checking) checker_pause();
+    if (checker) checker->pause();
     uint64_t time = crew_pause();
     slept = polls > 1 ? slept + time : 0;
     if (slept > PATIENCE) running->waits_within_groups = true;
@@ -105,9 +106,9 @@ static void run_groups(Job *job, uint64_t first, uint64_t end) {
     FloatMode mode = get_float_mode();
     if (mode != default_float_mode(mode)) set_float_mode(default_float_mode(mode));
     running = groups->launch->variants;
-    Entry entry = ((Executable *)code->executable)->entry;
+    KernelEntry *entry = ((Executable *)code->executable)->entry;
     if (launch->checker)
-        checker_run_groups(entry, launch, memory, first, end);
+        checker->run_groups(entry, launch, memory, first, end);
     else
         entry(launch, memory, first, end);
     if (mode != get_float_mode()) set_float_mode(mode);
@@ -158,11 +159,11 @@ static cl_int run_launch(LaunchCommand *launch) {
 }
 
 cl_int cpu_launch(LaunchCommand *launch) {
-    if (!is_checking || strcmp(launch->signature->name, INITIALIZER_KERNEL) == 0) return run_launch(launch);
+    if (!checker || strcmp(launch->signature->name, INITIALIZER_KERNEL) == 0) return run_launch(launch);
     void *memory = arena_for(launch->code, &launch->launch);
     REQUIRE(memory, CL_OUT_OF_RESOURCES, "no memory for the groups of kernel '%s'", launch->signature->name);
-    cl_int status = checker_launch_start(launch, ((Executable *)launch->code->executable)->entry, memory);
+    cl_int status = checker->launch_start(launch, ((Executable *)launch->code->executable)->entry, memory);
     if (status == CL_SUCCESS) status = run_launch(launch);
-    checker_launch_end(launch);
+    checker->launch_end(launch);
     return status;
 }

@@ -1,5 +1,7 @@
-/* Shares a job among threads. Each has a seat with its own run of units, the same from launch to launch so that its
- * cache stays useful. One that runs out takes the far half of another's. No line is shared while all have work. */
+/* Each thread of a team has a seat with its own run of units, the same from launch to launch so that its cache
+ * stays useful. One that runs out takes the far half of another's. No line is shared while all have work. */
+#include "devices/cpu/team.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -155,7 +157,7 @@ static bool try_to_help(Team *team, unsigned worker, const Command *awaited) {
     /* The job cannot change from here on, but it may have since the hints were read. */
     seat = worker - team->first_worker;
     seated = seated && seat < team->seat_count;
-    seated = seated && (!awaited || (team->job->command && cpu_leads_to(team->job->command, awaited)));
+    seated = seated && (!awaited || (team->job->command && command_leads_to(team->job->command, awaited)));
     seated = seated && !atomic_exchange(&team->seats[seat].is_taken, true);
     if (seated) {
         wake_others(team);

@@ -4,7 +4,7 @@
 #include "core/machine.h"
 #include "core/queue.h"
 #include "devices/cpu/cpu.h"
-#include "devices/cpu/pool.h"
+#include "devices/cpu/team.h"
 
 enum { BLOCK_BYTES = 64 << 10, BYTES_A_NANOSECOND = 16, ROW_TIME = 4, TILE_BYTES = 2048 };
 enum { LINE = 64, PAGE = 4096, STREAMED_PAGES = 4, MOST_CACHED_BYTES = 32 << 20 };
@@ -122,14 +122,12 @@ void cpu_copy(const CopyCommand *copy) {
     run_transfer(&transfer, &copy->command, copy->command.event.queue->device, copy->size);
 }
 
-cl_int cpu_copy_now(cl_context context, void *destination, const void *source, size_t size) {
+void cpu_copy_now(cl_device_id device, void *destination, const void *source, size_t size) {
     Transfer transfer = {.destination = {.address = destination},
                          .source = {.address = (char *)source},
                          .move = copy_bytes,
                          .is_fresh = true};
-    REQUIRE(pool_prepare(), CL_OUT_OF_HOST_MEMORY, "no memory for the thread pool");
-    run_transfer(&transfer, NULL, context->devices[0], (size_t[]){size, 1, 1});
-    return CL_SUCCESS;
+    run_transfer(&transfer, NULL, device, (size_t[]){size, 1, 1});
 }
 
 void cpu_fill(const FillCommand *fill) {

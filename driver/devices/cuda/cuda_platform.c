@@ -3,6 +3,8 @@
  * Loaders count every platform's devices while they list it, and a process that has started CUDA cannot use it after
  * a fork. So GPUs are counted by their device files, and CUDA starts only when something more is asked of one.
  */
+#include "devices/cuda/cuda_platform.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -21,7 +23,7 @@ static void count_gpus(void) {
     if (!count || !(gpus = calloc(count, sizeof *gpus))) return;
     for (size_t index = 0; index < count; index++) {
         Gpu *gpu = &gpus[index];
-        gpu->device = (struct _cl_device_id){.object = PERMANENT_OBJECT(TAG_DEVICE),
+        gpu->device = (struct _cl_device_id){.object = permanent_object(TAG_DEVICE),
                                              .platform = &cuda_platform,
                                              .type = CL_DEVICE_TYPE_GPU,
                                              .target = gpu->target,
@@ -88,7 +90,6 @@ static void describe_devices(void) {
 }
 
 struct _cl_platform_id cuda_platform = {
-    .object = PERMANENT_OBJECT(TAG_PLATFORM),
     .name = "Cruller CUDA",
     .backend = &cuda_backend,
     .find_devices = find_devices,

@@ -41,6 +41,7 @@ def _api() -> Iterator[str]:
     yield from (f"typedef struct {{ {fields}; }} {name};" for name, fields in api.STRUCTURES.items())
     yield from (f"typedef void (*{name})({parameters});" for name, parameters in api.CALLBACKS.items())
     yield from (f"#define {name} ({value})" for name, value in CONSTANTS.items())
+    yield "#define ERROR_NAMES " + ", ".join(f'{{{code}, "{name}"}}' for name, code in ERRORS.items())
     for function in api.DISPATCH:
         if not function.foreign:
             yield f"{function.result} {function.name}({', '.join(function.parameters) or 'void'});"
@@ -59,7 +60,6 @@ def _dispatch() -> Iterator[str]:
             body = f"cl_int error = refuse_foreign(); if ({names[-1]}) *{names[-1]} = error; return NULL;"
         yield f'static {function.result} enter_{function.name}({parameters}) {{ ENTER("{function.name}"); {body} }}'
     yield f"#define DISPATCH_SLOTS {', '.join(f'(void *)enter_{function.name}' for function in api.DISPATCH)}"
-    yield "#define ERROR_NAMES " + ", ".join(f'{{{code}, "{name}"}}' for name, code in ERRORS.items())
 
 
 def _name_versions(versions: dict[str, tuple[int, int, int]]) -> str:

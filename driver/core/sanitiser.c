@@ -1,0 +1,3 @@
+#include "core/sanitiser.h"
+
+char sanitiser_token;

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "core/device.h"
+
+extern struct _cl_platform_id cuda_platform;
