@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
+#include "core/hot_variants.h"
 #include "core/kernel.h"
 #include "core/queue.h"
-#include "core/specialize.h"
 
 static void unload_kernel(KernelCode *code) {
     kernel_code_unload_general(code);
-    history_free(code);
+    hot_variants_free(code);
 }
 
 static void destroy_build(void *handle) {

@@ -1,8 +1,8 @@
 #include <string.h>
 
+#include "core/hot_variants.h"
 #include "core/kernel.h"
 #include "core/memory.h"
-#include "core/specialize.h"
 
 static void dispose_launch(Command *command) {
     LaunchCommand *launch = (LaunchCommand *)command;
@@ -87,9 +87,9 @@ static cl_int fill_launch(LaunchCommand *launch, cl_device_id device, const Argu
     if (is_disjoint(launch)) launch->promises |= VARIANT_FLAG_DISJOINT;
     /* Groups that a kernel can see decide its variant. Where it cannot, the variant decides them. */
     launch->is_groupless = launch->code->info.flags & CODE_FLAG_GROUPLESS;
-    if (launch->is_groupless) TRY(specialize(launch));
+    if (launch->is_groupless) TRY(hot_variants_choose(launch));
     divide_into_groups(device, launch->signature, &launch->code->info, launch_estimate(launch), &launch->launch);
-    if (!launch->is_groupless) TRY(specialize(launch));
+    if (!launch->is_groupless) TRY(hot_variants_choose(launch));
     const Backend *backend = device->platform->backend;
     return backend->check_launch ? backend->check_launch(device, launch) : CL_SUCCESS;
 }

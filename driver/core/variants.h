@@ -1,4 +1,4 @@
-/* The code of one kernel: its general variant, made when it is first wanted, and those that it earns by running hot. */
+/* The code of one kernel: its general variant, made when it is first wanted, and its hot variants. */
 #pragma once
 
 #include <pthread.h>

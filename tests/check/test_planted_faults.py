@@ -25,7 +25,7 @@ def assert_agrees(model, planted, findings):
 
 
 @pytest.mark.parametrize(
-    ("seeds", "specialize"),
+    ("seeds", "policy"),
     [
         (range(3), "never"),
         *(
@@ -35,7 +35,7 @@ def assert_agrees(model, planted, findings):
     ],
     ids=str,
 )
-def test_the_checker_agrees_with_a_model(tmp_path, seeds, specialize):
+def test_the_checker_agrees_with_a_model(tmp_path, seeds, policy):
     kernels = list(trials(seeds))
     # A name in each line keeps the findings of like kernels apart.
     launches = [(kernel.source(name).replace("\n", f" // {name}\n"), kernel.items) for name, _, kernel in kernels]
@@ -45,7 +45,7 @@ def test_the_checker_agrees_with_a_model(tmp_path, seeds, specialize):
             build(source, "-w").all_kernels()[0](queue, (size,), (items,), ints(size), ints(size)).wait()
         print("done")
     """
-    checked = check_script(tmp_path, script, "--same-value-races", env=os.environ | {"CRULLER_SPECIALIZE": specialize})
+    checked = check_script(tmp_path, script, "--same-value-races", env=os.environ | {"CRULLER_SPECIALIZE": policy})
     assert checked.output == "done\n", checked.report
     effects = Counter()
     for name, planted, kernel in kernels:

@@ -85,9 +85,9 @@ def test_the_summary_puts_the_costliest_first_and_shows_no_control_character():
     assert summarize(spans, 12_340_000_000).splitlines() == [
         "The program ran for 12.3 s.",
         "",
-        "Kernels: 3.00 ms  share  count    total     mean    least     most  specialised",
-        "  a?[2J            100%      2  3.00 ms  1.50 ms  1.00 ms  2.00 ms           0%",
-        "  cheap              0%      1   999 ns   999 ns   999 ns   999 ns           0%",
+        "Kernels: 3.00 ms  share  count    total     mean    least     most  hot",
+        "  a?[2J            100%      2  3.00 ms  1.50 ms  1.00 ms  2.00 ms   0%",
+        "  cheap              0%      1   999 ns   999 ns   999 ns   999 ns   0%",
     ]
 
 
@@ -95,3 +95,10 @@ def test_commands_that_overlap_get_rows_of_their_own():
     events = json.loads(trace([span("a", 0, 10), span("b", 5, 20), span("c", 10, 5)], 0))["traceEvents"]
     assert {event["name"]: event["tid"] for event in events if event["ph"] == "X"} == {"a": 1, "b": 2, "c": 1}
     assert [event["args"]["name"] for event in events if event["ph"] == "M"] == ["queue 1"] * 2
+
+
+def test_the_timeline_names_hot_variants_and_keeps_its_keys():
+    spans = [Span(kind, "k", 1, 1, True, 0, 1, (1,), 0) for kind in (SpanKind.HOT_KERNEL, SpanKind.HOT_CODE)]
+    details = {event["name"]: event["args"] for event in json.loads(trace(spans, 0))["traceEvents"]}
+    assert details["k"] == {"global size": [1], "specialised": True}
+    assert "hot variant of k" in details

@@ -49,7 +49,7 @@ _KERNEL: _Columns = {
     "mean": lambda total: _time(total.time / total.count),
     "least": lambda total: _time(total.least),
     "most": lambda total: _time(total.most),
-    "specialised": lambda total: f"{total.hot / total.count:.0%}",
+    "hot": lambda total: f"{total.hot / total.count:.0%}",
 }
 _TRANSFER: _Columns = {
     **_TIME,

@@ -15,7 +15,7 @@ _CATEGORIES = {
     SpanKind.TRANSFER: ("transfer", "{}"),
     SpanKind.BUILD: ("build", "build {}"),
     SpanKind.CODE: ("build", "code for {}"),
-    SpanKind.HOT_CODE: ("build", "specialise {}"),
+    SpanKind.HOT_CODE: ("build", "hot variant of {}"),
 }
 
 
@@ -23,6 +23,7 @@ def _details(span: Span) -> dict[str, object]:
     if span.kind == SpanKind.TRANSFER:
         return {"bytes": span.transferred}
     if span.global_size:
+        # Programs read these keys, so the one for a hot variant keeps its spelling.
         return {"global size": span.global_size, "specialised": span.kind == SpanKind.HOT_KERNEL}
     return {}
 

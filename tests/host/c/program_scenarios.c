@@ -49,7 +49,7 @@ static void kernels(Session s) {
     CALL(CL_INVALID_KERNEL_NAME, clCreateKernel, program, "absent");
 }
 
-/* Long enough to be shared among threads, and to be specialised in the background. */
+/* Long enough to be shared among threads, and to get a hot variant in the background. */
 static void hot_kernel(Session s) {
     cl_kernel kernel =
         build_kernel(s, "kernel void k(global uint *p, int n) { uint x = get_global_id(0);"

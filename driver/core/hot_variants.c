@@ -1,4 +1,4 @@
-/* Decides which variants a kernel gets. No launch waits for one, unless CRULLER_SPECIALIZE is "always".
+/* Decides which hot variants a kernel gets. No launch waits for one, unless CRULLER_SPECIALIZE is "always".
  *
  * Launches are watched in windows of running time. At a window's end the kernel gets a variant for what all of the
  * window's launches had in common, so an argument that keeps changing is left open. Launches that come back with just
@@ -6,7 +6,7 @@
  * price of the next. The last few promise only what all before them share, and the very last nothing, so that they
  * serve whatever comes.
  */
-#include "core/specialize.h"
+#include "core/hot_variants.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +26,7 @@ enum {
     LATER_LAUNCHES = 4, /* only several launches show what changes */
 };
 
-typedef enum { SPECIALIZE_IN_BACKGROUND, SPECIALIZE_NEVER, SPECIALIZE_ALWAYS } Policy;
+typedef enum { POLICY_IN_BACKGROUND, POLICY_NEVER, POLICY_ALWAYS } Policy;
 
 typedef struct {
     Errand errand;
@@ -61,9 +61,9 @@ static Errands compiler_thread = {.name = "cruller-compile"};
 
 static Policy read_policy(void) {
     const char *setting = getenv("CRULLER_SPECIALIZE");
-    if (setting && strcmp(setting, "never") == 0) return SPECIALIZE_NEVER;
-    if (setting && strcmp(setting, "always") == 0) return SPECIALIZE_ALWAYS;
-    return SPECIALIZE_IN_BACKGROUND;
+    if (setting && strcmp(setting, "never") == 0) return POLICY_NEVER;
+    if (setting && strcmp(setting, "always") == 0) return POLICY_ALWAYS;
+    return POLICY_IN_BACKGROUND;
 }
 
 static cl_int load_variant(KernelCode *code, const Promise *promise, Urgency urgency, LoadedCode **loaded) {
@@ -196,15 +196,15 @@ static bool start_history(KernelCode *code) {
     return false;
 }
 
-cl_int specialize(LaunchCommand *launch) {
+cl_int hot_variants_choose(LaunchCommand *launch) {
     KernelCode *code = launch->variants;
     bool is_first = !code->history && !code->runs_once && start_history(code);
     History *history = code->history;
-    if (!history || history->policy == SPECIALIZE_NEVER) return CL_SUCCESS;
-    if (is_first || history->policy == SPECIALIZE_ALWAYS) {
+    if (!history || history->policy == POLICY_NEVER) return CL_SUCCESS;
+    if (is_first || history->policy == POLICY_ALWAYS) {
         Promise offer;
         promise_of_launch(launch, &offer);
-        if (history->policy == SPECIALIZE_ALWAYS)
+        if (history->policy == POLICY_ALWAYS)
             TRY(load_now(code, &offer, URGENCY_NOW));
         else
             load_now(code, &offer, URGENCY_CACHE_ONLY);
@@ -252,7 +252,7 @@ void launch_account(LaunchCommand *launch, uint64_t busy, uint64_t items) {
     History *history = code->history;
     busy = MAX(busy, 1ul);
     launch_record_speed(launch, busy, items);
-    if (!history || history->policy != SPECIALIZE_IN_BACKGROUND || history->count == MAX_VARIANTS) return;
+    if (!history || history->policy != POLICY_IN_BACKGROUND || history->count == MAX_VARIANTS) return;
     if (pthread_mutex_trylock(&history->lock) != 0) return;
     Promise offer;
     promise_of_launch(launch, &offer);
@@ -269,7 +269,7 @@ uint64_t launch_estimate(const LaunchCommand *launch) {
     return __builtin_mul_overflow(time, launch->items, &time) ? UINT64_MAX : time / ITEM_TIME_SCALE;
 }
 
-void history_free(KernelCode *code) {
+void hot_variants_free(KernelCode *code) {
     History *history = code->history;
     for (unsigned index = 0; history && index < history->count; index++) {
         kernel_code_unload(code, history->variants[index]->loaded);
