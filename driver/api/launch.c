@@ -105,7 +105,7 @@ cl_int clGetKernelSuggestedLocalWorkSize(cl_command_queue queue, cl_kernel kerne
 }
 
 typedef struct {
-    Command command;
+    ApplicationCommand head;
     NativeFunction function;
     void *arguments;
     cl_uint memory_count;
@@ -141,8 +141,10 @@ cl_int clEnqueueNativeKernel(cl_command_queue queue, NativeFunction function, vo
     size_t start = round_up(sizeof(NativeCommand) + count * sizeof(cl_mem), _Alignof(max_align_t));
     NativeCommand *native = command_create(CL_COMMAND_NATIVE_KERNEL, WORK_HOST, start + size);
     REQUIRE_ALLOCATED(native);
-    native->command.call = call_native;
-    native->command.dispose = dispose_native;
+    Command *command = &native->head.command;
+    command->call = call_native;
+    command->calls_application = true;
+    command->dispose = dispose_native;
     native->function = function;
     if (size) native->arguments = memcpy((char *)native + start, arguments, size);
     for (; native->memory_count < count; native->memory_count++) {
@@ -150,5 +152,5 @@ cl_int clEnqueueNativeKernel(cl_command_queue queue, NativeFunction function, vo
         size_t offset = (const char *)places[native->memory_count] - (char *)arguments;
         memcpy((char *)native->arguments + offset, &(void *){buffer ? buffer->data : NULL}, sizeof(void *));
     }
-    return enqueue(queue, &native->command, WAITS, false);
+    return enqueue(queue, command, WAITS, false);
 }

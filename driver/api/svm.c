@@ -49,8 +49,7 @@ static cl_int check_address(cl_command_queue queue, const void *address) {
 }
 
 typedef struct {
-    Command command;
-    Errand errand;
+    ApplicationCommand head;
     SvmFreeCallback callback;
     void *data;
     cl_uint count;
@@ -63,11 +62,10 @@ static cl_int run_free(Command *command) {
     return CL_COMPLETE;
 }
 
-static void call_back(Errand *errand) {
-    FreeCommand *self = (FreeCommand *)((char *)errand - offsetof(FreeCommand, errand));
-    command_start(&self->command);
-    self->callback(self->command.event.queue, self->count, self->addresses, self->data);
-    command_finish(&self->command, CL_COMPLETE);
+static cl_int call_back(Command *command) {
+    FreeCommand *self = (FreeCommand *)command;
+    self->callback(command->event.queue, self->count, self->addresses, self->data);
+    return CL_COMPLETE;
 }
 
 cl_int clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void **addresses, SvmFreeCallback callback, void *data,
@@ -76,14 +74,14 @@ cl_int clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void **addresses,
     REQUIRE(!count == !addresses, CL_INVALID_VALUE, "the list of pointers and its length disagree");
     FreeCommand *self = command_create(CL_COMMAND_SVM_FREE, WORK_HOST, sizeof *self + count * sizeof *addresses);
     REQUIRE_ALLOCATED(self);
-    self->command.call = run_free;
-    self->errand.run = call_back;
-    if (callback) self->command.callback = &self->errand;
+    Command *command = &self->head.command;
+    command->call = callback ? call_back : run_free;
+    command->calls_application = callback != NULL;
     self->callback = callback;
     self->data = data;
     self->count = count;
     if (count) memcpy(self->addresses, addresses, count * sizeof *addresses);
-    return enqueue(queue, &self->command, WAITS, false);
+    return enqueue(queue, command, WAITS, false);
 }
 
 cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocking, void *destination, const void *source, size_t size,

@@ -41,8 +41,8 @@ struct Command {
     Work work;
     bool at_once;                      /* it is submitted by the call that enqueues it */
     bool blocking;                     /* and that call will wait for it, so `submit` may as well do the work */
+    bool calls_application;            /* it is an ApplicationCommand, which no backend gets unless it is doomed */
     cl_int (*call)(Command *command);  /* for WORK_HOST */
-    Errand *callback;                  /* or NULL. It is posted in the place of `submit`, and finishes the command. */
     void (*dispose)(Command *command); /* optional: runs once, before the event ends, or if enqueueing fails */
     cl_mem memory[2];                  /* held until then; a copy's destination and source */
     Command *next;                     /* for the lists of whoever has the command: the backend, once submitted */
@@ -59,6 +59,12 @@ struct Command {
     Command *older, *newer;
     uint64_t number; /* out of order: it ascends among the commands that have not ended */
 };
+
+/* One of WORK_HOST whose `call` may run the application's own code. See core/application_calls.h. */
+typedef struct {
+    Command command;
+    Errand errand;
+} ApplicationCommand;
 
 /* One side of a copy. Host and device addresses are alike: CUDA tells them apart by their value. */
 typedef struct {
@@ -109,8 +115,6 @@ static inline bool has_ended(const struct _cl_event *event) { return event->stat
 
 /* Whether a thread that waits for the one may be kept busy with the other. */
 static inline bool command_leads_to(const Command *command, const Command *awaited) {
-    /* The application's own functions may want a lock that the waiting thread holds. */
-    if (command->work == WORK_HOST || command->event.queue != awaited->event.queue) return false;
-    if (has_ended(&awaited->event)) return false;
+    if (command->event.queue != awaited->event.queue || has_ended(&awaited->event)) return false;
     return command == awaited || awaited->in_order || (awaited->after_all && command->number < awaited->number);
 }

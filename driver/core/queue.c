@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/application_calls.h"
 #include "core/checker.h"
 #include "core/event.h"
 #include "core/profile.h"
@@ -52,6 +53,18 @@ static void advance(Command *command, cl_int status) {
         atomic_store_explicit(&command->event.status, status, memory_order_release);
 }
 
+static void call_application(Errand *errand) {
+    Command *command = (Command *)((char *)errand - offsetof(ApplicationCommand, errand));
+    command_start(command);
+    command_finish(command, command->call(command));
+}
+
+static void post_to_application(ApplicationCommand *self) {
+    self->errand.run = call_application;
+    if (!application_call_post(&self->errand))
+        command_finish(&self->command, refuse(CL_OUT_OF_RESOURCES, "no thread can be started"));
+}
+
 /* A command may end inside `submit`, and free the next: a loop keeps the stack flat. */
 static void submit(Command *command) {
     static _Thread_local struct {
@@ -70,8 +83,8 @@ static void submit(Command *command) {
         if (checker) checker->transfer(command);
         stamp(command, TIME_SUBMITTED);
         advance(command, CL_SUBMITTED);
-        if (command->callback && !command->doomed)
-            callback_post(&command->event.queue->command_callbacks, command->callback);
+        if (command->calls_application && !command->doomed)
+            post_to_application((ApplicationCommand *)command);
         else
             command->event.context->operations->submit(command);
     }

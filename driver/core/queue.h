@@ -18,7 +18,6 @@ struct _cl_command_queue {
     _Atomic(Command *) last; /* in order: the newest command, held, until it has ended */
     atomic_int failure;      /* a backend's error that no blocking call has reported yet */
     CallbackSeries event_callbacks;
-    CallbackSeries command_callbacks; /* apart, since commands must end though an event's callback blocks */
 
     pthread_mutex_t lock; /* out of order: guards the rest */
     Command *newest;      /* the list of commands that have not ended */

@@ -115,26 +115,29 @@ def test_a_callback_may_wait_for_work_that_needs_the_only_worker(script, kind):
         f"""
         import ctypes, threading
         sys.path.insert(0, f"{{sys.path[0]}}/driver")
-        from raw_api import RawApi
+        from raw_api import CL, RawApi
         api, done = RawApi(context.devices[0].platform), threading.Event()
-        nothing = ctypes.CDLL(None).getpid
 
         @ctypes.CFUNCTYPE(None)
         def callback():
-            api.EnqueueNativeKernel(queue, nothing, None, 0, 0, None, None, 0, None, None)
-            queue.finish()
+            fill = cl.enqueue_fill_buffer(queue, cl.Buffer(context, 0, 1 << 22), np.int32(0), 0, 1 << 22)
+            while fill.command_execution_status != CL.COMPLETE:  # a wait would do the work itself
+                pass
             done.set()
 
-        doomed = cl.Context(context.devices)
-        own_queue, started = cl.CommandQueue(doomed), threading.Event()
-        await_releases = ctypes.CFUNCTYPE(None)(lambda: started.wait() and None)
-        api.EnqueueNativeKernel(own_queue, await_releases, None, 0, 0, None, None, 0, None, None)
+        doomed, released = cl.Context(context.devices), np.zeros(1, np.int32)
+        own_queue, flag = cl.CommandQueue(doomed), cl.Buffer(doomed, CL.MEM_USE_HOST_PTR, hostbuf=released)
+        program = cl._cl._Program(doomed, "kernel void k(volatile global int *flag) {{ while (!*flag); }}")
+        assert api.BuildProgram(program, 0, None, None, None, None) == "SUCCESS"
+        assert api.CreateKernel(program, b"k") == "SUCCESS"
+        assert api.SetKernelArg(api.made, 0, 8, [flag]) == "SUCCESS"
+        assert api.EnqueueTask(own_queue, api.made, 0, None, None) == api.ReleaseKernel(api.made) == "SUCCESS"
         if {kind!r} == "SVM free":
             assert api.EnqueueSVMFree(own_queue, 0, None, callback, None, 0, None, None) == "SUCCESS"
         else:
             assert api.SetContextDestructorCallback(doomed, callback, None) == "SUCCESS"
-        del doomed, own_queue
-        started.set()
+        del doomed, own_queue, flag, program
+        released[0] = 1
         assert done.wait({PATIENCE})
         """,
         CRULLER_THREADS="1",

@@ -229,18 +229,20 @@ def test_a_wait_for_a_marker_takes_on_no_later_command(script):
     """The only worker is kept busy, so the waiting thread looks for work. The later kernel waits for that thread."""
     script(
         """
-        import ctypes, signal, time
+        import signal, threading
         sys.path.insert(0, f"{sys.path[0]}/driver")
-        from raw_api import CL, RawApi
+        from raw_api import CL
         signal.alarm(60)
         queue = cl.CommandQueue(context, properties=CL.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE)
-        flag = cl.fsvm_empty(context, 1, np.int32)
+        flag, gate = cl.fsvm_empty(context, 1, np.int32), cl.fsvm_empty(context, 1, np.int32)
         (kernel,) = run.build("kernel void k(volatile global int *flag) { while (!*flag); }").all_kernels()
         flag[0] = 1
         kernel(queue, (1,), None, cl.SVM(flag)).wait()
-        flag[0] = 0
-        nap = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: time.sleep(0.3))
-        RawApi(context.devices[0].platform).EnqueueNativeKernel(queue, nap, None, 0, 0, None, None, 0, None, None)
+        flag[0] = gate[0] = 0
+        busy = kernel(queue, (1,), None, cl.SVM(gate))
+        while busy.command_execution_status != CL.RUNNING:
+            pass
+        threading.Timer(0.3, gate.fill, [1]).start()
         marker = cl.enqueue_marker(queue)
         kernel(queue, (1,), None, cl.SVM(flag))
         marker.wait()
