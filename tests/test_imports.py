@@ -9,9 +9,11 @@ import pytest
 SOURCE = Path(__file__).parents[1] / "src"
 LAYERS = [
     {"ir", "opencl", "toolchain"},
+    {"kernel.inputs", "kernel.areas"},
     {"analysis", "frontend", "profile"},
     {"passes"},
     {"builtins", "check"},
+    {"kernel"},
     {"targets"},
     {"opt"},
     {"service"},
@@ -35,11 +37,23 @@ def imports_of(part):
                 yield from ((path, f"{module}.{alias.name}") for alias in node.names)
 
 
+def level_of(name):
+    """Of a dotted name: the most exact entry counts. None outside the package."""
+    parts = [part for part in LEVEL if f"{name}.".startswith(f"cruller.{part}.")]
+    return LEVEL[max(parts, key=len)] if parts else None
+
+
 @pytest.mark.parametrize("part", [part for part in PARTS if part != "__init__"])
 def test_a_part_imports_nothing_above_it(part):
     assert part in LEVEL, f"give {part} its place in LAYERS"
-    above = tuple(f"cruller.{name}." for name in LEVEL if LEVEL[name] > LEVEL[part])
-    assert [f"{path}: {name}" for path, name in imports_of(part) if f"{name}.".startswith(above)] == []
+    for path, name in imports_of(part):
+        own = level_of(".".join(path.relative_to(SOURCE).with_suffix("").parts))
+        assert (level_of(name) or 0) <= own, f"{path}: {name}"
+
+
+@pytest.mark.parametrize(("target", "other"), [("cpu", "cuda"), ("cuda", "cpu")])
+def test_a_target_knows_nothing_of_the_other(target, other):
+    assert [name for _, name in imports_of(f"targets/{target}") if name.startswith(f"cruller.targets.{other}")] == []
 
 
 def test_the_checkers_two_halves_meet_only_in_what_they_share():

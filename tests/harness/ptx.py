@@ -6,10 +6,10 @@ from importlib.metadata import distribution
 
 from cruller.frontend.options import parse_options
 from cruller.frontend.program import load
+from cruller.kernel.request import Machine, Request
 from cruller.opencl.abi import Variant, VariantFlag
+from cruller.passes.runner import Runner
 from cruller.targets import cuda
-from cruller.targets.facts import find_facts
-from cruller.targets.request import Machine, Request
 
 HOT = VariantFlag.HOT | VariantFlag.DISJOINT | VariantFlag.NO_OFFSET
 
@@ -32,9 +32,9 @@ def compile_for_gpu(text, variant=None, options="", arguments=b"", architecture=
     source, signatures = load(text, options, line_tables=parsed.debug)
     codes = []
     for signature in [signatures[kernel]] if kernel else signatures.values():
-        facts = find_facts(source, signature)
-        request = Request(signature, facts, variant or Variant(), arguments, 0, parsed.debug, parsed.relaxed_math)
-        codes.append(cuda.compile_kernel(source, request, machine))
+        request = Request(source, signature, variant or Variant(), arguments, relaxed_math=parsed.relaxed_math)
+        runner = Runner(verifies=True)
+        codes.append(cuda.make_code(cuda.lower_kernel(request, machine, runner), runner))
         assemble(codes[-1].image, architecture)
     return codes
 

@@ -8,10 +8,10 @@ from native import run_natively
 
 from cruller.analysis.loops import Loops
 from cruller.ir.parser import parse_module
-from cruller.passes.irreducible import repair_irreducible
-from cruller.passes.pieces import cut_into_pieces, weight
-from cruller.targets.llvm import optimized_text
-from cruller.targets.portable import portable_optimizer
+from cruller.passes.llvm import optimized_text
+from cruller.passes.lower.irreducible import repair_irreducible
+from cruller.passes.lower.pieces import cut_into_pieces, weight
+from cruller.passes.portable import portable_optimizer
 
 VARIABLES, FRAME = 5, 64
 WORDS = np.arange(1 << 14, dtype=np.uint32) * np.uint32(2654435761)

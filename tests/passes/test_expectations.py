@@ -19,11 +19,11 @@ from cruller.analysis.structure import Structure
 from cruller.ir.parser import parse_module
 from cruller.ir.values import Instruction
 from cruller.ir.verifier import verify_module
-from cruller.passes.lower_memory_intrinsics import lower_memory_intrinsics
-from cruller.passes.lower_unshared import lower_unshared, mark_unshared
-from cruller.passes.make_safe import make_safe
-from cruller.passes.narrow_addresses import narrow_addresses
-from cruller.passes.scalarize import scalarize
+from cruller.passes.lower.make_safe import make_safe
+from cruller.passes.lower.memory_intrinsics import lower_memory_intrinsics
+from cruller.passes.lower.narrow_addresses import narrow_addresses
+from cruller.passes.lower.scalarize import scalarize
+from cruller.passes.lower.unshared import lower_unshared, mark_unshared
 
 FOLDER = Path(__file__).parent
 REWRITES = {

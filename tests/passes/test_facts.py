@@ -3,10 +3,12 @@
 import pytest
 
 from cruller.frontend.program import load
-from cruller.targets.cpu.pipeline import plan_kernel
-from cruller.targets.cpu.processor import Processor
-from cruller.targets.facts import Facts, find_facts
-from cruller.targets.request import Machine, Request
+from cruller.kernel.request import Machine, Request
+from cruller.kernel.sharing import Sharing, find_sharing
+from cruller.opencl.abi import CodeFlag
+from cruller.passes.runner import Runner
+from cruller.service.targets import read_target
+from cruller.targets.cpu import plan_kernel
 
 KERNEL = """typedef struct { global int *pointer; } Holder;
 int take(global int *p) { return atomic_xchg(p, 1); }
@@ -63,20 +65,21 @@ WAITING = [
 ]
 
 
-def request_for(body):
+def planned(body):
     source, signatures = load(KERNEL % body, "-cl-std=CL2.0")
-    return source, Request(signatures["k"], find_facts(source, signatures["k"]))
+    return plan_kernel(Request(source, signatures["k"]), Machine("x86_64", frozenset()), Runner(verifies=True))
 
 
 def facts_of(body):
-    return request_for(body)[1].facts
+    source, signatures = load(KERNEL % body, "-cl-std=CL2.0")
+    return find_sharing(source.module(["k"]).function("k"), signatures["k"])
 
 
 @pytest.mark.parametrize("loop", ENDING)
 def test_a_loop_that_ends_by_itself_stays_in_vectors(loop):
-    source, request = request_for(loop)
-    assert not request.facts.may_wait
-    assert plan_kernel(source, request, Processor(Machine("x86_64", frozenset()))).layout.width == 4
+    kernel = planned(loop)
+    assert not kernel.facts.sharing.may_wait
+    assert kernel.schedule.width == 4
 
 
 @pytest.mark.parametrize("loop", WAITING)
@@ -94,10 +97,9 @@ def test_a_loop_that_may_wait(loop):
     ],
 )
 def test_a_loop_that_takes_work_stays_in_vectors_without_a_proof(body):
-    source, request = request_for(body)
-    plan = plan_kernel(source, request, Processor(Machine("x86_64", frozenset())))
-    assert request.facts.may_wait
-    assert all(run.usual for run in plan.runs)
+    kernel = planned(body)
+    assert kernel.facts.sharing.may_wait
+    assert kernel.schedule.width > 1 and all(kernel.schedule.tiles)
 
 
 @pytest.mark.parametrize(
@@ -135,4 +137,30 @@ def test_whether_buffers_can_be_apart(body, can_be_apart):
 
 
 def test_an_ordinary_kernel_has_no_facts():
-    assert facts_of("atomic_add(out + keys[id], 1);") == Facts()
+    assert facts_of("atomic_add(out + keys[id], 1);") == Sharing()
+
+
+@pytest.mark.parametrize(
+    ("body", "can_see_groups"),
+    [
+        ("out[id] = get_global_size(0) + atomic_inc(p);", False),
+        ("out[id] = get_local_size(0);", True),
+        ("barrier(CLK_GLOBAL_MEM_FENCE);", True),
+        ("while (*p) {}", True),
+        ("atomic_fetch_add_explicit(atomic, 1, memory_order_relaxed, memory_scope_work_group);", True),
+    ],
+)
+@pytest.mark.parametrize("attribute", ["", "__attribute__((reqd_work_group_size(8, 1, 1)))"])
+def test_both_targets_agree_on_whether_a_kernel_can_see_its_groups(body, can_see_groups, attribute):
+    text = f"""kernel {attribute} void k(global volatile int *p, global int *out, global atomic_int *atomic) {{
+        int id = get_global_id(0); {body}
+    }}"""
+    source, signatures = load(text, "-cl-std=CL2.0")
+    for target, machine in map(read_target, ["x86_64", "cuda"]):
+        kernel = target.lower_kernel(Request(source, signatures["k"]), machine, Runner(verifies=True))
+        assert bool(kernel.info.flags & CodeFlag.GROUPLESS) != can_see_groups
+
+
+def test_which_buffers_are_read_and_written():
+    uses = planned("out[id] = keys[id]; p[id] += 1;").uses
+    assert (uses.unread, uses.unwritten) == ({1}, {2, 5})

@@ -14,16 +14,17 @@ from cruller.ir.builder import Builder
 from cruller.ir.constants import integer
 from cruller.ir.parser import parse_module
 from cruller.ir.types import I32, POINTER, VOID
+from cruller.kernel.inputs import Area, BufferArgument, LocalId
+from cruller.passes.portable import through_llvm
 from cruller.passes.vectorize import analyse, vectorize
 from cruller.passes.vectorize.bundles import Tile
 from cruller.passes.vectorize.moves import Moves
-from cruller.targets.portable import through_llvm
 
 SIDE, VARIABLES, TABLE = 8, 4, 64
 PLANE = 512  # words for each layout, after the table and the results
 WORDS = np.random.default_rng(0).integers(0, 8, 12 * PLANE, np.uint32)
 TILES = [Tile(4), Tile(4, 2, 1), Tile(4, 1, 2), Tile(8, 1, 4), Tile(4, 2, 2), Tile(4, 1, 8), Tile(16)]
-X, Y = "%local_id.0", "%local_id.1"
+X, Y = "%x", "%y"
 # An item's own element in each plane: operations on x, then a factor for y.
 LAYOUTS = [
     ([], 8),
@@ -116,8 +117,11 @@ class Graph:
         self.lines.append(f"store i32 {total}, ptr {self.emit(f'getelementptr i32, ptr %words, i32 {place}')}")
         body = "\n".join([*self.lines, "br label %end", "end:", "ret void"])
         text = f"define void @region(ptr %words, i32 {X}, i32 {Y}) {{\n{body}\n}}"
-        module = parse_module(text.replace("%words", self.pick(["%argument.0", "%area.0"])))
-        return through_llvm([module.function("region")], ["sroa"])[0]
+        region = parse_module(text).function("region")
+        memory = self.pick([BufferArgument(0), Area(0, 4 * len(WORDS), per_item=False)])
+        for argument, input in zip(region.arguments, (memory, LocalId(0), LocalId(1)), strict=True):
+            argument.input = input
+        return through_llvm([region], ["sroa"])[0]
 
 
 def results(region, tile, has_masks=True):

@@ -88,8 +88,8 @@ print(value("2"))
 
 
 _SABOTAGE = """
-_working = compile_kernel
-def compile_kernel(source, request, machine):
+_working = lower_kernel
+def lower_kernel(request, machine, runner):
     import os, signal
     if request.width != 1 and request.signature.name == "raises":
         raise KeyError("sabotage")
@@ -98,7 +98,7 @@ def compile_kernel(source, request, machine):
     while request.width != 1 and request.signature.name == "spins":
         if signal.getitimer(signal.ITIMER_PROF)[0] > 1:
             signal.setitimer(signal.ITIMER_PROF, 0.01)  # as though the budget were nearly spent
-    return _working(source, request, machine)
+    return _working(request, machine, runner)
 """
 
 

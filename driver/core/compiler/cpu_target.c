@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "core/compiler.h"
+#include "core/machine.h"
 
 static char target[1024];
 
@@ -77,12 +78,20 @@ static void describe(void) {
 }
 #endif
 
+/* The last level in MiB, rounded down to a power of two so that similar CPUs share their code. */
+static void add_cache(void) {
+    uint64_t megabytes = machine()->cache_bytes >> 20;
+    if (megabytes < 2) return;
+    char word[32];
+    snprintf(word, sizeof word, "cache_%lu", 1ul << (63 - __builtin_clzl(megabytes)));
+    add(word);
+}
+
 static void choose(void) {
     const char *chosen = secure_getenv("CRULLER_CPU_TARGET");
-    if (chosen && *chosen)
-        add(chosen);
-    else
-        describe();
+    if (chosen && *chosen) return add(chosen);
+    describe();
+    add_cache();
 }
 
 const char *cpu_target(void) {

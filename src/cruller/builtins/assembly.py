@@ -8,6 +8,7 @@ The build has refused all other assembly.
 
 from cruller.ir.builder import Builder
 from cruller.ir.constants import Constant, zero
+from cruller.ir.intrinsics import THREAD_SCOPE
 from cruller.ir.ops import Op
 from cruller.ir.types import VOID, StructType
 from cruller.ir.values import Instruction, Module, Value
@@ -22,7 +23,7 @@ def lower_empty_assembly(module: Module) -> None:
 def _lower(call: Instruction, constraints: list[str]) -> None:
     build = Builder.before(call)
     if "~{memory}" in constraints:
-        build.emit(Op.FENCE, VOID).ordering = 'syncscope("singlethread") seq_cst'
+        build.emit(Op.FENCE, VOID).ordering = f"{THREAD_SCOPE} seq_cst"
     if call.type is VOID:
         call.erase()
         return

@@ -2,6 +2,7 @@
 
 from cruller.builtins.rules import Call, rule
 from cruller.builtins.terms import Term
+from cruller.ir.intrinsics import DEVICE_SCOPE, GROUP_SCOPE
 from cruller.ir.ops import Op
 from cruller.ir.types import I32, VOID, Type, int_type
 
@@ -24,17 +25,15 @@ def _scope(scope: Term | None) -> int:
     return _DEVICE if scope is None else _ALL_DEVICES if scope.known is None else scope.known
 
 
-def _scoped(call: Call, ordering: str, scope: int) -> str:
-    if not call.traits.gpu or scope == _ALL_DEVICES:
+def _scoped(ordering: str, scope: int) -> str:
+    if scope == _ALL_DEVICES:
         return ordering
-    return f'syncscope("{"block" if scope in _WITHIN_GROUP else "device"}") {ordering}'
+    return f"{GROUP_SCOPE if scope in _WITHIN_GROUP else DEVICE_SCOPE} {ordering}"
 
 
 def _fence(call: Call, ordering: str, scope: int) -> None:
     if ordering != _RELAXED:
-        one_thread = scope in _WITHIN_GROUP and not call.traits.gpu
-        fence = call.build.emit(Op.FENCE, VOID)
-        fence.ordering = f'syncscope("singlethread") {ordering}' if one_thread else _scoped(call, ordering, scope)
+        call.build.emit(Op.FENCE, VOID).ordering = _scoped(ordering, scope)
 
 
 def fence_beyond_group(call: Call, scope: Term | None) -> None:
@@ -77,7 +76,7 @@ def _legacy(call: Call, address: Term, *operands: Term) -> Term:
     operation = call.name.partition("_")[2]
     # Programs make locks of the exchanges, and a CPU orders those at no further cost.
     order = "acq_rel" if operation.endswith("xchg") and not call.traits.gpu else _RELAXED
-    ordering = _scoped(call, order, _DEVICE)
+    ordering = _scoped(order, _DEVICE)
     if operation == "cmpxchg":
         expected, new = operands
         return _exchange_if(call, address, expected, new, f"{ordering} {_READING.get(order, order)}")[0]
@@ -93,13 +92,13 @@ def _with_explicit(*names: str) -> list[str]:
 @rule(*_with_explicit("exchange", *(f"fetch_{name}" for name in _UPDATES)), in_place=True)
 def _fetch(call: Call, address: Term, value: Term, order: Term | None = None, scope: Term | None = None) -> Term:
     operation = call.name.split("_")[2] if "fetch" in call.name else "xchg"
-    return _update(call, operation, address, value, _scoped(call, _order(order), _scope(scope)))
+    return _update(call, operation, address, value, _scoped(_order(order), _scope(scope)))
 
 
 @rule(*_with_explicit("compare_exchange_strong", "compare_exchange_weak"), in_place=True)
 def _compare_exchange(call: Call, address: Term, expected: Term, new: Term, *explicit: Term) -> Term:
     success, failure, scope = (*explicit, None, None, None)[:3]
-    ordering = f"{_scoped(call, _order(success), _scope(scope))} {_READING.get(_order(failure), _order(failure))}"
+    ordering = f"{_scoped(_order(success), _scope(scope))} {_READING.get(_order(failure), _order(failure))}"
     old, replaced = _exchange_if(call, address, expected.load(new.type), new, ordering)
     # After a success the expected value's place may already belong to another item.
     with call.build.if_then((~replaced).value):
@@ -114,14 +113,14 @@ def _as_integer(type: Type) -> Type:
 @rule(*_with_explicit("load"), in_place=True)
 def _load(call: Call, address: Term, order: Term | None = None, scope: Term | None = None) -> Term:
     load = call.build.load(_as_integer(call.result), address.value)
-    load.ordering = _scoped(call, _READING.get(_order(order), _order(order)), _scope(scope))
+    load.ordering = _scoped(_READING.get(_order(order), _order(order)), _scope(scope))
     return address.like(load).reinterpret(call.result)
 
 
 @rule(*_with_explicit("store"), in_place=True)
 def _store(call: Call, address: Term, value: Term, order: Term | None = None, scope: Term | None = None) -> None:
     store = call.build.store(value.bits.value, address.value)
-    store.ordering = _scoped(call, _WRITING.get(_order(order), _order(order)), _scope(scope))
+    store.ordering = _scoped(_WRITING.get(_order(order), _order(order)), _scope(scope))
 
 
 @rule("atomic_init", in_place=True)

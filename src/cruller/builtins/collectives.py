@@ -99,7 +99,7 @@ def _across_sub_group(call: Call, x: Term) -> Term:
 
 def _scratch(call: Call, count: int) -> Term:
     """Room in local memory for so many numbers of any type. Each use ends with a barrier, so all share it."""
-    name, type, module = f"cruller.scratch.{count}", array_type(I64, count), call.build.module
+    name, type, module = f"{intrinsics.SCRATCH_PREFIX}{count}", array_type(I64, count), call.build.module
     if name not in module.globals:
         module.add(variable := Variable(name, type, undef(type), LOCAL))
         variable.alignment = I64.size

@@ -10,49 +10,38 @@ from cruller.check.places import Places, decode
 from cruller.check.report.text import harmless
 from cruller.cli.errors import CommandError
 from cruller.cli.isolation import isolated
-from cruller.cli.source import add_source_arguments, chosen_kernels, chosen_target, open_program
-from cruller.frontend.signature import Signature
-from cruller.opencl.abi import MAX_GROUP_SIZE, NARROW_LIMIT, ArgumentKind, Variant, VariantFlag
+from cruller.cli.launch import add_launch_arguments, check_launch, requests, require_schedule
+from cruller.cli.source import add_source_arguments, chosen_target, open_program
+from cruller.passes.runner import Runner
 from cruller.service.targets import read_target
+from cruller.targets import cpu
 from cruller.targets.cpu.explanation import Line, Lines, explain_kernel
-from cruller.targets.cpu.processor import Processor
 
 _MARGIN = " " * 16
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source_arguments(parser)
-    launch = parser.add_argument_group("a launch", "With these, it shows the code that a hot kernel gets.")
-    launch.add_argument("--global-size", type=_sizes, metavar="X[,Y[,Z]]")
-    launch.add_argument("--local-size", type=_sizes, metavar="X[,Y[,Z]]")
-    launch.add_argument(
-        "--argument", type=_binding, action="append", default=[], metavar="NAME=N", help="an integer argument's value"
-    )
-
-
-def _sizes(text: str) -> tuple[int, ...]:
-    words = text.split(",")
-    if len(words) > 3 or not all(word.isdecimal() and 0 < int(word) < NARROW_LIMIT for word in words):
-        raise argparse.ArgumentTypeError(f"{text[:40]!r} is not one to three sizes from 1 to {NARROW_LIMIT - 1}")
-    return (*map(int, words), 1, 1)[:3]
-
-
-def _binding(text: str) -> tuple[str, int]:
-    name, _, number = text.partition("=")
-    try:
-        return name, int(number, 0)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"{text[:40]!r} is not a name, '=' and an integer") from None
+    parser.add_argument("--list-schedules", action="store_true", help="print only the candidates, the best first")
+    add_launch_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    local, whole = arguments.local_size, arguments.global_size
-    if local and local[0] * local[1] * local[2] > MAX_GROUP_SIZE:
-        raise CommandError(f"a group has at most {MAX_GROUP_SIZE} work-items")
-    if local and whole and any(size % part for size, part in zip(whole, local, strict=True)):
-        raise CommandError("--local-size must divide --global-size")
-    sys.stdout.buffer.write(isolated(lambda: "".join(_explain(arguments)), "the compiler").encode())
+    check_launch(arguments)
+    write = _list_schedules if arguments.list_schedules else _explain
+    sys.stdout.buffer.write(isolated(lambda: "".join(write(arguments)), "the compiler").encode())
     return 0
+
+
+def _list_schedules(arguments: argparse.Namespace) -> Iterator[str]:
+    target, machine = read_target(chosen_target(arguments))
+    wanted = list(requests(arguments, open_program(arguments)))
+    if len(wanted) != 1:
+        names = ", ".join(each.signature.name for each in wanted) or "the program's kernels, but it has none"
+        raise CommandError(f"--list-schedules needs --kernel, with one of {names}")
+    if arguments.schedule:
+        require_schedule(arguments, target.lower_kernel(wanted[0], machine, Runner()))
+    return (f"{schedule}\n" for schedule in target.list_schedules(wanted[0], machine))
 
 
 def _explain(arguments: argparse.Namespace) -> Iterator[str]:
@@ -61,16 +50,12 @@ def _explain(arguments: argparse.Namespace) -> Iterator[str]:
         raise CommandError("explain shows how the CPU runs a kernel: for a GPU, see `cruller compile --emit ptx`")
     arguments.options += " -g"
     executable, lines = open_program(arguments), Lines(Line)
-    signatures = [executable.signatures[name] for name in chosen_kernels(arguments, executable)]
-    integers = {each.name for s in signatures for each in s.parameters if each.kind is ArgumentKind.INTEGER}
-    if unknown := [name for name, _ in arguments.argument if name not in integers]:
-        raise CommandError(f"no kernel has an integer argument {unknown[0][:40]!r}")
-    for signature in signatures:
-        source, request = executable.prepare(signature.name, *_variant(arguments, signature), executable.settings.width)
-        yield (
-            harmless(f"kernel '{signature.name}': {explain_kernel(source, request, Processor(machine), lines)}") + "\n"
-        )
-    if not signatures:
+    for request in requests(arguments, executable):
+        require_schedule(arguments, kernel := cpu.plan_kernel(request, machine, Runner()))
+        explain_kernel(kernel, lines)
+        yield harmless(f"kernel '{request.signature.name}': {cpu.describe(kernel)}") + "\n"
+        yield f"schedule: {kernel.schedule}\n"
+    if not executable.signatures:
         yield "The program has no kernels.\n"
     texts = Places(executable.binary.sources).lines()
     by_file = defaultdict[str, dict[int, Line]](dict)
@@ -79,20 +64,6 @@ def _explain(arguments: argparse.Namespace) -> Iterator[str]:
     for file, own in by_file.items():
         yield f"\n{harmless(file)}\n"
         yield from _listing(file, own, texts)
-
-
-def _variant(arguments: argparse.Namespace, signature: Signature) -> tuple[Variant, bytes]:
-    if not (arguments.global_size or arguments.local_size or arguments.argument):
-        return Variant(), b""
-    values, block, fixed = dict(arguments.argument), bytearray(signature.argument_bytes), 0
-    for index, each in enumerate(signature.parameters[:64]):
-        if each.kind is ArgumentKind.INTEGER and each.name in values:
-            fixed |= 1 << index
-            block[each.offset : each.offset + each.size] = (values[each.name] % 256**each.size).to_bytes(
-                each.size, "little"
-            )
-    sizes = (size or (0, 0, 0) for size in (arguments.local_size, arguments.global_size))
-    return Variant(VariantFlag.HOT | VariantFlag.DISJOINT | VariantFlag.NO_OFFSET, fixed, *sizes), bytes(block)
 
 
 def _listing(file: str, lines: dict[int, Line], texts: Mapping[tuple[str, int], bytes]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from cruller.cli.passes import add_pass_arguments, named_passes
 from cruller.cli.source import add_compiler_arguments, compiler_words
 from cruller.ir.values import Module
 from cruller.opt import graph, llvm_text
-from cruller.opt.definition import Step, read_steps
+from cruller.opt.definition import read_steps
 from cruller.opt.display import Display
 from cruller.opt.inputs import LANGUAGES, language_of, read_input
 from cruller.opt.loading import known_passes
@@ -92,8 +92,8 @@ class _Watcher:
         self.arguments, self.display = arguments, Display()
         self.lines = self.display.lines(module, arguments.function)
 
-    def show(self, step: Step, module: Module) -> None:
-        name, before, self.lines = step.definition.name, self.lines, self.display.lines(module, self.arguments.function)
+    def show(self, name: str, module: Module) -> None:
+        before, self.lines = self.lines, self.display.lines(module, self.arguments.function)
         if self.arguments.print_after:
             print(f"; after {name}", *self.lines, sep="\n")
         if self.arguments.diff:

@@ -23,11 +23,16 @@ GLOBAL_OFFSET = "cruller.global_offset"
 WORK_DIM = "cruller.work_dim"  # i32 ()
 PRINT_BUFFER = "cruller.print_buffer"  # global pointer (): Launch.print_buffer
 CHECKER = "cruller.checker"  # global pointer (): Launch.checker
+QUERIES = (
+    *(GLOBAL_ID, LOCAL_ID, GROUP_ID, GLOBAL_SIZE, LOCAL_SIZE, ENQUEUED_LOCAL_SIZE, GROUP_COUNT, GLOBAL_OFFSET),
+    *(WORK_DIM, PRINT_BUFFER, CHECKER),
+)
 ADDRESS_SPACE = "cruller.address_space"  # i32 (generic pointer): PRIVATE, GLOBAL or LOCAL
 RSQRT_ESTIMATE = "cruller.rsqrt_estimate"  # float (float)
 RECIPROCAL_ESTIMATE = "cruller.reciprocal_estimate"  # float (float)
 
 BARRIER = "cruller.barrier"  # void (i32 fence flags)
+SUB_GROUP_PREFIX = "cruller.sub_group"
 # A sub-group is a run of linear local ids, of a size that the target fixes.
 SUB_GROUP_BARRIER = "cruller.sub_group_barrier"  # void ()
 # Program binaries that come from SPIR-V may hold the next name, so it must stay.
@@ -35,6 +40,10 @@ SUB_GROUP_BALLOT = "cruller.sub_group_ballot"  # i32 (i1): a bit for each item t
 SUB_GROUP_SHUFFLE = "cruller.sub_group_shuffle"  # T (T, i32 lane) for a scalar number T, which ends the name
 LOCK_STEP = "cruller.lock_step"  # void (): neighbouring items pass it together
 YIELD = "cruller.yield"  # void (i1 whether lanes would contend): the other items of the group get a turn
+
+# How an ordering starts. One without a scope is also for the host.
+THREAD_SCOPE, GROUP_SCOPE, DEVICE_SCOPE = (f'syncscope("{name}")' for name in ("singlethread", "block", "device"))
+SCRATCH_PREFIX = "cruller.scratch."  # of the builtins' own `local` variables
 
 _CONVERGENT = ["convergent", "nounwind", "willreturn", "nomerge"]
 _READS_NOTHING = ["nounwind", "willreturn", "nosync", "nofree", "speculatable", "memory(none)"]
@@ -71,7 +80,7 @@ def barrier(build: Builder, flags: Value) -> Instruction:
 # i1 (i1), between the CPU's own passes: true only if its operand is true for all items that run together
 ALL_ITEMS = "cruller.all_items"
 # The ordering of an atomic operation on memory that only one thread of the CPU can reach
-UNSHARED = 'syncscope("singlethread") monotonic'
+UNSHARED = f"{THREAD_SCOPE} monotonic"
 # T (T) for an integer T, which ends the name; likewise: its operand's value for the first of those items
 FIRST_ITEM = "cruller.first_item"
 # V (V, V indices in range) for a vector V of i32, which ends the name; likewise: the elements at those indices

@@ -20,6 +20,7 @@ class Value:
 
     is_constant = False
     name = ""
+    input: object = None  # what an argument of a work-item's function stands for: see kernel/inputs.py
 
     def __init__(self, type: Type, name: str = "") -> None:
         self.type, self.name = type, name

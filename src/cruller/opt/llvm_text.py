@@ -16,7 +16,7 @@ from cruller.ir.metadata import KERNEL_BODY_PREFIX
 from cruller.ir.parser import ModuleSource, parse_module
 from cruller.ir.tokens import name_of
 from cruller.ir.values import IRError, Module
-from cruller.targets.llvm import optimized, optimized_text, set_option, target_machine
+from cruller.passes.llvm import optimized, optimized_text, target_machine
 
 _LAST_LINES = 12  # of the verifier's report
 _PLACE = re.compile(r"line (\d+): (.*)", re.DOTALL)
@@ -26,7 +26,7 @@ _DEFINITION = re.compile(r'^define [^@]*(@"[^"]*"|@[-\w.$]+)', re.MULTILINE)
 @cache
 def _keep_broken_modules() -> None:
     """Otherwise LLVM aborts as it parses a faulty module that has debug information."""
-    set_option("-disable-auto-upgrade-debug-info")
+    llvm.set_option("cruller", "-disable-auto-upgrade-debug-info")
 
 
 @contextmanager

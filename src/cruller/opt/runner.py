@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
 
 from cruller.ir.dominators import reverse_postorder
 from cruller.ir.metadata import Metadata
@@ -14,6 +16,8 @@ from cruller.opt.definition import PassError, Step
 from cruller.opt.helpers import define_helpers
 from cruller.opt.llvm_text import verified_bitcode
 from cruller.opt.strict import is_ours, strictly
+from cruller.passes.forms import Form
+from cruller.passes.runner import Pass, Runner
 
 # The attributes that LLVM concludes from a function's body, and that its callers inherit.
 _INFERRED = (
@@ -22,12 +26,27 @@ _INFERRED = (
 )
 
 
-def run_steps(module: Module, steps: Sequence[Step], after: Callable[[Step, Module], None] | None = None) -> Module:
-    for step in steps:
-        module = _run_step(module, step)
-        if after:
-            after(step, module)
-    return module
+@dataclass
+class _Program:
+    """Users' passes promise no form, and are always verified by `_run_step`, which knows whom to blame."""
+
+    module: Module
+    forms: Form = Form.NONE
+
+    @property
+    def functions(self) -> list[Function]:
+        return self.module.functions
+
+
+def run_steps(module: Module, steps: Sequence[Step], after: Callable[[str, Module], None] | None = None) -> Module:
+    """`after` is given the name of each pass that has run."""
+
+    def run(step: Step, program: _Program) -> None:
+        program.module = _run_step(program.module, step)
+
+    program = _Program(module)
+    Runner(after=after).run([Pass(step.definition.name, partial(run, step)) for step in steps], program)
+    return program.module
 
 
 def _run_step(module: Module, step: Step) -> Module:

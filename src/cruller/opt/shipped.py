@@ -8,10 +8,10 @@ from cruller.opt.definition import Pass
 from cruller.opt.llvm_text import after_llvm, is_opencl
 from cruller.opt.null_check import null_check
 from cruller.passes import editing
-from cruller.passes.irreducible import repair_irreducible
-from cruller.passes.lower_memory_intrinsics import lower_memory_intrinsics
-from cruller.passes.make_safe import make_safe, remove_unset_fills
-from cruller.passes.scalarize import scalarize
+from cruller.passes.lower.irreducible import repair_irreducible
+from cruller.passes.lower.make_safe import make_safe, remove_unset_fills
+from cruller.passes.lower.memory_intrinsics import lower_memory_intrinsics
+from cruller.passes.lower.scalarize import scalarize
 
 
 def _make_safe(module: Module) -> None:

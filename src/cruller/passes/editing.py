@@ -8,18 +8,12 @@ from cruller.ir.builder import Builder
 from cruller.ir.dominators import reverse_postorder
 from cruller.ir.metadata import Metadata
 from cruller.ir.ops import ARITHMETIC, Op
-from cruller.ir.types import Type
-from cruller.ir.values import Argument, Block, Function, Instruction, Module, Value
+from cruller.ir.values import Block, Function, Instruction, Module, Value
 
 
 def calls_of(module: Module, prefix: str) -> list[Instruction]:
     """The calls of all declared functions whose names start so."""
     return [call for callee in module.declarations if callee.name.startswith(prefix) for call in callee.users]
-
-
-def named_argument(function: Function, name: str, type: Type) -> Argument:
-    """The argument of this name, added if there is none."""
-    return next((each for each in function.arguments if each.name == name), None) or function.add_argument(type, name)
 
 
 def copy_blocks(blocks: Iterable[Block], function: Function, twins: dict[Value, Value]) -> list[Block]:
@@ -43,7 +37,7 @@ def empty_twin(function: Function, name: str, twins: dict[Value, Value]) -> Func
     module, signature = function.module, function.signature
     twin = module.declare(module.unused_name(name), signature.result, signature.parameters)
     for argument, other in zip(function.arguments, twin.arguments, strict=True):
-        other.name, twins[argument] = argument.name, other
+        other.name, other.input, twins[argument] = argument.name, argument.input, other
     return twin
 
 

@@ -1,5 +1,6 @@
 """An executable binary, opened: its kernels, its faults, and code for each kernel."""
 
+from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from itertools import islice
@@ -13,12 +14,12 @@ from cruller.frontend.faults import find_faults
 from cruller.frontend.signature import Signature, read_signatures
 from cruller.frontend.unsupported import unsupported_declarations
 from cruller.ir.parser import ModuleSource
-from cruller.opencl.abi import ARENA_ALIGNMENT, INITIALIZER_KERNEL, Variant, VariantFlag
-from cruller.passes.variables import lay_out, program_variables
+from cruller.kernel.request import Request
+from cruller.kernel.sharing import find_sharing
+from cruller.opencl.abi import ARENA_ALIGNMENT, INITIALIZER_KERNEL, Variant
+from cruller.passes.lower.variables import lay_out, program_variables
 from cruller.service.binary import Binary, Built
 from cruller.service.settings import Settings
-from cruller.targets.facts import Facts, find_facts
-from cruller.targets.request import Request
 
 MAX_FAULTS = 50
 _INITIALIZER = Signature(INITIALIZER_KERNEL, (), 0, None, "", 0, 0, False)
@@ -30,7 +31,6 @@ class Executable:
         # Line tables double the text, and the time of every step after this.
         self.source = ModuleSource(bitcode.promoted_text(binary.bitcode, line_tables=Built.DEBUG in binary.flags))
         self.calls = CallGraph(self.source)
-        self._facts: dict[str, Facts] = {}
 
     def refuse_faults(self) -> None:
         if messages := list(unsupported_declarations(self.source.text, self.binary.sources)):
@@ -74,18 +74,15 @@ class Executable:
     def variable_bytes(self) -> int:
         return lay_out(program_variables(self.source), ARENA_ALIGNMENT)[1]
 
-    def prepare(self, kernel: str, variant: Variant, arguments: bytes, width: int) -> tuple[ModuleSource, Request]:
+    def request(self, kernel: str, variant: Variant, arguments: bytes) -> Request:
         """What a target takes."""
         signature = _INITIALIZER if kernel == INITIALIZER_KERNEL else self.signatures[kernel]
-        source, flags = self.source, self.binary.flags
-        if kernel not in self._facts:
-            self._facts[kernel] = find_facts(source, signature)
-        facts = self._facts[kernel]
-        if not facts.buffers_can_be_apart:
-            variant = Variant.from_buffer_copy(variant)
-            variant.flags &= ~VariantFlag.DISJOINT
-        if self.settings.check and signature is not _INITIALIZER:
-            instrument = import_module("cruller.check.instrument.pipeline").instrument
-            source = instrument(self._plain_text, signature, self.binary.sources, self.settings.check)
-        is_debug, is_relaxed = Built.DEBUG in flags, Built.RELAXED_MATH in flags
-        return source, Request(signature, facts, variant, arguments, width, is_debug, is_relaxed)
+        settings, is_relaxed = self.settings, Built.RELAXED_MATH in self.binary.flags
+        request = Request(self.source, signature, variant, arguments, settings.schedule, settings.width, is_relaxed)
+        if not settings.check or signature is _INITIALIZER:
+            return request
+        instrument = import_module("cruller.check.instrument.pipeline").instrument
+        source = instrument(self._plain_text, signature, self.binary.sources, settings.check)
+        return replace(
+            request, source=source, sharing=find_sharing(self.source.module([kernel]).function(kernel), signature)
+        )

@@ -10,7 +10,8 @@ WIDTHS = (1, 2, 4, 8, 16, 32, 64)
 
 class Settings(NamedTuple):
     width: int = 0  # 0 lets the target choose
-    strict: bool = False  # no fallback to width 1
+    schedule: str = ""
+    strict: bool = False  # no fallback to width 1, and the IR is verified after every pass
     check: str = ""
     passes: str = ""
     seconds: int = 120  # for one request
@@ -33,6 +34,7 @@ def read_settings(environment: Mapping[str, str]) -> Settings:
         raise BuildError(f"error: CRULLER_VECTOR_WIDTH is {width[:40]!r}, but must be one of {str(WIDTHS)[1:-1]}")
     return Settings(
         int(width),
+        schedule=environment.get("CRULLER_SCHEDULE", ""),
         strict=environment.get("CRULLER_STRICT", "") not in ("", "0"),
         check=environment.get("CRULLER_CHECK", ""),
         passes=environment.get("CRULLER_PASSES", ""),

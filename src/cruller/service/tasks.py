@@ -3,6 +3,7 @@
 import ctypes
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 from cruller.frontend import clang
 from cruller.frontend.errors import BuildError, InputError, OptionError
@@ -11,6 +12,7 @@ from cruller.frontend.signature import Signature
 from cruller.opencl import protocol
 from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, WARP_SIZE, Variant
 from cruller.opencl.protocol import Status, Task
+from cruller.passes.runner import Runner
 from cruller.service import programs
 from cruller.service.binary import Binary, BinaryType, Built, identity, read_binary
 from cruller.service.executable import Executable
@@ -48,10 +50,12 @@ def _executable(data: bytes, settings: Settings) -> Executable:
 def _code(key: Key, attachment: bytes, settings: Settings, scalar: bool) -> Answer:
     _, kernel, variant, arguments = key.inputs
     target, machine = read_target(key.target)
-    source, request = _executable(attachment, settings).prepare(
-        os.fsdecode(kernel), Variant.from_buffer_copy(variant), arguments, 1 if scalar else settings.width
+    request = _executable(attachment, settings).request(
+        os.fsdecode(kernel), Variant.from_buffer_copy(variant), arguments
     )
-    code = target.compile_kernel(source, request, machine)
+    runner = Runner(verifies=settings.strict)
+    lowered = target.lower_kernel(replace(request, schedule="", width=1) if scalar else request, machine, runner)
+    code = target.make_code(lowered, runner)
     return Answer(Status.OK, "\n".join(code.remarks), [bytes(code.info)], code.image + b"\0", dependencies={})
 
 

@@ -28,7 +28,7 @@ from cruller.ir.values import Function, Instruction, Module, Value
 from cruller.opencl.abi import CPU_SUB_GROUP_SIZE
 from cruller.opencl.mangling import demangle
 from cruller.passes.editing import calls_of, remove_unreachable_blocks
-from cruller.passes.variables import program_variables
+from cruller.passes.lower.variables import program_variables
 
 _PIN, _HIDDEN, _OPAQUE = "cruller.check.pin", "cruller.check.hidden.", "cruller.check.opaque."
 _LINKED = re.compile(

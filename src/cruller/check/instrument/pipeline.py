@@ -28,7 +28,7 @@ from cruller.ir.types import I64, LOCAL, VOID
 from cruller.ir.values import Function, Instruction, Value
 from cruller.opencl.checking import KernelTrait
 from cruller.passes.editing import calls_of
-from cruller.passes.variables import expand_constant_expressions
+from cruller.passes.lower.variables import expand_constant_expressions
 
 
 def instrument(text: str, signature: Signature, sources: Mapping[str, bytes], setting: str) -> ModuleSource:

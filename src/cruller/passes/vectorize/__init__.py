@@ -4,19 +4,20 @@
     %x = load float, ptr %a[%i]    =>   %x = load <8 x float>, ptr %a[%i]
     %y = fmul float %x, %x              %y = fmul <8 x float> %x, %x
 
-The region must be scalarized and reducible, have no switch and no stack slot, and values must leave loops through phis.
+The region must be in the forms LOOPS, SCALARS and NO_STACK.
 """
 
 from collections.abc import Sequence
 
 from cruller.analysis.accesses import Accesses
+from cruller.analysis.ids import id_shapes
 from cruller.analysis.shapes import UNIFORM, Shapes
 from cruller.analysis.structure import Structure
 from cruller.ir.builder import Builder
 from cruller.ir.types import I32
 from cruller.ir.values import Function, Value
-from cruller.passes.scalarize import take_apart
-from cruller.passes.split_barriers import id_shapes
+from cruller.kernel.inputs import LocalId, Position
+from cruller.passes.lower.scalarize import take_apart
 from cruller.passes.vectorize.bundles import Bundle, Bundles, Tile, numbers, uniform
 from cruller.passes.vectorize.control import Linearizer
 from cruller.passes.vectorize.instructions import Instructions
@@ -27,9 +28,10 @@ from cruller.passes.vectorize.moves import Moves
 def analyse(region: Function, order: tuple[int, ...], tile: Tile, row_length: int = 0) -> Accesses:
     """`order` has the dimensions of the lanes and of the rows first. `row_length` is the group's, if it is known."""
     down = int(tile.rows > 1)
-    item, tile_item = (1, (row_length or None) if down else 0), (1, tile.span * down)
-    inputs = id_shapes(region, order, ((1, 0), (0, down), UNIFORM), row=(0, down), item=item, tile_item=tile_item)
-    aligned = frozenset[Value](argument for argument in inputs if argument.name == f"local_id.{order[0]}")
+    item = (1, (row_length or None) if down else 0)
+    positions = {Position.ROW: (0, down), Position.ITEM: item, Position.IN_TILE: (1, tile.span * down)}
+    inputs = id_shapes(region, order, ((1, 0), (0, down), UNIFORM), positions)
+    aligned = frozenset[Value](argument for argument in inputs if argument.input == LocalId(order[0]))
     return Accesses(Shapes(Structure(region), inputs), inputs, tile.width, aligned)
 
 

@@ -9,7 +9,7 @@ from cruller.ir.builder import Builder
 from cruller.ir.constants import Aggregate, Constant, Integer, Undefined, integer, zero
 from cruller.ir.types import I8, I64, PointerType, Type, vector_type
 from cruller.ir.values import Instruction, Value
-from cruller.passes.scalarize import take_apart
+from cruller.passes.lower.scalarize import take_apart
 
 Part = tuple[int, int | None]  # a row, and a column of vectors; None stands for the row's first item alone
 

@@ -5,7 +5,7 @@ from cruller.analysis.loops import Loop
 from cruller.analysis.structure import END, Structure
 from cruller.ir.ops import ACCESSES, DIVISIONS, Op
 from cruller.ir.values import Block, Instruction
-from cruller.passes.cache_hints import PREFETCH
+from cruller.passes.optimize.cache_hints import PREFETCH
 
 _FREE = (Op.PHI, Op.BR, Op.RET, Op.FREEZE, Op.BITCAST, Op.GEP, Op.EXTRACTELEMENT, Op.INSERTELEMENT, Op.EXTRACTVALUE)
 _WORTH_A_BRANCH, _WORTH_A_RARE_BRANCH = 16, 3

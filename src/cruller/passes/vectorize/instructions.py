@@ -6,8 +6,8 @@ from cruller.analysis.shapes import UNIFORM, has_effects, is_plain
 from cruller.ir.constants import Integer
 from cruller.ir.ops import ARITHMETIC, Op
 from cruller.ir.values import Instruction
-from cruller.passes.cache_hints import PREFETCH
-from cruller.passes.scalarize import leaf_span, put_together, take_apart
+from cruller.passes.lower.scalarize import leaf_span, put_together, take_apart
+from cruller.passes.optimize.cache_hints import PREFETCH
 from cruller.passes.vectorize.arithmetic import compute
 from cruller.passes.vectorize.bundles import Bundle, Bundles, uniform
 from cruller.passes.vectorize.lane_by_lane import run_lane_by_lane, run_once

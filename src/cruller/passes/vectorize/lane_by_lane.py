@@ -10,9 +10,9 @@ from cruller.ir.ops import ACCESSES, ATOMICS, Op
 from cruller.ir.types import I64, VOID, IntType, bit_width, int_type, vector_type
 from cruller.ir.values import Instruction, Value
 from cruller.passes.elementwise import REDUCTIONS
-from cruller.passes.lower_odd_accesses import padded
-from cruller.passes.lower_unshared import is_unshared, update_plainly
-from cruller.passes.scalarize import leaf_types, put_together, take_apart
+from cruller.passes.lower.odd_accesses import padded
+from cruller.passes.lower.scalarize import leaf_types, put_together, take_apart
+from cruller.passes.lower.unshared import is_unshared, update_plainly
 from cruller.passes.vectorize.bundles import Bundle, Bundles, is_all
 from cruller.passes.vectorize.masks import Mask, all_of, any_of, bits
 from cruller.passes.vectorize.moves import branches

@@ -9,9 +9,10 @@ from cruller.analysis.shapes import VARYING, Shape, dependence
 from cruller.ir.constants import FALSE, TRUE, Aggregate, Integer, integer, zero
 from cruller.ir.ops import Op
 from cruller.ir.types import I8, I32, I64, LOCAL, Type, array_type, int_type, pointer_type, vector_type
-from cruller.ir.values import Argument, Instruction, Value, Variable
-from cruller.passes.cache_hints import LINE, STREAMED
-from cruller.passes.scalarize import take_apart
+from cruller.ir.values import Instruction, Value, Variable
+from cruller.kernel.inputs import Area
+from cruller.passes.lower.scalarize import take_apart
+from cruller.passes.optimize.cache_hints import LINE, STREAMED
 from cruller.passes.vectorize.bundles import Bundle, Bundles, is_all, numbers
 from cruller.passes.vectorize.masks import Mask, all_of, any_of, bits, either, mask_shape, negated
 from cruller.passes.vectorize.moves import Moves, branches
@@ -45,7 +46,7 @@ class Memory:
     def _in_arena(self, moves: Moves, access: Instruction, start: Value, on: Value) -> tuple[Moves, Value]:
         """Does without a masked access where that is slow, or holds up a later load, and the memory allows it."""
         base = (indexed(access.address) or [access.address])[0]
-        is_owned = base.type is pointer_type(LOCAL) or (isinstance(base, Argument) and base.name.startswith("area."))
+        is_owned = base.type is pointer_type(LOCAL) or isinstance(base.input, Area)
         if not is_owned or is_all(on, 1):
             return moves, start
         if on.is_constant:

@@ -9,7 +9,7 @@ from cruller.ir.constants import FALSE, TRUE, Aggregate, constant, zero
 from cruller.ir.metadata import Metadata
 from cruller.ir.types import FLOAT, VOID, FloatType, IntType, Type, VectorType, vector_type
 from cruller.ir.values import Value
-from cruller.passes.cache_hints import LINE, STREAMED
+from cruller.passes.optimize.cache_hints import LINE, STREAMED
 from cruller.passes.vectorize.bundles import is_all
 from cruller.passes.vectorize.masks import all_of
 from cruller.passes.vectorize.shuffles import pick, unzip, zip_up

@@ -9,7 +9,7 @@ from cruller.ir.intrinsics import PERMUTE, call_intrinsic
 from cruller.ir.ops import Op
 from cruller.ir.types import I1, I32, PointerType, array_type, bit_width, int_type, vector_type
 from cruller.ir.values import Value
-from cruller.passes.lower_odd_accesses import padded
+from cruller.passes.lower.odd_accesses import padded
 from cruller.passes.vectorize.bundles import is_all
 
 

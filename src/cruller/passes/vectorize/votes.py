@@ -15,7 +15,7 @@ _SMALL = 1 << 20  # a stride at which a tile spans far less than 32 bits
 
 
 def is_vote(call: Instruction) -> bool:
-    return call.callee_name.startswith(("cruller.sub_group", intrinsics.ALL_ITEMS, intrinsics.FIRST_ITEM))
+    return call.callee_name.startswith((intrinsics.SUB_GROUP_PREFIX, intrinsics.ALL_ITEMS, intrinsics.FIRST_ITEM))
 
 
 def vote(bundles: Bundles, call: Instruction, shape: Shape, mask: Mask) -> list[Bundle]:

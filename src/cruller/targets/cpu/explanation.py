@@ -9,16 +9,14 @@ from cruller.analysis.accesses import Access, Accesses, indexed
 from cruller.analysis.pointers import find_roots
 from cruller.frontend.signature import Signature
 from cruller.ir.ops import ACCESSES, ATOMICS, DIVISIONS, Op
-from cruller.ir.parser import ModuleSource
 from cruller.ir.types import DOUBLE, FLOAT, LOCAL, pointer_type
-from cruller.ir.values import Argument, Instruction, Value, Variable
-from cruller.passes.lower_unshared import is_unshared
+from cruller.ir.values import Instruction, Value, Variable
+from cruller.kernel.inputs import Area, KeptSlot, KernelArgument, Outcome, Position, ProgramVariable
+from cruller.passes.lower.unshared import is_unshared
 from cruller.passes.vectorize import analyse
 from cruller.passes.vectorize.bundles import Tile
 from cruller.passes.vectorize.lane_by_lane import can_combine
-from cruller.targets.cpu.pipeline import describe, plan_kernel
-from cruller.targets.cpu.processor import Processor
-from cruller.targets.request import Request
+from cruller.targets.cpu.state import CpuKernel
 
 
 class Behaviour(IntEnum):
@@ -37,19 +35,16 @@ class Line:
 Lines = defaultdict[tuple[str, int], Line]  # by file and number
 
 
-def explain_kernel(source: ModuleSource, request: Request, processor: Processor, lines: Lines) -> str:
-    """Adds to `lines`, and gives a sentence on the kernel as a whole. The source must have line tables."""
-    plan = plan_kernel(source, request, processor)
-    for run in plan.runs if plan.layout.width > 1 else ():
+def explain_kernel(kernel: CpuKernel, lines: Lines) -> None:
+    """Adds to `lines`. The kernel must be planned, and have line tables."""
+    order, width = kernel.layout.order, kernel.layout.width
+    for plan in kernel.plans if kernel.in_lanes else ():
         # Two rows show what a swap of dimensions would give.
-        body = run.usual
-        function = body.accesses.shapes.structure.function if body else run.function
-        rows = body.tile.rows if body else 1
-        order, width = plan.layout.order, plan.layout.width
-        edges, usual = (analyse(each, order, Tile(width, 1, 2)) for each in (run.function, function))
-        _Explainer(usual, request.signature, rows, order[0], lines).explain_work(singly=not body)
-        _Explainer(edges, request.signature, rows, order[0], lines).explain_control()
-    return describe(plan)
+        functions = plan.anywhere, plan.usual if plan.tile else plan.anywhere
+        edges, usual = (analyse(each, order, Tile(width, 1, 2)) for each in functions)
+        rows = plan.tile.rows if plan.tile else 1
+        _Explainer(usual, kernel.signature, rows, order[0], lines).explain_work(singly=not plan.tile)
+        _Explainer(edges, kernel.signature, rows, order[0], lines).explain_control()
 
 
 class _Explainer:
@@ -97,13 +92,13 @@ class _Explainer:
                 line.hints |= dict.fromkeys(self._arithmetic_hints(instruction))
 
     def _name(self, root: Value) -> str:
-        if isinstance(root, Argument) and root.name.startswith("argument."):
-            return f"'{self.signature.parameters[int(root.name.removeprefix('argument.'))].name}'"
+        if isinstance(root.input, KernelArgument):
+            return f"'{self.signature.parameters[root.input.index].name}'"
         if root.type is pointer_type(LOCAL):
             return "local memory"
-        if isinstance(root, Variable) or root.name.startswith("variable."):
+        if isinstance(root, Variable) or isinstance(root.input, ProgramVariable):
             return "a variable of the program"
-        return "a private array" if root.name.startswith("area.") else "memory"
+        return "a private array" if isinstance(root.input, Area) else "memory"
 
     def _manner(self, access: Instruction) -> str:
         if self.accesses.runs_down(access, self.rows):
@@ -121,7 +116,7 @@ class _Explainer:
         elif kind is Access.RECORDS and across != size:
             yield "an array for each field would make this contiguous"
         elif kind is Access.GATHERED and not self.accesses.runs_down(access, self.rows):
-            if root.name.startswith("area."):
+            if isinstance(root.input, Area):
                 yield "an index that is the same for all work-items would make this contiguous"
             elif down == size:
                 yield f"this is contiguous along another dimension than {self.dimension}: try swapping the two"
@@ -140,5 +135,6 @@ def _is_bookkeeping(instruction: Instruction) -> bool:
     """What carries values across a barrier, and the branches that only join blocks."""
     if instruction.op in ACCESSES:
         parts = indexed(instruction.address)
-        return instruction.address.name.startswith("keep.") or bool(parts and parts[1].name in ("item", "row"))
+        is_saved = bool(parts and parts[1].input in (Position.ITEM, Position.ROW))
+        return is_saved or isinstance(instruction.address.input, KeptSlot | Outcome)
     return instruction.op in (Op.PHI, Op.RET) or (instruction.op is Op.BR and len(instruction.operands) == 1)

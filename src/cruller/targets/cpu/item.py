@@ -1,95 +1,215 @@
-"""The first half of the CPU's pipeline: from a kernel to the optimised function of one work-item."""
+"""The CPU's passes over the function of one work-item, until it is split into regions."""
 
-from dataclasses import dataclass
-
-from cruller.builtins.link import link_builtins
-from cruller.builtins.traits import Traits
-from cruller.ir import intrinsics
-from cruller.ir.parser import ModuleSource
-from cruller.ir.values import Function
-from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, INITIALIZER_KERNEL, ArgumentKind, VariantFlag
-from cruller.passes import item_function, variables
-from cruller.passes.editing import calls_of
-from cruller.passes.inline_all import inline_all
-from cruller.passes.insert_yields import insert_yields
-from cruller.passes.keep_conditional import hide_costly_calls, show_costly_calls
-from cruller.passes.lock_step import mark_steps
-from cruller.passes.make_safe import fuse_multiply_adds, make_safe, remove_unset_fills
-from cruller.passes.print_before_trap import flush_before_traps
-from cruller.passes.relax_alignment import relax_alignment
-from cruller.targets import llvm, portable
-from cruller.targets.cpu.long_functions import item_optimizations
-from cruller.targets.cpu.processor import Processor
-from cruller.targets.request import Request
+from cruller.ir.ops import Op
+from cruller.ir.types import LOCAL, pointer_type
+from cruller.ir.values import Function, Value, Variable
+from cruller.kernel import inputs
+from cruller.kernel.areas import known_pitch
+from cruller.kernel.inputs import Position
+from cruller.passes import editing, portable
+from cruller.passes.barriers import lock_step, sub_groups, yields
+from cruller.passes.barriers.split import find_cuts
+from cruller.passes.forms import Form
+from cruller.passes.lower import (
+    address_spaces,
+    idioms,
+    item_function,
+    memory_intrinsics,
+    odd_accesses,
+    scopes,
+    unshared,
+    variables,
+)
+from cruller.passes.lower.flatten_ids import flatten_ids as number_in_one_row
+from cruller.passes.lower.narrow_addresses import narrow_addresses as narrow
+from cruller.passes.lower.print_before_trap import flush_before_traps
+from cruller.passes.lower.private_memory import Copies, place_private_memory
+from cruller.passes.lower.relax_alignment import relax_alignment
+from cruller.passes.lower.scalarize import scalarize as make_scalar
+from cruller.passes.optimize import common_subexpressions, keep_conditional
+from cruller.passes.optimize.defer_atomics import defer_atomics as collect_in_tables
+from cruller.passes.optimize.select_elements import select_elements as select_by_comparing
+from cruller.passes.runner import as_pass
+from cruller.targets.cpu.emit.long_functions import item_optimizations
+from cruller.targets.cpu.optional import as_step
+from cruller.targets.cpu.schedule.tiles import MOST_ITEMS
+from cruller.targets.cpu.state import CpuKernel
 
 _HINTS = ("llvm.assume", "llvm.experimental.noalias.scope.decl", "llvm.prefetch", "llvm.sideeffect")
+_STACK_BYTES = 4096  # for private variables: a launch may run on its caller's stack
+_HOT_ARRAY_VECTORS = 2  # in a tile of a kernel that has private arrays
+_ITEM = Form.INPUTS | Form.LOOPS
 
 
-@dataclass
-class Item:
-    function: Function
-    local_size: tuple[int, ...]  # zeros where it is not known
-    is_groupless: bool
-    has_sub_groups: bool
-    prints: bool
-    unwritten_arguments: int
+def _in_lanes(kernel: CpuKernel) -> bool:
+    return kernel.in_lanes
 
 
-def make_item(source: ModuleSource, request: Request, processor: Processor) -> Item:
-    signature, variant = request.signature, request.variant
-    if signature.name == INITIALIZER_KERNEL:
-        kernel = variables.initializer_kernel(source)
-    else:
-        kernel = source.module([signature.name]).function(signature.name)
-    module = kernel.module
-    module.triple, module.data_layout = portable.TRIPLE, portable.LAYOUT
-    wide = bool(variant.flags & VariantFlag.WIDE)
-    traits = Traits(processor.has_fma, False, processor.estimate_bits, CPU_SUB_GROUP_SIZE, request.relaxed_math, wide)
-    link_builtins(module, traits)
-    flush_before_traps(module)
-    make_safe(module)
-    relax_alignment(module)
-    if request.facts.relies_on_lock_step:
-        mark_steps(module)
-    fuse_multiply_adds(module, processor.has_fma, halves_too=False)  # LLVM would call a function for each half
-    is_groupless = not (item_function.depends_on_groups(module) or _has_local_memory(request) or request.facts.may_wait)
-    promised = signature.required_size if signature.uniform_groups else None
-    local_size = (0, 0, 0) if is_groupless else promised or tuple(variant.local_size)
-    has_sub_groups = bool(calls_of(module, "cruller.sub_group"))
-    prints = bool(calls_of(module, intrinsics.PRINT_BUFFER))
-    shared = variables.lay_out(variables.program_variables(source))[0]
+def _one_by_one(kernel: CpuKernel) -> bool:
+    return not kernel.in_lanes
 
-    function = item_function.make_item_function(kernel, signature.parameters, variant, request.arguments)
-    function.attributes.append('"no-builtins"')  # a loop that fills or copies must stay one, to run in vectors
-    item_function.bound_queries(module, variant, local_size)
-    variables.make_external(module, shared)
-    inline_all(function)
-    if request.facts.may_wait:
-        (function,) = portable.through_llvm([function], portable.FLATTEN)
-        module = function.module
-        variables.expand_constant_expressions(function)
-        insert_yields(function, request.facts.relies_on_lock_step)
-    hide_costly_calls(module)
-    llvm.set_option("-speculate-one-expensive-inst=false")
-    llvm.set_option(f"-unroll-threshold={1000 if variant.flags & VariantFlag.HOT else 150}")
-    (function,) = portable.through_llvm([function], ["always_inliner", "sroa", *item_optimizations(function)])
 
-    module = function.module
-    remove_unset_fills(module)
-    show_costly_calls(module)
-    item_function.remove_escapes(module)
-    for hint in (call for name in _HINTS for call in calls_of(module, name)):
+# While it is prepared
+
+
+@as_pass(requires=Form.LINKED)
+def adapt_to_cpu(kernel: CpuKernel) -> None:
+    flush_before_traps(kernel.module)
+    relax_alignment(kernel.module)
+    scopes.lower_scopes(kernel.module)
+
+
+@as_pass(requires=Form.LINKED, when=lambda kernel: kernel.sharing.relies_on_lock_step)
+def mark_steps(kernel: CpuKernel) -> None:
+    lock_step.mark_steps(kernel.module)
+
+
+@as_pass(gives=Form.INLINED, when=lambda kernel: kernel.sharing.may_wait)
+def insert_yields(kernel: CpuKernel) -> None:
+    (kernel.function,) = portable.through_llvm([kernel.function], portable.FLATTEN, kernel.tuning)
+    variables.expand_constant_expressions(kernel.function)
+    yields.insert_yields(kernel.function, kernel.sharing.relies_on_lock_step)
+
+
+@as_pass(is_optional=True)
+def keep_roots_conditional(kernel: CpuKernel) -> bool:
+    return keep_conditional.hide_costly_calls(kernel.module)
+
+
+@as_pass(gives=Form.INLINED | Form.LOOPS)
+def optimize_item(kernel: CpuKernel) -> None:
+    item = kernel.function
+    item.attributes.append('"no-builtins"')  # a loop that fills or copies must stay one, to run in vectors
+    (kernel.function,) = portable.through_llvm(
+        [item], ["always_inliner", "sroa", *item_optimizations(item)], kernel.tuning
+    )
+    keep_conditional.show_costly_calls(kernel.module)
+    for hint in (call for name in _HINTS for call in editing.calls_of(kernel.module, name)):
         hint.erase()
-    variables.expand_constant_expressions(function)
-    item_function.take_queries_as_arguments(function)
-    variables.take_variables_as_arguments(function, "variable", shared)
-    item_function.take_members_as_arguments(function, signature.parameters)
-    unwritten = item_function.unwritten_arguments(function, signature.parameters)
-    for argument in function.arguments:
+
+
+# At any width
+
+
+@as_pass(requires=Form.INPUTS)
+def take_members(kernel: CpuKernel) -> None:
+    item_function.take_members_as_arguments(kernel.function, kernel.signature.parameters)
+    for argument in kernel.function.arguments:
         argument.attributes = []
-    return Item(function, local_size, is_groupless, has_sub_groups, prints, unwritten)
 
 
-def _has_local_memory(request: Request) -> bool:
-    signature = request.signature
-    return bool(signature.local_bytes) or any(each.kind is ArgumentKind.LOCAL for each in signature.parameters)
+@as_pass(requires=Form.INPUTS)
+def place_scratch(kernel: CpuKernel) -> bool:
+    scratch = variables.scratch_variables(kernel.module)
+    for variable in scratch:
+        area = kernel.areas.fixed(variable.value_type.size)
+        variable.replace_uses(inputs.argument_for(kernel.function, area, variable.type))
+        kernel.module.remove(variable)
+    return bool(scratch)
+
+
+@as_pass(requires=Form.INPUTS, when=lambda kernel: kernel.facts.has_atomics)
+def mark_unshared(kernel: CpuKernel) -> None:
+    unshared.mark_unshared(kernel.function, keep_volatile=kernel.sharing.relies_on_lock_step)
+
+
+@as_pass(requires=Form.INPUTS)
+def lower_address_spaces(kernel: CpuKernel) -> None:
+    kernel.needs_arena = address_spaces.lower_address_spaces(kernel.function)
+
+
+@as_step(Form.INPUTS, lambda kernel: kernel.buffers_are_apart and not kernel.is_wide and not kernel.sharing.may_wait)
+def defer_atomics(kernel: CpuKernel) -> bool:
+    kernel.tables = collect_in_tables(kernel.function, kernel.areas)
+    return bool(kernel.tables)
+
+
+# For lanes
+
+
+@as_pass(requires=_ITEM, when=_in_lanes)
+def lower_for_lanes(kernel: CpuKernel) -> None:
+    """What has no form in vectors."""
+    memory_intrinsics.lower_memory_intrinsics(kernel.function)
+    idioms.lower_idioms(kernel.function)
+    odd_accesses.lower_odd_accesses(kernel.function)
+
+
+@as_step(_ITEM, lambda kernel: kernel.in_lanes and _has_arrays(kernel))
+def select_elements(kernel: CpuKernel) -> bool:
+    return select_by_comparing(kernel.function)
+
+
+@as_pass(requires=_ITEM, gives=Form.NO_STACK, when=_in_lanes)
+def interleave_arrays(kernel: CpuKernel) -> None:
+    if find_cuts(kernel.function, one_by_one=False):
+        copies = Copies(known_pitch(kernel.local_size), Position.ITEM)
+    else:
+        copies = Copies(_items_with_arrays(kernel), Position.IN_TILE)
+        kernel.array_copies = copies.count if _has_arrays(kernel) else 0
+    place_private_memory(kernel.function, kernel.areas, copies, interleave=True)
+
+
+def _has_arrays(kernel: CpuKernel) -> bool:
+    return any(kernel.function.instructions(Op.ALLOCA))
+
+
+def _items_with_arrays(kernel: CpuKernel) -> int:
+    """Few, so that their arrays stay in the cache; but enough for any tile that was asked for."""
+    width = kernel.layout.width
+    usual = max(width, kernel.native_width) * (_HOT_ARRAY_VECTORS if kernel.is_hot else 1)
+    asked = (width * tile.columns * tile.rows for tile in kernel.asked.tiles if tile)
+    return kernel.fixed_width or min(max([usual, *asked]), MOST_ITEMS)
+
+
+@as_pass(requires=_ITEM | Form.NO_STACK, gives=Form.SCALARS, when=_in_lanes)
+def scalarize(kernel: CpuKernel) -> None:
+    make_scalar(kernel.function)
+
+
+@as_pass(requires=_ITEM | Form.SCALARS, when=_in_lanes)
+def narrow_addresses(kernel: CpuKernel) -> None:
+    narrow_function(kernel, kernel.function)
+
+
+def narrow_function(kernel: CpuKernel, function: Function) -> None:
+    def is_small(root: Value) -> bool:
+        if isinstance(root.input, inputs.KernelArgument | inputs.ProgramVariable):
+            return not kernel.is_wide or root.type is pointer_type(LOCAL)
+        return isinstance(root, Variable) or isinstance(root.input, inputs.Area | inputs.LocalVariable)
+
+    narrow(function, is_small)
+    editing.remove_dead_code(function)
+
+
+@as_step(_ITEM)
+def share_subexpressions(kernel: CpuKernel) -> bool:
+    return common_subexpressions.share_subexpressions(kernel.function)
+
+
+@as_pass(requires=_ITEM, when=lambda kernel: kernel.layout.is_flat)
+def flatten_ids(kernel: CpuKernel) -> None:
+    number_in_one_row(kernel.function, kernel.local_size)
+
+
+# For one item at a time
+
+
+@as_pass(requires=_ITEM, when=lambda kernel: not kernel.in_lanes and kernel.facts.has_sub_groups)
+def emulate_sub_groups(kernel: CpuKernel) -> None:
+    sub_groups.lower_sub_groups(kernel.function, kernel.areas)
+
+
+@as_pass(requires=_ITEM, when=lambda kernel: not kernel.in_lanes and kernel.sharing.relies_on_lock_step)
+def emulate_lock_step(kernel: CpuKernel) -> None:
+    lock_step.place_cuts(kernel.function)
+    unshared.mark_unshared(kernel.function)
+
+
+@as_pass(requires=_ITEM, when=_one_by_one)
+def place_arrays(kernel: CpuKernel) -> None:
+    if find_cuts(kernel.function, one_by_one=True):
+        copies, stack_bytes = Copies(known_pitch(kernel.local_size), Position.ITEM), 0
+    else:
+        copies, stack_bytes = Copies(1, Position.IN_TILE), 0 if kernel.needs_arena else _STACK_BYTES
+    place_private_memory(kernel.function, kernel.areas, copies, interleave=False, stack_bytes=stack_bytes)

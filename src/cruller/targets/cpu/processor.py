@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from cruller.targets.llvm import target_machine
-from cruller.targets.request import Machine
+from cruller.kernel.request import Machine
+from cruller.passes.llvm import target_machine
 
 _AVX512 = frozenset({"avx512f", "avx512vl", "avx512bw", "avx512dq"})
 _X86_TUNING = "+fast-gather,+fast-variable-crosslane-shuffle,+fast-variable-perlane-shuffle,-slow-3ops-lea,-slow-incdec"
@@ -33,11 +33,6 @@ class Processor:
     @property
     def registers(self) -> int:
         return 32 if self.has_avx512 or not self.is_x86 else 16
-
-    @property
-    def gather_cycles(self) -> float:
-        """For each element."""
-        return 1.0 if self.machine.vendor == "intel" and "avx2" in self.machine.features else 2.0
 
     @property
     def least_masked_bytes(self) -> int:

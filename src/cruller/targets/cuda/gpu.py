@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from cruller.frontend.signature import Signature
+from cruller.kernel.request import Machine
 from cruller.opencl.abi import GridPart, Launch
-from cruller.targets import llvm
-from cruller.targets.request import Machine
+from cruller.passes import llvm
 
 TRIPLE = "nvptx64-nvidia-cuda"
 THREADS_PER_MULTIPROCESSOR = 2048

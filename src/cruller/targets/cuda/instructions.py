@@ -12,11 +12,25 @@ from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.constants import Aggregate, Constant, Real, integer, members
 from cruller.ir.ops import ACCESSES, Op
-from cruller.ir.types import FLOAT, GLOBAL, I1, I32, LOCAL, POINTER, PRIVATE, VOID, bit_width, int_type, vector_type
+from cruller.ir.types import (
+    FLOAT,
+    GLOBAL,
+    I1,
+    I32,
+    LOCAL,
+    POINTER,
+    PRIVATE,
+    VOID,
+    bit_width,
+    function_type,
+    int_type,
+    vector_type,
+)
 from cruller.ir.values import Function, Instruction, Module, Value
+from cruller.kernel.inputs import LaunchField, argument_for
 from cruller.opencl.abi import WARP_SIZE
-from cruller.passes.editing import calls_of, named_argument
-from cruller.passes.make_safe import UNSET, remove_unset_fills
+from cruller.passes.editing import calls_of
+from cruller.passes.lower.make_safe import UNSET
 
 _ESTIMATES = {intrinsics.RSQRT_ESTIMATE: "rsqrt.approx.f", intrinsics.RECIPROCAL_ESTIMATE: "rcp.approx.ftz.f"}
 _FOR_WHOLE_WARP = re.compile(r"_Z\d+(work_group_(?!barrier)|sub_group_(reduce|scan|broadcast|any|all))")
@@ -86,8 +100,8 @@ def hide_unset_memory(module: Module) -> None:
     for byte in calls_of(module, UNSET):
         for fill in [user for user in byte.users if user.callee_name.startswith("llvm.memset")]:
             call = Builder.before(fill).emit(Op.CALL, VOID, fill.operands[0], Constant(POINTER, 'asm "", "l"'))
+            call.element_type = function_type(VOID, [POINTER])
             call.attributes, call.argument_attributes = ("nounwind", "memory(argmem: write)"), (("captures(none)",),)
-    remove_unset_fills(module)
 
 
 def hide_constants_from_approximations(item: Function) -> None:
@@ -95,7 +109,7 @@ def hide_constants_from_approximations(item: Function) -> None:
     for call in item.instructions(Op.CALL):
         if _APPROXIMATION.match(call.callee_name) and isinstance(last := call.arguments[-1], Real):
             build, bits = Builder.before(call), int_type(bit_width(last.type))
-            zero = build.resize(build.binary(Op.LSHR, named_argument(item, "work_dim", I32), 2), bits)
+            zero = build.resize(build.binary(Op.LSHR, argument_for(item, LaunchField.WORK_DIM), 2), bits)
             call.set_operand(
                 len(call.arguments) - 1, build.bitcast(build.or_(build.bitcast(last, bits), zero), last.type)
             )
@@ -144,7 +158,7 @@ def _lower_ordering(instruction: Instruction) -> None:
     words = instruction.ordering.split()
     orders = [word for word in words if not word.startswith("syncscope")]
     is_local = instruction.op is not Op.FENCE and instruction.address.type.space == LOCAL  # type: ignore[attr-defined]
-    scope = 'syncscope("block")' if is_local or "block" in words[0] else 'syncscope("device")'
+    scope = intrinsics.GROUP_SCOPE if is_local or words[0] == intrinsics.GROUP_SCOPE else intrinsics.DEVICE_SCOPE
     fence = f"{scope} {'seq_cst' if 'seq_cst' in orders else 'acq_rel'}"
     if instruction.op is Op.FENCE:
         instruction.ordering = fence

@@ -1,0 +1,1 @@
+"""One kernel as every target takes it: what is asked for, its inputs, its facts, and the passes that prepare it."""

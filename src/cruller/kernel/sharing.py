@@ -1,0 +1,135 @@
+"""The facts that take a look at the whole of a kernel's code, as it was written."""
+
+from dataclasses import dataclass
+
+from cruller.analysis.intervals import relies_on_lock_step
+from cruller.analysis.memory import is_careful, is_object, pointers_read, pointers_written
+from cruller.analysis.pointers import pointer_sources
+from cruller.analysis.waiting import find_waits
+from cruller.builtins.link import link_builtins
+from cruller.builtins.traits import Traits
+from cruller.frontend.signature import Signature
+from cruller.ir import intrinsics
+from cruller.ir.constants import Expression, Undefined, Zero
+from cruller.ir.ops import Op
+from cruller.ir.parser import parse_module
+from cruller.ir.types import LOCAL, PRIVATE, PointerType, Type
+from cruller.ir.values import Function, Instruction, Module, Value
+from cruller.opencl.abi import ArgumentKind
+from cruller.opencl.mangling import demangle
+from cruller.passes import portable
+from cruller.passes.lower import variables
+from cruller.passes.lower.inline_all import inline_all
+from cruller.passes.lower.make_safe import make_safe, remove_unset_fills
+
+_SCOPES = (intrinsics.THREAD_SCOPE, intrinsics.GROUP_SCOPE, intrinsics.DEVICE_SCOPE)
+_POINTER_MAKERS = (Op.LOAD, Op.INTTOPTR, Op.EXTRACTVALUE, Op.EXTRACTELEMENT)
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """How a kernel's items deal with each other through memory. The checker's additions do not count."""
+
+    synchronises: bool = False  # an item may learn through memory what others have done, with no barrier between
+    may_wait: bool = False  # for another item, another group or the host
+    relies_on_lock_step: bool = False
+    signals_host: bool = False  # it has an atomic operation or a fence that the host may rely on
+    follows_untraced_pointers: bool = False  # which may lead anywhere, into its buffers too
+
+    @property
+    def buffers_can_be_apart(self) -> bool:
+        """Whether buffers that do not overlap each other are reached through their own arguments alone."""
+        return not self.signals_host and not self.follows_untraced_pointers
+
+
+def find_sharing(kernel: Function, signature: Signature) -> Sharing:
+    """Before its builtins are linked."""
+    if not _needs_a_closer_look(kernel.module):
+        return Sharing()
+    kernel = _flattened(parse_module(str(kernel.module)).function(kernel.name))
+    careful = [each for each in kernel.instructions() if is_careful(each)]
+    parameters = zip(kernel.arguments, signature.parameters, strict=True)
+    images: set[Value] = {argument for argument, each in parameters if each.kind is ArgumentKind.IMAGE}
+    return Sharing(
+        synchronises=any(each.users or each.op in (Op.FENCE, Op.CALL) for each in careful),
+        may_wait=bool(find_waits(kernel)),
+        relies_on_lock_step=relies_on_lock_step(kernel),
+        signals_host=any(each.ordering and not each.ordering.startswith(_SCOPES) for each in careful),
+        follows_untraced_pointers=not all(_is_traced(each, images) for each in _pointer_origins(kernel)),
+    )
+
+
+def _needs_a_closer_look(module: Module) -> bool:
+    """Most kernels make no pointer of their own, and have no atomic operation but to count."""
+    for function in module.declarations:
+        name = overload.name if (overload := demangle(function.name)) else ""
+        is_ordered = name.endswith(("fence", "_explicit")) or "compare_exchange" in name
+        if is_ordered or (name.startswith("atom") and any(call.users for call in function.users)):
+            return True
+    return any(is_careful(each) or _makes_pointer(each) for each in module.instructions())
+
+
+def _makes_pointer(instruction: Instruction) -> bool:
+    if instruction.op in _POINTER_MAKERS and _may_be_global(instruction.type):
+        return True
+    return _is_offset_from_null(instruction) or any(map(_is_absolute, instruction.operands))
+
+
+def _may_be_global(type: Type) -> bool:
+    return isinstance(type, PointerType) and type.space not in (PRIVATE, LOCAL)
+
+
+def _is_offset_from_null(value: Value) -> bool:
+    return isinstance(value, Instruction) and value.op is Op.GEP and _is_null(value.operands[0])
+
+
+def _is_null(pointer: Value) -> bool:
+    while isinstance(pointer, Instruction | Expression) and pointer.op is Op.ADDRSPACECAST:
+        pointer = pointer.operands[0]
+    return isinstance(pointer, Zero)
+
+
+def _is_absolute(value: Value) -> bool:
+    return isinstance(value, Expression) and (value.op is Op.INTTOPTR or any(map(_is_absolute, value.operands)))
+
+
+def _flattened(kernel: Function) -> Function:
+    module = kernel.module
+    module.triple, module.data_layout = portable.TRIPLE, portable.LAYOUT
+    link_builtins(module, Traits(has_fma=True))
+    make_safe(module)
+    variables.make_external(module, [each.name for each in module.variables if not each.read_only])
+    inline_all(kernel)
+    (kernel,) = portable.through_llvm([kernel], portable.FLATTEN)
+    remove_unset_fills(kernel.module)
+    variables.expand_constant_expressions(kernel)
+    return kernel
+
+
+def _pointer_origins(kernel: Function) -> set[Value]:
+    """Where the pointers start that are read or written through."""
+    pending = [pointer for each in kernel.instructions() for pointer in (*pointers_read(each), *pointers_written(each))]
+    return _origins(pending)
+
+
+def _origins(pointers: list[Value]) -> set[Value]:
+    seen, origins = set(pointers), set[Value]()
+    pending = list(seen)
+    while pending:
+        pointer = pending.pop()
+        sources = None if _is_offset_from_null(pointer) else pointer_sources(pointer)
+        if sources is None:
+            origins.add(pointer)
+        else:
+            pending += set(sources) - seen
+            seen.update(sources)
+    return origins
+
+
+def _is_traced(origin: Value, images: set[Value]) -> bool:
+    if is_object(origin) or isinstance(origin, Zero | Undefined) or not _may_be_global(origin.type):
+        return True
+    if not isinstance(origin, Instruction):
+        return False
+    holds_pixels = origin.op is Op.LOAD and _origins([origin.address]) <= images
+    return holds_pixels or origin.callee_name == intrinsics.PRINT_BUFFER

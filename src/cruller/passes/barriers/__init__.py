@@ -1,0 +1,1 @@
+"""Passes that cut a work-item's code where other items must get their turn."""

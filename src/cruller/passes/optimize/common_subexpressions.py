@@ -1,0 +1,32 @@
+"""Computes once what two instructions compute alike, where the first dominates the second."""
+
+from cruller.analysis.loops import Loops
+from cruller.ir.constants import Constant
+from cruller.ir.ops import BINARY, CASTS, Op
+from cruller.ir.values import Function, Instruction
+
+_COMMUTATIVE = (Op.ADD, Op.MUL)
+
+
+def share_subexpressions(function: Function) -> bool:
+    """Whether it found any."""
+    loops, has_changed = Loops(function), False
+    earlier: dict[tuple[object, ...], Instruction] = {}
+    for block in loops.dominators.order:
+        for instruction in block.instructions(Op.GEP, *BINARY, *CASTS):
+            operands = (each.text or each if isinstance(each, Constant) else each for each in instruction.operands)
+            key = (
+                instruction.op,
+                instruction.type,
+                instruction.element_type,
+                frozenset(operands) if instruction.op in _COMMUTATIVE else tuple(operands),
+            )
+            first = earlier.get(key)
+            loop = loops.innermost.get(first.block) if first else None
+            if first and loops.dominators.dominates(first.block, block) and (not loop or block in loop):
+                first.flags = tuple(flag for flag in first.flags if flag in instruction.flags)
+                instruction.replace_with(first)
+                has_changed = True
+            else:
+                earlier[key] = instruction
+    return has_changed

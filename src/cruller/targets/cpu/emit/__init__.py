@@ -1,0 +1,1 @@
+"""From a kernel's regions and their schedule to a shared library."""

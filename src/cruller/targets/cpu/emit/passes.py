@@ -1,0 +1,110 @@
+"""The passes from a kernel's planned regions to the module that LLVM generates code for."""
+
+from cruller.ir import intrinsics
+from cruller.ir.builder import Builder
+from cruller.ir.constants import FALSE, TRUE
+from cruller.ir.ops import Op
+from cruller.ir.types import VOID, round_up
+from cruller.opencl.abi import CodeInfo
+from cruller.passes import llvm
+from cruller.passes.editing import remove_dead_code
+from cruller.passes.forms import Form
+from cruller.passes.lower.unshared import lower_unshared
+from cruller.passes.optimize.cache_hints import STREAMED
+from cruller.passes.optimize.widen_masks import widen_masks as carry_masks_wide
+from cruller.passes.portable import portable_optimizer
+from cruller.passes.runner import as_pass
+from cruller.passes.vectorize.bundles import Tile
+from cruller.passes.vectorize.moves import Moves, branches
+from cruller.targets.cpu.emit import long_functions
+from cruller.targets.cpu.emit.estimates import lower_estimates
+from cruller.targets.cpu.emit.group_function import Group, build_entry
+from cruller.targets.cpu.emit.item_loops import run_in_tiles, run_one_by_one
+from cruller.targets.cpu.emit.line_tables import keep_lines
+from cruller.targets.cpu.emit.permutes import lower_permutes
+from cruller.targets.cpu.optional import as_step
+from cruller.targets.cpu.state import CpuKernel
+
+_SHORT_ROW = 3  # items
+_GROUP_LENGTH, _GROUP_ROWS = 4096, 16  # that suit a kernel that cannot tell its groups apart
+# InstCombine is left out: it takes longer than all these, and undoes the choice of shuffles and addresses.
+_VECTOR_STEPS = ("sroa", "sccp", "simplify_cfg", "new_gvn", "aggressive_dce")
+_MOST_UNROLLED_REGIONS = 16  # where items take turns: LLVM would unroll each one's loops over the group
+
+
+@as_pass(requires=Form.REGIONS | Form.INPUTS, breaks=~Form.LINKED)
+def emit_groups(kernel: CpuKernel) -> None:
+    """Builds the function that runs groups. This is where regions become vector code."""
+    regions = kernel.functions
+    kernel.function = build_entry(kernel, lambda build, group, number: _run_items(kernel, build, group, number))
+    kernel.is_emitted = True
+    for function in regions:
+        kernel.module.remove(function)
+    kernel.info = _code_info(kernel)
+    kernel.final_steps = (
+        _VECTOR_STEPS if _has_vectors(kernel) else ("sroa", "O2" if _may_unroll(kernel) else "O2-rolled")
+    )
+
+
+def _has_vectors(kernel: CpuKernel) -> bool:
+    return any(plan.tile for plan in kernel.plans)
+
+
+def _may_unroll(kernel: CpuKernel) -> bool:
+    return not kernel.regions.items_may_part or len(kernel.plans) <= _MOST_UNROLLED_REGIONS
+
+
+def _run_items(kernel: CpuKernel, build: Builder, group: Group, number: int) -> None:
+    plan, cpu = kernel.plans[number], kernel.processor
+    moves = Moves(build, cpu.least_masked_bytes, cpu.least_scattered_bytes, masks_are_slow=not cpu.has_avx512)
+    choice = (
+        build.compare("ugt", group.sizes[0], _SHORT_ROW) if plan.unpacks_short_rows else TRUE if plan.tile else FALSE
+    )
+    for in_vectors in branches(build, choice):
+        if in_vectors:
+            run_in_tiles(moves, group, plan.tiled, plan.single)
+            continue
+        lower_unshared(plan.anywhere)
+        for call in plan.anywhere.instructions(Op.CALL):
+            if call.callee_name == intrinsics.ALL_ITEMS:
+                call.replace_with(call.operands[0])
+        run_one_by_one(build, group, plan.anywhere)
+
+
+def _code_info(kernel: CpuKernel) -> CodeInfo:
+    (across, down, _), tile = kernel.layout.order, kernel.plans[0].tile or Tile(1)
+    step, largest = [1, 1, 1], [1, 1, 1]
+    step[across], step[down] = tile.span, tile.rows
+    largest[across], largest[down] = round_up(_GROUP_LENGTH, tile.span), round_up(_GROUP_ROWS, tile.rows)
+    arena = kernel.areas.fixed_bytes, kernel.areas.bytes_per_item
+    return CodeInfo(kernel.facts.code_flags, *arena, kernel.uses.unwritten_bits, tuple(step), tuple(largest))
+
+
+@as_pass()
+def lower_for_processor(kernel: CpuKernel) -> None:
+    function = kernel.function
+    if any(STREAMED in store.metadata for store in function.instructions(Op.STORE)):
+        for end in function.instructions(Op.RET):
+            Builder.before(end).call_named("llvm.x86.sse.sfence", VOID)
+    lower_estimates(kernel.module, kernel.processor)
+    lower_permutes(kernel.module, kernel.processor)
+    remove_dead_code(function)
+    keep_lines(function)
+
+
+@as_step(when=lambda kernel: not _has_vectors(kernel) and _may_unroll(kernel))
+def vectorize_loops(kernel: CpuKernel) -> None:
+    """Where items run one at a time, LLVM's own vectorisers get their turn."""
+    kernel.final_steps = ("sroa", "O2-vectorized")
+
+
+@as_step(when=lambda kernel: _has_vectors(kernel) and not kernel.processor.has_avx512)
+def widen_masks(kernel: CpuKernel) -> None:
+    text = llvm.optimized_text(str(kernel.module), portable_optimizer(), kernel.final_steps, kernel.tuning)
+    (kernel.function,), kernel.final_steps = llvm.reread([kernel.function], text), ("aggressive_dce",)
+    carry_masks_wide(kernel.function)
+
+
+@as_pass()
+def cut_long_function(kernel: CpuKernel) -> bool:
+    return long_functions.shorten(kernel)

@@ -1,0 +1,185 @@
+"""The CPU's passes over a kernel's regions."""
+
+from math import prod
+
+from cruller.analysis.accesses import Access, Accesses
+from cruller.analysis.intervals import changing_loads
+from cruller.ir.ops import Op
+from cruller.ir.values import Function, Value
+from cruller.kernel.inputs import Area, BufferArgument, GlobalId, GroupId, LocalVariable
+from cruller.passes.barriers import lock_step, split
+from cruller.passes.editing import advise, remove_dead_code
+from cruller.passes.forms import Form
+from cruller.passes.lower.unshared import mark_unshared
+from cruller.passes.optimize.cache_hints import Traffic, add_cache_hints
+from cruller.passes.optimize.common_subexpressions import share_subexpressions
+from cruller.passes.optimize.merge_accesses import mark_for_unrolling
+from cruller.passes.optimize.merge_accesses import merge_accesses as join_neighbours
+from cruller.passes.optimize.peel_in_step import peel_in_step as peel
+from cruller.passes.optimize.speculate import speculate as copy_for_usual_tiles
+from cruller.passes.portable import TIDY, through_llvm
+from cruller.passes.runner import as_pass
+from cruller.passes.vectorize import analyse
+from cruller.passes.vectorize.bundles import Tile
+from cruller.targets.cpu.item import narrow_function
+from cruller.targets.cpu.optional import as_step
+from cruller.targets.cpu.schedule.costs import TABLES, kind_of
+from cruller.targets.cpu.schedule.schedule import Step
+from cruller.targets.cpu.state import Body, CpuKernel, RegionPlan
+
+VECTORIZABLE = Form.REGIONS | Form.LOOPS | Form.SCALARS | Form.NO_STACK
+
+
+@as_pass(requires=Form.INPUTS | Form.LOOPS, gives=Form.REGIONS, breaks=Form.LOOPS | Form.NO_STACK)
+def split_barriers(kernel: CpuKernel) -> bool:
+    item, one_by_one = kernel.function, not kernel.in_lanes
+    has_cuts = bool(split.find_cuts(item, one_by_one))
+    if has_cuts:
+        changing = changing_loads(item, kernel.sharing.synchronises, kernel.buffers_are_apart)
+        kernel.regions = split.split_barriers(item, kernel.areas, kernel.layout.order, changing, one_by_one)
+    else:
+        kernel.regions = split.Regions([split.Region(item, [1])])
+    kernel.plans = [RegionPlan(each.function, each.function) for each in kernel.regions.regions]
+    kernel.function = kernel.functions[0]
+    return has_cuts
+
+
+@as_pass(Form.REGIONS, Form.LOOPS | Form.NO_STACK, when=lambda kernel: kernel.in_lanes and len(kernel.plans) > 1)
+def tidy_regions(kernel: CpuKernel) -> None:
+    _tidy(kernel)
+    for function in kernel.functions:
+        split.remove_idle_saves(function)
+        remove_dead_code(function)
+
+
+def _tidy(kernel: CpuKernel, *first_steps: str) -> None:
+    kernel.set_regions(through_llvm(kernel.functions, [*first_steps, *TIDY], kernel.tuning))
+
+
+def _narrow_again(kernel: CpuKernel, function: Function) -> None:
+    narrow_function(kernel, function)
+    if Step.SHARE_SUBEXPRESSIONS in kernel.steps:
+        share_subexpressions(function)
+
+
+def _in_one_vector(kernel: CpuKernel, function: Function) -> Accesses:
+    return analyse(function, kernel.layout.order, Tile(kernel.layout.width))
+
+
+@as_step(VECTORIZABLE)
+def unroll_rows(kernel: CpuKernel) -> bool:
+    """Unrolls the loops that walk along neighbouring elements, for `merge_accesses`."""
+    if not any([mark_for_unrolling(_in_one_vector(kernel, each)) for each in kernel.functions]):
+        return False
+    _tidy(kernel, "loop_unroll")
+    for function in kernel.functions:
+        _narrow_again(kernel, function)
+    return True
+
+
+@as_step(VECTORIZABLE)
+def speculate(kernel: CpuKernel) -> bool:
+    for plan in kernel.plans:
+        if speculation := copy_for_usual_tiles(plan.anywhere, kernel.global_size, kernel.local_size):
+            plan.usual, plan.periods = speculation.function, speculation.periods
+    if not any(plan.declines for plan in kernel.plans):
+        return False
+    _tidy(kernel)
+    for plan in (each for each in kernel.plans if each.declines):
+        _narrow_again(kernel, plan.usual)
+    return True
+
+
+@as_step(VECTORIZABLE)
+def peel_in_step(kernel: CpuKernel) -> bool:
+    if not any([peel(plan.usual, _in_one_vector(kernel, plan.usual).shapes) for plan in kernel.plans]):
+        return False
+    _tidy(kernel)
+    return True
+
+
+@as_step(VECTORIZABLE)
+def merge_accesses(kernel: CpuKernel) -> bool:
+    def may_overlap(first: Value, second: Value) -> bool:
+        if first is second or first.input is None or second.input is None:
+            return True
+        is_own = any(isinstance(each.input, Area | LocalVariable) for each in (first, second))
+        return not kernel.buffers_are_apart and not is_own
+
+    merged = [each for each in kernel.functions if join_neighbours(each, _in_one_vector(kernel, each), may_overlap)]
+    for function in merged:
+        remove_dead_code(function)
+    return bool(merged)
+
+
+@as_pass(VECTORIZABLE, when=lambda kernel: kernel.in_lanes and kernel.sharing.relies_on_lock_step)
+def remove_steps(kernel: CpuKernel) -> None:
+    """From here on nothing reorders an item's accesses, and a vector is in step by itself."""
+    for function in kernel.functions:
+        lock_step.remove_steps(function)
+        mark_unshared(function)
+
+
+@as_step(VECTORIZABLE)
+def cache_hints(kernel: CpuKernel) -> bool:
+    # Streamed stores are not ordered with atomics, by which items may signal each other.
+    may_stream = kernel.buffers_are_apart and kernel.processor.is_x86 and not kernel.facts.has_atomics
+    write_only = {BufferArgument(index) for index in kernel.uses.unread if may_stream}
+    costs, d, has_changed = TABLES[kind_of(kernel.processor)], kernel.layout.order[0], False
+    traffic = Traffic(
+        prod(kernel.global_size), write_only, costs.least_streamed(kernel.processor), costs.own_cache_bytes
+    )
+    for plan in kernel.plans:
+        if plan.tile:
+            onwards: dict[object, int] = {GlobalId(d): kernel.layout.sizes[0] or plan.tile.span, GroupId(d): 1}
+            has_changed |= add_cache_hints(kernel.analyse(plan.usual, plan.tile), traffic, onwards)
+    return has_changed
+
+
+@as_step(VECTORIZABLE)
+def unmask_whole_vectors(kernel: CpuKernel) -> bool:
+    """Where a row may end within a vector, only that last vector runs under a mask."""
+    plans = [plan for plan in kernel.plans if _is_one_masked_vector(kernel, plan)]
+    for plan in plans:
+        plan.unmasks_whole_vectors = True
+    return bool(plans)
+
+
+def _is_one_masked_vector(kernel: CpuKernel, plan: RegionPlan) -> bool:
+    width, across = kernel.layout.width, kernel.layout.sizes[0]
+    return plan.tile == Tile(width) and not plan.declines and not (across and across % width == 0)
+
+
+@as_pass(VECTORIZABLE, when=lambda kernel: kernel.in_lanes)
+def plan_bodies(kernel: CpuKernel) -> None:
+    """Decides which copies of each region there are."""
+    (across, down, _), one = kernel.layout.sizes, Tile(kernel.layout.width)
+
+    def body(function: Function, tile: Tile) -> Body:
+        return Body(tile, kernel.analyse(function, tile))
+
+    for plan in kernel.plans:
+        if not (tile := plan.tile):
+            # Where each item's data tell when a loop ends, unrolling adds a second branch that cannot be predicted.
+            for loop in body(plan.anywhere, one).accesses.shapes.divergent_loops:
+                advise(loop, '!"llvm.loop.unroll.runtime.disable"')
+            continue
+        if plan.unmasks_whole_vectors or not _is_one_masked_vector(kernel, plan):
+            plan.tiled = [body(plan.usual, tile)]
+        # At the edges, loops still gain from a tile.
+        if plan.declines and tile != one and any(plan.tiled[0].accesses.shapes.structure.loops):
+            plan.tiled.append(body(plan.anywhere, tile))
+        covers = across and across % tile.span == 0 and down % tile.rows == 0 and len(plan.tiled) > plan.declines
+        plan.single = None if covers else body(plan.anywhere, one)
+
+
+@as_step(VECTORIZABLE, lambda kernel: kernel.in_lanes and not kernel.fixed_width)
+def unpack_short_rows(kernel: CpuKernel) -> bool:
+    """Kernels written for CPUs give each core one item with a long loop, and a gather costs as much for one lane."""
+    for plan in kernel.plans:
+        if plan.single and not plan.tiled:
+            accesses = plan.single.accesses
+            loops = accesses.shapes.structure.loops
+            repeated = (each for each in plan.anywhere.instructions(Op.LOAD, Op.STORE) if loops.depth(each.block))
+            plan.unpacks_short_rows = any(accesses.kind(each) is Access.GATHERED for each in repeated)
+    return any(plan.unpacks_short_rows for plan in kernel.plans)

@@ -1,0 +1,1 @@
+"""What can be chosen about a kernel's code for a CPU, and how it is chosen."""

@@ -1,0 +1,100 @@
+"""Chooses each region's tile."""
+
+from math import hypot, prod
+from typing import NamedTuple
+
+from cruller.passes.forms import Form
+from cruller.passes.runner import as_pass
+from cruller.passes.vectorize import analyse
+from cruller.passes.vectorize.bundles import Tile
+from cruller.targets.cpu.schedule import weights
+from cruller.targets.cpu.schedule.cost_model import CostModel
+from cruller.targets.cpu.state import CpuKernel, RegionPlan
+
+MOST_ITEMS = 512  # in a tile
+_COUNTS = (1, 2, 3, 4, 5, 6, 8, 16, 32)  # of a tile's columns, or of its rows
+_MOST_INSTRUCTIONS = 3000  # of one tile: more take too long to compile, and overflow the CPU's decoded cache
+_MOST_IN_ALL = 24000  # instructions of a kernel's tiles
+
+
+class Estimate(NamedTuple):
+    tile: Tile | None  # None: one item at a time
+    time: float  # for the items of one vector
+
+
+@as_pass(requires=Form.REGIONS | Form.SCALARS | Form.LOOPS, when=lambda kernel: kernel.in_lanes)
+def choose_tiles(kernel: CpuKernel) -> bool:
+    for number, (region, plan) in enumerate(zip(kernel.regions.regions, kernel.plans, strict=True)):
+        if region.contends and not kernel.facts.has_sub_groups:
+            plan.tile, plan.reason = None, "they may wait for each other"
+        elif kernel.asked.tiles and _takes_asked_tile(kernel, number, plan):
+            plan.reason = "that was asked for"
+        elif kernel.is_hot and not kernel.fixed_width:
+            plan.tile, plan.reason = _best(kernel, estimates(kernel, plan)), "gathers would cost more"
+        else:
+            plan.tile = Tile(kernel.layout.width)
+    return False
+
+
+def _takes_asked_tile(kernel: CpuKernel, number: int, plan: RegionPlan) -> bool:
+    size, width = kernel.asked.tile_of(number), kernel.layout.width
+    tile = size and Tile(width, *size)
+    if kernel.fixed_width and tile != Tile(width):
+        kernel.objections.append(f"its tiles are single vectors, as {kernel.layout.reason}")
+    elif tile and tile.span * tile.rows > MOST_ITEMS:
+        kernel.objections.append(f"a tile has at most {MOST_ITEMS} work-items")
+    else:
+        plan.tile = tile
+        return True
+    return False
+
+
+def _best(kernel: CpuKernel, found: list[Estimate]) -> Tile | None:
+    """A width that was asked for is used."""
+    return next(each.tile for each in found if each.tile or not kernel.asked.width)
+
+
+def estimates(kernel: CpuKernel, plan: RegionPlan) -> list[Estimate]:
+    """Of the ways in which a region can run, the best first."""
+    layout, one = kernel.layout, Tile(kernel.layout.width)
+    across, down, _ = (kernel.extent[d] for d in layout.order)
+    has_rows = down > 1 and (not kernel.facts.can_see_groups or bool(layout.sizes[0]))
+    accesses = analyse(plan.usual, layout.order, Tile(one.width, 1, 1 + has_rows), across)
+    model, items = CostModel(accesses, kernel.processor, one.width), prod(kernel.global_size)
+    single_time = model.time(one)
+
+    def compute_time(tile: Tile) -> float:
+        covered = _covered_share(kernel, plan, tile)
+        time = model.time(tile, layout.sizes[0] == tile.span) / (tile.columns * tile.rows)
+        return covered * time + (1 - covered) * single_time * weights.LEFTOVER_VECTORS
+
+    most_items = kernel.fixed_width or kernel.array_copies or MOST_ITEMS
+    most_instructions = min(_MOST_INSTRUCTIONS, _MOST_IN_ALL // len(kernel.plans))
+    tiles = [Tile(one.width, columns, rows) for rows in (_COUNTS if has_rows else (1,)) for columns in _COUNTS]
+    tiles = [t for t in tiles if t.span * t.rows <= most_items and model.size(t) <= most_instructions] or [one]
+    times = {tile: compute_time(tile) for tile in tiles}
+    found = sorted(
+        (Estimate(t, hypot(times[t], model.memory_time(t, items))) for t in tiles), key=lambda each: each.time
+    )
+    if kernel.fixed_width:
+        return found
+    is_one_row = not kernel.facts.can_see_groups and down == 1
+    lanes = (across or weights.UNKNOWN_SIZE) // (weights.THREADS_BEFORE_LANES if is_one_row else 1)
+    alone = model.scalar_time() * min(one.width, max(1, lanes))
+    # Memory is no faster for single items, so only the work counts here.
+    place = sum(times[each.tile] <= alone for each in found if each.tile) if times[found[0].tile or one] <= alone else 0
+    found.insert(place, Estimate(None, hypot(alone, model.memory_time(one, items))))
+    return found
+
+
+def _covered_share(kernel: CpuKernel, plan: RegionPlan, tile: Tile) -> float:
+    """Of the items, by whole tiles that do not decline. The others run in single vectors."""
+    order, steps = kernel.layout.order, (tile.span, tile.rows)
+    lengths = (kernel.extent[d] or weights.UNKNOWN_SIZE for d in order)
+    covered = prod((length - length % step) / length for length, step in zip(lengths, steps, strict=False))
+    if plan.declines:
+        for d, step in zip(order, steps, strict=False):
+            covered *= 1 if plan.periods.get(d, step) % step == 0 else max(0, 1 - step / plan.periods[d])
+        across, down, _ = (kernel.global_size[d] or weights.UNKNOWN_SIZE for d in order)
+        covered *= max(0, 1 - tile.span / across) * (1 - (tile.rows - 1) / down)
+    return covered

@@ -1,0 +1,141 @@
+"""What the CPU's passes work on."""
+
+from dataclasses import dataclass, field, replace
+
+from cruller.analysis.accesses import Accesses
+from cruller.builtins.traits import Traits
+from cruller.ir.values import Function
+from cruller.kernel.areas import Areas
+from cruller.kernel.prepare import Kernel
+from cruller.kernel.request import Machine, Request
+from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, LOCK_STEP_ITEMS, CodeInfo, VariantFlag
+from cruller.passes import portable
+from cruller.passes.barriers.split import Regions
+from cruller.passes.forms import Form
+from cruller.passes.llvm import Tuning
+from cruller.passes.optimize.defer_atomics import Table
+from cruller.passes.vectorize import analyse
+from cruller.passes.vectorize.bundles import Tile
+from cruller.targets.cpu.processor import Processor
+from cruller.targets.cpu.schedule.schedule import Schedule, Step, TileSize, read_schedule
+
+_GENERAL_TUNING = Tuning(speculates_costly=False)
+_HOT_TUNING = replace(_GENERAL_TUNING, unrolled_size=1000)
+_LANE_BYTES = 4
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How items lie in lanes. All regions of a kernel share it."""
+
+    width: int
+    reason: str
+    order: tuple[int, ...] = (0, 1, 2)  # the dimension of the lanes, that of the rows, and the third
+    sizes: tuple[int, ...] = (0, 0, 0)  # a group's, in that order; zeros where they are not known
+    is_flat: bool = False  # the group is one row
+
+
+@dataclass(frozen=True)
+class Body:
+    """A region's code for one kind of tile."""
+
+    tile: Tile
+    accesses: Accesses
+
+
+@dataclass
+class RegionPlan:
+    """How one region runs."""
+
+    anywhere: Function
+    usual: Function  # the same function, or a copy that declines the tiles at the edges
+    periods: dict[int, int] = field(default_factory=dict)  # as in a `Speculation`
+    tile: Tile | None = None  # None: one item at a time
+    reason: str = ""  # for that
+    unmasks_whole_vectors: bool = False  # they get code of their own, also where the tile is one vector
+    unpacks_short_rows: bool = False  # a row of very few items runs one item at a time
+    tiled: list[Body] = field(default_factory=list)  # for whole tiles: each is tried if the one before it declines
+    single: Body | None = None  # for the vectors that they leave
+
+    @property
+    def declines(self) -> bool:
+        return self.usual is not self.anywhere
+
+
+@dataclass(frozen=True)
+class OwnVectors:
+    """A kernel as it was before it was made scalar, in case its own vector types prove better than lanes."""
+
+    text: str  # of its module
+    areas: Areas
+    forms: Form
+    time: float  # of one item
+
+
+class CpuKernel(Kernel):
+    layout: Layout  # until its dimension is chosen, only its width counts
+    regions: Regions
+    info: CodeInfo
+    final_steps: tuple[str, ...]  # LLVM's, before it generates code
+
+    def __init__(self, request: Request, machine: Machine, skipped: frozenset[str] = frozenset()) -> None:
+        self.processor = cpu = Processor(machine)
+        is_hot, is_wide = (bool(request.variant.flags & flag) for flag in (VariantFlag.HOT, VariantFlag.WIDE))
+        traits = Traits(cpu.has_fma, False, cpu.estimate_bits, CPU_SUB_GROUP_SIZE, request.relaxed_math, is_wide)
+        tuning = _HOT_TUNING if is_hot else _GENERAL_TUNING
+        super().__init__(request, traits, tuning, portable.TRIPLE, portable.LAYOUT)
+        asked = read_schedule(request.schedule)
+        self.asked = replace(asked, width=asked.width or request.width or None)
+        usual = Step if is_hot else () if self.asked.width else (Step.UNPACK_SHORT_ROWS,)
+        self.steps = frozenset(step for step in (usual if asked.steps is None else asked.steps) if step not in skipped)
+        self.areas = Areas()
+        self.tables: list[Table] = []
+        self.needs_arena = False  # for all private memory, as a generic pointer's address must tell its space
+        self.own_vectors: OwnVectors | None = None
+        self.array_copies = 0  # of private arrays, where only the items of one tile have them
+        self.plans: list[RegionPlan] = []  # from the split into regions until their code is emitted
+        self.is_emitted = False
+
+    @property
+    def functions(self) -> list[Function]:
+        if self.is_emitted or not self.plans:
+            return [self.function]
+        return list(dict.fromkeys(each for plan in self.plans for each in (plan.anywhere, plan.usual)))
+
+    def set_regions(self, functions: list[Function]) -> None:
+        """Those that LLVM has made of `functions`, in that order."""
+        twins = dict(zip(self.functions, functions, strict=True))
+        for plan in self.plans:
+            plan.anywhere, plan.usual = twins[plan.anywhere], twins[plan.usual]
+        self.function = functions[0]
+
+    @property
+    def in_lanes(self) -> bool:
+        return self.layout.width > 1
+
+    @property
+    def native_width(self) -> int:
+        return self.processor.vector_bytes // _LANE_BYTES
+
+    @property
+    def fixed_width(self) -> int:
+        """The items that must run together as one vector, or 0."""
+        if self.facts.has_sub_groups:
+            return CPU_SUB_GROUP_SIZE
+        return LOCK_STEP_ITEMS if self.sharing.relies_on_lock_step else 0
+
+    @property
+    def extent(self) -> tuple[int, ...]:
+        """Of a group or, where the driver chooses the groups, of the launch. Zeros where it is not known."""
+        return self.local_size if any(self.local_size) else self.global_size
+
+    @property
+    def schedule(self) -> Schedule:
+        """With nothing open, once the tiles are chosen."""
+        if not self.in_lanes:
+            return Schedule(1, steps=self.steps)
+        tiles = tuple(plan.tile and TileSize(plan.tile.columns, plan.tile.rows) for plan in self.plans)
+        return Schedule(self.layout.width, self.layout.order[0], tiles, self.steps)
+
+    def analyse(self, function: Function, tile: Tile) -> Accesses:
+        return analyse(function, self.layout.order, tile, self.layout.sizes[0])

@@ -1,0 +1,1 @@
+"""From a work-item's function and its schedule to PTX."""

@@ -1,0 +1,74 @@
+"""The GPU's passes over the function of one work-item."""
+
+from cruller.ir import intrinsics
+from cruller.ir.constants import undef
+from cruller.ir.types import LOCAL, pointer_type
+from cruller.ir.values import Module, Value
+from cruller.kernel.inputs import BufferArgument
+from cruller.passes import llvm
+from cruller.passes.editing import calls_of
+from cruller.passes.forms import Form
+from cruller.passes.lower.narrow_addresses import narrow_addresses as narrow
+from cruller.passes.lower.print_before_trap import exit_instead_of_traps
+from cruller.passes.lower.variables import scratch_variables
+from cruller.passes.runner import as_pass
+from cruller.targets.cuda import instructions
+from cruller.targets.cuda.address_spaces import renumber_address_spaces
+from cruller.targets.cuda.private_exchanges import lower_private_exchanges
+from cruller.targets.cuda.state import GpuKernel
+
+
+@as_pass()
+def adapt_calls(kernel: GpuKernel) -> None:
+    """Those of builtins, while they can still be told from what the builtins do."""
+    instructions.use_approximations(kernel.module, kernel.request.relaxed_math)
+    instructions.gather_warps(kernel.module)
+
+
+@as_pass(requires=Form.LINKED)
+def adapt_to_gpu(kernel: GpuKernel) -> None:
+    exit_instead_of_traps(kernel.module)
+    _drop_line_tables(kernel.module)
+    renumber_address_spaces(kernel.module)
+    instructions.lower_pure_intrinsics(kernel.module)
+
+
+def _drop_line_tables(module: Module) -> None:
+    """With any, LLVM marks the PTX as a debug build."""
+    if module.named_metadata.pop("llvm.dbg.cu", None):
+        for value in module.globals.values():
+            value.metadata = ()
+        for instruction in module.instructions():
+            instruction.location, instruction.metadata = None, {}
+
+
+@as_pass(gives=Form.INLINED)
+def optimize_item(kernel: GpuKernel) -> None:
+    steps = ["always_inliner", "sroa", "O3"]
+    text = llvm.optimized_text(str(kernel.module), kernel.gpu.target_machine, steps, kernel.tuning)
+    (kernel.function,) = llvm.reread([kernel.function], text)
+    instructions.hide_unset_memory(kernel.module)
+
+
+@as_pass(requires=Form.INPUTS)
+def lower_for_gpu(kernel: GpuKernel) -> None:
+    module = kernel.module
+    kernel.cooperates = any(calls_of(module, name) for name in (intrinsics.BARRIER, intrinsics.SUB_GROUP_PREFIX))
+    for variable in scratch_variables(module):  # they are static, beside the launch's dynamic memory
+        variable.initializer, variable.linkage = undef(variable.value_type), "internal"
+    instructions.hide_constants_from_approximations(kernel.function)
+    instructions.lower_cooperation(module)
+    lower_private_exchanges(kernel.function)
+    instructions.lower_memory_order(module)
+    if kernel.facts.shares_memory:
+        for argument in kernel.function.arguments:
+            argument.attributes = [word for word in argument.attributes if word != "noalias"]
+
+
+@as_pass(requires=Form.INPUTS, is_optional=True)
+def narrow_addresses(kernel: GpuKernel) -> None:
+    def is_small(root: Value) -> bool:
+        is_local = root.input is not None and root.type is pointer_type(LOCAL)
+        return is_local or (isinstance(root.input, BufferArgument) and not kernel.is_wide)
+
+    narrow(kernel.function, is_small)
