@@ -7,7 +7,8 @@
 The region must be in the forms LOOPS, SCALARS and NO_STACK.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
 from cruller.analysis.accesses import Accesses
 from cruller.analysis.ids import id_shapes
@@ -24,6 +25,8 @@ from cruller.passes.vectorize.instructions import Instructions
 from cruller.passes.vectorize.masks import Mask
 from cruller.passes.vectorize.moves import Moves
 
+RowArguments = Callable[[int], Sequence[Value | None]]  # those of the first item in that row of a tile
+
 
 def analyse(region: Function, order: tuple[int, ...], tile: Tile, row_length: int = 0) -> Accesses:
     """`order` has the dimensions of the lanes and of the rows first. `row_length` is the group's, if it is known."""
@@ -35,13 +38,16 @@ def analyse(region: Function, order: tuple[int, ...], tile: Tile, row_length: in
     return Accesses(Shapes(Structure(region), inputs), inputs, tile.width, aligned)
 
 
-def vectorize(moves: Moves, accesses: Accesses, tile: Tile, first: Sequence[Value | None], count: Value | None) -> None:
-    """`first` has the arguments of the tile's first item. With `count`, only so many lanes of its one vector are on."""
+def vectorize(moves: Moves, accesses: Accesses, tile: Tile, arguments_of: RowArguments, count: Value | None) -> None:
+    """With `count`, only so many lanes of the tile's one vector are on."""
     build: Builder = moves.build
     bundles, shapes = Bundles(build, tile), accesses.shapes
-    for argument, value in zip(shapes.structure.function.arguments, first, strict=True):
-        if value:
-            bundles.known[argument] = [Bundle(shapes[argument], [part]) for part in take_apart(build, value)]
+    of_row = cache(arguments_of)
+    for place, argument in enumerate(shapes.structure.function.arguments):
+        # Only a value without a constant step from row to row is needed for the further rows.
+        values = [of_row(row)[place] for row, _ in tile.parts(shapes[argument])]
+        if parts := [take_apart(build, value) for value in values if value]:
+            bundles.known[argument] = [Bundle(shapes[argument], list(each)) for each in zip(*parts, strict=True)]
     lanes = None
     if count:
         on = build.compare("ult", numbers(I32, range(tile.width)), bundles.part(uniform(count), 0, 0))

@@ -70,8 +70,12 @@ def run_in_tiles(moves: Moves, group: Group, tiled: Sequence[Body], single: Body
     width = tile.width
 
     def run(body: Body, ids: tuple[Value, Value, Value], count: Value | None, done: Value | None = None) -> None:
-        function = body.accesses.shapes.structure.function
-        vectorize(moves, body.accesses, body.tile, group.arguments(build, function, ids, done), count)
+        function, (x, y, z) = body.accesses.shapes.structure.function, ids
+
+        def arguments_of(row: int) -> list[Value | None]:
+            return group.arguments(build, function, (x, build.add(y, row) if row else y, z), done)
+
+        vectorize(moves, body.accesses, body.tile, arguments_of, count)
 
     def run_rest(x: Value, y: Value, z: Value) -> None:
         assert single
