@@ -85,7 +85,7 @@ class Runner:
             self.changers.add(chosen.name)
             unit.forms &= ~chosen.breaks
         unit.forms |= chosen.gives
-        if self.verifies and (has_changed or chosen.gives):
+        if self.verifies:
             _verify(chosen.name, unit)
         if self.after:
             self.after(chosen.name, unit.module)
