@@ -44,10 +44,20 @@ def _list_schedules(arguments: argparse.Namespace) -> Iterator[str]:
     return (f"{schedule}\n" for schedule in target.list_schedules(wanted[0], machine))
 
 
+def _explain_gpu_schedule(arguments: argparse.Namespace) -> Iterator[str]:
+    if not arguments.schedule:
+        raise CommandError("explain shows how the CPU runs a kernel: for a GPU, see `cruller compile --emit ptx`")
+    target, machine = read_target(chosen_target(arguments))
+    for request in requests(arguments, open_program(arguments)):
+        require_schedule(arguments, kernel := target.lower_kernel(request, machine, Runner()))
+        yield harmless(f"kernel '{request.signature.name}'") + f"\nschedule: {kernel.schedule}\n"
+
+
 def _explain(arguments: argparse.Namespace) -> Iterator[str]:
     machine = read_target(chosen_target(arguments))[1]
     if machine.architecture == "cuda":
-        raise CommandError("explain shows how the CPU runs a kernel: for a GPU, see `cruller compile --emit ptx`")
+        yield from _explain_gpu_schedule(arguments)
+        return
     arguments.options += " -g"
     executable, lines = open_program(arguments), Lines(Line)
     for request in requests(arguments, executable):

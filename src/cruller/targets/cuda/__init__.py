@@ -18,6 +18,8 @@ def lower_kernel(request: Request, machine: Machine, runner: Runner) -> GpuKerne
     with runner.timing("parse"):
         kernel = GpuKernel(request, machine)
     runner.run(PIPELINE, kernel)
+    if not kernel.schedule.keeps(kernel.asked):
+        kernel.objections.append(f"its parts contradict each other or a skipped pass, and give '{kernel.schedule}'")
     return kernel
 
 

@@ -27,6 +27,8 @@ def choose_tiles(kernel: CpuKernel) -> bool:
     for number, (region, plan) in enumerate(zip(kernel.regions.regions, kernel.plans, strict=True)):
         if region.contends and not kernel.facts.has_sub_groups:
             plan.tile, plan.reason = None, "they may wait for each other"
+            if kernel.asked.tiles and kernel.asked.tile_of(number):
+                kernel.objections.append(f"region {number + 1} runs work-items one at a time, as {plan.reason}")
         elif kernel.asked.tiles and _takes_asked_tile(kernel, number, plan):
             plan.reason = "that was asked for"
         elif kernel.is_hot and not kernel.fixed_width:

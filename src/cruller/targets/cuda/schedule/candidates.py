@@ -30,12 +30,13 @@ _LONG_KERNEL_THREADS = FEW_THREADS // 4  # FEW_THREADS leave each only 64 regist
 
 @as_pass(requires=Form.INPUTS, is_optional=True)
 def coarsen(kernel: GpuKernel) -> bool:
-    asked, obstacle = kernel.asked, _obstacle(kernel, kernel.asked.items or 1)
-    if obstacle and (asked.items or 1) > 1:
+    asked = kernel.asked
+    obstacle = _obstacle(kernel, asked.least_items)
+    if obstacle and asked.least_items > 1:
         kernel.objections.append(f"each thread runs one work-item, as {obstacle}")
     if not obstacle:
         count, are_adjacent = _best_items(kernel)
-        kernel.items = asked.items or count
+        kernel.items = asked.items or max(count, asked.least_items)
         kernel.are_adjacent = kernel.items > 1 and (are_adjacent if asked.adjacent is None else bool(asked.adjacent))
     return kernel.items > 1
 
@@ -91,6 +92,7 @@ def candidates(kernel: GpuKernel) -> list[Schedule]:
     """They keep what was asked for. The compiler's own choice comes first, then those that differ least from it."""
     asked, chosen = kernel.asked, kernel.schedule
     counts = [count for count in ITEM_COUNTS if count == 1 or not _obstacle(kernel, count)]
+    counts = [count for count in counts if count >= asked.least_items]
     counts.sort(key=lambda count: abs(count.bit_length() - kernel.items.bit_length()))
     found = [
         replace(chosen, items=count, adjacent=adjacent, resident=resident)

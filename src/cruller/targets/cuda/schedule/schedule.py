@@ -22,6 +22,14 @@ class Schedule:
     def __str__(self) -> str:
         return " ".join(f"{name}={value}" for name, value in asdict(self).items() if value is not None)
 
+    @property
+    def least_items(self) -> int:
+        """It takes two to be neighbours."""
+        return self.items or (2 if self.adjacent else 1)
+
+    def keeps(self, asked: "Schedule") -> bool:
+        return all(value in (None, getattr(self, name)) for name, value in asdict(asked).items())
+
 
 def read_schedule(text: str) -> Schedule:
     """Raises BuildError."""
