@@ -4,6 +4,7 @@ python -m random_kernels 0:1000                  a range of seeds
 python -m random_kernels 17 --shrink found/      also writes each failure, shrunk, into that folder
 python -m random_kernels found/17.cl             one of those files again
 python -m random_kernels 0:1000 --synchronising  kernels that lock and wait
+python -m random_kernels 0:1000 --schedules 2    under random schedules
 python -m random_kernels 17 --print              only shows the kernel
 """
 
@@ -21,15 +22,17 @@ from harness.configurations import QUICK, STRICT
 
 from random_kernels import FEATURES, Case, generate
 from random_kernels.plan import WEIGHTS
+from random_kernels.schedules import VARIANTS, named_worker, scheduled_names
 from random_kernels.synchronising import Synchronising
-from random_kernels.trial import first_failure, shrunk
+from random_kernels.trial import failed_under, first_failure, saved_failure, shrunk
 
 
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("kernels", nargs="+", metavar="SEED|FIRST:END|FILE")
-    parser.add_argument("--configurations", default=",".join(QUICK), help=f"'all', or of {', '.join(CONFIGURATIONS)}")
+    parser.add_argument("--configurations", help=f"'all', or of {', '.join(CONFIGURATIONS)}")
     parser.add_argument("--each", type=int, metavar="N", help="give each kernel only N of the configurations")
+    parser.add_argument("--schedules", type=int, metavar="N", help="run under N random schedules in each configuration")
     parser.add_argument("--without", default="", help=f"features to leave out, of {', '.join(sorted(FEATURES))}")
     parser.add_argument("--focus", nargs="+", default=[], choices=WEIGHTS["statement"], help="statements to favour")
     parser.add_argument("--options", default="", help="more build options, as in --options=-g")
@@ -58,16 +61,27 @@ def kernels_of(options):
             yield text, Case.load(Path(text).read_text()), None
 
 
+def names_for(label, options):
+    """The configurations of one kernel, with their schedules. A file also gets the one under which it failed."""
+    names = list(VARIANTS if options.schedules else QUICK)
+    if options.configurations:
+        names = list(CONFIGURATIONS) if options.configurations == "all" else options.configurations.split(",")
+    if options.each:
+        names = random.Random(label).sample(names, options.each)
+    if options.schedules:
+        names = scheduled_names(label, names, options.schedules)
+    return names if isinstance(label, int) else [*names, *failed_under(Path(label).read_text())]
+
+
 def main(options, cache):
     os.environ.update(STRICT, CRULLER_TEST_PLATFORM=options.platform, CRULLER_CACHE_DIR=cache)
-    names = CONFIGURATIONS if options.configurations == "all" else options.configurations.split(",")
-    workers = {name: Worker(CONFIGURATIONS[name], options.timeout) for name in names}
+    workers = {name: Worker(settings, options.timeout) for name, settings in CONFIGURATIONS.items()}
     count = failures = 0
     for label, case, program in kernels_of(options):
         count += 1
         if count % 100 == 0:
             print(f"{count} kernels so far", file=sys.stderr)
-        chosen = dict(random.Random(label).sample(list(workers.items()), options.each)) if options.each else workers
+        chosen = {name: named_worker(workers, name) for name in names_for(label, options)}
         if options.print:
             print(case.saved())
         elif failure := first_failure(case, chosen):
@@ -75,8 +89,7 @@ def main(options, cache):
             print(f"{label}: {failure[0]}: {failure[1]}", flush=True)
             if options.shrink and program:
                 options.shrink.mkdir(parents=True, exist_ok=True)
-                text = shrunk(program, chosen, *failure).saved()
-                (options.shrink / f"{label}.cl").write_text(f"// {failure[0]}: {failure[1].splitlines()[-1]}\n{text}")
+                (options.shrink / f"{label}.cl").write_text(saved_failure(shrunk(program, chosen, *failure), *failure))
     for worker in workers.values():
         worker.close()
     print(f"{failures} of {count} kernels failed", file=sys.stderr)

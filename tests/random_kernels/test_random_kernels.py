@@ -11,9 +11,10 @@ from random_kernels import operations as op
 from random_kernels.datatypes import INT, UINT
 from random_kernels.program import Buffer, LocalArray, Program
 from random_kernels.runtime import Undefined
+from random_kernels.schedules import VARIANTS, named_worker, scheduled_names
 from random_kernels.synchronising import Synchronising
 from random_kernels.syntax import Action, Control, Declaration, Function
-from random_kernels.trial import first_failure
+from random_kernels.trial import failed_under, first_failure, saved_failure
 
 REGRESSIONS = sorted(Path(__file__).with_name("regressions").glob("*.cl"))
 
@@ -24,7 +25,8 @@ def on_cpu(device):
 
 
 def check(case, workers, names):
-    assert first_failure(case, {name: workers[name] for name in names}) is None, case.saved()
+    failure = first_failure(case, {name: named_worker(workers, name) for name in names})
+    assert failure is None, f"{': '.join(failure)}\n{case.saved()}"
 
 
 @pytest.mark.parametrize("seed", range(36))
@@ -53,6 +55,32 @@ def test_a_kernel_that_locks_and_waits_in_every_configuration(seed, workers):
     check(Synchronising(seed), workers, workers)
 
 
+def quick_and_long(quick, long):
+    return [*quick, *(pytest.param(seed, marks=pytest.mark.long) for seed in long)]
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("seed", quick_and_long(range(100, 112), range(2000, 2060)))
+def test_a_random_kernel_under_random_schedules(seed, workers):
+    check(generate(seed).case(), workers, scheduled_names(seed, VARIANTS))
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("seed", quick_and_long(range(100, 106), range(2000, 2020)))
+def test_a_kernel_that_locks_and_waits_under_random_schedules(seed, workers):
+    check(Synchronising(seed), workers, scheduled_names(seed, VARIANTS))
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_schedule_reaches_the_compiler_for_one_kernel_and_is_kept_with_a_failure(variant, workers):
+    case, name = program_of(WRITE_OWN, BARRIER, READ_NEXT).case(), f"{variant} width=3"
+    with pytest.raises(AssertionError, match=f"(?s)^{name}: .*in the schedule, 'width=3'"):
+        check(case, workers, [name])
+    check(case, workers, [variant])
+    assert failed_under(saved_failure(case, name, "error: why")) == [name]
+
+
 @pytest.mark.parametrize("seed", range(24))
 def test_a_protocol_notices_a_wrong_value(seed):
     case = Synchronising(seed)
@@ -63,8 +91,7 @@ def test_a_protocol_notices_a_wrong_value(seed):
 @pytest.mark.parametrize("path", REGRESSIONS, ids=lambda path: path.stem)
 def test_a_kernel_that_once_failed(path, workers):
     text = path.read_text()
-    configuration = text.removeprefix("// ").split(":")[0]
-    check(Case.load(text), workers, ["width1", configuration if configuration in workers else "hot"])
+    check(Case.load(text), workers, ["width1", *(failed_under(text) or ["hot"])])
 
 
 RESULT, TILE = Buffer("result", UINT), LocalArray("tile", UINT, 4, is_argument=False)

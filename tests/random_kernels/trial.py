@@ -2,7 +2,7 @@
 
 import re
 
-from harness import WorkerError
+from harness import CONFIGURATIONS, WorkerError
 from harness.configurations import SAME_BITS
 
 from random_kernels.shrink import shrink
@@ -16,10 +16,21 @@ def first_failure(case, workers):
             buffers = case.run(worker)
         except WorkerError as error:
             return name, str(error).strip()
-        if mismatch := case.mismatch(buffers, peer if name in SAME_BITS else None):
+        has_same_bits = name.split()[0] in SAME_BITS  # a schedule may follow
+        if mismatch := case.mismatch(buffers, peer if has_same_bits else None):
             return name, mismatch
-        peer = peer or (buffers if name in SAME_BITS else None)
+        peer = peer or (buffers if has_same_bits else None)
     return None
+
+
+def saved_failure(case, name, message):
+    return f"// {name}: {message.splitlines()[-1]}\n{case.saved()}"
+
+
+def failed_under(text):
+    """The name that `saved_failure` wrote, in a list. That is empty if there is none that this CPU can run."""
+    name = text.removeprefix("// ").partition(":")[0]
+    return [name] if name.partition(" ")[0] in CONFIGURATIONS else []
 
 
 def symptom(message):
