@@ -16,7 +16,7 @@ struct KernelCode {
     _Atomic(History *) history;       /* NULL until the first launch */
     _Atomic uint64_t item_time;       /* that a work-item last took */
     atomic_uint integer_bits;         /* of that launch */
-    atomic_bool waits_within_groups;  /* a kernel in lock-step has run out of patience for other groups */
+    _Atomic uint64_t loops_that_yield; /* in lock-step, as they wait for items of their own group */
 };
 
 /* Compiles and loads one variant. Returns an OpenCL error; only URGENCY_NOW counts a failure as the program's. */

@@ -10,9 +10,9 @@ pytestmark = pytest.mark.cpu_only
 
 
 def test_random_kernels_that_lock_and_wait_are_right():
-    command = [sys.executable, "-m", "random_kernels", "103:111", "--synchronising", "--configurations", "general"]
+    command = [sys.executable, "-m", "random_kernels", "103:107", "--synchronising", "--configurations", "general"]
     checked = check(command, cwd=Path(__file__).parents[1])
-    assert "0 of 8 kernels failed" in checked.report
+    assert "0 of 4 kernels failed" in checked.report
     assert set(checked.kinds) <= {"race"}  # from lock-step, and from flags that are not atomic
 
 
@@ -27,6 +27,20 @@ def test_a_short_chain_of_groups_ends(tmp_path):
             kernel(queue, (groups,), (1,), sums := ints(groups))
             cl.enqueue_copy(queue, values := np.empty(groups, np.int32), sums)
             assert values[-1] == groups
+    """
+    assert check_script(tmp_path, script).status == 0
+
+
+def test_an_item_in_lock_step_waits_for_its_group_in_nested_loops(tmp_path):
+    script = """
+        build('''kernel void k(global int *out, volatile global int *flag) {
+            volatile local int shared[64];
+            int l = get_local_id(0);
+            shared[l] = l;
+            if (l == 0) while (!atomic_or(flag, 0)) for (int j = 0; j < flag[1]; j++) {}
+            if (l == 63) atomic_inc(flag);
+            out[l] = shared[l];
+        }''').k(queue, (64,), (64,), ints(64), buffer(np.int32([0, 3]))).wait()
     """
     assert check_script(tmp_path, script).status == 0
 

@@ -64,6 +64,21 @@ def test_barriers_across_groups_end_on_several_queues_at_once_and_after_a_fork(s
     script(SETUP + text, CRULLER_THREADS="3")
 
 
+@pytest.mark.parametrize("threads", ["1", "2"])
+def test_launches_that_wait_leave_a_thread_for_other_queues(script, threads):
+    text = """
+    kernel = run.build('''kernel void k(volatile global int *arrived, int count) {
+        for (atomic_inc(arrived); *arrived < count;) {}
+    }''').all_kernels()[0]
+    arrived, queues = cl.fsvm_empty(context, 1, np.int32), [cl.CommandQueue(context) for _ in range(units + 2)]
+    arrived[0] = 0
+    for event in [kernel(each, (1,), (1,), cl.SVM(arrived), np.int32(len(queues))) for each in queues]:
+        poll(event)
+    assert arrived[0] == len(queues)
+    """
+    script(SETUP + text, CRULLER_THREADS=threads)
+
+
 def test_a_kernel_that_waits_for_the_host_never_runs_in_the_enqueueing_call(script):
     text = """
     kernel = run.build('''kernel void k(global const ulong *table) {

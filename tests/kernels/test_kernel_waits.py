@@ -170,3 +170,91 @@ def test_items_stay_in_step_while_one_waits_for_another_group(run_each):
     }"""
     out = run_each(source, np.zeros(32 * 500, i32), np.zeros(500, i32), local=32)
     assert_array_equal(out, np.arange(500).repeat(32))
+
+
+LOCK_STEP = {
+    "a long loop over an item's own cell": (
+        "t[l] = l * 5; c[l] = 0; while (t[l]) { t[l]--; c[l]++; } out[l] = c[l ^ 1];",
+        (np.arange(32) ^ 1) * 5,
+    ),
+    "a volatile bound": (
+        "if (!l) { t[0] = 100; int sum = 0; for (int i = 0; i < t[0]; i++) sum += i; c[0] = sum; } out[l] = c[0];",
+        np.full(32, 4950),
+    ),
+    "atomics before a read": (
+        "c[0] = 0; barrier(CLK_LOCAL_MEM_FENCE); atomic_inc(c); out[l] = c[0];",
+        np.full(32, 32),
+    ),
+    "atomics after a write": (
+        "c[l] = 0; atomic_inc(c + 31 - l / 2); out[l] = c[l];",
+        np.repeat([0, 2], 16),
+    ),
+    "a copy of a struct": (
+        "for (int j = 0; j < 9; j++) s[l].a[j] = l + j; s[l + 1] = s[l]; out[l] = s[l + 1].a[0] + s[l + 1].a[8];",
+        np.arange(32) * 2 + 8,
+    ),
+    "waits that count their polls": (
+        "t[l] = c[l] = 0; t[32] = 9; barrier(CLK_LOCAL_MEM_FENCE);"
+        "for (int r = 1; r < 4; r++) { while (t[l + 1] < r || (l && t[l - 1] < r - 1)) c[l]++; t[l] = r; }"
+        "out[l] = t[l];",
+        np.full(32, 3),
+    ),
+}
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("name", LOCK_STEP)
+@pytest.mark.parametrize("ending", ["", "out[l] += sub_group_reduce_max(l) - (l | 15);"], ids=["alone", "sub-groups"])
+def test_lock_step_holds_across(run_each, name, ending):
+    body, expected = LOCK_STEP[name]
+    source = f"""typedef struct {{ int a[9]; }} Record;
+    kernel void k(global int *out) {{
+        volatile local int t[33], c[32];
+        volatile local Record s[33];
+        int l = get_local_id(0);
+        {body} {ending}
+    }}"""
+    assert_array_equal(run_each(source, np.zeros(32, i32), local=32, options=CL3), expected)
+
+
+@pytest.mark.cpu_only
+def test_items_stay_in_step_while_one_takes_a_lock_from_another_group(run_each):
+    source = """kernel void k(global int *out, global int *lock, volatile global int *count) {
+        volatile local int taken;
+        if (!get_local_id(0)) {
+            while (atomic_xchg(lock, 1)) {}
+            int own = *count;
+            for (int j = 0; j < 300; j++) count[1] = j;
+            *count = own + 1;
+            atomic_xchg(lock, 0);
+            taken = own;
+        }
+        out[get_global_id(0)] = taken;
+    }"""
+    out = run_each(source, np.zeros(32 * 5000, i32), np.zeros(1, i32), np.zeros(2, i32), local=32)
+    assert_array_equal(np.sort(out), np.arange(5000).repeat(32))
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "int seen; do { LOCK seen = ready; UNLOCK } while (!seen);",
+        "for (long i = 0; i < 1L << 40; i++) { LOCK int seen = ready; UNLOCK if (seen) break; }",
+        "LOCK while (!ready) { UNLOCK LOCK } UNLOCK",
+        "LOCK while (!*(volatile local int *)&ready) { UNLOCK LOCK } UNLOCK",
+    ],
+)
+def test_an_item_polls_plain_data_under_a_lock(run_each, wait):
+    source = f"""#define LOCK while (atomic_exchange(&lock, 1)) {{}}
+    #define UNLOCK atomic_store(&lock, 0);
+    kernel void k(global int *out) {{
+        local atomic_int lock;
+        local int ready;
+        int l = get_local_id(0);
+        if (!l) {{ atomic_init(&lock, 0); ready = 0; }}
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (l == 63) {{ LOCK ready = 7; UNLOCK }}
+        if (l == 0) {{ {wait} *out = ready; }}
+    }}"""
+    assert run_each(source, np.zeros(1, i32), size=64, local=64, options=CL3)[0] == 7

@@ -60,6 +60,9 @@ WAITING = [
     "int got[4] = {0}; while (!got[n]) got[id & 3] = *p;",
     "while (!keys[id]) out[id] = *p;",
     "do { if (!get_local_id(0)) *shared = *p; barrier(CLK_LOCAL_MEM_FENCE); } while (!*shared);",
+    'while (!*out) __asm__ volatile("" ::: "memory");',
+    "while (!*p) if (atomic_inc(out) > 2000000000) break;",
+    "do { while (take(out)) {} id = keys[1]; atomic_xchg(out, 0); } while (!id);",
     "while (!sub_group_any(*p)) {}",
     "if (id & 1) goto second; first: if (*p) return; second: if (p[1]) return; goto first;",
 ]
@@ -93,6 +96,7 @@ def test_a_loop_that_may_wait(loop):
         "for (;;) { if (!get_local_id(0)) *shared = atomic_inc(p); barrier(CLK_LOCAL_MEM_FENCE);"
         " if (*shared >= n) break; out[*shared * 64 + id] = 1; barrier(CLK_LOCAL_MEM_FENCE); }",
         "for (int job; (job = sub_group_broadcast(get_sub_group_local_id() ? 0 : atomic_inc(p), 0)) < n;) out[job]++;",
+        "for (int slot = id; atomic_cmpxchg(p + slot, 0, id); slot = (slot + 1) & n) {}",
         "for (int job; (job = atomic_add(p, n)) < 99;) out[job] = id;",
     ],
 )
@@ -109,7 +113,8 @@ def test_a_loop_that_takes_work_stays_in_vectors_without_a_proof(body):
         ("shared[id] = seen_by_all[id + 1];", True),
         ("seen_by_all[id] = id; out[id] = shared[id + 1];", True),
         ("seen_by_all[id] = id; barrier(CLK_LOCAL_MEM_FENCE); out[id] = seen_by_all[id + 1];", False),
-        ("atomic_add(seen_by_all, seen_by_all[1]);", False),
+        ("atomic_add(seen_by_all, seen_by_all[1]);", True),
+        ("atomic_cmpxchg(seen_by_all, *seen_by_all, id);", False),
         ("p[id] += p[id + 1];", False),
     ],
 )

@@ -1,8 +1,10 @@
 /* Decides which thread runs a command: the caller, the one that ran the last, or a worker. */
 #include "devices/cpu/cpu.h"
 
+#include "core/machine.h"
 #include "core/queue.h"
 #include "core/thread.h"
+#include "devices/cpu/crew.h"
 #include "devices/cpu/pool.h"
 #include "devices/cpu/team.h"
 
@@ -44,10 +46,22 @@ static void post(Command *command) {
     if (!pool_post(command)) command_finish(command, refuse(CL_OUT_OF_RESOURCES, "no thread can be started"));
 }
 
+static bool may_wait(const Command *command) {
+    return command->work == WORK_LAUNCH && ((const LaunchCommand *)command)->code->info.flags & CODE_FLAG_MAY_WAIT;
+}
+
+static void run_posted(Command *command);
+
 /* Runs the command, and then those that it sets free, as far as they lead to `awaited` (NULL for a worker). */
 static void run_chain(Command *command, const Command *awaited) {
     while (command) {
-        cl_int status = perform(command);
+        /* What such launches wait for may need a worker, so they never hold the last. */
+        static atomic_uint held_workers;
+        bool holds = may_wait(command) && pool_worker() != NOT_A_WORKER;
+        bool is_delegated = holds && ++held_workers >= machine()->threads && crew_delegate(run_posted, command);
+        cl_int status = is_delegated ? CL_COMPLETE : perform(command);
+        if (holds) held_workers--;
+        if (is_delegated) return;
         thread.is_finishing = true;
         command_finish(command, status);
         thread.is_finishing = false;
@@ -64,7 +78,7 @@ static const Duties duties = {.prepare = teams_prepare, .run = run_posted, .help
 static bool is_tiny(const Command *command) {
     const LaunchCommand *launch = (const LaunchCommand *)command;
     switch (command->work) {
-    case WORK_LAUNCH: return !(launch->code->info.flags & CODE_FLAG_MAY_WAIT) && launch_estimate(launch) <= TINY_TIME;
+    case WORK_LAUNCH: return !may_wait(command) && launch_estimate(launch) <= TINY_TIME;
     case WORK_COPY: return cpu_transfer_estimate(((const CopyCommand *)command)->size) <= TINY_TIME;
     case WORK_FILL: return cpu_transfer_estimate(((const FillCommand *)command)->size) <= TINY_TIME;
     default: return false;

@@ -26,7 +26,9 @@ typedef enum { IDLE, CALLED, WORKING } State;
 typedef struct Member Member;
 struct Member {
     Member *next;
-    Crew *crew;
+    Crew *crew; /* or NULL, for a member that is to run the command */
+    void (*run)(Command *command);
+    Command *command;
     _Atomic State state;
 };
 
@@ -41,15 +43,14 @@ static _Thread_local struct {
     unsigned polls;
 } unit;
 
-uint64_t crew_pause(void) {
+void crew_pause(unsigned polls) {
     spin_pause();
-    if (++unit.polls % POLLS_BEFORE_SLEEP) return 0;
+    if ((unit.polls += polls) < POLLS_BEFORE_SLEEP) return;
+    unit.polls = 0;
     Crew *crew = unit.crew;
-    uint64_t start = now();
     crew->sleepers++;
     futex_wait(&crew->wakings, crew->wakings, SLEEP_TIME);
     crew->sleepers--;
-    return now() - start;
 }
 
 static void take_part(Crew *crew, unsigned reporting_for) {
@@ -72,6 +73,15 @@ static void take_part(Crew *crew, unsigned reporting_for) {
     crew->busy += now() - start;
 }
 
+static void dismiss(Member *members) {
+    startup_lock();
+    for (Member *member; (member = members); spare.first = member) {
+        members = member->next;
+        member->next = spare.first;
+    }
+    startup_unlock();
+}
+
 static void *serve(void *argument) {
     HIDE_FROM_SANITISER();
     for (Member *member = argument;;) {
@@ -79,9 +89,10 @@ static void *serve(void *argument) {
             futex_wait(&member->state, IDLE, 0);
             continue;
         }
-        take_part(member->crew, 0);
+        bool is_delegate = !member->crew;
+        is_delegate ? member->run(member->command) : take_part(member->crew, 0);
         member->state = IDLE;
-        futex_wake(&member->state, INT_MAX);
+        is_delegate ? dismiss(member) : futex_wake(&member->state, INT_MAX);
     }
     return NULL;
 }
@@ -94,15 +105,6 @@ static Member *hire(void) {
     return NULL;
 }
 
-static void dismiss(Member *members) {
-    startup_lock();
-    for (Member *member; (member = members); spare.first = member) {
-        members = member->next;
-        member->next = spare.first;
-    }
-    startup_unlock();
-}
-
 /* Returns whether it found them all. */
 static bool hire_all(unsigned count, Member **members) {
     startup_lock();
@@ -110,6 +112,21 @@ static bool hire_all(unsigned count, Member **members) {
     for (Member *member; count && (member = hire()); count--, *members = member) member->next = *members;
     startup_unlock();
     return !count;
+}
+
+static void call(Member *member) {
+    member->state = CALLED;
+    futex_wake(&member->state, INT_MAX);
+}
+
+bool crew_delegate(void (*run)(Command *command), Command *command) {
+    Member *member = NULL;
+    if (!hire_all(1, &member)) return false;
+    member->crew = NULL;
+    member->run = run;
+    member->command = command;
+    call(member);
+    return true;
 }
 
 static void await_member(Member *member) {
@@ -126,8 +143,7 @@ bool crew_lead(Job *job) {
         Crew crew = {.job = job};
         for (Member *member = members; member; member = member->next) {
             member->crew = &crew;
-            member->state = CALLED;
-            futex_wake(&member->state, INT_MAX);
+            call(member);
         }
         take_part(&crew, count);
         for (Member *member = members; member; member = member->next) await_member(member);

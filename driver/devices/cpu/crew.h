@@ -6,6 +6,7 @@
 
 /* The calling thread is one of the crew. False, with nothing run, if the other threads cannot be started. */
 bool crew_lead(Job *job);
-/* For a unit that has polled in vain. Now and then it sleeps, as the thread that it waits for may need its core.
- * Returns the nanoseconds that it slept. */
-uint64_t crew_pause(void);
+/* For a unit that has polled in vain so many times. Now and then it sleeps, as the thread that it waits for may need its core. */
+void crew_pause(unsigned polls);
+/* Has a thread that is none of the pool's run the command. False if none can be started. */
+bool crew_delegate(void (*run)(Command *command), Command *command);

@@ -5,14 +5,18 @@
 
 #include "core/checker.h"
 #include "core/queue.h"
+#include "core/thread.h"
 #include "core/variants.h"
 #include "devices/cpu/cpu.h"
 #include "devices/cpu/crew.h"
 #include "devices/cpu/team.h"
 
 enum { LEAST_ARENA = 256 << 10, MOST_IDLE_ARENA = 32 << 20 };
-/* Nanoseconds after which items in lock-step stop expecting that it is another group that they wait for. */
-enum { PATIENCE = 1000000000 };
+enum {
+    LOOP_BITS = 64,
+    PATIENT_ITERATIONS = 1 << 18,
+    PATIENT_TIME = 1000000000, /* nanoseconds */
+};
 
 typedef struct {
     Job job;
@@ -87,13 +91,25 @@ cl_int cpu_check_launch(cl_device_id device, const LaunchCommand *launch) {
 
 static _Thread_local KernelCode *running;
 
-static uint32_t pause_item(uint32_t polls) {
-    static _Thread_local uint64_t slept;
+static void pause_after(unsigned polls) {
     if (checker) checker->pause();
-    uint64_t time = crew_pause();
-    slept = polls > 1 ? slept + time : 0;
-    if (slept > PATIENCE) running->waits_within_groups = true;
-    return !running->waits_within_groups;
+    crew_pause(polls);
+}
+
+static void pause_item(void) { pause_after(1); }
+
+/* Yielding would break lock-step, so a loop goes on for as long as it may end by itself or by another group. */
+static uint32_t persist(uint32_t iterations, uint32_t loop, uint32_t polls_global_memory) {
+    static _Thread_local uint64_t starts[LOOP_BITS];
+    uint64_t *start = &starts[loop % LOOP_BITS], bit = 1ul << loop % LOOP_BITS;
+    static _Thread_local uint32_t latest; /* the lanes of a vector all come with one number */
+    if (polls_global_memory) pause_after(iterations == latest ? 1 : ITERATIONS_A_TURN);
+    latest = iterations;
+    if (running->loops_that_yield & bit) return false;
+    if (iterations == ITERATIONS_A_TURN) *start = now();
+    if (iterations < PATIENT_ITERATIONS || (polls_global_memory && now() - *start < PATIENT_TIME)) return true;
+    running->loops_that_yield |= bit;
+    return false;
 }
 
 static void run_groups(Job *job, uint64_t first, uint64_t end) {
@@ -144,6 +160,7 @@ static cl_int run_launch(LaunchCommand *launch) {
                report};
     Groups groups = {job, launch, launch->code, false, 0};
     launch->launch.pause = pause_item;
+    launch->launch.persist = persist;
     bool has_threads = true;
     if (launch->code->info.flags & CODE_FLAG_MAY_WAIT)
         has_threads = crew_lead(&groups.job);

@@ -9,11 +9,14 @@ from cruller.ir.ops import Op
 from cruller.ir.types import CONSTANT, GLOBAL, LOCAL
 from cruller.ir.values import Block, Function, Instruction, Value
 
+_SUB_GROUP = intrinsics.SUB_GROUP_PREFIX
+
 
 def intervals(function: Function) -> Iterator[list[Instruction]]:
-    """For the start and for each barrier, the instructions that can touch memory before the next barrier."""
+    """For the start and for each barrier, the accesses and the operations of sub-groups before the next barrier."""
     barriers = [call for call in function.instructions(Op.CALL) if call.callee_name == intrinsics.BARRIER]
     touching = {each for each in function.instructions() if pointers_read(each) or pointers_written(each)}
+    touching.update(call for call in function.instructions(Op.CALL) if call.callee_name.startswith(_SUB_GROUP))
     ends = set(barriers)
     for start in (function.entry.first, *(barrier.next for barrier in barriers)):
         found, seen, pending = [], set[Block](), [start]
@@ -64,20 +67,25 @@ def _has_other_source(objects: Objects, pointer: Value, root: Value | None) -> b
     return bool(own and root) and own is not root
 
 
-def relies_on_lock_step(function: Function) -> bool:
-    """Whether items may pass values through `volatile local` memory, with no barrier between a write and a read."""
-    objects = Objects(function)
+def lock_step_accesses(function: Function) -> set[Instruction]:
+    """All of each interval in which items may pass values through `volatile local` memory."""
+    objects, found = Objects(function), set[Instruction]()
     for interval in intervals(function):
-        local = [
-            each
-            for each in interval
-            if each.op in (Op.LOAD, Op.STORE) and not each.ordering and objects.may_be_in(each.address, LOCAL)
-        ]
-        loads, stores = (
-            {(objects.root(each.address), is_careful(each)): each for each in local if each.op is op}.values()
-            for op in (Op.LOAD, Op.STORE)
+        # A compare-exchange is retried until it has seen the latest value, in step or not.
+        accesses = [each for each in interval if each.op is not Op.CMPXCHG]
+        reads, writes = (
+            {
+                (objects.root(pointer), is_careful(each) and not each.ordering): pointer
+                for each in accesses
+                for pointer in pointers(each)
+                if objects.may_be_in(pointer, LOCAL)
+            }.items()
+            for pointers in (pointers_read, pointers_written)
         )
-        pairs = ((load, store) for load in loads for store in stores if is_careful(load) or is_careful(store))
-        if any(objects.may_share_root(load.address, store.address) for load, store in pairs):
-            return True
-    return False
+        if any(
+            (reads_volatile or writes_volatile) and objects.may_share_root(read, written)
+            for (_, reads_volatile), read in reads
+            for (_, writes_volatile), written in writes
+        ):
+            found.update(interval)
+    return found

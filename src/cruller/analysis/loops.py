@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from cruller.ir.dominators import Dominators
-from cruller.ir.values import Block, Function
+from cruller.ir.values import Block, Function, Instruction
 
 
 class Loop:
@@ -20,6 +20,12 @@ class Loop:
 
     def __contains__(self, block: Block) -> bool:
         return block in self.blocks
+
+    @property
+    def way_in(self) -> Instruction:
+        """The branch that enters a loop which only one does."""
+        (before,) = {block for block in self.header.predecessors if block not in self.blocks}
+        return before.terminator
 
     @property
     def exits(self) -> list[tuple[Block, Block]]:

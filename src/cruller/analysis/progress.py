@@ -29,7 +29,7 @@ class Progress:
 
     def is_proved(self, polls: list[Instruction]) -> bool:
         """`polls` has the reads that the exit depends on."""
-        return any(map(self._is_retry, polls)) or self._takes_tickets() or self._walks(polls)
+        return any(map(self._is_retry, polls)) or self._takes_tickets(polls) or self._walks(polls)
 
     def always_runs(self, instruction: Instruction) -> bool:
         return self._loops.dominators.dominates(instruction.block, self._latch)
@@ -46,17 +46,17 @@ class Progress:
 
     def _is_retry(self, access: Instruction) -> bool:
         """It fails only where another item has succeeded."""
-        if access.op is not Op.CMPXCHG or not self._runs_once(access) or not self._is_stable(access.address):
+        if access.op is not Op.CMPXCHG or not self._runs_once(access) or not self.is_stable(access.address):
             return False
         loads = (each for each in self._body if each.op is Op.LOAD and each.type.size == access.accessed_type.size)
         return is_retried(access, self._loop, {each for each in loads if self._are_same(each.address, access.address)})
 
-    def _takes_tickets(self) -> bool:
-        """Each iteration moves a counter towards the bound that ends the loop."""
-        for predicate, left, right in self._conditions():
+    def _takes_tickets(self, polls: list[Instruction]) -> bool:
+        """Each iteration moves a counter towards the bound that ends the loop. Beside a poll, it is a timeout."""
+        for predicate, left, right in self._conditions() if sum(map(is_careful, polls)) == 1 else ():
             for ticket, bound, towards in ((left, right, "l"), (right, left, "g")):
                 step = self._ticket_step(ticket)
-                if step and len(predicate) == 3 and (predicate[1] == towards) == (step > 0) and self._is_stable(bound):
+                if step and len(predicate) == 3 and (predicate[1] == towards) == (step > 0) and self.is_stable(bound):
                     return True
         return False
 
@@ -93,7 +93,7 @@ class Progress:
             return 0
         address, amount = value.operands
         others = (pointer for each, pointer in self._writes if each is not value and is_careful(each))
-        if not self._is_stable(address) or any(self._objects.may_share_root(address, each) for each in others):
+        if not self.is_stable(address) or any(self._objects.may_share_root(address, each) for each in others):
             return 0
         return {"add": 1, "sub": -1}.get(value.predicate, 0) * amount.signed if isinstance(amount, Integer) else 0
 
@@ -107,12 +107,12 @@ class Progress:
         for phi in self._loop.header.phis:
             following = phi.value_from(self._latch)
             if value in (phi, following) and isinstance(following, Instruction) and following.op in (Op.ADD, Op.SUB):
-                return any(phi is own and self._is_stable(step) for own, step in _both_ways(following.operands))
+                return any(phi is own and self.is_stable(step) for own, step in _both_ways(following.operands))
         return False
 
     def _step(self, value: Value, depth: int = _MOST_DEPTH) -> int | None:
         """What it gains in each iteration, if that is a constant."""
-        if self._is_stable(value):
+        if self.is_stable(value):
             return 0
         if not isinstance(value, Instruction) or not depth:
             return None
@@ -131,7 +131,7 @@ class Progress:
             total += step * factor
         return total % (1 << _LEAST_INDEX_BITS) if terms else None
 
-    def _is_stable(self, value: Value, depth: int = _MOST_DEPTH) -> bool:
+    def is_stable(self, value: Value, depth: int = _MOST_DEPTH) -> bool:
         """Whether it is the same in every iteration, as long as no other item does anything."""
         if not isinstance(value, Instruction) or value.block not in self._loop:
             return True
@@ -140,7 +140,7 @@ class Progress:
             self._stable[value] = (
                 bool(depth)
                 and (is_pure or (value.op is Op.LOAD and not is_careful(value) and not self._is_written(value.address)))
-                and all(self._is_stable(each, depth - 1) for each in value.operands)
+                and all(self.is_stable(each, depth - 1) for each in value.operands)
             )
         return self._stable[value]
 
@@ -164,7 +164,7 @@ class Progress:
             bool(depth)
             and first.block in self._loop
             and second.block in self._loop
-            and self._is_stable(first)
+            and self.is_stable(first)
             and all(getattr(first, name) == getattr(second, name) for name in alike)
             and len(first.operands) == len(second.operands)
             and all(self._are_same(a, b, depth - 1) for a, b in zip(first.operands, second.operands, strict=True))

@@ -4,6 +4,7 @@ That is every loop whose exit depends on memory that others may change, unless `
 their help. The function must be reducible, and each loop must have one latch.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from cruller.analysis.loops import Loop, Loops
@@ -15,34 +16,77 @@ from cruller.ir.types import CONSTANT, GLOBAL, PRIVATE
 from cruller.ir.values import Block, Function, Instruction, Value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Wait:
     loop: Loop
     poll: Instruction  # one of the reads that its exit depends on
+    polls_one_place: bool  # in every iteration, unlike a search of a shared table
     polls_global_memory: bool  # so it may wait for another group, or for the host
     passes_barrier: bool  # in every iteration
-    early_attempt: Instruction | None  # where an iteration, after its last test, starts an update for the next to test
+    # Where an iteration, after its last test, starts to take something for the next one: a lock, or a semaphore.
+    early_attempts: list[Instruction]
 
 
 def find_waits(function: Function) -> list[Wait]:
+    """Those of outer loops first."""
     if not any(map(is_careful, function.instructions())):
         return []
-    loops, objects, waits = Loops(function), Objects(function), []
-    for loop in loops:
+    loops, objects, waits = Loops(function), Objects(function), list[Wait]()
+    written = [pointer for each in function.instructions() for pointer in pointers_written(each)]
+    for loop in reversed(list(loops)):
         body = [instruction for block in loop.blocks for instruction in block.instructions()]
         if not any(map(is_careful, body)):
             continue
-        progress = Progress(loops, loop, objects, body)
-        polls = _Slice(loops, loop, objects, body, progress.has_counted_exit).polls()
+        progress, inner = (
+            Progress(loops, loop, objects, body),
+            [each.loop for each in waits if each.loop.header in loop],
+        )
+        deciding = _Slice(loops, loop, objects, body, progress.has_counted_exit).instructions()
+        watch = _Watch(objects, body, bool(inner), written if progress.has_counted_exit else None)
+        polls = [each for each in deciding if watch.sees_others(each)]
         if polls and not progress.is_proved(polls):
-            is_global = any(objects.may_be_in(pointer, GLOBAL) for each in polls for pointer in pointers_read(each))
+            addresses = [pointer for each in polls for pointer in pointers_read(each)]
+            is_global = any(objects.may_be_in(each, GLOBAL) for each in addresses)
             has_barrier = any(each.callee_name == intrinsics.BARRIER and progress.always_runs(each) for each in body)
-            updates = (each for each in body if each.op in ATOMICS and each.users and each in polls)
-            exits = [source for source, _ in loop.exits]
-            attempts = map(progress.place_before, updates)
-            early = (each for each in attempts if not any(loops.dominators.dominates(each.block, b) for b in exits))
-            waits.append(Wait(loop, polls[0], is_global, has_barrier, next(early, None)))
-    return waits
+            own = [each for each in body if each in polls and not any(each.block in other for other in inner)]
+            early = _early_attempts(loops, loop, progress, own, inner)
+            waits.append(Wait(loop, polls[0], all(map(progress.is_stable, addresses)), is_global, has_barrier, early))
+    return waits[::-1]
+
+
+def _early_attempts(
+    loops: Loops, loop: Loop, progress: Progress, polls: list[Instruction], inner: list[Loop]
+) -> list[Instruction]:
+    """Before the first update that it polls by, and before each inner wait: one of those may follow a release."""
+
+    def early(attempts: Iterable[Instruction]) -> list[Instruction]:
+        places = dict.fromkeys(map(progress.place_before, attempts))
+        return [at for at in places if not any(loops.dominators.dominates(at.block, end) for end, _ in loop.exits)]
+
+    return early(each for each in polls if each.op in ATOMICS and each.users)[:1] + early(each.way_in for each in inner)
+
+
+class _Watch:
+    """Tells which of a loop's reads can see what others write while it runs.
+
+    For a loop that a counter ends, `written` has the pointers that the kernel writes through. Other plain memory is
+    taken not to change there: that loop ends anyway.
+    """
+
+    def __init__(self, objects: Objects, body: list[Instruction], has_waits: bool, written: list[Value] | None) -> None:
+        self.objects, self.written = objects, written
+        self.has_fence = any(each.op is Op.FENCE for each in body)
+        orderings = " ".join(each.ordering for each in body if each.users)
+        self.acquires = has_waits or "acq" in orderings or "seq_cst" in orderings
+
+    def sees_others(self, instruction: Instruction) -> bool:
+        shared = [each for each in pointers_read(instruction) if self.objects.space(each) not in (PRIVATE, CONSTANT)]
+        if is_careful(instruction) or self.has_fence:
+            return bool(shared)
+        return self.acquires and any(map(self._may_change, shared))
+
+    def _may_change(self, pointer: Value) -> bool:
+        return self.written is None or any(self.objects.may_share_root(pointer, each) for each in self.written)
 
 
 class _Slice:
@@ -51,22 +95,16 @@ class _Slice:
     def __init__(self, loops: Loops, loop: Loop, objects: Objects, body: list[Instruction], is_counted: bool) -> None:
         self.loop, self.objects, self.dominators, self.is_counted = loop, objects, loops.dominators, is_counted
         self.writes = [(each, pointer) for each in body for pointer in pointers_written(each)]
-        self.has_fence = any(each.op is Op.FENCE for each in body)
         self.found: dict[Instruction, None] = {}
         self.pending: list[Instruction] = []
 
-    def polls(self) -> list[Instruction]:
-        """The reads among it that can see what others write."""
+    def instructions(self) -> list[Instruction]:
         for source, _ in self.loop.exits:
             self._add(source.terminator)
             self._add_conditions_of(source)
         while self.pending:
             self._follow(self.pending.pop())
-        return [each for each in self.found if self._sees_others(each)]
-
-    def _sees_others(self, instruction: Instruction) -> bool:
-        is_shared = any(self.objects.space(each) not in (PRIVATE, CONSTANT) for each in pointers_read(instruction))
-        return is_shared and (is_careful(instruction) or self.has_fence)
+        return list(self.found)
 
     def _add(self, value: Value) -> None:
         if isinstance(value, Instruction) and value.block in self.loop and value not in self.found:

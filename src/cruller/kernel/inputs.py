@@ -115,6 +115,7 @@ class LaunchField(Enum):
     PRINT_BUFFER = "print_buffer"
     CHECKER = "checker"
     PAUSE = "pause"
+    PERSIST = "persist"
 
     @property
     def offset(self) -> int:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cruller.analysis.intervals import relies_on_lock_step
+from cruller.analysis.intervals import lock_step_accesses
 from cruller.analysis.memory import is_careful, is_object, pointers_read, pointers_written
 from cruller.analysis.pointers import pointer_sources
 from cruller.analysis.waiting import find_waits
@@ -53,7 +53,7 @@ def find_sharing(kernel: Function, signature: Signature) -> Sharing:
     return Sharing(
         synchronises=any(each.users or each.op in (Op.FENCE, Op.CALL) for each in careful),
         may_wait=bool(find_waits(kernel)),
-        relies_on_lock_step=relies_on_lock_step(kernel),
+        relies_on_lock_step=bool(lock_step_accesses(kernel)),
         signals_host=any(each.ordering and not each.ordering.startswith(_SCOPES) for each in careful),
         follows_untraced_pointers=not all(_is_traced(each, images) for each in _pointer_origins(kernel)),
     )
@@ -66,7 +66,12 @@ def _needs_a_closer_look(module: Module) -> bool:
         is_ordered = name.endswith(("fence", "_explicit")) or "compare_exchange" in name
         if is_ordered or (name.startswith("atom") and any(call.users for call in function.users)):
             return True
-    return any(is_careful(each) or _makes_pointer(each) for each in module.instructions())
+    return any(is_careful(each) or _is_assembly(each) or _makes_pointer(each) for each in module.instructions())
+
+
+def _is_assembly(instruction: Instruction) -> bool:
+    """It may stand for a fence."""
+    return instruction.op is Op.CALL and not instruction.callee
 
 
 def _makes_pointer(instruction: Instruction) -> bool:

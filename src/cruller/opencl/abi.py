@@ -21,6 +21,7 @@ MAX_GROUP_SIZE = 8192
 CPU_SUB_GROUP_SIZE = 16
 WARP_SIZE = 32
 LOCK_STEP_ITEMS = 32  # that run in step where a kernel relies on it
+ITERATIONS_A_TURN = 64  # of a loop that works and may wait, before the other items of its group get a turn
 GPU_GROUP_SIZE = 1024
 GPU_SIGNALLING_THREADS = 8192  # the most in a launch that tells the host of its end
 GPU_GROUPLESS_THREADS = 256  # the most that the driver puts in one block of a GROUPLESS kernel
@@ -88,9 +89,12 @@ class Launch(Structure):
         ("variables", c_void_p),  # the program's `global` variables, aligned to ARENA_ALIGNMENT
         ("print_buffer", c_void_p),
         ("checker", c_void_p),
-        # Under CodeFlag.MAY_WAIT on a CPU, `uint32_t pause(uint32_t polls)`: an item has polled global memory in vain.
-        # One in lock-step counts its `polls` from 1, and gets 1 if it should poll again before its neighbours run.
+        # Under CodeFlag.MAY_WAIT on a CPU, `void pause(void)`: an item has polled global memory in vain.
         ("pause", c_void_p),
+        # In its place for items in lock-step, after every ITERATIONS_A_TURN iterations of a loop that may wait:
+        # `uint32_t persist(uint32_t iterations, uint32_t loop, uint32_t polls_global_memory)`. It gives 0 once the
+        # loop has shown that it waits for other items of its group.
+        ("persist", c_void_p),
     )
 
 

@@ -3,24 +3,29 @@
     t[i] += t[i + 1]    =>    step; a = t[i]; step; b = t[i + 1]; step; t[i] = a + b; step
 
 LLVM neither copies a step nor moves an access across it. A vector of LOCK_STEP_ITEMS is in step by itself, so there
-the steps just go again. Where items run one at a time, `split_barriers` cuts the function at them.
+the steps just go again. Where fewer run together, `split_barriers` cuts the function at them.
 """
 
+from cruller.analysis.intervals import lock_step_accesses
 from cruller.analysis.loops import Loops
-from cruller.analysis.memory import Objects, pointers_read, pointers_written
+from cruller.analysis.memory import Objects, is_careful, pointers_read, pointers_written
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.ops import Op
 from cruller.ir.types import GENERIC, LOCAL, VOID, pointer_type
-from cruller.ir.values import Block, Function, Module
+from cruller.ir.values import Function, Instruction, Module
+from cruller.passes.editing import calls_of
 
 _MAYBE_LOCAL = (pointer_type(LOCAL), pointer_type(GENERIC))
 
 
 def mark_steps(module: Module) -> None:
     """Before any optimisation."""
-    for access in module.instructions(Op.LOAD, Op.STORE):
-        if "volatile" in access.flags and access.address.type in _MAYBE_LOCAL:
+    for access in module.instructions():
+        pointers = (
+            (*pointers_read(access), *pointers_written(access)) if is_careful(access) and not access.ordering else ()
+        )
+        if any(each.type in _MAYBE_LOCAL for each in pointers):
             _step(Builder.before(access))
             _step(Builder.after(access))
 
@@ -31,27 +36,35 @@ def remove_steps(function: Function) -> None:
             call.erase()
 
 
-def place_cuts(item: Function) -> None:
-    """Leaves a step wherever the order of two items' accesses to local memory could show. Atomics need none."""
+def place_cuts(item: Function, in_lanes: bool) -> None:
+    """Leaves a step wherever the order of two items' accesses to local memory could show, as it would in one vector.
+
+    `in_lanes`, the items of a sub-group must also meet again before they do anything together.
+    """
     remove_steps(item)
-    objects, loops, latches = Objects(item), Loops(item), dict[Block, None]()
+    objects, loops, in_step = Objects(item), Loops(item), lock_step_accesses(item)
+    waiting = {loops.innermost.get(call.block) for call in calls_of(item.module, intrinsics.YIELD)}
+    ends: dict[Instruction, None] = {}
     for block in item.blocks:
-        follows_reads = False
+        follows_reads, waits = False, [loop for loop in loops.around(block) if loop in waiting]
         for instruction in block.instructions():
             reads, writes = (
-                not instruction.ordering and any(objects.may_be_in(each, LOCAL) for each in pointers(instruction))
+                instruction in in_step and any(objects.may_be_in(each, LOCAL) for each in pointers(instruction))
                 for pointers in (pointers_read, pointers_written)
             )
-            if writes or (reads and not follows_reads):
+            meets = (
+                in_lanes and instruction in in_step and instruction.callee_name.startswith(intrinsics.SUB_GROUP_PREFIX)
+            )
+            if waits and instruction.ordering and (reads or writes):
+                ends[waits[-1].way_in] = None  # in step, attempts at two locks would spoil each other for ever
+            elif meets or writes or (reads and not follows_reads):
                 _step(Builder.before(instruction))
-                latches |= {latch: None for loop in loops.around(block) for latch in loop.latches}
-            if instruction.ordering or instruction.callee_name.startswith(intrinsics.PREFIX):
-                follows_reads = False
-            elif reads or writes:
-                follows_reads = not writes
-    # Else an item that skips a branch would be a whole iteration ahead of one that takes it.
-    for latch in latches:
-        _step(Builder.before(latch.terminator))
+                # Else an item that skips a branch would be a whole iteration ahead of one that takes it.
+                ends |= {loop.latches[0].terminator: None for loop in loops.around(block)}
+            if reads or writes or instruction.callee_name.startswith(intrinsics.PREFIX):
+                follows_reads = reads and not writes and not instruction.ordering
+    for end in ends:
+        _step(Builder.before(end))
 
 
 def _step(build: Builder) -> None:

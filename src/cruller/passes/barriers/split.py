@@ -12,7 +12,7 @@ It is also cut at yields and steps, and at barriers of sub-groups where items ru
 there, as they may at barriers that only some reach: then `turns` decides who runs next.
 """
 
-from collections.abc import Set
+from collections.abc import Container, Set
 from dataclasses import dataclass, field
 
 from cruller.analysis.ids import id_shapes
@@ -51,16 +51,16 @@ class Regions:
     items_may_part: bool = False
 
 
-def find_cuts(item: Function, one_by_one: bool) -> dict[Instruction, Cut]:
+def find_cuts(item: Function, kinds: Container[Cut]) -> dict[Instruction, Cut]:
     cuts = {call: CUTS[call.callee_name] for call in item.instructions(Op.CALL) if call.callee_name in CUTS}
-    return {call: kind for call, kind in cuts.items() if one_by_one or kind.rank != Cut.STEP}
+    return {call: kind for call, kind in cuts.items() if kind in kinds}
 
 
 def split_barriers(
-    item: Function, areas: Areas, order: tuple[int, ...], changing: Set[Instruction], one_by_one: bool
+    item: Function, areas: Areas, order: tuple[int, ...], changing: Set[Instruction], kinds: Container[Cut]
 ) -> Regions:
     """`order` has the dimensions from the one of the lanes outwards. `changing` is from `changing_loads`."""
-    return _Splitter(item, areas, order, find_cuts(item, one_by_one), changing).split()
+    return _Splitter(item, areas, order, find_cuts(item, kinds), changing).split()
 
 
 def remove_idle_saves(region: Function) -> None:
@@ -103,6 +103,12 @@ class _Splitter:
         may_part = len(self.meetings) < len(calls) or not self.shapes.partial_blocks().isdisjoint(self.starts)
         self.result = Regions([], items_may_part=may_part)
         self.turns = Turns(areas, kinds) if may_part else None
+        # An item that has yielded is out of step until it leaves that loop: it may be holding a lock at those steps.
+        steps = [start for start, kind in zip(self.starts, kinds, strict=True) if kind is Cut.STEP]
+        self.passed: dict[Block, set[Block]] = {}
+        for start, kind in zip(self.starts, kinds, strict=True):
+            loop = structure.loops.innermost.get(start) if kind is Cut.YIELD else None
+            self.passed[start] = {each for each in steps if each in loop} if loop else set()
         self.live = live_into(item, self.starts)
         self.crossed: dict[Value, set[Block]] = {}
         for start, values in self.live.items():
@@ -136,7 +142,7 @@ class _Splitter:
         blocks, pending = {start: None}, [start]
         while pending:
             for successor in pending.pop().successors:
-                if successor not in blocks and successor not in self.number:
+                if successor not in blocks and (successor not in self.number or successor in self.passed[start]):
                     blocks[successor] = None
                     pending.append(successor)
         return blocks
@@ -155,7 +161,7 @@ class _Splitter:
             for value in needed
         }
         twins.update(restored.items())
-        exits = {each for block in blocks for each in block.successors if each in self.number}
+        exits = {each for block in blocks for each in block.successors if each in self.number} - self.passed[start]
         self._copy(start, blocks, exits, region, twins)
         region.contends = start in self.contended
         build.branch(twins[start])  # type: ignore[arg-type]

@@ -2,10 +2,15 @@
 
     while (atomic_xchg(lock, 1))    =>    while (atomic_xchg(lock, 1)) { pause(); yield(); }
 
-`split_barriers` cuts the function at each yield. A loop that does more than poll yields only every so often.
+`split_barriers` cuts the function at each yield. A loop that does more than poll yields only every so often. Yielding
+breaks lock-step, so where that matters an item persists until the driver takes the loop for a wait within the group.
+
 Each loop must have one latch and one way in, and LLVM must not have rotated it: that would hide where an attempt ends.
 """
 
+from dataclasses import dataclass
+
+from cruller.analysis.intervals import lock_step_accesses
 from cruller.analysis.loops import Loop
 from cruller.analysis.memory import is_careful, pointers_written
 from cruller.analysis.waiting import Wait, find_waits
@@ -13,59 +18,52 @@ from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE, Integer, integer
 from cruller.ir.ops import BINARY, Op
-from cruller.ir.types import I32, POINTER, VOID, function_type
+from cruller.ir.types import I32, POINTER, VOID, Type, function_type
 from cruller.ir.values import Block, Function, Instruction, Value
 from cruller.kernel.inputs import LaunchField, argument_for
+from cruller.opencl.abi import ITERATIONS_A_TURN
 from cruller.passes.editing import calls_of
 
 _MOST_POLLING = 24  # instructions of a loop that counts as doing nothing else
-_ITERATIONS_A_TURN = 64  # of any other loop
 _FEW_LOOPS = 4  # each region holds a copy of all that follows, so more loops also yield on their way in
-_NONE = integer(I32, 0)
 
 
-def insert_yields(item: Function, in_lock_step: bool) -> None:
+@dataclass(frozen=True)
+class _Manner:
+    """How one loop yields."""
+
+    at_once: bool  # and not once in a turn
+    persists: bool
+    contends: bool  # lanes would only spoil each other's attempts, for ever if they take a lock and give it back
+
+
+def insert_yields(item: Function, relies_on_lock_step: bool) -> None:
     # The checker makes every loop long, and so hides which of them only poll.
     is_checked = bool(calls_of(item.module, intrinsics.CHECKER))
+    in_step = lock_step_accesses(item) if relies_on_lock_step else set()
     waits = find_waits(item)
-    yielding = [wait for wait in waits if not wait.passes_barrier]
-    bodies = [[each for block in wait.loop.blocks for each in block.instructions()] for wait in waits]
-    ways_in = [_way_in(wait.loop) for wait in waits]
-    for wait, body, way_in in zip(waits, bodies, ways_in, strict=True):
-        if wait.passes_barrier:  # which lets the others run
-            if wait.polls_global_memory:
-                _pause(Builder.before(wait.poll), _NONE)
-            continue
-        _insert(wait, body, way_in, in_lock_step, is_checked)
+    yielding = {wait: _manner(wait, wait.poll in in_step, is_checked) for wait in waits if not wait.passes_barrier}
+    ways_in = {wait: wait.loop.way_in for wait in yielding}
+    for wait in waits:
+        if wait.passes_barrier and wait.polls_global_memory:
+            _call_driver(Builder.before(wait.poll), LaunchField.PAUSE, VOID)
+    for number, (wait, manner) in enumerate(yielding.items()):
+        _insert(wait, number, manner, ways_in[wait])
         is_inner = any(other is not wait and wait.loop.header in other.loop for other in yielding)
-        if len(yielding) > _FEW_LOOPS and not (in_lock_step or is_inner or wait.early_attempt):
-            intrinsics.call_intrinsic(Builder.before(way_in), intrinsics.YIELD, VOID, FALSE)
+        if len(yielding) > _FEW_LOOPS and not (wait.poll in in_step or is_inner or wait.early_attempts):
+            intrinsics.call_intrinsic(Builder.before(ways_in[wait]), intrinsics.YIELD, VOID, FALSE)
 
 
-def _way_in(loop: Loop) -> Instruction:
-    (before,) = (block for block in loop.header.predecessors if block not in loop)
-    return before.terminator
-
-
-def _insert(wait: Wait, body: list[Instruction], way_in: Instruction, in_lock_step: bool, is_checked: bool) -> None:
-    header, writes = wait.loop.header, [each for each in body if pointers_written(each)]
-    only_polls = is_checked or (
-        len(body) <= _MOST_POLLING and all(map(is_careful, writes)) and not _computes(wait.loop)
-    )
-    changes = [each for each in writes if is_careful(each) and not _only_reads(each)]
-    # Yielding breaks lock-step. It is put off while the lanes may settle it among themselves, or another group may.
-    yields_at_once = only_polls and not (in_lock_step and changes)
-    is_patient = in_lock_step and yields_at_once and wait.polls_global_memory
-    count = _iterations(header, way_in.block) if is_patient or not yields_at_once else _NONE
-    # An attempt may hold something until it is taken back, as at a semaphore, so the item yields before making it.
-    place = wait.early_attempt or _back_edge(header, way_in.block)
-    build = Builder(place.block, place)  # on no line of the source
-    with build.if_then(TRUE if yields_at_once else build.is_zero(build.and_(count, _ITERATIONS_A_TURN - 1))):
-        goes_on = _pause(build, count if is_patient else _NONE) if wait.polls_global_memory else FALSE
-        with build.if_then(build.not_(goes_on) if is_patient else TRUE):
-            # Lanes only spoil each other's attempts, for ever if they take a lock and give it back.
-            contends = len(changes) > 1 or (only_polls and not in_lock_step)
-            intrinsics.call_intrinsic(build, intrinsics.YIELD, VOID, TRUE if contends else FALSE)
+def _manner(wait: Wait, in_step: bool, is_checked: bool) -> _Manner:
+    body = [each for block in wait.loop.blocks for each in block.instructions()]
+    writes = [each for each in body if pointers_written(each) and not _only_reads(each)]
+    is_plain_poll = len(body) <= _MOST_POLLING and all(map(is_careful, writes)) and not _computes(wait.loop)
+    only_polls = is_checked or (is_plain_poll and wait.polls_one_place)
+    takes_back = sum(map(is_careful, writes)) > 1
+    if not in_step:
+        return _Manner(only_polls, persists=False, contends=only_polls or takes_back)
+    needs_others = not (writes or wait.loop.header.phis or wait.polls_global_memory)
+    return _Manner(needs_others, persists=not needs_others, contends=takes_back)
 
 
 def _computes(loop: Loop) -> bool:
@@ -84,6 +82,23 @@ def _only_reads(access: Instruction) -> bool:
     return isinstance(amount, Integer) and not amount.value and access.predicate in ("add", "sub", "or", "xor")
 
 
+def _insert(wait: Wait, number: int, manner: _Manner, way_in: Instruction) -> None:
+    header = wait.loop.header
+    count = integer(I32, 0) if manner.at_once else _iterations(header, way_in.block)
+    # An attempt may hold something until it is taken back, as at a semaphore, so the item yields before making it.
+    for place in wait.early_attempts or [_back_edge(header, way_in.block)]:
+        build = Builder(place.block, place)  # on no line of the source
+        with build.if_then(TRUE if manner.at_once else build.is_zero(build.and_(count, ITERATIONS_A_TURN - 1))):
+            gives_way: Value = TRUE
+            if manner.persists:
+                loop = integer(I32, number), integer(I32, wait.polls_global_memory)
+                gives_way = build.is_zero(_call_driver(build, LaunchField.PERSIST, I32, count, *loop))
+            elif wait.polls_global_memory:
+                _call_driver(build, LaunchField.PAUSE, VOID)
+            with build.if_then(gives_way):
+                intrinsics.call_intrinsic(build, intrinsics.YIELD, VOID, TRUE if manner.contends else FALSE)
+
+
 def _latch(header: Block, before: Block) -> Block:
     (latch,) = {block for block in header.predecessors if block is not before}
     return latch
@@ -100,12 +115,12 @@ def _back_edge(header: Block, before: Block) -> Instruction:
 
 def _iterations(header: Block, before: Block) -> Value:
     """Counts from 1."""
-    count = Builder(header).phi(I32, (_NONE, before))
+    count = Builder(header).phi(I32, (integer(I32, 0), before))
     count.add_incoming(following := Builder.at_start(header).add(count, 1), _latch(header, before))
     return following
 
 
-def _pause(build: Builder, patient_polls: Value) -> Value:
-    call = build.emit(Op.CALL, I32, patient_polls, argument_for(build.function, LaunchField.PAUSE, POINTER))
-    call.element_type = function_type(I32, [I32])
-    return build.compare("ne", call, 0)
+def _call_driver(build: Builder, function: LaunchField, result: Type, *arguments: Value) -> Value:
+    call = build.emit(Op.CALL, result, *arguments, argument_for(build.function, function, POINTER))
+    call.element_type = function_type(result, [each.type for each in arguments])
+    return call

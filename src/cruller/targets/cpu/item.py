@@ -124,6 +124,13 @@ def defer_atomics(kernel: CpuKernel) -> bool:
     return bool(kernel.tables)
 
 
+@as_pass(requires=_ITEM, when=lambda kernel: kernel.emulates_lock_step)
+def emulate_lock_step(kernel: CpuKernel) -> None:
+    memory_intrinsics.lower_memory_intrinsics(kernel.function)
+    lock_step.place_cuts(kernel.function, kernel.in_lanes)
+    unshared.mark_unshared(kernel.function)
+
+
 # For lanes
 
 
@@ -142,7 +149,7 @@ def select_elements(kernel: CpuKernel) -> bool:
 
 @as_pass(requires=_ITEM, gives=Form.NO_STACK, when=_in_lanes)
 def interleave_arrays(kernel: CpuKernel) -> None:
-    if find_cuts(kernel.function, one_by_one=False):
+    if find_cuts(kernel.function, kernel.cuts):
         copies = Copies(known_pitch(kernel.local_size), Position.ITEM)
     else:
         copies = Copies(_items_with_arrays(kernel), Position.IN_TILE)
@@ -159,7 +166,7 @@ def _items_with_arrays(kernel: CpuKernel) -> int:
     width = kernel.layout.width
     usual = max(width, kernel.native_width) * (_HOT_ARRAY_VECTORS if kernel.is_hot else 1)
     asked = (width * tile.columns * tile.rows for tile in kernel.asked.tiles if tile)
-    return kernel.fixed_width or min(max([usual, *asked]), MOST_ITEMS)
+    return width if kernel.facts.has_sub_groups else min(max([usual, *asked]), MOST_ITEMS)
 
 
 @as_pass(requires=_ITEM | Form.NO_STACK, gives=Form.SCALARS, when=_in_lanes)
@@ -200,15 +207,9 @@ def emulate_sub_groups(kernel: CpuKernel) -> None:
     sub_groups.lower_sub_groups(kernel.function, kernel.areas)
 
 
-@as_pass(requires=_ITEM, when=lambda kernel: not kernel.in_lanes and kernel.sharing.relies_on_lock_step)
-def emulate_lock_step(kernel: CpuKernel) -> None:
-    lock_step.place_cuts(kernel.function)
-    unshared.mark_unshared(kernel.function)
-
-
 @as_pass(requires=_ITEM, when=_one_by_one)
 def place_arrays(kernel: CpuKernel) -> None:
-    if find_cuts(kernel.function, one_by_one=True):
+    if find_cuts(kernel.function, kernel.cuts):
         copies, stack_bytes = Copies(known_pitch(kernel.local_size), Position.ITEM), 0
     else:
         copies, stack_bytes = Copies(1, Position.IN_TILE), 0 if kernel.needs_arena else _STACK_BYTES

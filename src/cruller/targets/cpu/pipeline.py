@@ -20,6 +20,7 @@ PIPELINE: list[Pass[CpuKernel]] = [
     item.lower_address_spaces,
     item.defer_atomics,
     choose_width,
+    item.emulate_lock_step,
     # For lanes
     item.lower_for_lanes,
     item.select_elements,
@@ -31,7 +32,6 @@ PIPELINE: list[Pass[CpuKernel]] = [
     item.flatten_ids,
     # For one item at a time
     item.emulate_sub_groups,
-    item.emulate_lock_step,
     item.place_arrays,
     # Regions
     regions.split_barriers,

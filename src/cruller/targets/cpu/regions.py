@@ -32,11 +32,11 @@ VECTORIZABLE = Form.REGIONS | Form.LOOPS | Form.SCALARS | Form.NO_STACK
 
 @as_pass(requires=Form.INPUTS | Form.LOOPS, gives=Form.REGIONS, breaks=Form.LOOPS | Form.NO_STACK)
 def split_barriers(kernel: CpuKernel) -> bool:
-    item, one_by_one = kernel.function, not kernel.in_lanes
-    has_cuts = bool(split.find_cuts(item, one_by_one))
+    item = kernel.function
+    has_cuts = bool(split.find_cuts(item, kernel.cuts))
     if has_cuts:
         changing = changing_loads(item, kernel.sharing.synchronises, kernel.buffers_are_apart)
-        kernel.regions = split.split_barriers(item, kernel.areas, kernel.layout.order, changing, one_by_one)
+        kernel.regions = split.split_barriers(item, kernel.areas, kernel.layout.order, changing, kernel.cuts)
     else:
         kernel.regions = split.Regions([split.Region(item, [1])])
     kernel.plans = [RegionPlan(each.function, each.function) for each in kernel.regions.regions]
@@ -112,7 +112,7 @@ def merge_accesses(kernel: CpuKernel) -> bool:
     return bool(merged)
 
 
-@as_pass(VECTORIZABLE, when=lambda kernel: kernel.in_lanes and kernel.sharing.relies_on_lock_step)
+@as_pass(VECTORIZABLE, when=lambda kernel: kernel.sharing.relies_on_lock_step and not kernel.emulates_lock_step)
 def remove_steps(kernel: CpuKernel) -> None:
     """From here on nothing reorders an item's accesses, and a vector is in step by itself."""
     for function in kernel.functions:

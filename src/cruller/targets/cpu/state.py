@@ -11,6 +11,7 @@ from cruller.kernel.request import Machine, Request
 from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, LOCK_STEP_ITEMS, CodeInfo, VariantFlag
 from cruller.passes import portable
 from cruller.passes.barriers.split import Regions
+from cruller.passes.barriers.turns import Cut
 from cruller.passes.forms import Form
 from cruller.passes.llvm import Tuning
 from cruller.passes.optimize.defer_atomics import Table
@@ -123,6 +124,16 @@ class CpuKernel(Kernel):
         if self.facts.has_sub_groups:
             return CPU_SUB_GROUP_SIZE
         return LOCK_STEP_ITEMS if self.sharing.relies_on_lock_step else 0
+
+    @property
+    def emulates_lock_step(self) -> bool:
+        return self.sharing.relies_on_lock_step and self.layout.width < LOCK_STEP_ITEMS
+
+    @property
+    def cuts(self) -> list[Cut]:
+        """The kinds at which its code is split into regions."""
+        needless = {Cut.STEP: not self.emulates_lock_step, Cut.SUB_GROUP_BARRIER: self.in_lanes}
+        return [kind for kind in Cut if not needless.get(kind)]
 
     @property
     def extent(self) -> tuple[int, ...]:

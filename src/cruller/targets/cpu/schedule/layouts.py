@@ -45,8 +45,6 @@ def choose_width(kernel: CpuKernel) -> bool:
 def _reason_against_lanes(kernel: CpuKernel) -> str:
     if kernel.asked.width == 1:
         return _ASKED
-    if kernel.facts.has_sub_groups and kernel.sharing.relies_on_lock_step:
-        return "it has sub-groups, and relies on lock-step in longer runs"
     if _waits_rule_out_lanes(kernel):
         return "its work-items may wait for each other in a loop, as at a lock"
     return "its groups have one work-item" if kernel.extent == (1, 1, 1) and kernel.asked.allows_width_1 else ""
@@ -55,6 +53,8 @@ def _reason_against_lanes(kernel: CpuKernel) -> str:
 def _waits_rule_out_lanes(kernel: CpuKernel) -> bool:
     yields = calls_of(kernel.module, intrinsics.YIELD)
     if yields and kernel.facts.has_sub_groups:
+        if kernel.sharing.relies_on_lock_step:
+            return True
         # A sub-group stays whole only if all its items yield together.
         return not shapes_in_any_layout(kernel.function).partial_blocks().isdisjoint(call.block for call in yields)
     contends = any(call.operands[0] is TRUE for call in yields)

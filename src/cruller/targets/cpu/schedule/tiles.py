@@ -31,7 +31,7 @@ def choose_tiles(kernel: CpuKernel) -> bool:
                 kernel.objections.append(f"region {number + 1} runs work-items one at a time, as {plan.reason}")
         elif kernel.asked.tiles and _takes_asked_tile(kernel, number, plan):
             plan.reason = "that was asked for"
-        elif kernel.is_hot and not kernel.fixed_width:
+        elif kernel.is_hot and not kernel.facts.has_sub_groups:
             plan.tile, plan.reason = _best(kernel, estimates(kernel, plan)), "gathers would cost more"
         else:
             plan.tile = Tile(kernel.layout.width)
@@ -41,8 +41,10 @@ def choose_tiles(kernel: CpuKernel) -> bool:
 def _takes_asked_tile(kernel: CpuKernel, number: int, plan: RegionPlan) -> bool:
     size, width = kernel.asked.tile_of(number), kernel.layout.width
     tile = size and Tile(width, *size)
-    if kernel.fixed_width and tile != Tile(width):
-        kernel.objections.append(f"its tiles are single vectors, as {kernel.layout.reason}")
+    if kernel.facts.has_sub_groups and tile != Tile(width):
+        kernel.objections.append("its tiles are single vectors, as it has sub-groups")
+    elif kernel.fixed_width and not tile:
+        kernel.objections.append("its work-items run in vectors, as it relies on lock-step")
     elif tile and tile.span * tile.rows > MOST_ITEMS:
         kernel.objections.append(f"a tile has at most {MOST_ITEMS} work-items")
     else:
@@ -59,7 +61,7 @@ def _best(kernel: CpuKernel, found: list[Estimate]) -> Tile | None:
 def estimates(kernel: CpuKernel, plan: RegionPlan) -> list[Estimate]:
     """Of the ways in which a region can run, the best first."""
     layout, one = kernel.layout, Tile(kernel.layout.width)
-    across, down, _ = (kernel.extent[d] for d in layout.order)
+    across, down, _ = _extent(kernel)
     has_rows = down > 1 and (not kernel.facts.can_see_groups or bool(layout.sizes[0]))
     accesses = analyse(plan.usual, layout.order, Tile(one.width, 1, 1 + has_rows), across)
     model, items = CostModel(accesses, kernel.processor, one.width), prod(kernel.global_size)
@@ -70,7 +72,7 @@ def estimates(kernel: CpuKernel, plan: RegionPlan) -> list[Estimate]:
         time = model.time(tile, layout.sizes[0] == tile.span) / (tile.columns * tile.rows)
         return covered * time + (1 - covered) * single_time * weights.LEFTOVER_VECTORS
 
-    most_items = kernel.fixed_width or kernel.array_copies or MOST_ITEMS
+    most_items = one.width if kernel.facts.has_sub_groups else kernel.array_copies or MOST_ITEMS
     most_instructions = min(_MOST_INSTRUCTIONS, _MOST_IN_ALL // len(kernel.plans))
     tiles = [Tile(one.width, columns, rows) for rows in (_COUNTS if has_rows else (1,)) for columns in _COUNTS]
     tiles = [t for t in tiles if t.span * t.rows <= most_items and model.size(t) <= most_instructions] or [one]
@@ -89,10 +91,15 @@ def estimates(kernel: CpuKernel, plan: RegionPlan) -> list[Estimate]:
     return found
 
 
+def _extent(kernel: CpuKernel) -> tuple[int, ...]:
+    """In the layout's order."""
+    return kernel.layout.sizes if kernel.layout.is_flat else tuple(kernel.extent[d] for d in kernel.layout.order)
+
+
 def _covered_share(kernel: CpuKernel, plan: RegionPlan, tile: Tile) -> float:
     """Of the items, by whole tiles that do not decline. The others run in single vectors."""
     order, steps = kernel.layout.order, (tile.span, tile.rows)
-    lengths = (kernel.extent[d] or weights.UNKNOWN_SIZE for d in order)
+    lengths = (length or weights.UNKNOWN_SIZE for length in _extent(kernel))
     covered = prod((length - length % step) / length for length, step in zip(lengths, steps, strict=False))
     if plan.declines:
         for d, step in zip(order, steps, strict=False):
