@@ -1,5 +1,6 @@
 """How integers move from one iteration of a loop to the next."""
 
+from cruller.analysis.evaluation import OPPOSITE
 from cruller.analysis.loops import Loop
 from cruller.analysis.shapes import linear_terms
 from cruller.ir.constants import Integer
@@ -7,6 +8,23 @@ from cruller.ir.ops import Op
 from cruller.ir.values import Instruction, Value
 
 _MOST_DEPTH = 8
+
+
+def iterations_of(loop: Loop) -> int | None:
+    """The most that it makes, where its latch compares a counter with a constant. The counter is taken not to wrap."""
+    branch = loop.latches[0].terminator
+    test = branch.operands[0]
+    if not (isinstance(test, Instruction) and test.op is Op.ICMP and isinstance(bound := test.operands[1], Integer)):
+        return None
+    goes_on = test.predicate if branch.block.successors[0] is loop.header else OPPOSITE[test.predicate]
+    for phi in loop.header.phis:
+        start, following = phi.value_from(loop.way_in.block), phi.value_from(branch.block)
+        if isinstance(start, Integer) and test.operands[0] in (phi, following) and (step := step_of(phi, loop)):
+            first = start.signed + step * (test.operands[0] is following)  # that is tested
+            if goes_on == "ne" or goes_on[1] == ("l" if step > 0 else "g"):
+                end = bound.signed + (1 if step > 0 else -1) * (goes_on[1:] in ("le", "ge"))
+                return 1 + max(0, -((first - end) // step))
+    return None
 
 
 def step_of(value: Value, loop: Loop, depth: int = _MOST_DEPTH) -> int | None:

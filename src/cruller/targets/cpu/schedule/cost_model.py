@@ -8,6 +8,7 @@ from cruller.analysis.accesses import Access, Accesses, indexed
 from cruller.analysis.calls import is_elementwise
 from cruller.analysis.loops import Loop
 from cruller.analysis.shapes import Shape, dependence, is_plain
+from cruller.analysis.steps import iterations_of
 from cruller.ir.ops import ACCESSES, ATOMICS, DIVISIONS, FLOAT_BINARY, Op
 from cruller.ir.types import GLOBAL, I1, FloatType, PointerType, VectorType, pointer_type
 from cruller.ir.values import Block, Instruction, Value
@@ -159,7 +160,8 @@ class CostModel:
         if not loop:
             return 1
         is_rest = self.has_votes and loop in self.shapes.divergent_loops and ends_by_id(loop, self.shapes)
-        return float(weights.UNKNOWN_ITERATIONS ** (min(loop.depth, weights.DEEPEST_LOOP) - is_rest))
+        unknown = weights.UNKNOWN_ITERATIONS if loop.depth <= weights.DEEPEST_LOOP else 1
+        return self._frequency(loop.parent) * (1 if is_rest else iterations_of(loop) or unknown)
 
     def _registers(self, value: Value) -> float:
         size = weights.LANE_BYTES if value.type is I1 or isinstance(value.type, PointerType) else value.type.scalar.size

@@ -5,7 +5,7 @@ Those that are times are in cycles.
 
 # Loops
 UNKNOWN_ITERATIONS = 16  # of a loop whose count is not known
-DEEPEST_LOOP = 3  # those inside it are taken to run once
+DEEPEST_LOOP = 3  # those inside it whose count is not known are taken to run once
 OVERHEAD = 2  # of a tile, or of an iteration
 SCALAR_OVERHEAD = 1  # of an item, or of an iteration
 RARE_SHARE = 0.02  # how often a block runs that the library marks as rare
