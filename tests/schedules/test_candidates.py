@@ -89,7 +89,7 @@ def test_the_candidates_vary_every_part(cruller):
         ("plain", AVX2, "width=1 tiles=2x1", "its width is 1"),
         ("sub-groups", AVX2, "width=4", "its width is 16, as that is the size of its sub-groups"),
         ("sub-groups", AVX2, "dimension=1", "its lanes lie along dimension 0"),
-        ("lock-step", AVX2, "tiles=2x1", "its tiles are single vectors, as it relies on lock-step"),
+        ("lock-step", AVX2, "tiles=items", "its work-items run in vectors, as it relies on lock-step"),
         ("a lock and a barrier", AVX2, "tiles=2x1", "may wait for each other"),
         ("barriers", CUDA, "items=2", "each thread runs one work-item, as it can see its groups"),
         ("barriers", CUDA, "adjacent=1", "each thread runs one work-item, as it can see its groups"),
