@@ -1,9 +1,9 @@
 """Keeps neighbouring items in step for a kernel that passes values through `volatile local` memory without barriers.
 
-    t[i] += t[i + 1]    =>    step; a = t[i]; step; b = t[i + 1]; step; t[i] = a + b; step
+    t[i] += t[i + 1]    =>    mark; a = t[i]; mark; b = t[i + 1]; mark; t[i] = a + b; mark
 
-LLVM neither copies a step nor moves an access across it. A vector of LOCK_STEP_ITEMS is in step by itself, so there
-the steps just go again. Where fewer run together, `split_barriers` cuts the function at them.
+LLVM neither copies a mark nor moves an access across it. A vector of LOCK_STEP_ITEMS is in step by itself, so there
+the marks just go again. Where fewer run together, `split_barriers` cuts the function at them.
 """
 
 from cruller.analysis.intervals import lock_step_accesses
@@ -19,29 +19,29 @@ from cruller.passes.editing import calls_of
 _MAYBE_LOCAL = (pointer_type(LOCAL), pointer_type(GENERIC))
 
 
-def mark_steps(module: Module) -> None:
+def mark_lock_step(module: Module) -> None:
     """Before any optimisation."""
     for access in module.instructions():
         pointers = (
             (*pointers_read(access), *pointers_written(access)) if is_careful(access) and not access.ordering else ()
         )
         if any(each.type in _MAYBE_LOCAL for each in pointers):
-            _step(Builder.before(access))
-            _step(Builder.after(access))
+            _mark(Builder.before(access))
+            _mark(Builder.after(access))
 
 
-def remove_steps(function: Function) -> None:
+def unmark_lock_step(function: Function) -> None:
     for call in function.instructions(Op.CALL):
         if call.callee_name == intrinsics.LOCK_STEP:
             call.erase()
 
 
 def place_cuts(item: Function, in_lanes: bool) -> None:
-    """Leaves a step wherever the order of two items' accesses to local memory could show, as it would in one vector.
+    """Leaves a mark wherever the order of two items' accesses to local memory could show, as it would in one vector.
 
     `in_lanes`, the items of a sub-group must also meet again before they do anything together.
     """
-    remove_steps(item)
+    unmark_lock_step(item)
     objects, loops, in_step = Objects(item), Loops(item), lock_step_accesses(item)
     waiting = {loops.innermost.get(call.block) for call in calls_of(item.module, intrinsics.YIELD)}
     ends: dict[Instruction, None] = {}
@@ -58,14 +58,14 @@ def place_cuts(item: Function, in_lanes: bool) -> None:
             if waits and instruction.ordering and (reads or writes):
                 ends[waits[-1].way_in] = None  # in step, attempts at two locks would spoil each other for ever
             elif meets or writes or (reads and not follows_reads):
-                _step(Builder.before(instruction))
+                _mark(Builder.before(instruction))
                 # Else an item that skips a branch would be a whole iteration ahead of one that takes it.
                 ends |= {loop.latches[0].terminator: None for loop in loops.around(block)}
             if reads or writes or instruction.callee_name.startswith(intrinsics.PREFIX):
                 follows_reads = reads and not writes and not instruction.ordering
     for end in ends:
-        _step(Builder.before(end))
+        _mark(Builder.before(end))
 
 
-def _step(build: Builder) -> None:
+def _mark(build: Builder) -> None:
     intrinsics.call_intrinsic(build, intrinsics.LOCK_STEP, VOID)

@@ -8,8 +8,8 @@ group, or along each row, but for a multiple of the id, is kept once, or once a 
 Regions read a value that is kept once from `Kept` and write it through `KeptSlot`, so that no item sees another's
 update.
 
-It is also cut at yields and steps, and at barriers of sub-groups where items run one at a time. Items may part ways
-there, as they may at barriers that only some reach: then `turns` decides who runs next.
+It is also cut at yields, at marks of lock-step and at barriers of sub-groups, where the caller asks for that. Items may
+part ways there, as they may at barriers that only some reach: then `turns` decides who runs next.
 """
 
 from collections.abc import Container, Set
@@ -103,12 +103,12 @@ class _Splitter:
         may_part = len(self.meetings) < len(calls) or not self.shapes.partial_blocks().isdisjoint(self.starts)
         self.result = Regions([], items_may_part=may_part)
         self.turns = Turns(areas, kinds) if may_part else None
-        # An item that has yielded is out of step until it leaves that loop: it may be holding a lock at those steps.
-        steps = [start for start, kind in zip(self.starts, kinds, strict=True) if kind is Cut.STEP]
+        # An item that has yielded is out of step until it leaves that loop: it may be holding a lock at those marks.
+        marks = [start for start, kind in zip(self.starts, kinds, strict=True) if kind is Cut.LOCK_STEP]
         self.passed: dict[Block, set[Block]] = {}
         for start, kind in zip(self.starts, kinds, strict=True):
             loop = structure.loops.innermost.get(start) if kind is Cut.YIELD else None
-            self.passed[start] = {each for each in steps if each in loop} if loop else set()
+            self.passed[start] = {each for each in marks if each in loop} if loop else set()
         self.live = live_into(item, self.starts)
         self.crossed: dict[Value, set[Block]] = {}
         for start, values in self.live.items():

@@ -5,7 +5,7 @@ one kind in the order of the code. The lowest number runs next, so that items me
 
 An item that yields may be waiting for any other, so then regions take turns instead: the next higher number runs, and
 barriers of the whole group come only when nothing else is left. An item still stays at a barrier of its sub-group, or
-at a step, for as long as one of its neighbours is behind.
+at a mark of lock-step, for as long as one of its neighbours is behind.
 """
 
 from collections.abc import Sequence
@@ -31,27 +31,30 @@ class Cut(IntEnum):
 
     START = 0
     YIELD = 1
-    STEP = 2
+    LOCK_STEP = 2
     SUB_GROUP_BARRIER = 3
     BARRIER = 4
 
     @property
     def rank(self) -> int:
-        """Steps and barriers of sub-groups are numbered together."""
-        return Cut.STEP if self is Cut.SUB_GROUP_BARRIER else self
+        """Marks of lock-step and barriers of sub-groups are numbered together."""
+        return Cut.LOCK_STEP if self is Cut.SUB_GROUP_BARRIER else self
 
 
 CUTS = {
     intrinsics.YIELD: Cut.YIELD,
-    intrinsics.LOCK_STEP: Cut.STEP,
+    intrinsics.LOCK_STEP: Cut.LOCK_STEP,
     intrinsics.SUB_GROUP_BARRIER: Cut.SUB_GROUP_BARRIER,
     intrinsics.BARRIER: Cut.BARRIER,
 }
-_NEIGHBOURS = {Cut.STEP: LOCK_STEP_ITEMS, Cut.SUB_GROUP_BARRIER: CPU_SUB_GROUP_SIZE}
+_NEIGHBOURS = {Cut.LOCK_STEP: LOCK_STEP_ITEMS, Cut.SUB_GROUP_BARRIER: CPU_SUB_GROUP_SIZE}
 
 
 class Turns:
-    """`cuts` has each region's start. Those with steps or barriers of sub-groups must run one item at a time."""
+    """`cuts` has each region's start.
+
+    Where there are yields beside marks of lock-step or barriers of sub-groups, all must run one item at a time.
+    """
 
     def __init__(self, areas: Areas, cuts: Sequence[Cut]) -> None:
         self._cuts, self._take_turns = cuts, Cut.YIELD in cuts
@@ -85,14 +88,14 @@ class Turns:
 
     def name_next(self, build: Builder, region: int, following: int) -> None:
         """Ends a region for an item. The number after the last region's stands for the end."""
-        is_step = following < len(self._cuts) and self._cuts[following] is Cut.STEP
-        build.store(integer(I32, following << 1 | is_step), _own(build, self._awaited))
-        self._propose(build, region, integer(I32, following), integer(I1, is_step))
+        is_mark = following < len(self._cuts) and self._cuts[following] is Cut.LOCK_STEP
+        build.store(integer(I32, following << 1 | is_mark), _own(build, self._awaited))
+        self._propose(build, region, integer(I32, following), integer(I1, is_mark))
 
-    def _propose(self, build: Builder, region: int, number: Value, is_step: Value) -> None:
+    def _propose(self, build: Builder, region: int, number: Value, is_mark: Value) -> None:
         for kind, (_, after) in self._lowest.items():
             # Those who wait drop out of step, as the one that they wait for may be a neighbour.
-            counted = build.select(is_step, number, NO_REGION) if kind is Cut.STEP else number
+            counted = build.select(is_mark, number, NO_REGION) if kind is Cut.LOCK_STEP else number
             address = _of_neighbours(build, after, kind)
             build.store(build.intrinsic("umin", build.load(I32, address), counted), address)
         if self._take_turns:

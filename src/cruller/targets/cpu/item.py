@@ -60,8 +60,8 @@ def adapt_to_cpu(kernel: CpuKernel) -> None:
 
 
 @as_pass(requires=Form.LINKED, when=lambda kernel: kernel.sharing.relies_on_lock_step)
-def mark_steps(kernel: CpuKernel) -> None:
-    lock_step.mark_steps(kernel.module)
+def mark_lock_step(kernel: CpuKernel) -> None:
+    lock_step.mark_lock_step(kernel.module)
 
 
 @as_pass(gives=Form.INLINED, when=lambda kernel: kernel.sharing.may_wait)

@@ -11,7 +11,7 @@ from cruller.targets.cpu.state import CpuKernel
 PIPELINE: list[Pass[CpuKernel]] = [
     *preparation(
         before_linking=[],
-        adapt=[item.adapt_to_cpu, item.mark_steps],
+        adapt=[item.adapt_to_cpu, item.mark_lock_step],
         optimize=[item.insert_yields, item.keep_roots_conditional, item.optimize_item],
     ),
     item.take_members,
@@ -40,7 +40,7 @@ PIPELINE: list[Pass[CpuKernel]] = [
     regions.speculate,
     regions.peel_in_step,
     regions.merge_accesses,
-    regions.remove_steps,
+    regions.unmark_lock_step,
     choose_tiles,
     regions.cache_hints,
     regions.unmask_whole_vectors,

@@ -52,8 +52,8 @@ def tidy_regions(kernel: CpuKernel) -> None:
         remove_dead_code(function)
 
 
-def _tidy(kernel: CpuKernel, *first_steps: str) -> None:
-    kernel.set_regions(through_llvm(kernel.functions, [*first_steps, *TIDY], kernel.tuning))
+def _tidy(kernel: CpuKernel, *first_passes: str) -> None:
+    kernel.set_regions(through_llvm(kernel.functions, [*first_passes, *TIDY], kernel.tuning))
 
 
 def _narrow_again(kernel: CpuKernel, function: Function) -> None:
@@ -113,10 +113,10 @@ def merge_accesses(kernel: CpuKernel) -> bool:
 
 
 @as_pass(VECTORIZABLE, when=lambda kernel: kernel.sharing.relies_on_lock_step and not kernel.emulates_lock_step)
-def remove_steps(kernel: CpuKernel) -> None:
+def unmark_lock_step(kernel: CpuKernel) -> None:
     """From here on nothing reorders an item's accesses, and a vector is in step by itself."""
     for function in kernel.functions:
-        lock_step.remove_steps(function)
+        lock_step.unmark_lock_step(function)
         mark_unshared(function)
 
 

@@ -77,7 +77,7 @@ class CpuKernel(Kernel):
     layout: Layout  # until its dimension is chosen, only its width counts
     regions: Regions
     info: CodeInfo
-    final_steps: tuple[str, ...]  # LLVM's, before it generates code
+    llvm_passes: tuple[str, ...]  # LLVM's, before it generates code
 
     def __init__(self, request: Request, machine: Machine, skipped: frozenset[str] = frozenset()) -> None:
         self.processor = cpu = Processor(machine)
@@ -132,7 +132,7 @@ class CpuKernel(Kernel):
     @property
     def cuts(self) -> list[Cut]:
         """The kinds at which its code is split into regions."""
-        needless = {Cut.STEP: not self.emulates_lock_step, Cut.SUB_GROUP_BARRIER: self.in_lanes}
+        needless = {Cut.LOCK_STEP: not self.emulates_lock_step, Cut.SUB_GROUP_BARRIER: self.in_lanes}
         return [kind for kind in Cut if not needless.get(kind)]
 
     @property

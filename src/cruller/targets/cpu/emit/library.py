@@ -25,7 +25,7 @@ def finished(kernel: CpuKernel, runner: Runner) -> Iterator[Any]:
     module.triple, module.data_layout = kernel.processor.triple, str(generator.target_data)
     with ExitStack() as stack:
         with runner.timing("llvm-optimize"):
-            optimized = stack.enter_context(llvm.optimized(str(module), generator, kernel.final_steps, kernel.tuning))
+            optimized = stack.enter_context(llvm.optimized(str(module), generator, kernel.llvm_passes, kernel.tuning))
         yield optimized
 
 

@@ -28,7 +28,7 @@ from cruller.targets.cpu.state import CpuKernel
 _SHORT_ROW = 3  # items
 _GROUP_LENGTH, _GROUP_ROWS = 4096, 16  # that suit a kernel that cannot tell its groups apart
 # InstCombine is left out: it takes longer than all these, and undoes the choice of shuffles and addresses.
-_VECTOR_STEPS = ("sroa", "sccp", "simplify_cfg", "new_gvn", "aggressive_dce")
+_AFTER_VECTORS = ("sroa", "sccp", "simplify_cfg", "new_gvn", "aggressive_dce")
 _MOST_UNROLLED_REGIONS = 16  # where items take turns: LLVM would unroll each one's loops over the group
 
 
@@ -41,8 +41,8 @@ def emit_groups(kernel: CpuKernel) -> None:
     for function in regions:
         kernel.module.remove(function)
     kernel.info = _code_info(kernel)
-    kernel.final_steps = (
-        _VECTOR_STEPS if _has_vectors(kernel) else ("sroa", "O2" if _may_unroll(kernel) else "O2-rolled")
+    kernel.llvm_passes = (
+        _AFTER_VECTORS if _has_vectors(kernel) else ("sroa", "O2" if _may_unroll(kernel) else "O2-rolled")
     )
 
 
@@ -95,13 +95,13 @@ def lower_for_processor(kernel: CpuKernel) -> None:
 @as_step(when=lambda kernel: not _has_vectors(kernel) and _may_unroll(kernel))
 def vectorize_loops(kernel: CpuKernel) -> None:
     """Where items run one at a time, LLVM's own vectorisers get their turn."""
-    kernel.final_steps = ("sroa", "O2-vectorized")
+    kernel.llvm_passes = ("sroa", "O2-vectorized")
 
 
 @as_step(when=lambda kernel: _has_vectors(kernel) and not kernel.processor.has_avx512)
 def widen_masks(kernel: CpuKernel) -> None:
-    text = llvm.optimized_text(str(kernel.module), portable_optimizer(), kernel.final_steps, kernel.tuning)
-    (kernel.function,), kernel.final_steps = llvm.reread([kernel.function], text), ("aggressive_dce",)
+    text = llvm.optimized_text(str(kernel.module), portable_optimizer(), kernel.llvm_passes, kernel.tuning)
+    (kernel.function,), kernel.llvm_passes = llvm.reread([kernel.function], text), ("aggressive_dce",)
     carry_masks_wide(kernel.function)
 
 
