@@ -3,6 +3,7 @@
 
 #include "api/program.h"
 #include "core/profile.h"
+#include "core/progress.h"
 #include "core/thread.h"
 
 typedef enum { BUILDING, COMPILING, LINKING } Step;
@@ -98,7 +99,10 @@ static cl_int make_part(const Order *order, cl_program program, ProgramPart *par
     Build *build = NULL;
     uint64_t start = now();
     char *log = NULL, *options = strdup(order->options ?: "");
+    Progress progress;
+    progress_begin(&progress, "building", "a program");
     CompilerStatus status = options ? run_compiler(order, program, part, &compiled, &log) : COMPILER_OUT_OF_MEMORY;
+    progress_end(&progress);
     profile_build(compiled, start);
     cl_int error = error_for(status, order->step, program->origin);
     if (error == CL_SUCCESS)

@@ -60,6 +60,7 @@ static cl_int create_context(const cl_context_properties *properties, cl_uint co
     context->property_count = property_count;
     if (properties) memcpy(context->properties, properties, property_count * sizeof *properties);
     TRY_OR_RELEASE(context, open_context(context, count, devices));
+    compiler_anticipate(devices[0]->target);
     *created = context;
     return CL_SUCCESS;
 }

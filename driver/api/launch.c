@@ -1,4 +1,5 @@
 #include "api/entry.h"
+#include "core/grouping.h"
 #include "core/kernel.h"
 
 static cl_int check_kernel(cl_command_queue queue, cl_kernel kernel, KernelCode **code) {
@@ -17,11 +18,12 @@ static cl_int check_kernel(cl_command_queue queue, cl_kernel kernel, KernelCode 
 
 static cl_int read_range(cl_uint dimensions, const size_t *offset, const size_t *size, Launch *range, uint64_t *items) {
     REQUIRE(dimensions >= 1 && dimensions <= 3, CL_INVALID_WORK_DIMENSION, "%u is not 1, 2 or 3", dimensions);
-    *range = (Launch){.global_size = {1, 1, 1}, .work_dim = dimensions};
+    *range = (Launch){.global_size = {1, 1, 1}, .end_item = {1, 1, 1}, .work_dim = dimensions};
     *items = 1;
     bool overflows = false, is_empty = false;
     for (cl_uint axis = 0; axis < dimensions; axis++) {
         range->global_size[axis] = size ? size[axis] : 0;
+        range->end_item[axis] = range->global_size[axis];
         range->global_offset[axis] = offset ? offset[axis] : 0;
         REQUIRE(fits(range->global_offset[axis], range->global_size[axis], SIZE_MAX), CL_INVALID_GLOBAL_OFFSET,
                 "the ids of dimension %u pass the largest size_t", axis);
@@ -96,10 +98,8 @@ cl_int clGetKernelSuggestedLocalWorkSize(cl_command_queue queue, cl_kernel kerne
     TRY(read_range(dimensions, offset, global_size, &range, &items));
     REQUIRE(items, CL_INVALID_GLOBAL_WORK_SIZE, "the range is empty");
     REQUIRE(suggested, CL_INVALID_VALUE, "there is no place for the answer");
-    if (code->signature->sub_group_count)
-        TRY(read_local_size(queue->device, code->signature, NULL, &range));
-    else
-        TRY(suggest_local_size(queue->device, code, &range));
+    TRY(read_local_size(queue->device, code->signature, NULL, &range));
+    divide_visibly(queue->device, code->signature, &range);
     memcpy(suggested, range.local_size, dimensions * sizeof *suggested);
     return CL_SUCCESS;
 }

@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
-#include "core/hot_variants.h"
 #include "core/kernel.h"
+#include "core/orders.h"
 #include "core/queue.h"
 
 static void unload_kernel(KernelCode *code) {
-    kernel_code_unload_general(code);
-    hot_variants_free(code);
+    orders_cancel(code);
+    kernel_history_free(code);
 }
 
 static void destroy_build(void *handle) {
@@ -19,7 +19,7 @@ static void destroy_build(void *handle) {
         build->context->operations->free(build->context, build->variables, build->compiled->variable_bytes);
     free(build->kernels);
     free(build->code_log);
-    compiled_program_free(build->compiled);
+    compiled_program_release(build->compiled);
     object_drop(build->context);
 }
 
@@ -28,7 +28,7 @@ static cl_int run_initializer(cl_command_queue queue, KernelCode *code) {
     Place variables = {code->build->variables, size, size};
     Command *clear = fill_command(CL_COMMAND_FILL_BUFFER, NULL, variables, (size_t[]){size, 1, 1}, "", 1);
     TRY(enqueue(queue, clear, (Waits){0}, true));
-    Launch one_item = {.global_size = {1, 1, 1}, .local_size = {1, 1, 1}, .work_dim = 1};
+    Launch one_item = {.global_size = {1, 1, 1}, .local_size = {1, 1, 1}, .end_item = {1, 1, 1}, .work_dim = 1};
     Command *launch;
     TRY(launch_create(CL_COMMAND_TASK, queue->device, code, &(Arguments){0}, &one_item, &launch));
     return enqueue(queue, launch, (Waits){0}, true);
@@ -60,7 +60,7 @@ static cl_int fill_build(Build *build) {
 
 cl_int build_create(cl_context context, cl_device_id device, CompiledProgram *compiled, Build **created) {
     Build *build = object_create(TAG_BUILD, sizeof *build, destroy_build);
-    if (!build) compiled_program_free(compiled);
+    if (!build) compiled_program_release(compiled);
     REQUIRE_ALLOCATED(build);
     build->context = object_hold(context);
     build->device = device;

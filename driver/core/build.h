@@ -12,6 +12,7 @@ struct Build {
     CompiledProgram *compiled;
     KernelCode *kernels; /* one for each of `compiled->kernels` */
     void *variables;
+    bool was_launched;        /* under `variants_lock` */
     _Atomic(char *) code_log; /* why code for a kernel could not be made */
 };
 

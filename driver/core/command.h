@@ -39,10 +39,12 @@ typedef enum {
 struct Command {
     struct _cl_event event;
     Work work;
-    bool at_once;                      /* it is submitted by the call that enqueues it */
-    bool blocking;                     /* and that call will wait for it, so `submit` may as well do the work */
-    bool calls_application;            /* it is an ApplicationCommand, which no backend gets unless it is doomed */
-    cl_int (*call)(Command *command);  /* for WORK_HOST */
+    bool at_once;                     /* it is submitted by the call that enqueues it */
+    bool blocking;                    /* and that call will wait for it, so `submit` may as well do the work */
+    bool calls_application;           /* it is an ApplicationCommand, which no backend gets unless it is doomed */
+    cl_int (*call)(Command *command); /* for WORK_HOST */
+    /* Optional: runs before it is submitted. After false, somebody else must call `command_resume`. */
+    bool (*prepare)(Command *command);
     void (*dispose)(Command *command); /* optional: runs once, before the event ends, or if enqueueing fails */
     cl_mem memory[2];                  /* held until then; a copy's destination and source */
     Command *next;                     /* for the lists of whoever has the command: the backend, once submitted */
@@ -106,6 +108,7 @@ void command_dispose(Command *command);
 /* For one that is never enqueued, or NULL. */
 void command_discard(Command *command);
 
+void command_resume(Command *command);
 void command_start(Command *command);
 void command_issued(Command *command);
 /* `status` is CL_COMPLETE or an error. The command may be gone afterwards. */

@@ -19,11 +19,11 @@ typedef struct {
 /* What went into the compiler decides the OpenCL error code; these say only what came out. */
 typedef enum {
     COMPILER_OK,
-    COMPILER_FAILED,          /* a faulty program, or a compiler that died or passed a limit */
+    COMPILER_FAILED, /* a faulty program, or a compiler that died or passed a limit */
     COMPILER_INVALID_OPTIONS,
-    COMPILER_INVALID_INPUT,   /* a corrupt or foreign binary or IL, or a binary of the wrong type */
-    COMPILER_UNAVAILABLE,     /* the compiler's process could not be started */
-    COMPILER_OUT_OF_MEMORY,   /* in the host: the only status that may come without a log */
+    COMPILER_INVALID_INPUT, /* a corrupt or foreign binary or IL, or a binary of the wrong type */
+    COMPILER_UNAVAILABLE,   /* the compiler's process could not be started */
+    COMPILER_OUT_OF_MEMORY, /* in the host: the only status that may come without a log */
 } CompilerStatus;
 
 typedef struct {
@@ -49,7 +49,7 @@ typedef struct {
     bool uniform_groups;      /* the local size must divide the global size */
 } KernelSignature;
 
-/* Immutable, and independent of the target that it was made for. */
+/* Immutable. Its code is made for the target, and with the settings and the cache, that it was built with. */
 typedef struct {
     Bytes binary;         /* for CL_PROGRAM_BINARIES */
     uint32_t binary_type; /* a CL_PROGRAM_BINARY_TYPE_ value */
@@ -88,7 +88,9 @@ CompilerStatus compiler_build_binary(const char *target, Bytes binary, const cha
 /* An executable, or else a compiled object. `constants` holds SpecializationConstant records. */
 CompilerStatus compiler_build_il(const char *target, Bytes il, Bytes constants, const char *options, bool executable,
                                  CompiledProgram **program, char **log);
-void compiled_program_free(CompiledProgram *program);
+/* A program starts with one reference. */
+CompiledProgram *compiled_program_retain(CompiledProgram *program);
+void compiled_program_release(CompiledProgram *program);
 
 /* For clCreateProgramWithBinary: checks format and checksum, without the compiler.
  * Returns the CL_PROGRAM_BINARY_TYPE_ value, which is NONE (0) for an invalid binary. */
@@ -96,15 +98,32 @@ uint32_t compiler_binary_type(Bytes binary);
 
 typedef enum {
     URGENCY_NOW,        /* somebody waits for it */
-    URGENCY_BACKGROUND, /* a process of its own at low priority: it never delays URGENCY_NOW */
+    URGENCY_BACKGROUND, /* it never delays URGENCY_NOW, and may take longer */
     URGENCY_CACHE_ONLY, /* a miss is COMPILER_FAILED */
 } Urgency;
 
 /* Code for one kernel of an executable, or for INITIALIZER_KERNEL. `arguments` is the variant's argument block,
  * and empty where it fixes none. `*log` as above: the reason for a failure, or remarks for CRULLER_LOG. */
-CompilerStatus compiler_code(const char *target, const CompiledProgram *program, const char *kernel,
-                             const Variant *variant, Bytes arguments, Urgency urgency, CompiledCode **code, char **log);
+CompilerStatus compiler_code(const CompiledProgram *program, const char *kernel, const Variant *variant,
+                             Bytes arguments, Urgency urgency, CompiledCode **code, char **log);
 void compiled_code_free(CompiledCode *code);
+
+/* Calls `found` for the variants of a kernel, beyond its first code, that the cache has been given: the latest first.
+ */
+void compiler_recall(const CompiledProgram *program, const char *kernel,
+                     void (*found)(void *context, const Variant *variant, Bytes arguments), void *context);
+
+typedef struct {
+    Variant variant;
+    Bytes arguments;
+    uint64_t worth; /* the nanoseconds that it would have served */
+} Wish;
+
+/* Names the variants to put in the cache once this process has ended. It does not wait for the compiler. */
+void compiler_wish(CompiledProgram *program, const char *kernel, const Wish *wishes, size_t count);
+/* Starts the compiler ahead of need, unless the cache has served this executable before. Nor does this wait. */
+void compiler_anticipate(const char *target);
+bool compiler_was_started(void);
 
 /* This CPU by its feature bits, as in "x86_64 amd sse4.2 avx avx2 fma". Starts nothing. */
 const char *cpu_target(void);

@@ -29,7 +29,7 @@ typedef struct {
                    void **executable);
     void (*unload)(cl_context context, void *executable);
 
-    /* Sets `launch->local_size`, which arrives as the application's choice or as zeros, from the rest of `launch`.
+    /* Sets `launch->local_size`, which arrives as the application's choice or as zeros, for the launch's part.
      * The application's choice may be replaced only under CODE_FLAG_GROUPLESS. The result divides the global size
      * where `divides`, and has no more items than the device's limit unless the code is GROUPLESS. Only
      * then may it depend on `estimate`, which is `launch_estimate`'s. */

@@ -1,9 +1,26 @@
-/* A hot variant is code that is made for what a kernel's launches promise, such as their sizes and integers. */
+/* Decides which hot variants a kernel gets, and when. A hot variant is code that is made for what launches promise,
+ * such as their sizes and integers. */
 #pragma once
 
 #include "core/variants.h"
 
-/* Replaces the launch's general code by the best hot variant that is ready. */
-cl_int hot_variants_choose(LaunchCommand *launch);
-/* Unloads the kernel's hot variants. */
-void hot_variants_free(KernelCode *code);
+/* For a launch with facts: the best code that is ready or in the cache, or NULL. Under some policies this waits. */
+cl_int hot_variants_choose(LaunchCommand *launch, const LoadedCode **code);
+/* The same among those that are ready, for a launch that is under way. Groups may be split between variants. */
+const LoadedCode *launch_best_code(LaunchCommand *launch);
+
+/* A launch that has no better than its first code counts as work to come, from the one call to the other. */
+void hot_variants_expect(LaunchCommand *launch);
+void hot_variants_stop_expecting(LaunchCommand *launch);
+/* With `variants_lock`, when a kernel's first code has come: launches that were enqueued meanwhile may need more. */
+void hot_variants_look_ahead(KernelVariant *first);
+
+/* Backends report the time that a launch has spent in some code, at its end or as it goes; an estimate will do.
+ * This is how kernels prove hot. `busy` is the sum over compute units. */
+void launch_account(LaunchCommand *launch, const LoadedCode *code, uint64_t busy, uint64_t items_left);
+/* Sleeps for a while if better code is on its way, and the rest of the launch would take far longer in quick code. */
+void launch_await_better_code(LaunchCommand *launch, uint64_t items_left);
+/* Under CRULLER_TIER=mixed. */
+bool launch_changes_for_tests(const LaunchCommand *launch);
+/* Whether a launch in this code should go in stages, between which it may change its code. */
+bool launch_goes_in_stages(const LaunchCommand *launch, const LoadedCode *code);

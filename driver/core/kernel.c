@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/launch_code.h"
+
 static void destroy_kernel(void *handle) {
     cl_kernel kernel = handle;
     for (uint32_t index = 0; kernel->arguments.list && index < kernel->signature->parameter_count; index++)
@@ -61,6 +63,8 @@ cl_int kernel_create(cl_program program, const char *name, cl_kernel *created) {
     kernel->program = object_hold(program);
     program->attached_kernels++;
     TRY_OR_RELEASE(kernel, fill_kernel(kernel, name));
+    for (cl_uint index = 0; index < program->part_count; index++)
+        if (kernel->codes[index]) kernel_code_anticipate(kernel->codes[index]);
     *created = kernel;
     return CL_SUCCESS;
 }

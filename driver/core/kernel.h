@@ -36,5 +36,3 @@ uint64_t kernel_local_bytes(const KernelSignature *signature, const Arguments *a
 /* `range` has valid sizes, offsets and dimensions, and a local size of zeros for the driver's choice. */
 cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const Arguments *arguments,
                      const Launch *range, Command **command);
-/* Sets the local size that an application would get, or as good a one where it could not tell. */
-cl_int suggest_local_size(cl_device_id device, KernelCode *code, Launch *range);

@@ -2,10 +2,12 @@
 
 #include "core/hot_variants.h"
 #include "core/kernel.h"
+#include "core/launch_code.h"
 #include "core/memory.h"
 
 static void dispose_launch(Command *command) {
     LaunchCommand *launch = (LaunchCommand *)command;
+    hot_variants_stop_expecting(launch);
     for (uint32_t index = 0; index < launch->signature->parameter_count; index++) object_drop(launch->memory[index]);
     object_drop(launch->build);
 }
@@ -50,48 +52,11 @@ static cl_int capture_arguments(LaunchCommand *launch, cl_device_id device, cons
     return CL_SUCCESS;
 }
 
-static bool is_disjoint(const LaunchCommand *launch) {
-    uint32_t count = launch->signature->parameter_count;
-    for (uint32_t index = 0; index < count; index++) {
-        cl_mem written = launch->memory[index];
-        if (!written || (index < 64 && launch->code->info.unwritten_arguments >> index & 1)) continue;
-        for (uint32_t next = 0; next < count; next++) {
-            cl_mem other = launch->memory[next];
-            if (other && next != index && other->data < written->data + written->size &&
-                written->data < other->data + other->size)
-                return false;
-        }
-    }
-    return !launch->uses_svm;
-}
-
 static uint64_t range_promises(const Launch *range) {
     const uint64_t *offset = range->global_offset, *size = range->global_size;
     bool wide = size[0] * size[1] * size[2] >= NARROW_LIMIT;
     for (int axis = 0; axis < 3; axis++) wide |= offset[axis] + size[axis] >= NARROW_LIMIT;
     return (wide ? VARIANT_FLAG_WIDE : 0) | (offset[0] | offset[1] | offset[2] ? 0 : VARIANT_FLAG_NO_OFFSET);
-}
-
-static void divide_into_groups(cl_device_id device, const KernelSignature *signature, const CodeInfo *info,
-                               uint64_t estimate, Launch *range) {
-    if (!range->local_size[0]) memcpy(range->local_size, signature->required_size, sizeof range->local_size);
-    bool divides = signature->uniform_groups && !(info->flags & CODE_FLAG_GROUPLESS);
-    device->platform->backend->choose_local_size(device, info, divides, estimate, range);
-    for (int axis = 0; axis < 3; axis++)
-        range->group_count[axis] = divide_up(range->global_size[axis], range->local_size[axis]);
-}
-
-static cl_int fill_launch(LaunchCommand *launch, cl_device_id device, const Arguments *arguments) {
-    TRY(capture_arguments(launch, device, arguments));
-    TRY(kernel_code_general(launch->variants, launch->promises & VARIANT_FLAG_WIDE, &launch->code));
-    if (is_disjoint(launch)) launch->promises |= VARIANT_FLAG_DISJOINT;
-    /* Groups that a kernel can see decide its variant. Where it cannot, the variant decides them. */
-    launch->is_groupless = launch->code->info.flags & CODE_FLAG_GROUPLESS;
-    if (launch->is_groupless) TRY(hot_variants_choose(launch));
-    divide_into_groups(device, launch->signature, &launch->code->info, launch_estimate(launch), &launch->launch);
-    if (!launch->is_groupless) TRY(hot_variants_choose(launch));
-    const Backend *backend = device->platform->backend;
-    return backend->check_launch ? backend->check_launch(device, launch) : CL_SUCCESS;
 }
 
 cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const Arguments *arguments,
@@ -101,6 +66,8 @@ cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const 
     LaunchCommand *launch = command_create(type, WORK_LAUNCH, sizeof *launch + list_bytes + signature->argument_bytes);
     REQUIRE_ALLOCATED(launch);
     launch->command.dispose = dispose_launch;
+    launch->command.prepare = launch_prepare;
+    launch->device = device;
     launch->build = object_hold(code->build);
     launch->signature = signature;
     launch->variants = code;
@@ -111,19 +78,10 @@ cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const 
     launch->launch.variables = code->build->variables;
     launch->items = range->global_size[0] * range->global_size[1] * range->global_size[2];
     launch->promises = range_promises(range);
-    cl_int error = fill_launch(launch, device, arguments);
+    cl_int error = capture_arguments(launch, device, arguments) ?: launch_find_code(launch);
     if (error == CL_SUCCESS)
         *command = &launch->command;
     else
         command_discard(&launch->command);
     return error;
-}
-
-cl_int suggest_local_size(cl_device_id device, KernelCode *code, Launch *range) {
-    const LoadedCode *general;
-    TRY(kernel_code_general(code, range_promises(range) & VARIANT_FLAG_WIDE, &general));
-    CodeInfo info = general->info;
-    info.flags &= ~(uint64_t)CODE_FLAG_GROUPLESS;
-    divide_into_groups(device, code->signature, &info, UINT64_MAX, range);
-    return CL_SUCCESS;
 }

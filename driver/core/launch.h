@@ -10,15 +10,17 @@ typedef struct KernelCode KernelCode;
 typedef struct {
     CodeInfo info;
     bool is_hot;
+    bool is_first;    /* what the kernel has until better code is made */
     void *executable; /* from the backend's `load` */
 } LoadedCode;
 
 struct LaunchCommand {
     Command command;
-    Build *build; /* held */
+    cl_device_id device; /* its queue holds it */
+    Build *build;        /* held */
     const KernelSignature *signature;
     KernelCode *variants;
-    const LoadedCode *code;
+    const LoadedCode *code; /* it may be NULL, and may change, until the launch is submitted */
     /* `arguments` is a block in host memory, and `variables` is from the backend's `allocate`.
      * The backend supplies `print_buffer` under CODE_FLAG_PRINTS. */
     Launch launch;
@@ -28,19 +30,22 @@ struct LaunchCommand {
     uint64_t promises;   /* the VariantFlag values that hold for it */
     uint64_t items;
     unsigned integer_bits; /* that its integer arguments take together: they may count the rounds of a loop */
+    bool has_facts;        /* see core/grouping.h */
     bool is_groupless;
     bool was_accounted;
-};
 
-/* Nanoseconds that one compute unit would take, going by earlier launches. UINT64_MAX before the first. */
-uint64_t launch_estimate(const LaunchCommand *launch);
-/* Backends report the time spent on `items` of a launch's work-items, at its end or as it goes; an estimate will do.
- * This is how kernels prove hot. `busy` is the sum over compute units. */
-void launch_account(LaunchCommand *launch, uint64_t busy, uint64_t items);
-/* Only what `launch_estimate` goes by. */
-void launch_record_speed(LaunchCommand *launch, uint64_t busy, uint64_t items);
-/* The best code that is ready by now, for this launch and its local size. Groups may be split between variants. */
-const LoadedCode *launch_best_code(LaunchCommand *launch);
+    /* Until it is submitted: */
+    unsigned seen_variants; /* the number that were ready when its code was chosen */
+    bool is_expected;       /* then it is in its kernel's list of queued launches */
+    LaunchCommand *previous_queued, *next_queued;
+    uint64_t waiting_since;
+    cl_int failure;
+
+    /* For profiles: */
+    uint64_t waited;    /* nanoseconds, for better code, between its start and its end */
+    uint64_t slow_time; /* in code that is not hot */
+    uint64_t slow_items;
+};
 
 /* Writes out the records of a PrintBuffer in host memory. */
 void print_records(const PrintBuffer *buffer);

@@ -12,19 +12,21 @@
 #include "core/vendor.h"
 
 #define FIRST_CPU "/sys/devices/system/cpu/cpu0"
-enum { MAX_THREADS = 1024 };
+enum { MAX_THREADS = 1024, MAX_COMPILERS = 8, BYTES_FOR_A_COMPILER = 512 << 20 };
 
 static Machine measured;
 
 static uint64_t smaller(uint64_t a, uint64_t b) { return a < b ? a : b; }
 
-static uint32_t count_threads(void) {
+static uint32_t count_processors(void) {
     Affinity affinity = process_affinity();
-    int allowed = CPU_COUNT_S(sizeof affinity, affinity.sets) ?: 1;
+    return smaller(smaller(CPU_COUNT_S(sizeof affinity, affinity.sets) ?: 1, quota_cpus()), MAX_THREADS);
+}
+
+static uint32_t count_threads(uint32_t processors) {
     const char *setting = getenv("CRULLER_THREADS");
     long wanted = setting ? strtol(setting, NULL, 10) : 0;
-    if (wanted > 0) return smaller(wanted, MAX_THREADS);
-    return smaller(smaller(allowed, quota_cpus()), MAX_THREADS);
+    return wanted > 0 ? smaller(wanted, MAX_THREADS) : processors;
 }
 
 /* Only the first processor's entry is read: the kernel takes long over the whole file on a large machine. */
@@ -56,8 +58,11 @@ static void read_caches(Machine *machine) {
 }
 
 static void measure(void) {
-    measured.threads = count_threads();
+    measured.processors = count_processors();
+    measured.threads = count_threads(measured.processors);
     measured.memory_bytes = smaller((uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), quota_memory_bytes());
+    measured.compilers =
+        smaller(smaller(measured.processors, MAX_COMPILERS), measured.memory_bytes / BYTES_FOR_A_COMPILER ?: 1);
     read_caches(&measured);
     read_model(&measured);
     uint64_t kilohertz[2];

@@ -84,6 +84,9 @@ void profile_command(const Command *command) {
     if (command->work == WORK_LAUNCH) {
         const LaunchCommand *launch = (const LaunchCommand *)command;
         span.kind = launch->code->is_hot ? SPAN_KIND_HOT_KERNEL : SPAN_KIND_KERNEL;
+        span.waited = launch->waited;
+        span.slow_time = launch->slow_time;
+        span.slow_items = launch->slow_items;
         span.work_dim = launch->launch.work_dim;
         memcpy(span.extent, launch->launch.global_size, sizeof span.extent);
         name = launch->signature->name;
@@ -95,6 +98,11 @@ void profile_command(const Command *command) {
         span.kind = SPAN_KIND_KERNEL;
     }
     record(span, name);
+}
+
+void profile_wait(LaunchCommand *launch, uint64_t start) {
+    launch->waited += now() - start;
+    profile_span(SPAN_KIND_WAIT, launch->signature->name, start, 0);
 }
 
 void profile_span(SpanKind kind, const char *name, uint64_t start, uint64_t bytes) {

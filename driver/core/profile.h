@@ -7,5 +7,7 @@
 bool profile_enabled(void);
 /* For a timed command that has ended, and still holds what it used. */
 void profile_command(const Command *command);
+/* For a launch that is under way, and has waited for better code from `start` until now. */
+void profile_wait(LaunchCommand *launch, uint64_t start);
 /* For what the calling thread did from `start` until now. */
 void profile_span(SpanKind kind, const char *name, uint64_t start, uint64_t bytes);

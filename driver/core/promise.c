@@ -1,5 +1,6 @@
 #include "core/promise.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define FOR_EACH_BIT(index, bits) \
@@ -19,8 +20,26 @@ static uint64_t fixed_value(const ParameterSignature *parameter, const char *pla
     return value;
 }
 
-void promise_write_arguments(const Promise *promise, const KernelSignature *signature, char *block) {
-    FOR_EACH_BIT(index, promise->variant.fixed_arguments) {
+static bool can_be_fixed(const ParameterSignature *parameter) {
+    uint32_t kind = parameter->kind;
+    return kind == ARGUMENT_KIND_INTEGER || kind == ARGUMENT_KIND_SAMPLER || kind == ARGUMENT_KIND_IMAGE;
+}
+
+bool promise_from(const Variant *variant, Bytes arguments, const KernelSignature *signature, Promise *promise) {
+    if (variant->fixed_arguments && arguments.size != signature->argument_bytes) return false;
+    promise->variant = *variant;
+    FOR_EACH_BIT(index, variant->fixed_arguments) {
+        const ParameterSignature *parameter = &signature->parameters[index];
+        if (index >= signature->parameter_count || !can_be_fixed(parameter)) return false;
+        promise->values[index] = fixed_value(parameter, (const char *)arguments.data + parameter->offset);
+    }
+    return true;
+}
+
+Bytes promise_arguments(const Promise *promise, const KernelSignature *signature) {
+    size_t size = promise->variant.fixed_arguments ? signature->argument_bytes : 0;
+    char *block = calloc(size + 1, 1);
+    FOR_EACH_BIT(index, block ? promise->variant.fixed_arguments : 0) {
         const ParameterSignature *parameter = &signature->parameters[index];
         uint64_t value = promise->values[index];
         Image image = {
@@ -28,6 +47,7 @@ void promise_write_arguments(const Promise *promise, const KernelSignature *sign
         const void *source = parameter->kind == ARGUMENT_KIND_IMAGE ? (void *)&image : &value;
         memcpy(block + parameter->offset, source, parameter->size);
     }
+    return (Bytes){block, size};
 }
 
 static bool has_equal_groups(const Launch *launch) {
@@ -44,8 +64,7 @@ void promise_of_launch(const LaunchCommand *launch, Promise *promise) {
         memcpy(variant->local_size, launch->launch.local_size, sizeof variant->local_size);
     for (uint32_t index = 0; index < MIN(launch->signature->parameter_count, (uint32_t)FIXABLE_ARGUMENTS); index++) {
         const ParameterSignature *parameter = &launch->signature->parameters[index];
-        uint32_t kind = parameter->kind;
-        if (kind != ARGUMENT_KIND_INTEGER && kind != ARGUMENT_KIND_SAMPLER && kind != ARGUMENT_KIND_IMAGE) continue;
+        if (!can_be_fixed(parameter)) continue;
         variant->fixed_arguments |= 1ul << index;
         promise->values[index] = fixed_value(parameter, (char *)launch->launch.arguments + parameter->offset);
     }
@@ -66,6 +85,16 @@ bool promise_follows(const Promise *promise, const Promise *offer) {
         if (promise->values[index] != offer->values[index]) return false;
     }
     return true;
+}
+
+bool promise_equals(const Promise *promise, const Promise *other) {
+    return promise_follows(promise, other) && promise_follows(other, promise);
+}
+
+Promise promise_for_any_size(const Promise *promise) {
+    Promise result = {.variant.flags = promise->variant.flags};
+    memcpy(result.variant.local_size, promise->variant.local_size, sizeof result.variant.local_size);
+    return result;
 }
 
 void promise_intersect(Promise *promise, const Promise *other) {

@@ -19,5 +19,11 @@ void promise_intersect(Promise *promise, const Promise *other);
 /* Of two promises that a launch keeps, the stronger gives the better code. */
 unsigned promise_strength(const Promise *promise);
 uint64_t promise_hash(const Promise *promise);
-/* Fills in a zeroed argument block. */
-void promise_write_arguments(const Promise *promise, const KernelSignature *signature, char *block);
+bool promise_equals(const Promise *promise, const Promise *other);
+/* Without the global size and the arguments. */
+Promise promise_for_any_size(const Promise *promise);
+
+/* The argument block that travels with its Variant, for `free`. `data` is NULL for want of memory. */
+Bytes promise_arguments(const Promise *promise, const KernelSignature *signature);
+/* The other way. False if they do not suit the kernel. */
+bool promise_from(const Variant *variant, Bytes arguments, const KernelSignature *signature, Promise *promise);

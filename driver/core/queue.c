@@ -80,6 +80,7 @@ static void submit(Command *command) {
     for (loop.active = true; (command = loop.waiting);) {
         loop.waiting = command->next;
         if (command->doomed) command->work = WORK_NONE;
+        if (command->prepare && !command->doomed && !command->prepare(command)) continue;
         if (checker) checker->transfer(command);
         stamp(command, TIME_SUBMITTED);
         advance(command, CL_SUBMITTED);
@@ -90,6 +91,8 @@ static void submit(Command *command) {
     }
     loop.active = false;
 }
+
+void command_resume(Command *command) { submit(command); }
 
 static void meet_dependency(Command *command) {
     if (atomic_fetch_sub(&command->unmet, 1) == 1) submit(command);

@@ -1,63 +1,169 @@
 #include "core/variants.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/build.h"
 #include "core/profile.h"
 #include "core/thread.h"
 
-static cl_int report_failure(KernelCode *code, CompilerStatus status, char *log) {
-    cl_int error = refuse(status == COMPILER_OUT_OF_MEMORY ? CL_OUT_OF_HOST_MEMORY : CL_OUT_OF_RESOURCES,
-                          "kernel '%s' has no code: see the build log", code->signature->name);
-    if (!atomic_compare_exchange_strong(&code->build->code_log, &(char *){NULL}, log)) free(log);
-    return error;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+void variants_lock(void) { pthread_mutex_lock(&lock); }
+void variants_unlock(void) { pthread_mutex_unlock(&lock); }
+__attribute__((constructor)) static void guard_forks(void) {
+    pthread_atfork(variants_lock, variants_unlock, variants_unlock);
 }
 
-cl_int kernel_code_load(KernelCode *code, const Variant *variant, Bytes arguments, Urgency urgency,
-                        LoadedCode **result) {
-    Build *build = code->build;
-    const char *name = code->signature->name;
-    uint64_t start = now();
-    CompiledCode *compiled;
-    char *log;
-    CompilerStatus status =
-        compiler_code(build->device->target, build->compiled, name, variant, arguments, urgency, &compiled, &log);
-    if (log && (status == COMPILER_OK || urgency != URGENCY_CACHE_ONLY)) log_message("kernel '%s': %s", name, log);
-    if (status != COMPILER_OK && urgency == URGENCY_NOW) return report_failure(code, status, log);
-    free(log);
-    if (status != COMPILER_OK) return CL_OUT_OF_RESOURCES;
+static bool is_set_to(const char *name, const char *value) { return strcmp(getenv(name) ?: "", value) == 0; }
 
-    LoadedCode loaded = {.info = compiled->info, .is_hot = variant->flags & VARIANT_FLAG_HOT};
-    const Backend *backend = build->context->operations;
-    cl_int error = backend->load(build->context, build->device, compiled, name, &loaded.executable);
-    compiled_code_free(compiled);
-    TRY(error);
-    profile_span(urgency == URGENCY_BACKGROUND ? SPAN_KIND_HOT_CODE : SPAN_KIND_CODE, name, start, 0);
-    *result = malloc(sizeof loaded);
-    if (!*result) backend->unload(build->context, loaded.executable);
-    REQUIRE_ALLOCATED(*result);
-    **result = loaded;
+static Policy read_policy(void) {
+    if (is_set_to(TIER_SETTING, "quick")) return POLICY_ONLY_QUICK;
+    if (is_set_to(TIER_SETTING, "general")) return POLICY_ONLY_GENERAL;
+    if (is_set_to(TIER_SETTING, "mixed")) return POLICY_MIXED;
+    if (is_set_to(TIER_SETTING, "fill")) return POLICY_FILL;
+    if (is_set_to("CRULLER_SPECIALIZE", "never")) return POLICY_NEVER;
+    return is_set_to("CRULLER_SPECIALIZE", "always") ? POLICY_ALWAYS : POLICY_IN_BACKGROUND;
+}
+
+History *kernel_history(KernelCode *kernel) {
+    if (kernel->history) return kernel->history;
+    History *history = calloc(1, sizeof *history);
+    if (!history) return NULL;
+    history->policy = kernel->runs_once ? POLICY_ONLY_QUICK : read_policy();
+    bool may_be_quick = history->policy != POLICY_ONLY_GENERAL;
+    for (int wide = 0; wide < 2; wide++) {
+        history->first[wide].kernel = kernel;
+        history->first[wide].promise.variant.flags = wide * VARIANT_FLAG_WIDE | may_be_quick * VARIANT_FLAG_QUICK;
+    }
+    if (!atomic_compare_exchange_strong(&kernel->history, &(History *){NULL}, history)) free(history);
+    return kernel->history;
+}
+
+static void unload(KernelVariant *variant) {
+    cl_context context = variant->kernel->build->context;
+    if (variant->state == VARIANT_READY) context->operations->unload(context, variant->code.executable);
+}
+
+void kernel_history_free(KernelCode *kernel) {
+    History *history = kernel->history;
+    if (!history) return;
+    unload(&history->first[false]);
+    unload(&history->first[true]);
+    for (unsigned index = 0; index < history->count; index++) {
+        unload(history->better[index]);
+        free(history->better[index]);
+    }
+    free(history);
+}
+
+VariantState variant_state(const KernelVariant *variant) {
+    VariantState state = variant->state;
+    return state == VARIANT_ORDERED && variant->generation != process_generation() ? VARIANT_ABSENT : state;
+}
+
+KernelVariant *variant_for(KernelCode *kernel, const Promise *promise) {
+    History *history = kernel->history;
+    for (unsigned index = 0; index < history->count; index++)
+        if (promise_equals(&history->better[index]->promise, promise)) return history->better[index];
+    KernelVariant *variant = history->count < MAX_VARIANTS ? calloc(1, sizeof *variant) : NULL;
+    if (!variant) return NULL;
+    variant->kernel = kernel;
+    variant->promise = *promise;
+    history->better[history->count] = variant;
+    history->count++;
+    return variant;
+}
+
+KernelVariant *best_variant(const History *history, const Promise *offer, bool must_be_ready) {
+    KernelVariant *best = NULL;
+    for (unsigned index = 0, count = history->count; index < count; index++) {
+        KernelVariant *variant = history->better[index];
+        VariantState state = variant->state;
+        if (state != VARIANT_READY && (state != VARIANT_REMEMBERED || must_be_ready)) continue;
+        if (!promise_follows(&variant->promise, offer)) continue;
+        if (!best || promise_strength(&variant->promise) > promise_strength(&best->promise)) best = variant;
+    }
+    return best;
+}
+
+static bool is_first(const KernelVariant *variant) {
+    const History *history = variant->kernel->history;
+    return variant == &history->first[false] || variant == &history->first[true];
+}
+
+static void learn_facts(History *history, const CodeInfo *info) {
+    variants_lock();
+    if (!history->has_facts) history->facts = *info;
+    history->has_facts = true;
+    variants_unlock();
+}
+
+Fetch fetch_begin(const KernelVariant *variant, Urgency urgency) {
+    const KernelCode *kernel = variant->kernel;
+    return (Fetch){compiled_program_retain(kernel->build->compiled),
+                   kernel->signature->name,
+                   variant->promise.variant,
+                   promise_arguments(&variant->promise, kernel->signature),
+                   urgency,
+                   now(),
+                   .status = COMPILER_OUT_OF_MEMORY};
+}
+
+void fetch_code(Fetch *fetch) {
+    if (!fetch->arguments.data) return;
+    fetch->status = compiler_code(fetch->program, fetch->name, &fetch->variant, fetch->arguments, fetch->urgency,
+                                  &fetch->code, &fetch->log);
+}
+
+void fetch_end(Fetch *fetch) {
+    compiled_code_free(fetch->code);
+    free(fetch->log);
+    free((void *)fetch->arguments.data);
+    compiled_program_release(fetch->program);
+}
+
+static cl_int report_failure(Build *build, Fetch *fetch) {
+    if (atomic_compare_exchange_strong(&build->code_log, &(char *){NULL}, fetch->log)) fetch->log = NULL;
+    return refuse(fetch->status == COMPILER_OUT_OF_MEMORY ? CL_OUT_OF_HOST_MEMORY : CL_OUT_OF_RESOURCES,
+                  "kernel '%s' has no code: see the build log", fetch->name);
+}
+
+static void log_hot_variant(const char *name, const Variant *variant) {
+    log_message("kernel '%s': hot variant ready (flags 0x%lx, fixed arguments 0x%lx, global size %lu, local size %lu)",
+                name, variant->flags, variant->fixed_arguments, variant->global_size[0], variant->local_size[0]);
+}
+
+cl_int variant_load(KernelVariant *variant, Fetch *fetch) {
+    Build *build = variant->kernel->build;
+    if (fetch->log && (fetch->code || fetch->urgency != URGENCY_CACHE_ONLY))
+        log_message("kernel '%s': %s", fetch->name, fetch->log);
+    if (!fetch->code) return fetch->urgency == URGENCY_NOW ? report_failure(build, fetch) : CL_OUT_OF_RESOURCES;
+
+    LoadedCode code = {fetch->code->info, fetch->variant.flags & VARIANT_FLAG_HOT, is_first(variant), NULL};
+    TRY(build->context->operations->load(build->context, build->device, fetch->code, fetch->name, &code.executable));
+    variant->code = code;
+    if (code.is_first) learn_facts(variant->kernel->history, &code.info);
+    if (code.is_hot) log_hot_variant(fetch->name, &fetch->variant);
+    profile_span(code.is_first ? SPAN_KIND_CODE : SPAN_KIND_HOT_CODE, fetch->name, fetch->start, 0);
     return CL_SUCCESS;
 }
 
-void kernel_code_unload(KernelCode *code, LoadedCode *loaded) {
-    if (loaded) code->build->context->operations->unload(code->build->context, loaded->executable);
-    free(loaded);
+static void remember(void *argument, const Variant *variant, Bytes arguments) {
+    KernelCode *kernel = argument;
+    Promise promise;
+    if (!promise_from(variant, arguments, kernel->signature, &promise)) return;
+    variants_lock();
+    KernelVariant *known = kernel->history->count < REMEMBERED_VARIANTS ? variant_for(kernel, &promise) : NULL;
+    if (known && known->state == VARIANT_ABSENT) known->state = VARIANT_REMEMBERED;
+    variants_unlock();
 }
 
-cl_int kernel_code_general(KernelCode *code, bool wide, const LoadedCode **result) {
-    *result = code->general[wide];
-    if (*result) return CL_SUCCESS;
-    pthread_mutex_lock(&code->lock);
-    LoadedCode *loaded = code->general[wide];
-    Variant variant = {.flags = wide ? VARIANT_FLAG_WIDE : 0};
-    cl_int error = loaded ? CL_SUCCESS : kernel_code_load(code, &variant, (Bytes){0}, URGENCY_NOW, &loaded);
-    *result = code->general[wide] = loaded;
-    pthread_mutex_unlock(&code->lock);
-    return error;
-}
-
-void kernel_code_unload_general(KernelCode *code) {
-    kernel_code_unload(code, code->general[false]);
-    kernel_code_unload(code, code->general[true]);
+void variants_recall(KernelCode *kernel, KernelVariant *first) {
+    compiler_recall(kernel->build->compiled, kernel->signature->name, remember, kernel);
+    if (!kernel->history->count) return; /* its first code will be loaded, and bring the facts */
+    Fetch fetch = fetch_begin(first, URGENCY_CACHE_ONLY);
+    fetch_code(&fetch);
+    if (fetch.code) learn_facts(kernel->history, &fetch.code->info);
+    fetch_end(&fetch);
 }

@@ -1,27 +1,149 @@
-/* The code of one kernel: its general variant, made when it is first wanted, and its hot variants. */
+/* The variants of one kernel: which there are, which of them suits a launch, and how one is loaded. */
 #pragma once
 
 #include <pthread.h>
 
-#include "core/launch.h"
+#include "core/promise.h"
+#include "protocol.h"
 
-typedef struct History History;
+typedef enum {
+    VARIANT_ABSENT,
+    VARIANT_REMEMBERED, /* the cache should have it */
+    VARIANT_ORDERED,
+    VARIANT_READY,
+    VARIANT_FAILED,
+} VariantState;
+
+/* Why a variant is ordered. The later ones come first. */
+typedef enum {
+    NEED_LIKELY, /* the first code of a kernel that has not been launched */
+    NEED_BETTER, /* launches run in slower code meanwhile */
+    NEED_NOW,    /* a launch cannot run without it, or should not */
+} Need;
+
+typedef struct KernelVariant KernelVariant;
+struct KernelVariant {
+    KernelCode *kernel;
+    Promise promise;
+    _Atomic VariantState state; /* also a futex */
+    LoadedCode code;            /* once it is READY */
+
+    /* While it is ORDERED, under `variants_lock`: */
+    unsigned generation; /* of the process that ordered it: a forked child must order it again */
+    KernelVariant *next; /* in the queue of orders */
+    Need need;
+    bool is_being_made;
+    void (*has_ended)(KernelVariant *variant); /* optional; it is called with the lock */
+    uint64_t patience_ends;                    /* from then on no launch that has other code waits for it */
+    uint64_t missed;                           /* the running time of the launches that it would have served */
+    uint64_t expected;                         /* and that of those which are under way or queued */
+    Command *waiting;                          /* launches that have no other code */
+};
+
+enum { MAX_HOT_VARIANTS = 20, MAX_VARIANTS = MAX_HOT_VARIANTS + REMEMBERED_VARIANTS + 2, TRACKED_REPEATS = 32 };
+
+typedef enum {
+    POLICY_IN_BACKGROUND,
+    POLICY_NEVER,  /* the general variant takes the place of hot ones */
+    POLICY_ALWAYS, /* each launch waits for its hot variant */
+    POLICY_FILL,   /* likewise, and one is made for launches of other sizes */
+    /* For tests: */
+    POLICY_ONLY_QUICK,
+    POLICY_ONLY_GENERAL,
+    POLICY_MIXED, /* a launch keeps changing among all of its variants */
+} Policy;
+
+typedef struct {
+    uint64_t busy;
+    uint64_t launches;
+} Tally;
+
+/* Launches, and what they all promise. */
+typedef struct {
+    Tally tally;
+    Promise common;
+} Window;
+
+typedef struct {
+    Policy policy;
+    KernelVariant first[2]; /* narrow and wide: the code that a launch gets if there is no better */
+    CodeInfo facts;         /* that of either, of which only what holds for all variants is read */
+    atomic_bool has_facts;
+    atomic_bool was_launched;
+
+    /* The better variants. Additions take `variants_lock`. */
+    atomic_uint count;
+    KernelVariant *better[MAX_VARIANTS];
+    atomic_uint ready_count;
+
+    /* Under `variants_lock`: launches that have only their first code. */
+    LaunchCommand *oldest_queued, *newest_queued;
+    uint64_t queued_items;
+    unsigned queued_in;   /* the `process_generation` of those */
+    Window unserved;      /* of those that no order is for */
+    uint64_t slow_time;   /* of them all */
+    uint64_t wished_time; /* what that was when wishes were last sent */
+    bool has_run;         /* one has come to its end */
+
+    pthread_mutex_t lock; /* guards the rest, which is about launches that have better code. They only ever try it. */
+    Window served;
+    struct {
+        uint64_t hash;
+        Tally tally;
+    } repeats[TRACKED_REPEATS];
+} History;
+
+typedef struct {
+    _Atomic uint64_t item_time; /* that a work-item last took */
+    atomic_uint integer_bits;   /* of that launch */
+} Speed;
 
 struct KernelCode {
     Build *build;
     const KernelSignature *signature;
     bool runs_once;
-    pthread_mutex_t lock;             /* held while a general variant is made */
-    _Atomic(LoadedCode *) general[2]; /* narrow and wide */
-    _Atomic(History *) history;       /* NULL until the first launch */
-    _Atomic uint64_t item_time;       /* that a work-item last took */
-    atomic_uint integer_bits;         /* of that launch */
+    _Atomic(History *) history;        /* NULL until it is first needed */
+    Speed speeds[2];                   /* in other code, and in quick code */
     _Atomic uint64_t loops_that_yield; /* in lock-step, as they wait for items of their own group */
 };
 
-/* Compiles and loads one variant. Returns an OpenCL error; only URGENCY_NOW counts a failure as the program's. */
-cl_int kernel_code_load(KernelCode *code, const Variant *variant, Bytes arguments, Urgency urgency,
-                        LoadedCode **loaded);
-void kernel_code_unload(KernelCode *code, LoadedCode *loaded);
-cl_int kernel_code_general(KernelCode *code, bool wide, const LoadedCode **loaded);
-void kernel_code_unload_general(KernelCode *code);
+/* One lock for all kernels. It is never held while code is made or loaded, and `fork` waits for it. */
+void variants_lock(void);
+void variants_unlock(void);
+
+/* NULL for want of memory. */
+History *kernel_history(KernelCode *kernel);
+void kernel_history_free(KernelCode *kernel);
+
+/* The state as this process must take it. */
+VariantState variant_state(const KernelVariant *variant);
+/* With the lock. The one for just that promise, which is added if there is room. */
+KernelVariant *variant_for(KernelCode *kernel, const Promise *promise);
+/* The strongest of the better variants that serves such launches and is READY or REMEMBERED, or NULL. */
+KernelVariant *best_variant(const History *history, const Promise *offer, bool must_be_ready);
+
+static inline KernelVariant *first_variant(const LaunchCommand *launch) {
+    return &launch->variants->history->first[launch->promises & VARIANT_FLAG_WIDE ? 1 : 0];
+}
+
+/* A request for a variant's code. It holds no object, so a long compilation keeps no context alive. */
+typedef struct {
+    CompiledProgram *program; /* retained, and with it the name */
+    const char *name;
+    Variant variant;
+    Bytes arguments;
+    Urgency urgency;
+    uint64_t start;
+    CompilerStatus status;
+    CompiledCode *code;
+    char *log;
+} Fetch;
+
+Fetch fetch_begin(const KernelVariant *variant, Urgency urgency);
+/* Compiles the code, or reads it from the cache. */
+void fetch_code(Fetch *fetch);
+/* Loads what was fetched. It sets only `variant->code`, and the kernel's facts. */
+cl_int variant_load(KernelVariant *variant, Fetch *fetch);
+void fetch_end(Fetch *fetch);
+/* Finds what earlier runs have left in the cache, without loading any of it. */
+void variants_recall(KernelCode *kernel, KernelVariant *first);

@@ -111,6 +111,11 @@ def stand_by(tool: str) -> None:
         _standby[tool] = _Process(_last_commands[tool])
 
 
+def stand_down(tool: str) -> None:
+    if process := _standby.pop(tool, None):
+        process.cancel()
+
+
 def run(command: Sequence[str], data: bytes, inherited: Sequence[int] = ()) -> Outcome:
     """Runs "clang" or "ld.lld" on `data` as standard input, with no shell and an empty environment."""
     tool = command[0]

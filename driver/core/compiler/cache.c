@@ -45,10 +45,16 @@ static void make_folders(char *path) {
     mkdir(path, 0700);
 }
 
-void cache_locate(CachePlace *place, Bytes key) {
+void cache_name_folder(char folder[PATH_MAX]) {
+    if (!name_folder(folder)) *folder = 0;
+}
+
+bool cache_is_writable(const CachePlace *place) { return *place->folder && eaccess(place->folder, W_OK) == 0; }
+
+void cache_locate(CachePlace *place, const char *folder, Bytes key) {
     place->key = digest_of(key);
     struct stat status;
-    bool named = name_folder(place->folder);
+    bool named = *strcpy(place->folder, folder);
     if (named && access(place->folder, F_OK) != 0) make_folders(place->folder);
     if (!named || stat(place->folder, &status) != 0 || !S_ISDIR(status.st_mode) || !is_trusted(&status)) {
         if (named) log_message("no cache: %s is not a folder that only this user can write to", place->folder);

@@ -12,8 +12,11 @@ typedef struct {
     Digest key;
 } CachePlace;
 
+/* The folder that the settings name, or an empty text. */
+void cache_name_folder(char folder[PATH_MAX]);
 /* Makes the folder if it is missing. */
-void cache_locate(CachePlace *place, Bytes key);
+void cache_locate(CachePlace *place, const char *folder, Bytes key);
+bool cache_is_writable(const CachePlace *place);
 /* True only if every file that the entry was made from is unchanged. */
 bool cache_read(const CachePlace *place, Entry *entry);
 

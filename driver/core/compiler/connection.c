@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,6 +22,9 @@ static struct {
     uid_t user;
     ino_t inode; /* 0 while there is none. A host may close our descriptor, and use its number again. */
 } control;
+static _Atomic uint64_t starts;
+
+uint64_t compiler_number(void) { return starts; }
 
 typedef struct {
     int socket;
@@ -73,26 +78,28 @@ static bool start(const char *target, Call *call) {
     }
     control.socket = ends[0];
     control.user = geteuid();
+    starts++;
     if ((control.inode = socket_inode(ends[0]))) return true;
     snprintf(call->trouble, sizeof call->trouble, "its socket: %m");
     close(ends[0]);
     return false;
 }
 
-static void send_descriptors(bool background, const int descriptors[2]) {
+static bool send_descriptors(Manner manner, int flags, const int descriptors[2]) {
     union {
         struct cmsghdr header;
         char bytes[CMSG_SPACE(2 * sizeof(int))];
     } extra = {.bytes = {0}};
     extra.header = (struct cmsghdr){.cmsg_len = CMSG_LEN(2 * sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
     memcpy(CMSG_DATA(&extra.header), descriptors, 2 * sizeof(int));
-    struct iovec urgency = {&background, 1};
-    struct msghdr message = {.msg_iov = &urgency, .msg_iovlen = 1, .msg_control = &extra, .msg_controllen = sizeof extra};
-    while (sendmsg(control.socket, &message, MSG_NOSIGNAL) < 0 && errno == EINTR) continue;
+    struct iovec byte = {&(char){manner}, 1};
+    struct msghdr message = {.msg_iov = &byte, .msg_iovlen = 1, .msg_control = &extra, .msg_controllen = sizeof extra};
+    while (sendmsg(control.socket, &message, MSG_NOSIGNAL | flags) < 0)
+        if (errno != EINTR) return false;
+    return true;
 }
 
-/* Under the lock, so that no fork copies the far end: when the compiler ends, the near end must see it. */
-static bool open_call(const char *target, bool background, Call *call) {
+static bool connect_or_start(const char *target, Call *call) {
     if (is_connected() && control.user != geteuid()) { /* the compiler reads and writes files as its own user */
         close(control.socket);
         control.inode = 0;
@@ -103,16 +110,20 @@ static bool open_call(const char *target, bool background, Call *call) {
         snprintf(call->trouble, sizeof call->trouble, "its socket: %m");
         return false;
     }
-    if (call->started && !start(target, call)) return false;
+    return !call->started || start(target, call);
+}
+
+/* Under the lock, so that no fork copies the far end: when the compiler ends, the near end must see it. */
+static bool open_call(const char *target, Manner manner, Call *call) {
     int ends[2];
-    if (!make_sockets(ends, call)) return false;
+    if (!connect_or_start(target, call) || !make_sockets(ends, call)) return false;
     int folder = open(".", O_PATH | O_CLOEXEC);
     if (folder < 0 && errno == EACCES) folder = open("/", O_PATH | O_CLOEXEC);
     if (folder < 0) {
         snprintf(call->trouble, sizeof call->trouble, "the current folder: %m");
         close(ends[0]);
     } else {
-        send_descriptors(background, (int[]){ends[1], folder});
+        send_descriptors(manner, 0, (int[]){ends[1], folder});
         close(folder);
     }
     close(ends[1]);
@@ -157,12 +168,29 @@ static CompilerStatus exchange(int socket, Bytes request, void **reply, size_t *
     return COMPILER_UNAVAILABLE;
 }
 
-CompilerStatus ask_compiler(const char *target, Bytes request, bool background, void **reply, size_t *size, char **log) {
+uint64_t tell_compiler(const char *target, Bytes request, Manner manner) {
+    int file = memfd_create("cruller-request", MFD_CLOEXEC);
+    if (file < 0) return 0;
+    bool is_sent = false, goes_on = pwrite(file, request.data, request.size, 0) == (ssize_t)request.size;
+    take_lock();
+    for (Call call = {0}; goes_on && !call.started && connect_or_start(target, &call);) {
+        is_sent = send_descriptors(manner, MSG_DONTWAIT, (int[]){file, file});
+        goes_on = !is_sent && errno == EPIPE;
+        call.compiler = control.inode;
+        if (goes_on && !call.started) disconnect(&call);
+    }
+    uint64_t number = is_sent ? starts : 0;
+    drop_lock();
+    close(file);
+    return number;
+}
+
+CompilerStatus ask_compiler(const char *target, Bytes request, Manner manner, void **reply, size_t *size, char **log) {
     Call call = {0};
     /* A compiler from an earlier request may have been killed since, or have ended for want of work. */
     for (int attempt = 0; attempt < 3 && !call.started; attempt++) {
         take_lock();
-        bool opened = open_call(target, background, &call);
+        bool opened = open_call(target, manner, &call);
         drop_lock();
         if (!opened) break;
         CompilerStatus status = exchange(call.socket, request, reply, size);
@@ -172,7 +200,8 @@ CompilerStatus ask_compiler(const char *target, Bytes request, bool background, 
         disconnect(&call);
         drop_lock();
     }
-    if (asprintf(log, "error: Cruller's compiler is not available: %s\n", call.trouble) >= 0) return COMPILER_UNAVAILABLE;
+    if (asprintf(log, "error: Cruller's compiler is not available: %s\n", call.trouble) >= 0)
+        return COMPILER_UNAVAILABLE;
     *log = NULL;
     return COMPILER_OUT_OF_MEMORY;
 }

@@ -41,6 +41,8 @@ void put(Writer *list, Bytes field) {
     end_list(list, start);
 }
 
+void put_fields(Writer *list, Bytes fields) { append(list, fields.data, fields.size); }
+
 void put_number(Writer *list, uint64_t number) { put(list, BYTES_OF(number)); }
 
 Bytes take(Reader *list) {

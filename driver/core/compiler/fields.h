@@ -18,6 +18,8 @@ typedef struct {
 } Writer;
 
 void put(Writer *list, Bytes field);
+/* Fields that are laid out already. */
+void put_fields(Writer *list, Bytes fields);
 void put_number(Writer *list, uint64_t number);
 /* What is put between these two becomes one field. `start` is what `begin_list` gave. */
 size_t begin_list(Writer *list);

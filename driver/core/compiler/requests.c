@@ -1,5 +1,7 @@
 /* compiler.h: each call is a key, answered by the cache or else by the compiler. */
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/checker.h"
 #include "cache.h"
@@ -13,12 +15,18 @@ _Static_assert(STATUS_OK == (int)COMPILER_OK && STATUS_FAILED == (int)COMPILER_F
 
 #define MALFORMED "error: the compiler's answer is malformed\n"
 
+/* What the environment says at one moment. A program keeps it, as other threads must not read the environment. */
 typedef struct {
     const char *target;
+    Writer key_start;
+    char *folder; /* of the cache, or empty. NULL for want of memory */
+} Circumstances;
+
+typedef struct {
+    const Circumstances *circumstances;
     Writer key;
     Bytes attachment;
     Urgency urgency;
-    bool cacheable;
     /* Once it is answered: */
     CachePlace place;
     Entry entry;
@@ -28,7 +36,10 @@ typedef struct {
 /* A program, and after it its kernels and all their parameters. */
 typedef struct {
     CompiledProgram program;
+    atomic_uint references;
+    Circumstances circumstances;
     Bytes working_binary;
+    _Atomic uint64_t known_to; /* the compiler that has been sent the binary with a wish */
     KernelSignature kernels[];
 } Program;
 
@@ -37,17 +48,55 @@ static CompilerStatus fail(const char *reason, char **log) {
     return (*log = strdup(reason)) ? COMPILER_FAILED : COMPILER_OUT_OF_MEMORY;
 }
 
-static void begin_request(Request *request, const char *target, Task task) {
-    *request = (Request){.target = target};
+static Circumstances read_circumstances(const char *target) {
+    Writer key = {0};
     uint64_t stamp;
-    request->cacheable = package_stamp(&stamp);
-    put_number(&request->key, stamp);
-    put(&request->key, text_bytes(target));
-    size_t settings = begin_list(&request->key);
+    char folder[PATH_MAX] = "";
+    if (package_stamp(&stamp)) cache_name_folder(folder);
+    put_number(&key, stamp);
+    put(&key, text_bytes(target));
+    size_t settings = begin_list(&key);
     char names[] = SETTINGS, *rest = names;
-    for (const char *name; (name = strsep(&rest, " "));) put(&request->key, text_bytes(setting_for_compiler(name)));
-    end_list(&request->key, settings);
+    for (const char *name; (name = strsep(&rest, " "));) put(&key, text_bytes(setting_for_compiler(name)));
+    end_list(&key, settings);
+    return (Circumstances){target, key, strdup(folder)};
+}
+
+static void free_circumstances(Circumstances *circumstances) {
+    free(circumstances->key_start.data);
+    free(circumstances->folder);
+}
+
+static void begin_request(Request *request, const Circumstances *circumstances, Task task) {
+    *request = (Request){.circumstances = circumstances};
+    request->key.state = circumstances->folder ? circumstances->key_start.state : WRITER_OUT_OF_MEMORY;
+    put_fields(&request->key, (Bytes){circumstances->key_start.data, circumstances->key_start.size});
     put_number(&request->key, task);
+}
+
+static void begin_kernel_request(Request *request, const CompiledProgram *program, const char *kernel, Task task) {
+    begin_request(request, &((const Program *)program)->circumstances, task);
+    put(&request->key, program->identity);
+    put(&request->key, text_bytes(kernel));
+}
+
+static void locate(Request *request) {
+    cache_locate(&request->place, request->circumstances->folder, (Bytes){request->key.data, request->key.size});
+}
+
+static Writer write_message(const Request *request, const Wish *wishes, size_t wish_count) {
+    Writer message = {0};
+    size_t start = begin_list(&message);
+    put(&message, text_bytes(request->place.folder));
+    put(&message, (Bytes){request->key.data, request->key.size});
+    put(&message, request->attachment);
+    for (const Wish *wish = wishes; wish_count--; wish++) {
+        put_number(&message, wish->worth);
+        put(&message, BYTES_OF(wish->variant));
+        put(&message, wish->arguments);
+    }
+    end_list(&message, start);
+    return message;
 }
 
 static CompilerStatus check_written(const Writer *list, char **log) {
@@ -56,18 +105,14 @@ static CompilerStatus check_written(const Writer *list, char **log) {
 }
 
 static CompilerStatus ask(Request *request, char **log) {
-    Writer message = {0};
-    size_t start = begin_list(&message);
-    put(&message, text_bytes(request->place.folder));
-    put(&message, (Bytes){request->key.data, request->key.size});
-    put(&message, request->attachment);
-    end_list(&message, start);
+    Writer message = write_message(request, NULL, 0);
+    Manner manner = request->urgency == URGENCY_BACKGROUND ? MANNER_BACKGROUND : MANNER_AWAITED;
     void *reply;
     size_t size;
     CompilerStatus status = check_written(&message, log);
     if (status == COMPILER_OK)
-        status = ask_compiler(request->target, (Bytes){message.data, message.size},
-                              request->urgency == URGENCY_BACKGROUND, &reply, &size, log);
+        status = ask_compiler(request->circumstances->target, (Bytes){message.data, message.size}, manner, &reply,
+                              &size, log);
     free(message.data);
     if (status != COMPILER_OK) return status;
 
@@ -81,13 +126,11 @@ static CompilerStatus ask(Request *request, char **log) {
 
 static CompilerStatus look_up_or_ask(Request *request, char **log) {
     CachePlace *place = &request->place;
-    cache_locate(place, (Bytes){request->key.data, request->key.size});
-    if (!request->cacheable) place->folder[0] = place->path[0] = 0;
+    locate(request);
     if ((request->on_disk = cache_read(place, &request->entry))) return COMPILER_OK;
     if (request->urgency == URGENCY_CACHE_ONLY) return COMPILER_FAILED;
 
-    /* Nobody must come to wait for the background. */
-    int claim = request->urgency == URGENCY_NOW ? cache_claim(place) : -1;
+    int claim = cache_claim(place);
     request->on_disk = claim >= 0 && cache_read(place, &request->entry);
     CompilerStatus status = request->on_disk ? COMPILER_OK : ask(request, log);
     cache_release(claim);
@@ -139,7 +182,8 @@ static void take_kernel(Reader *results, KernelSignature *kernel, ParameterSigna
     }
 }
 
-static CompilerStatus take_program(Entry *entry, CompiledProgram **result, char **log) {
+static CompilerStatus take_program(Request *request, CompiledProgram **result, char **log) {
+    Entry *entry = &request->entry;
     Reader *results = &entry->results;
     ProgramRecord record;
     take_record(results, &record, sizeof record);
@@ -154,7 +198,7 @@ static CompilerStatus take_program(Entry *entry, CompiledProgram **result, char 
     Program *made = malloc(sizeof *made + record.kernel_count * sizeof(KernelSignature) +
                            record.parameter_count * sizeof(ParameterSignature));
     if (!made) return COMPILER_OUT_OF_MEMORY;
-    made->working_binary = working;
+    *made = (Program){.references = 1, .circumstances = *request->circumstances, .working_binary = working};
     made->program = (CompiledProgram){
         .binary = binary,
         .binary_type = header.type,
@@ -179,8 +223,9 @@ static CompilerStatus take_program(Entry *entry, CompiledProgram **result, char 
 static CompilerStatus make_program(const char *target, Task task, const char *options, const Bytes *inputs,
                                    size_t input_count, const EmbeddedHeader *headers, size_t header_count,
                                    CompiledProgram **program, char **log) {
+    Circumstances circumstances = read_circumstances(target);
     Request request;
-    begin_request(&request, target, task);
+    begin_request(&request, &circumstances, task);
     put(&request.key, text_bytes(options));
     for (size_t i = 0; i < input_count; i++) put(&request.key, inputs[i]);
     for (size_t i = 0; i < header_count; i++) {
@@ -189,8 +234,10 @@ static CompilerStatus make_program(const char *target, Task task, const char *op
     }
     *program = NULL;
     CompilerStatus status = resolve(&request, log);
-    if (status == COMPILER_OK) status = take_program(&request.entry, program, log);
-    if (status != COMPILER_OK) free(request.entry.storage);
+    if (status == COMPILER_OK) status = take_program(&request, program, log);
+    if (status == COMPILER_OK) return status;
+    free(request.entry.storage);
+    free_circumstances(&circumstances);
     return status;
 }
 
@@ -220,8 +267,15 @@ CompilerStatus compiler_build_il(const char *target, Bytes il, Bytes constants, 
     return make_program(target, task, options, (Bytes[]){il, constants}, 2, NULL, 0, program, log);
 }
 
-void compiled_program_free(CompiledProgram *program) {
-    if (program) free(program->storage);
+CompiledProgram *compiled_program_retain(CompiledProgram *program) {
+    ((Program *)program)->references++;
+    return program;
+}
+
+void compiled_program_release(CompiledProgram *program) {
+    if (!program || --((Program *)program)->references) return;
+    free_circumstances(&((Program *)program)->circumstances);
+    free(program->storage);
     free(program);
 }
 
@@ -249,12 +303,10 @@ static CompilerStatus take_code(Request *request, CompiledCode **result, char **
     return COMPILER_OK;
 }
 
-CompilerStatus compiler_code(const char *target, const CompiledProgram *program, const char *kernel,
-                             const Variant *variant, Bytes arguments, Urgency urgency, CompiledCode **code, char **log) {
+CompilerStatus compiler_code(const CompiledProgram *program, const char *kernel, const Variant *variant,
+                             Bytes arguments, Urgency urgency, CompiledCode **code, char **log) {
     Request request;
-    begin_request(&request, target, TASK_CODE);
-    put(&request.key, program->identity);
-    put(&request.key, text_bytes(kernel));
+    begin_kernel_request(&request, program, kernel, TASK_CODE);
     put(&request.key, BYTES_OF(*variant));
     put(&request.key, arguments);
     request.attachment = ((const Program *)program)->working_binary;
@@ -270,3 +322,64 @@ void compiled_code_free(CompiledCode *code) {
     if (code) free(code->storage);
     free(code);
 }
+
+void compiler_recall(const CompiledProgram *program, const char *kernel,
+                     void (*found)(void *context, const Variant *variant, Bytes arguments), void *context) {
+    Request request;
+    begin_kernel_request(&request, program, kernel, TASK_VARIANTS);
+    request.urgency = URGENCY_CACHE_ONLY;
+    char *log;
+    for (bool is_known = resolve(&request, &log) == COMPILER_OK; is_known && request.entry.results.rest.size;) {
+        Variant variant;
+        take_record(&request.entry.results, &variant, sizeof variant);
+        Bytes arguments = take(&request.entry.results);
+        if (!request.entry.results.failed) found(context, &variant, arguments);
+    }
+    free(log);
+    free(request.entry.storage);
+}
+
+static uint64_t tell(const Request *request, Manner manner, const Wish *wishes, size_t wish_count) {
+    Writer message = write_message(request, wishes, wish_count);
+    Bytes bytes = {message.data, message.size};
+    uint64_t compiler = message.state ? 0 : tell_compiler(request->circumstances->target, bytes, manner);
+    free(message.data);
+    return compiler;
+}
+
+void compiler_wish(CompiledProgram *compiled, const char *kernel, const Wish *wishes, size_t count) {
+    Program *program = (Program *)compiled;
+    Request request;
+    begin_kernel_request(&request, compiled, kernel, TASK_VARIANTS);
+    if (!request.key.state) locate(&request);
+    if (cache_is_writable(&request.place)) {
+        bool is_known = program->known_to && program->known_to == compiler_number();
+        if (!is_known) request.attachment = program->working_binary;
+        uint64_t compiler = tell(&request, MANNER_WISHES, wishes, count);
+        if (!is_known) program->known_to = compiler;
+    }
+    free(request.key.data);
+}
+
+void compiler_anticipate(const char *target) {
+    static atomic_bool has_looked;
+    if (atomic_exchange(&has_looked, true)) return;
+    char host[PATH_MAX];
+    ssize_t length = readlink("/proc/self/exe", host, sizeof host);
+    Circumstances circumstances = read_circumstances(target);
+    Request request;
+    begin_request(&request, &circumstances, TASK_HOST);
+    put(&request.key, (Bytes){host, length > 0 ? length : 0});
+    if (!request.key.state) {
+        locate(&request);
+        /* A cache that cannot be written to was filled for this, and cannot tell by whom. */
+        bool is_served =
+            *request.place.folder && (!cache_is_writable(&request.place) || cache_read(&request.place, &request.entry));
+        if (!is_served) tell(&request, MANNER_GREETING, NULL, 0);
+    }
+    free(request.entry.storage);
+    free(request.key.data);
+    free_circumstances(&circumstances);
+}
+
+bool compiler_was_started(void) { return compiler_number(); }

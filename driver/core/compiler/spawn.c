@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include "core/affinity.h"
+#include "core/machine.h"
 #include "installation.h"
 
 enum { MAX_VARIABLES = 64, STACK_BYTES = 256 << 10 };
@@ -86,7 +87,9 @@ static int arrange(Plan *plan, int channel) {
 int spawn_compiler(const char *interpreter, const char *target, int channel) {
     char script[PATH_MAX + 32];
     snprintf(script, sizeof script, "%s/service/start.py", package_folder());
-    Plan plan = {.arguments = {(char *)interpreter, "-s", "-S", "-P", script, (char *)target}};
+    char workers[16];
+    snprintf(workers, sizeof workers, "%u", machine()->compilers);
+    Plan plan = {.arguments = {(char *)interpreter, "-s", "-S", "-P", script, (char *)target, workers}};
     plan.affinity = process_affinity();
     choose_environment(plan.environment);
     posix_spawn_file_actions_init(&plan.actions);

@@ -3,6 +3,7 @@
 
 #include "core/machine.h"
 #include "core/queue.h"
+#include "core/speed.h"
 #include "core/thread.h"
 #include "devices/cpu/crew.h"
 #include "devices/cpu/pool.h"

@@ -7,6 +7,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "core/errands.h"
+#include "core/thread.h"
 #include "devices/cpu/cached_library.h"
 #include "devices/cpu/cpu.h"
 
@@ -59,10 +61,62 @@ static bool open_library(const CompiledCode *code, const char *kernel, Executabl
     return executable->entry;
 }
 
+static void close_guarded(void *library) {
+    pthread_rwlock_rdlock(&fork_guard);
+    close_library(library);
+    pthread_rwlock_unlock(&fork_guard);
+}
+
+/* An application may wait for a kernel in a library's constructor, and so with the dynamic linker's lock. The driver's
+ * own threads therefore have another thread call dlopen, and give up on it after a while. */
+enum { LINKER_PATIENCE = 200000000 }; /* nanoseconds */
+typedef enum { OPENING, OPENED, ABANDONED } OpeningState;
+
+typedef struct {
+    Errand errand;
+    _Atomic OpeningState state;
+    atomic_uint owners;
+    Executable executable;
+    CompiledCode code;
+    char *kernel;
+    char texts[];
+} Opening;
+
+static void disown(Opening *opening) {
+    if (--opening->owners == 0) free(opening);
+}
+
+static void open_for_another(Errand *errand) {
+    Opening *opening = (Opening *)errand;
+    bool is_open = opening->state == OPENING && open_library(&opening->code, opening->kernel, &opening->executable);
+    if (atomic_exchange(&opening->state, OPENED) == ABANDONED && is_open) close_guarded(opening->executable.library);
+    futex_wake(&opening->state, 1);
+    disown(opening);
+}
+
+static bool open_with_patience(const CompiledCode *code, const char *kernel, Executable *executable) {
+    static Errands linker = {.name = "cruller-linker"};
+    const char *path = code->path ?: "";
+    Opening *opening = malloc(sizeof *opening + code->image.size + strlen(kernel) + strlen(path) + 2);
+    if (!opening) return false;
+    *opening = (Opening){{.run = open_for_another}, OPENING, 2, .code.image = {opening->texts, code->image.size}};
+    opening->kernel = strcpy(mempcpy(opening->texts, code->image.data, code->image.size), kernel);
+    if (code->path) opening->code.path = strcpy(strchr(opening->kernel, 0) + 1, path);
+    if (!errands_add(&linker, &opening->errand)) return free(opening), false;
+    for (uint64_t time, deadline = now() + LINKER_PATIENCE; opening->state == OPENING && (time = now()) < deadline;)
+        futex_wait(&opening->state, OPENING, deadline - time);
+    bool is_open = atomic_exchange(&opening->state, ABANDONED) == OPENED && opening->executable.entry;
+    if (is_open) *executable = opening->executable;
+    disown(opening);
+    return is_open;
+}
+
 cl_int cpu_load(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel, void **result) {
     Executable *executable = malloc(sizeof *executable);
     REQUIRE_ALLOCATED(executable);
-    if (!open_library(code, kernel, executable) && !packed_open(code->image, executable)) {
+    bool is_applications_thread = current_call;
+    if (!(is_applications_thread ? open_library : open_with_patience)(code, kernel, executable) &&
+        !packed_open(code->image, executable)) {
         free(executable);
         return refuse(CL_OUT_OF_RESOURCES, "kernel '%s' has a damaged library, or gets no executable memory", kernel);
     }
@@ -72,12 +126,9 @@ cl_int cpu_load(cl_context context, cl_device_id device, const CompiledCode *cod
 
 void cpu_unload(cl_context context, void *handle) {
     Executable *executable = handle;
-    if (executable->packed_bytes) {
+    if (executable->packed_bytes)
         packed_close(executable);
-    } else {
-        pthread_rwlock_rdlock(&fork_guard);
-        close_library(executable->library);
-        pthread_rwlock_unlock(&fork_guard);
-    }
+    else
+        close_guarded(executable->library);
     free(executable);
 }

@@ -7,6 +7,7 @@ enum {
     USUAL_ITEMS = 256,      /* where the kernel can see its groups */
     GROUPLESS_ITEMS = 4096, /* where its code names no largest group */
     PRIVATE_BYTES = 256 << 10,
+    VISIBLE_PRIVATE_BYTES = 4 << 20, /* of a kernel that can see its groups: it may need none of that for each item */
 };
 
 /* The largest divisor up to `limit`, and among those first the multiples of as much of `step` as the size has. */
@@ -45,7 +46,8 @@ void cpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divid
     bool is_groupless = info->flags & CODE_FLAG_GROUPLESS;
     if (launch->local_size[0] && !is_groupless) return;
 
-    const uint64_t *size = launch->global_size;
+    uint64_t size[3];
+    for (int axis = 0; axis < 3; axis++) size[axis] = launch->end_item[axis] - launch->first_item[axis];
     uint64_t items = size[0] * size[1] * size[2];
     uint64_t step[3], limit[3], least = 1, most = 1;
     for (int axis = 0; axis < 3; axis++) step[axis] = MAX(info->step[axis], 1ul);
@@ -56,7 +58,8 @@ void cpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divid
         most *= MIN(limit[axis], size[axis]);
     }
     if (!is_groupless || !info->largest_group[0]) most = is_groupless ? GROUPLESS_ITEMS : USUAL_ITEMS;
-    if (info->arena_bytes_per_item) most = MIN(most, MAX(PRIVATE_BYTES / info->arena_bytes_per_item, 1ul));
+    if (info->arena_bytes_per_item)
+        most = MIN(most, MAX((is_groupless ? PRIVATE_BYTES : VISIBLE_PRIVATE_BYTES) / info->arena_bytes_per_item, 1ul));
     /* A small range stays one group, as on GPUs: programs that name no local size often count on that. */
     uint64_t groups = !is_groupless && items <= USUAL_ITEMS ? 1 : device->compute_units * GROUPS_A_THREAD;
     uint64_t budget = MAX(MIN(most, items / groups), least);

@@ -1,12 +1,13 @@
-/* Runs a launch's groups, each thread in its own arena and in OpenCL's floating-point mode. */
-#include <stdlib.h>
-#include <string.h>
+#include "devices/cpu/run_groups.h"
+
 #include <sys/mman.h>
 
 #include "core/checker.h"
-#include "core/queue.h"
+#include "core/hot_variants.h"
+#include "core/machine.h"
+#include "core/orders.h"
+#include "core/speed.h"
 #include "core/thread.h"
-#include "core/variants.h"
 #include "devices/cpu/cpu.h"
 #include "devices/cpu/crew.h"
 #include "devices/cpu/team.h"
@@ -16,14 +17,18 @@ enum {
     LOOP_BITS = 64,
     PATIENT_ITERATIONS = 1 << 18,
     PATIENT_TIME = 1000000000, /* nanoseconds */
+    SHORT_JOB_TIME = 20000000,
 };
 
 typedef struct {
     Job job;
     LaunchCommand *launch;
+    const Part *part;
     _Atomic(const LoadedCode *) code;
     atomic_bool lacks_memory;
-    uint64_t reported; /* nanoseconds */
+    uint64_t reported;   /* nanoseconds */
+    uint64_t items_done; /* about */
+    uint64_t start;      /* if the launch is timed */
 } Groups;
 
 #ifdef __x86_64__
@@ -76,7 +81,11 @@ static uint64_t private_bytes(const CodeInfo *info, const Launch *launch) {
     return overflows || __builtin_add_overflow(bytes, info->arena_bytes, &bytes) ? UINT64_MAX : bytes;
 }
 
-static void *arena_for(const LoadedCode *code, const Launch *launch) {
+bool arena_suffices(const LoadedCode *code, const Launch *launch) {
+    return private_bytes(&code->info, launch) <= MAX_GROUP_PRIVATE_BYTES;
+}
+
+void *arena_for(const LoadedCode *code, const Launch *launch) {
     char *start = arena_of_size(launch->local_bytes + private_bytes(&code->info, launch) + 2 * ARENA_PADDING);
     return start ? start + ARENA_PADDING : NULL;
 }
@@ -114,7 +123,8 @@ static uint32_t persist(uint32_t iterations, uint32_t loop, uint32_t polls_globa
 
 static void run_groups(Job *job, uint64_t first, uint64_t end) {
     Groups *groups = (Groups *)job;
-    const Launch *launch = &groups->launch->launch;
+    const Launch *launch = groups->part->range;
+    first += groups->part->first_group, end += groups->part->first_group;
     const LoadedCode *code = groups->code;
     void *memory = arena_for(code, launch);
     if (!memory) groups->lacks_memory = true;
@@ -130,57 +140,53 @@ static void run_groups(Job *job, uint64_t first, uint64_t end) {
     if (mode != get_float_mode()) set_float_mode(mode);
 }
 
+static void note_slow_time(Groups *groups, uint64_t items) {
+    if (!groups->start || groups->code->is_hot) return;
+    groups->launch->slow_time += now() - groups->start;
+    groups->launch->slow_items += items;
+}
+
 static void report(Job *job, uint64_t busy, uint64_t count, bool is_last) {
     Groups *groups = (Groups *)job;
     LaunchCommand *launch = groups->launch;
-    uint64_t items = count == job->units ? launch->items : launch->items / job->units * count;
-    launch_record_speed(launch, busy, items);
-    launch_account(launch, is_last ? busy - MIN(busy, groups->reported) : busy, 0);
+    const Part *part = groups->part;
+    uint64_t items = count == job->units ? part->items : part->items / job->units * count;
+    if (!is_last || groups->code == part->code) launch_record_speed(launch, groups->code, busy, items);
+    groups->items_done = is_last ? part->items : MIN(groups->items_done + items, part->items - 1);
+    launch_account(launch, groups->code, is_last ? busy - MIN(busy, groups->reported) : busy,
+                   part->items_after + part->items - groups->items_done);
     groups->reported += busy;
-    if (is_last) return;
-    const LoadedCode *best = launch_best_code(launch);
-    if (best == groups->code || private_bytes(&best->info, &launch->launch) > MAX_GROUP_PRIVATE_BYTES) return;
+    const LoadedCode *best = is_last ? NULL : launch_best_code(launch);
+    if (!best || best == groups->code || !arena_suffices(best, part->range)) return;
+    if (best->is_hot) note_slow_time(groups, groups->items_done);
     groups->code = best;
     log_message("kernel '%s': a running launch changes over to that variant", launch->signature->name);
 }
 
-static cl_int run_launch(LaunchCommand *launch) {
-    PrintBuffer *output = NULL;
-    if (launch->code->info.flags & CODE_FLAG_PRINTS) {
-        launch->launch.print_buffer = output = malloc(sizeof *output + PRINT_BUFFER_BYTES);
-        REQUIRE_ALLOCATED(output);
-        *output = (PrintBuffer){.capacity = PRINT_BUFFER_BYTES, .flush = print_before_trap};
-    }
-    const uint64_t *counts = launch->launch.group_count;
-    Job job = {&launch->command,
-               launch->command.event.queue->device,
-               counts[0] * counts[1] * counts[2],
-               launch_estimate(launch),
-               run_groups,
-               report};
-    Groups groups = {job, launch, launch->code, false, 0};
-    launch->launch.pause = pause_item;
-    launch->launch.persist = persist;
+/* A thread that shares its processor with a compiler holds the others up. A long job cannot take that one back later.
+ */
+static unsigned threads_for(const Job *job, const LoadedCode *code) {
+    unsigned units = job->device->compute_units, compilers = orders_in_progress();
+    if (!compilers || (job->estimate > SHORT_JOB_TIME && !is_quick(code))) return units;
+    unsigned processors = machine()->processors;
+    return MIN(units, processors > compilers ? processors - compilers : 1);
+}
+
+cl_int run_part(LaunchCommand *launch, const Part *part) {
+    uint64_t estimate = time_of_items(launch, part->code, part->items);
+    Job job = {&launch->command, launch->device, part->groups, estimate, run_groups, report};
+    Groups groups = {job, launch, part, part->code, .start = launch->command.event.timed ? now() : 0};
+    part->range->pause = pause_item;
+    part->range->persist = persist;
     bool has_threads = true;
-    if (launch->code->info.flags & CODE_FLAG_MAY_WAIT)
+    if (part->code->info.flags & CODE_FLAG_MAY_WAIT)
         has_threads = crew_lead(&groups.job);
     else
-        team_lead(&groups.job);
-    if (output) print_records(output);
-    free(output);
+        team_lead(&groups.job, threads_for(&job, part->code));
+    note_slow_time(&groups, part->items);
     REQUIRE(has_threads, CL_OUT_OF_RESOURCES, "kernel '%s' may wait, and no thread can be started for its groups",
             launch->signature->name);
     REQUIRE(!groups.lacks_memory, CL_OUT_OF_RESOURCES, "no memory for the groups of kernel '%s'",
             launch->signature->name);
     return CL_COMPLETE;
-}
-
-cl_int cpu_launch(LaunchCommand *launch) {
-    if (!checker || strcmp(launch->signature->name, INITIALIZER_KERNEL) == 0) return run_launch(launch);
-    void *memory = arena_for(launch->code, &launch->launch);
-    REQUIRE(memory, CL_OUT_OF_RESOURCES, "no memory for the groups of kernel '%s'", launch->signature->name);
-    cl_int status = checker->launch_start(launch, ((Executable *)launch->code->executable)->entry, memory);
-    if (status == CL_SUCCESS) status = run_launch(launch);
-    checker->launch_end(launch);
-    return status;
 }

@@ -238,13 +238,13 @@ static Team *claim_team(void) {
     return NULL;
 }
 
-static unsigned seats_for(const Job *job, uint64_t units) {
-    uint64_t count = MIN(MIN(job->estimate / (TINY_TIME / 2), units), (uint64_t)job->device->compute_units);
+static unsigned seats_for(const Job *job, uint64_t units, unsigned threads) {
+    uint64_t count = MIN(MIN(job->estimate / (TINY_TIME / 2), units), (uint64_t)threads);
     while (count * SEAT_TIME > job->estimate / count) count -= count / 8 + 1;
     return count;
 }
 
-void team_lead(Job *job) {
+void team_lead(Job *job, unsigned threads) {
     uint64_t done = 0, start = now();
     bool is_tiny = job->estimate <= TINY_TIME;
     if (is_tiny && job->units > 1) {
@@ -255,7 +255,7 @@ void team_lead(Job *job) {
         is_tiny = job->estimate <= 4 * TINY_TIME;
     }
     Team *team = is_tiny || job->units - done < 2 ? NULL : claim_team();
-    if (team) return lead_team(team, job, done, seats_for(job, job->units - done));
+    if (team) return lead_team(team, job, done, seats_for(job, job->units - done, threads));
     job->run(job, done, job->units);
     if (job->report) job->report(job, now() - start, job->units, true);
 }

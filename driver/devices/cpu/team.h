@@ -5,8 +5,8 @@
 
 /* False for want of memory. */
 bool teams_prepare(unsigned workers);
-/* Runs the job on the calling thread, with what help it deserves. */
-void team_lead(Job *job);
+/* Runs the job on the calling thread, with what help it deserves: up to so many threads in all. */
+void team_lead(Job *job, unsigned threads);
 /* These return whether there was a seat to take. The second is for a thread that waits for a command. */
 bool team_help(unsigned worker);
 bool team_help_towards(const Command *awaited);

@@ -114,7 +114,7 @@ static void run_transfer(Transfer *transfer, const Command *command, cl_device_i
     if (transfer->job.estimate <= TINY_TIME)
         run_blocks(&transfer->job, 0, units);
     else
-        team_lead(&transfer->job);
+        team_lead(&transfer->job, transfer->job.device->compute_units);
 }
 
 void cpu_copy(const CopyCommand *copy) {

@@ -1,6 +1,7 @@
 /* Puts commands in a stream, with the CUDA events that mark and time them. */
 #include <stdlib.h>
 
+#include "core/speed.h"
 #include "core/thread.h"
 #include "devices/cuda/stream.h"
 

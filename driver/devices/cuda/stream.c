@@ -6,6 +6,8 @@
  */
 #include <stdlib.h>
 
+#include "core/hot_variants.h"
+#include "core/speed.h"
 #include "core/thread.h"
 #include "devices/cuda/stream.h"
 
@@ -46,7 +48,10 @@ static cl_int conclude(Stream *stream, Command *command, CUresult result, uint64
         busy = command->event.times[TIME_ENDED] - command->event.times[TIME_STARTED];
     }
     if (result) return cuda_command_failure(command->event.context, result);
-    if (command->work == WORK_LAUNCH) launch_account((LaunchCommand *)command, busy, ((LaunchCommand *)command)->items);
+    if (command->work != WORK_LAUNCH) return CL_COMPLETE;
+    LaunchCommand *launch = (LaunchCommand *)command;
+    launch_record_speed(launch, launch->code, busy, launch->items);
+    launch_account(launch, launch->code, busy, 0);
     return CL_COMPLETE;
 }
 

@@ -57,11 +57,12 @@ class Uses:
     accesses: list[Instruction] = field(default_factory=list)  # loads, stores, atomics and memory intrinsics
     derived: dict[Instruction, None] = field(default_factory=dict)
     comparisons: list[Instruction] = field(default_factory=list)
+    parameters: set[Value] = field(default_factory=set)  # that it is passed as, where calls are followed
     escapes: bool = False
     is_written: bool = False
 
 
-def uses_of(root: Value) -> Uses:
+def uses_of(root: Value, follows_calls: bool = False) -> Uses:
     uses, pending = Uses(), [root]
     while pending:
         pointer = pending.pop()
@@ -78,9 +79,24 @@ def uses_of(root: Value) -> Uses:
             elif user.op in (Op.LOAD, Op.STORE, Op.ATOMICRMW, Op.CMPXCHG) and _only_addresses(user, pointer):
                 uses.accesses.append(user)
                 uses.is_written |= user.op is not Op.LOAD
+            elif follows_calls and (callee := user.callee) and callee.blocks and not callee.signature.variadic:
+                pairs = zip(callee.arguments, user.arguments, strict=True)
+                uses.parameters.update(parameter for parameter, argument in pairs if argument is pointer)
             elif user.op is not Op.DEBUG_RECORD:
                 uses.escapes = uses.is_written = True
     return uses
+
+
+def may_be_written(root: Value) -> bool:
+    """Like `uses_of(root).is_written`, but it follows the pointer into the functions that it is passed to."""
+    seen, pending = {root}, [root]
+    while pending:
+        uses = uses_of(pending.pop(), follows_calls=True)
+        if uses.is_written:
+            return True
+        pending += uses.parameters - seen
+        seen |= uses.parameters
+    return False
 
 
 def _only_addresses(access: Instruction, pointer: Value) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cruller.analysis.memory import is_careful, pointers_read
-from cruller.analysis.pointers import uses_of
+from cruller.analysis.pointers import may_be_written, uses_of
 from cruller.frontend.signature import Parameter, Signature
 from cruller.ir import intrinsics
 from cruller.ir.values import Function, Module
@@ -75,7 +75,7 @@ class ArgumentUses:
 
 
 def find_argument_uses(item: Function, parameters: Sequence[Parameter]) -> ArgumentUses:
-    """Of the buffers and images of a work-item's function, once all is inlined."""
+    """Of the buffers and images of a work-item's function."""
     unread = set[int]()
     unwritten = {at for at, each in enumerate(parameters) if each.kind is ArgumentKind.CONSTANT or _is_read_only(each)}
     for argument in item.arguments:
@@ -84,7 +84,7 @@ def find_argument_uses(item: Function, parameters: Sequence[Parameter]) -> Argum
             read = (pointer for access in uses.accesses for pointer in pointers_read(access))
             if not uses.escapes and not any(pointer is argument or pointer in uses.derived for pointer in read):
                 unread.add(argument.input.index)
-            if not uses.is_written:
+            if not may_be_written(argument):
                 unwritten.add(argument.input.index)
     return ArgumentUses(frozenset(unread), frozenset(unwritten))
 

@@ -89,6 +89,14 @@ class FirstId(Query):
     """The global id of the group's first item."""
 
 
+class FirstItem(Query):
+    """Where the part of the range starts that the groups cover, without the offset."""
+
+
+class EndItem(Query):
+    """Where it ends."""
+
+
 class GlobalSize(Query): ...
 
 

@@ -13,9 +13,11 @@ from cruller.kernel.request import Request
 from cruller.opencl.abi import INITIALIZER_KERNEL, VariantFlag
 from cruller.passes.forms import Form
 from cruller.passes.llvm import Tuning
-from cruller.passes.lower import inline_all, item_function, variables
+from cruller.passes.lower import calls, inline_all, item_function, variables
 from cruller.passes.lower import make_safe as safety
 from cruller.passes.runner import Pass, as_pass
+
+_ZEROED_BYTES = 1024  # of a private variable: optimised code keeps small ones in registers, which start as zeros
 
 
 class Kernel:
@@ -28,6 +30,7 @@ class Kernel:
     def __init__(self, request: Request, traits: Traits, tuning: Tuning, triple: str, data_layout: str) -> None:
         self.request, self.signature, self.variant = request, request.signature, request.variant
         self.traits, self.tuning, self.forms = traits, tuning, Form.NONE
+        self.hot_build_time = 0  # in nanoseconds, as the driver is told it
         self.objections: list[str] = []  # where the schedule that was asked for cannot be followed, and why
         self.variable_offsets = variables.lay_out(variables.program_variables(request.source))[0]
         name = self.signature.name
@@ -48,6 +51,15 @@ class Kernel:
     @property
     def is_hot(self) -> bool:
         return bool(self.variant.flags & VariantFlag.HOT)
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether it gets the code that is quickest to make. That is known once its facts are."""
+        return False
+
+    def staying_functions(self) -> set[Function]:
+        """Those that are not to be inlined."""
+        return set()
 
     @property
     def is_wide(self) -> bool:
@@ -125,16 +137,18 @@ def make_item(kernel: Kernel) -> None:
     kernel.function = item_function.make_item_function(kernel.function, kernel.signature.parameters, *promises)
     item_function.bound_queries(kernel.module, kernel.variant, kernel.local_size)
     variables.make_external(kernel.module, kernel.variable_offsets)
-    inline_all.inline_all(kernel.function)
+    inline_all.inline_all(kernel.function, kernel.staying_functions())
 
 
 @as_pass(requires=Form.INLINED, gives=Form.INPUTS)
 def take_inputs(kernel: Kernel) -> None:
-    item = kernel.function
-    safety.remove_unset_fills(kernel.module)
-    item_function.remove_escapes(kernel.module)
-    variables.expand_constant_expressions(item)
-    item_function.take_queries_as_arguments(item)
-    variables.take_variables_as_arguments(item, ProgramVariable, kernel.variable_offsets)
-    variables.place_local_variables(item)
-    kernel.uses = facts.find_argument_uses(item, kernel.signature.parameters)
+    module = kernel.module
+    safety.remove_unset_fills(module, _ZEROED_BYTES if kernel.is_quick else 0)
+    item_function.remove_escapes(module)
+    for function in module.functions:
+        variables.expand_constant_expressions(function)
+    item_function.take_queries_as_arguments(module)
+    variables.take_variables_as_arguments(module, ProgramVariable, kernel.variable_offsets)
+    variables.place_local_variables(module)
+    calls.hand_inputs_down(module)
+    kernel.uses = facts.find_argument_uses(kernel.function, kernel.signature.parameters)

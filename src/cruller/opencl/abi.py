@@ -83,6 +83,10 @@ class Launch(Structure):
         ("global_size", c_uint64 * 3),
         ("local_size", c_uint64 * 3),
         ("group_count", c_uint64 * 3),
+        # The part of the range that those groups cover, without the offset. That is all of it, except that a CPU
+        # may run a GROUPLESS kernel's range in several parts.
+        ("first_item", c_uint64 * 3),
+        ("end_item", c_uint64 * 3),
         ("work_dim", c_uint64),
         ("local_bytes", c_uint64),  # a multiple of ARENA_ALIGNMENT
         ("arguments", c_void_p),  # the argument block, with no promise of alignment
@@ -121,6 +125,7 @@ class VariantFlag(IntFlag):
     HOT = 2  # worth a longer compilation
     DISJOINT = 4  # no buffer or image that the kernel writes overlaps another argument
     NO_OFFSET = 8  # the global offset is zero
+    QUICK = 16  # a launch waits for it, so it may be code that is quick to make and slow to run
 
 
 class Variant(Structure):
@@ -146,6 +151,8 @@ class CodeFlag(IntFlag):
     OVERLAPS = 4  # on a GPU: it may be started before the previous kernel has ended, and then waits for that itself
     SIGNALS = 8  # on a GPU: it can tell the host of its end, as GridPart says
     MAY_WAIT = 16  # an item may wait for another, for another group or for the host. All variants agree on it
+    QUICK = 32  # it is quick code, which any other variant outruns
+    OPEN_LOOPS = 64  # of quick code: an item may take any time, as it has loops whose counts are not known
 
 
 class CodeInfo(Structure):
@@ -162,4 +169,5 @@ class CodeInfo(Structure):
         ("unwritten_arguments", c_uint64),  # bit N: argument N is never written through
         ("step", c_uint64 * 3),  # local sizes that are multiples of this run fastest
         ("largest_group", c_uint64 * 3),  # the most items that suit a GROUPLESS kernel's use of the cache
+        ("hot_build_time", c_uint64),  # about the nanoseconds that making a hot variant takes
     )

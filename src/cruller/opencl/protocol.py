@@ -3,10 +3,11 @@
 A *list* is fields, one after another. A *field* is a 64-bit size, that many bytes, and 1 to 8 NULs up to a multiple
 of 8. Numbers are little-endian. A *digest* is BLAKE2b with DIGEST_BYTES of output.
 
-For each request the driver sends one byte down the compiler's standard input, a socket: 1 for the background, else 0.
-It carries two descriptors, a new socket and the current folder. One field passes each way on that socket.
+For each request the driver sends one byte down the compiler's standard input, a socket: its `Manner`. It carries two
+descriptors, a new socket and the current folder. One field passes each way on that socket. A request that gets no reply
+lies in a file instead.
 
-    request   list: cache folder or nothing, key, attachment
+    request   list: cache folder or nothing, key, attachment, and for each wish its worth, Variant and argument block
     key       list: the compiler's stamp, target, list of the values of SETTINGS, Task, the task's inputs
     reply     list: 1 if the entry is now in the cache or else 0, entry
     entry     code, NULs up to a multiple of 8, list, EntryTrailer
@@ -30,12 +31,22 @@ SETTINGS = (
     "CRULLER_BUILD_MEGABYTES"
 )
 
+TIER_SETTING = "CRULLER_TIER"  # which variants the driver uses, for tests and for `cruller cache fill`
+REMEMBERED_VARIANTS = 24  # of one kernel
+
 BINARY_MAGIC = b"\x89Cruller"
 BINARY_VERSION = 1
 
 
+class Manner(IntEnum):
+    AWAITED = 0
+    BACKGROUND = 1  # it may take longer, and is finished even if the host ends
+    WISHES = 2  # no reply: the variants to make for a kernel once the host has ended. Its key is of Task.VARIANTS
+    GREETING = 3  # no reply. Its key is of Task.HOST
+
+
 class Task(IntEnum):
-    """Each with its inputs. All but CODE give a program: ProgramRecord, binary, the binary to make code from where
+    """Each with its inputs. Those before CODE give a program: ProgramRecord, binary, the binary to make code from where
     that is another, and for each kernel KernelRecord, name and attributes, then for each of its parameters
     ParameterRecord, name and type."""
 
@@ -46,6 +57,9 @@ class Task(IntEnum):
     BUILD_IL = 4  # options, IL, SpecializationConstant records
     COMPILE_IL = 5  # the same
     CODE = 6  # the binary's digest, kernel, Variant, argument block; the binary is attached. Gives CodeInfo.
+    # These are only looked up.
+    VARIANTS = 7  # the binary's digest, kernel. Gives the Variant and argument block of each later one that was made.
+    HOST = 8  # the path of the host's executable. Gives nothing: it has used this cache before.
 
 
 class Status(IntEnum):

@@ -8,6 +8,7 @@ from ctypes import Structure, c_uint32, c_uint64
 from enum import IntEnum
 
 TIMELINE_SETTING = "CRULLER_TIMELINE"
+PROGRESS_SETTING = "CRULLER_PROGRESS"  # any value has long builds shown on the terminal
 TIMELINE_FILE_BYTES = 1 << 20
 MAX_SPAN_NAME = 255
 
@@ -17,9 +18,10 @@ class SpanKind(IntEnum):
     HOT_KERNEL = 1  # it started in a variant that was made for it
     TRANSFER = 2  # without a name where it is a command
     BUILD = 3  # from source, IL or binaries to a program
-    CODE = 4  # a kernel's general code, which a launch waits for
+    CODE = 4  # making or loading a kernel's first code
     HOT_CODE = 5
     LOST = 6  # there was no room for this process's later records
+    WAIT = 7  # a launch could have run, but for its code
 
 
 class SpanRecord(Structure):
@@ -34,4 +36,7 @@ class SpanRecord(Structure):
         ("start", c_uint64),
         ("end", c_uint64),
         ("extent", c_uint64 * 3),  # a launch's global size, or what multiplies to a transfer's bytes
+        ("waited", c_uint64),  # the part of a launch's time in which it stood still for better code
+        ("slow_time", c_uint64),  # the part of a launch that changed its code, before it was hot
+        ("slow_items", c_uint64),
     )

@@ -1,18 +1,23 @@
 """Writes and trims the cache on disk. The driver reads it, makes its folder, and decides whether to trust it."""
 
+import fcntl
 import os
 import re
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from cruller.frontend.errors import BuildError
-from cruller.opencl.protocol import DIGEST_BYTES, ENTRY_SUFFIX
+from cruller.opencl.protocol import DIGEST_BYTES, ENTRY_SUFFIX, LOCK_FILE, REMEMBERED_VARIANTS, Status, Task
+from cruller.service.messages import Answer, Key, digest, entry_results
 from cruller.service.settings import positive
 
 DEFAULT_MEGABYTES = 1024
 _BLOCK = 4096
 # It grows by a byte for each block written, so that no process needs to list the folder to know when to trim.
 _TALLY_FILE = "cruller.tally"
+# Bytes of LOCK_FILE. The driver locks those below them.
+_VARIANTS_LOCK, _LINGER_LOCK = 1 << 31, (1 << 31) + 1
 # The folder may hold the user's own files too. A longer name is that of a write in progress, or cut short.
 _OURS = re.compile(rf"[0-9a-f]{{{DIGEST_BYTES}}}{re.escape(ENTRY_SUFFIX)}(\.[0-9a-f]+)?")
 
@@ -45,9 +50,55 @@ def size_limit() -> int:
     return positive(os.environ, "CRULLER_CACHE_MEGABYTES", DEFAULT_MEGABYTES) << 20
 
 
+def _path(folder: str, key_digest: bytes) -> str:
+    return os.path.join(folder, key_digest.hex()[:DIGEST_BYTES] + ENTRY_SUFFIX)
+
+
+def lacks(folder: str, key: bytes) -> bool:
+    """Whether the cache is there, and has no such entry."""
+    return os.path.isdir(folder) and not os.path.exists(_path(folder, digest(key)))
+
+
+def store_answer(folder: str, key: bytes, answer: Answer) -> tuple[bool, bytes]:
+    """Gives whether it is in the cache now, and its entry."""
+    entry = answer.entry(name := digest(key))
+    return bool(folder) and answer.dependencies is not None and store(folder, name, entry), entry
+
+
+def remember_variant(folder: str, code_key: Key) -> None:
+    """Adds it to its kernel's list, by which a later run finds it."""
+    key = bytes(code_key._replace(task=Task.VARIANTS, inputs=code_key.inputs[:2]))
+    with ExitStack() as stack:
+        _lock(folder, _VARIANTS_LOCK, stack, 0)
+        known: Sequence[bytes] = ()
+        with suppress(OSError, ValueError), open(_path(folder, digest(key)), "rb") as file:
+            known = entry_results(file.read())
+        variants = list(dict.fromkeys([tuple(code_key.inputs[2:]), *zip(known[::2], known[1::2], strict=False)]))
+        fields = [field for variant in variants[:REMEMBERED_VARIANTS] for field in variant]
+        store_answer(folder, key, Answer(Status.OK, results=fields, dependencies={}))
+
+
+def take_turn(folder: str, stack: ExitStack) -> bool:
+    """False while another compiler lingers for this cache. The turn lasts as long as the stack."""
+    return _lock(folder, _LINGER_LOCK, stack, fcntl.LOCK_NB)
+
+
+def _lock(folder: str, byte: int, stack: ExitStack, flags: int) -> bool:
+    """False if another process has it. Where the file system has no locks, all go ahead."""
+    with ExitStack() as attempt, suppress(OSError):
+        file = os.open(os.path.join(folder, LOCK_FILE), os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
+        attempt.callback(os.close, file)
+        try:
+            fcntl.lockf(file, fcntl.LOCK_EX | flags, 1, byte)
+        except BlockingIOError:
+            return False
+        stack.push(attempt.pop_all())
+    return True
+
+
 def store(folder: str, key_digest: bytes, entry: bytes) -> bool:
-    """Says whether the entry is there now. A reader sees all of it or none."""
-    path = os.path.join(folder, key_digest.hex()[:DIGEST_BYTES] + ENTRY_SUFFIX)
+    """Says whether the entry is there now. A reader sees all of it or none. The folder is never made here."""
+    path = _path(folder, key_digest)
     draft = f"{path}.{os.urandom(8).hex()}"
     try:
         if len(entry) > size_limit() // 4:

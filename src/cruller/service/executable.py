@@ -16,7 +16,7 @@ from cruller.frontend.unsupported import unsupported_declarations
 from cruller.ir.parser import ModuleSource
 from cruller.kernel.request import Request
 from cruller.kernel.sharing import find_sharing
-from cruller.opencl.abi import ARENA_ALIGNMENT, INITIALIZER_KERNEL, Variant
+from cruller.opencl.abi import ARENA_ALIGNMENT, INITIALIZER_KERNEL, Variant, VariantFlag
 from cruller.passes.lower.variables import lay_out, program_variables
 from cruller.service.binary import Binary, Built
 from cruller.service.settings import Settings
@@ -83,6 +83,7 @@ class Executable:
             return request
         instrument = import_module("cruller.check.instrument.pipeline").instrument
         source = instrument(self._plain_text, signature, self.binary.sources, settings.check)
-        return replace(
-            request, source=source, sharing=find_sharing(self.source.module([kernel]).function(kernel), signature)
-        )
+        variant = Variant.from_buffer_copy(variant)
+        variant.flags &= ~VariantFlag.QUICK  # checked code is slow enough
+        sharing = find_sharing(self.source.module([kernel]).function(kernel), signature)
+        return replace(request, source=source, variant=variant, sharing=sharing)

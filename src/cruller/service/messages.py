@@ -97,3 +97,13 @@ class Answer(NamedTuple):
         fields = pack([key_digest, number(self.status), log, dependencies, *self.results])
         body = b"".join([self.code, bytes(-len(self.code) % 8), fields, number(len(self.code))])
         return body + digest(body)
+
+
+def entry_results(entry: bytes) -> list[bytes]:
+    """Those of the answer that an entry was made from. Raises ValueError."""
+    body = entry[:-DIGEST_BYTES]
+    if digest(body) != entry[-DIGEST_BYTES:]:
+        raise ValueError("the entry is damaged")
+    code_bytes = as_number(body[-8:])
+    _key, _status, _log, _dependencies, *results = unpack(body[code_bytes + -code_bytes % 8 : -8])
+    return results

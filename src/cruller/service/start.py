@@ -1,4 +1,7 @@
-"""The script that the driver runs, with `python -s -S -P`. Its standard streams are all one socket to the driver."""
+"""The script that the driver runs, with `python -s -S -P`, its target, and the number of workers that the machine bears.
+
+Its standard streams are all one socket to the driver.
+"""
 
 import gc
 import os
@@ -29,7 +32,7 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     os.chdir("/")
     gc.freeze()
-    Supervisor(socket.socket(fileno=0)).run()
+    Supervisor(socket.socket(fileno=0), int(sys.argv[2])).run()
     os._exit(0)
 
 

@@ -3,24 +3,25 @@
 address_space(%p)    =>    %p - %arena < %local_bytes ? LOCAL : %p - %arena < %arena_bytes ? PRIVATE : GLOBAL
 """
 
+from functools import cache
+
 from cruller.analysis.pointers import find_roots
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.constants import integer
 from cruller.ir.ops import Op
 from cruller.ir.types import GENERIC, GLOBAL, I32, I64, LOCAL, POINTER, PRIVATE, PointerType
-from cruller.ir.values import Function
+from cruller.ir.values import Module
 from cruller.kernel.inputs import Arena, LaunchField, argument_for
 from cruller.passes.editing import calls_of
 
 
-def lower_address_spaces(item: Function) -> bool:
+def lower_address_spaces(module: Module) -> bool:
     """Whether private memory must now lie in the arena."""
-    calls, asks_at_run_time = calls_of(item.module, intrinsics.ADDRESS_SPACE), False
-    roots = find_roots(item) if calls else {}
-    for call in calls:
-        build, pointer = Builder.before(call), call.operands[0]
-        origin = roots.get(pointer, pointer).type
+    roots_in, asks_at_run_time = cache(find_roots), False
+    for call in calls_of(module, intrinsics.ADDRESS_SPACE):
+        build, pointer, item = Builder.before(call), call.operands[0], call.function
+        origin = roots_in(item).get(pointer, pointer).type
         if isinstance(origin, PointerType) and origin.space != GENERIC:
             call.replace_with(integer(I32, origin.space))
             continue

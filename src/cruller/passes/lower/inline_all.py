@@ -1,19 +1,22 @@
 """Leaves one function for LLVM to keep, and has it inline the others.
 
-The exception is a `noinline` function that is `const` or `cold` and needs nothing but its arguments: such a slow
-path stays a call. SPIR's calling conventions go, and no name can collide with the C library's any more.
+The exceptions are those that the caller names, and a `noinline` function that is `const` or `cold` and needs nothing
+but its arguments: such a slow path stays a call. SPIR's calling conventions go, and no name can collide with the C library's any more.
 """
+
+from collections.abc import Container
 
 from cruller.analysis.memory import is_careful
 from cruller.ir.constants import globals_in
 from cruller.ir.ops import Op
 from cruller.ir.values import Function, Variable
+from cruller.passes.lower.calls import copy_arguments_by_value
 from cruller.passes.lower.make_safe import UNSET
 
 _HINTS = ("noinline", "optnone", "alwaysinline", "inlinehint", "optsize", "minsize")
 
 
-def inline_all(root: Function) -> None:
+def inline_all(root: Function, staying: Container[Function] = ()) -> None:
     module = root.module
     for function in (*module.functions, *module.declarations):
         function.convention = ""
@@ -22,12 +25,14 @@ def inline_all(root: Function) -> None:
             call.convention, call.attributes = "", tuple(word for word in call.attributes if word not in _HINTS)
         if function is not root:
             words = function.attributes
-            stays = (
+            stays = function in staying or (
                 "noinline" in words and ("memory(none)" in words or "cold" in words) and _is_self_contained(function)
             )
             function.attributes = [word for word in words if word not in _HINTS]
             function.attributes.append("noinline" if stays else "alwaysinline")
             function.linkage, function.suffix = "internal", ""
+            if function in staying:
+                copy_arguments_by_value(function)
             module.rename(function, f"function.{function.name}")
 
 

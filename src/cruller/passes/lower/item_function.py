@@ -169,12 +169,12 @@ def remove_escapes(module: Module) -> None:
         call.erase()
 
 
-def take_queries_as_arguments(item: Function) -> None:
-    for callee in item.module.declarations:
+def take_queries_as_arguments(module: Module) -> None:
+    for callee in module.declarations:
         kind = _QUERIES.get(callee.name) or _NARROW_QUERIES.get(callee.name)
         for call in list(callee.users) if kind or callee.name in _LAUNCH_FIELDS else ():
             input = kind(_dimension(call)) if kind else _LAUNCH_FIELDS[callee.name]
-            call.replace_with(argument_for(item, input, call.type))
+            call.replace_with(argument_for(call.function, input, call.type))
 
 
 def _dimension(query: Instruction) -> int:

@@ -86,12 +86,15 @@ def _guard_division(division: Instruction) -> None:
     division.set_operand(1, build.select(traps, 1, divisor))
 
 
-def remove_unset_fills(module: Module) -> None:
-    """After optimisation, memory that is still there may hold anything, and values that were never set are zero."""
+def remove_unset_fills(module: Module, zeroed_bytes: int = 0) -> None:
+    """After optimisation, memory that is still there may hold anything, and values that were never set are zero.
+
+    Variables of up to `zeroed_bytes` still start as zeros, for code in which they have not become values.
+    """
     for byte in calls_of(module, UNSET):
-        for user in list(byte.users):
-            if user.callee_name.startswith("llvm.memset"):
-                user.erase()
+        for fill in [user for user in byte.users if user.callee_name.startswith("llvm.memset")]:
+            if not (isinstance(size := fill.operands[2], Integer) and size.value <= zeroed_bytes):
+                fill.erase()
         byte.replace_with(zero(I8))
 
 

@@ -27,7 +27,7 @@ class Copies:
     """How many items need their arrays at once. A `count` of 0 stands for a group of unknown size."""
 
     count: int
-    index: Position  # the item's number among them
+    index: Position | None  # the item's number among them, unless there is only one
 
     def area(self, areas: Areas, size: int, alignment: int) -> Area:
         if size * (self.count or ARENA_ALIGNMENT) >= NARROW_LIMIT:
@@ -39,15 +39,16 @@ def place_private_memory(item: Function, areas: Areas, copies: Copies, interleav
     """Up to `stack_bytes` stay on the stack."""
     for marker in calls_of(item.module, "llvm.lifetime."):
         marker.erase()
-    offsets = Offsets(item)
-    for slot in sorted(item.instructions(Op.ALLOCA), key=_size):
+    slots = sorted(item.instructions(Op.ALLOCA), key=_size)
+    offsets = Offsets(item) if interleave and slots else None
+    for slot in slots:
         if (stack_bytes := stack_bytes - _size(slot)) >= 0:
             continue
-        uses = uses_of(slot)
-        granule = _granule(slot, uses, offsets) if interleave else 0
+        uses = uses_of(slot) if offsets else Uses()
+        granule = _granule(slot, uses, offsets) if offsets else 0
         alignment = max(slot.alignment, granule, 1)
         size = round_up(_size(slot), alignment)
-        if granule:
+        if offsets and granule:
             area = start_of(copies.area(areas, size, alignment), item)
             for access in uses.accesses:
                 _interleave(access, area, offsets, granule, copies)
@@ -57,7 +58,9 @@ def place_private_memory(item: Function, areas: Areas, copies: Copies, interleav
         start: Value = start_of(copies.area(areas, size + alignment * (alignment > ARENA_ALIGNMENT), alignment), item)
         if alignment > ARENA_ALIGNMENT:
             start = build.offset(start, build.and_(build.sub(0, build.cast(Op.PTRTOINT, start, I64)), alignment - 1))
-        slot.replace_with(build.gep(I8, start, build.mul(build.resize(argument_for(item, copies.index), I64), size)))
+        if copies.index:
+            start = build.gep(I8, start, build.mul(build.resize(argument_for(item, copies.index), I64), size))
+        slot.replace_with(start)
 
 
 def _size(slot: Instruction) -> int:
@@ -100,6 +103,7 @@ def _interleave(access: Instruction, area: Value, offsets: Offsets, granule: int
     piece = type.scalar if type.scalar.size == granule else int_type(8 * granule)
     count = type.lanes * type.scalar.size // granule
     whole = vector_type(piece, count) if count > 1 else piece
+    assert copies.index
     own = argument_for(build.function, copies.index)
     addresses = [build.gep(piece, area, build.add(build.mul(build.add(first, at), pitch), own)) for at in range(count)]
     if access.op is Op.LOAD:

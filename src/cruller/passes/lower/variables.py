@@ -13,8 +13,8 @@ from cruller.ir.intrinsics import SCRATCH_PREFIX
 from cruller.ir.ops import Op
 from cruller.ir.parser import ModuleSource
 from cruller.ir.types import CONSTANT, GLOBAL, I64, LOCAL, VOID, ArrayType, StructType, round_up
-from cruller.ir.values import Function, Instruction, Module, Value, Variable
-from cruller.kernel.inputs import LocalVariable, ProgramVariable, argument_for
+from cruller.ir.values import Function, Global, Instruction, Module, Value, Variable
+from cruller.kernel.inputs import Input, LocalVariable, ProgramVariable, argument_for
 from cruller.opencl.abi import ARENA_ALIGNMENT, INITIALIZER_KERNEL
 
 
@@ -106,13 +106,18 @@ def expand_constant_expressions(function: Function) -> None:
 
 
 def take_variables_as_arguments(
-    item: Function, kind: type[ProgramVariable | LocalVariable], offsets: Mapping[str, int]
+    module: Module, kind: type[ProgramVariable | LocalVariable], offsets: Mapping[str, int]
 ) -> None:
-    """The function's constant expressions must have been expanded."""
+    """The functions' constant expressions must have been expanded."""
     for name, offset in offsets.items():
-        if variable := item.module.globals.get(name):
-            variable.replace_uses(argument_for(item, kind(offset), variable.type))
-            item.module.remove(variable)
+        if variable := module.globals.get(name):
+            replace_by_input(module, variable, kind(offset))
+
+
+def replace_by_input(module: Module, variable: Global, input: Input) -> None:
+    for user in list(variable.users):
+        user.replace_operand(variable, argument_for(user.function, input, variable.type))
+    module.remove(variable)
 
 
 def scratch_variables(module: Module) -> list[Variable]:
@@ -120,8 +125,8 @@ def scratch_variables(module: Module) -> list[Variable]:
     return [each for each in module.variables if each.space == LOCAL and each.name.startswith(SCRATCH_PREFIX)]
 
 
-def place_local_variables(item: Function) -> None:
+def place_local_variables(module: Module) -> None:
     """The kernel's own start the group's local memory."""
-    scratch = scratch_variables(item.module)
-    own = (each for each in item.module.variables if each.space == LOCAL and each not in scratch)
-    take_variables_as_arguments(item, LocalVariable, lay_out(own, ARENA_ALIGNMENT)[0])
+    scratch = scratch_variables(module)
+    own = (each for each in module.variables if each.space == LOCAL and each not in scratch)
+    take_variables_as_arguments(module, LocalVariable, lay_out(own, ARENA_ALIGNMENT)[0])

@@ -1,5 +1,7 @@
 """The CPU's passes over the function of one work-item, until it is split into regions."""
 
+from cruller.analysis.loops import Loops
+from cruller.opencl.abi import VariantFlag
 from cruller.ir.ops import Op
 from cruller.ir.types import LOCAL, pointer_type
 from cruller.ir.values import Function, Value, Variable
@@ -12,6 +14,7 @@ from cruller.passes.barriers.split import find_cuts
 from cruller.passes.forms import Form
 from cruller.passes.lower import (
     address_spaces,
+    calls,
     idioms,
     item_function,
     memory_intrinsics,
@@ -37,6 +40,7 @@ from cruller.targets.cpu.state import CpuKernel
 
 _HINTS = ("llvm.assume", "llvm.experimental.noalias.scope.decl", "llvm.prefetch", "llvm.sideeffect")
 _STACK_BYTES = 4096  # for private variables: a launch may run on its caller's stack
+_CALLEES_STACK_BYTES = 32 << 10  # likewise, for all the functions that stay calls
 _HOT_ARRAY_VECTORS = 2  # in a tile of a kernel that has private arrays
 _ITEM = Form.INPUTS | Form.LOOPS
 
@@ -50,6 +54,15 @@ def _one_by_one(kernel: CpuKernel) -> bool:
 
 
 # While it is prepared
+
+
+@as_pass(requires=Form.LINKED, when=lambda kernel: kernel.variant.flags & VariantFlag.QUICK)
+def estimate_effort(kernel: CpuKernel) -> bool:
+    """What the driver needs to decide when to ask for a hot variant."""
+    size = calls.inlined_sizes(kernel.module, 5000)[0][kernel.function]
+    kernel.hot_build_time = 25_000_000 + 100_000 * size
+    kernel.has_open_loops = any(any(Loops(each)) for each in kernel.module.functions)
+    return False
 
 
 @as_pass(requires=Form.LINKED)
@@ -71,12 +84,21 @@ def insert_yields(kernel: CpuKernel) -> None:
     yields.insert_yields(kernel.function, kernel.sharing.relies_on_lock_step)
 
 
-@as_pass(is_optional=True)
+@as_pass(is_optional=True, when=lambda kernel: not kernel.is_quick)
 def keep_roots_conditional(kernel: CpuKernel) -> bool:
     return keep_conditional.hide_costly_calls(kernel.module)
 
 
-@as_pass(gives=Form.INLINED | Form.LOOPS)
+@as_pass(gives=Form.INLINED | Form.LOOPS, when=lambda kernel: kernel.is_quick)
+def inline_barriers(kernel: CpuKernel) -> bool:
+    """Most kernels have none, and then their item is one call."""
+    if not any("alwaysinline" in each.attributes for each in kernel.callees):
+        return False
+    (kernel.function,) = portable.through_llvm([kernel.function], ["always_inliner", "sroa"], kernel.tuning)
+    return True
+
+
+@as_pass(gives=Form.INLINED | Form.LOOPS, when=lambda kernel: not kernel.is_quick)
 def optimize_item(kernel: CpuKernel) -> None:
     item = kernel.function
     item.attributes.append('"no-builtins"')  # a loop that fills or copies must stay one, to run in vectors
@@ -102,20 +124,32 @@ def take_members(kernel: CpuKernel) -> None:
 def place_scratch(kernel: CpuKernel) -> bool:
     scratch = variables.scratch_variables(kernel.module)
     for variable in scratch:
-        area = kernel.areas.fixed(variable.value_type.size)
-        variable.replace_uses(inputs.argument_for(kernel.function, area, variable.type))
-        kernel.module.remove(variable)
+        variables.replace_by_input(kernel.module, variable, kernel.areas.fixed(variable.value_type.size))
+    calls.hand_inputs_down(kernel.module)
     return bool(scratch)
 
 
 @as_pass(requires=Form.INPUTS, when=lambda kernel: kernel.facts.has_atomics)
 def mark_unshared(kernel: CpuKernel) -> None:
     unshared.mark_unshared(kernel.function, keep_volatile=kernel.sharing.relies_on_lock_step)
+    for callee in kernel.callees:
+        unshared.mark_unshared(callee)
+        unshared.lower_unshared(callee)
 
 
 @as_pass(requires=Form.INPUTS)
 def lower_address_spaces(kernel: CpuKernel) -> None:
-    kernel.needs_arena = address_spaces.lower_address_spaces(kernel.function)
+    kernel.needs_arena = address_spaces.lower_address_spaces(kernel.module)
+    calls.hand_inputs_down(kernel.module)
+
+
+@as_pass(requires=Form.INPUTS, when=lambda kernel: kernel.callees)
+def place_callees_arrays(kernel: CpuKernel) -> None:
+    """A call ends before another item's starts, so one copy serves all."""
+    stack_bytes = 0 if kernel.needs_arena else _CALLEES_STACK_BYTES // len(kernel.callees)
+    for callee in kernel.callees:
+        place_private_memory(callee, kernel.areas, Copies(1, None), interleave=False, stack_bytes=stack_bytes)
+    calls.hand_inputs_down(kernel.module)
 
 
 @as_step(Form.INPUTS, lambda kernel: kernel.buffers_are_apart and not kernel.is_wide and not kernel.sharing.may_wait)

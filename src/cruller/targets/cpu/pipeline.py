@@ -11,13 +11,14 @@ from cruller.targets.cpu.state import CpuKernel
 PIPELINE: list[Pass[CpuKernel]] = [
     *preparation(
         before_linking=[],
-        adapt=[item.adapt_to_cpu, item.mark_lock_step],
-        optimize=[item.insert_yields, item.keep_roots_conditional, item.optimize_item],
+        adapt=[item.estimate_effort, item.adapt_to_cpu, item.mark_lock_step],
+        optimize=[item.insert_yields, item.inline_barriers, item.keep_roots_conditional, item.optimize_item],
     ),
     item.take_members,
     item.place_scratch,
     item.mark_unshared,
     item.lower_address_spaces,
+    item.place_callees_arrays,
     item.defer_atomics,
     choose_width,
     item.emulate_lock_step,

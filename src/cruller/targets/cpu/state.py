@@ -14,6 +14,7 @@ from cruller.passes.barriers.split import Regions
 from cruller.passes.barriers.turns import Cut
 from cruller.passes.forms import Form
 from cruller.passes.llvm import Tuning
+from cruller.passes.lower import calls
 from cruller.passes.optimize.defer_atomics import Table
 from cruller.passes.vectorize import analyse
 from cruller.passes.vectorize.bundles import Tile
@@ -96,6 +97,7 @@ class CpuKernel(Kernel):
         self.array_copies = 0  # of private arrays, where only the items of one tile have them
         self.plans: list[RegionPlan] = []  # from the split into regions until their code is emitted
         self.is_emitted = False
+        self.has_open_loops = False
 
     @property
     def functions(self) -> list[Function]:
@@ -109,6 +111,21 @@ class CpuKernel(Kernel):
         for plan in self.plans:
             plan.anywhere, plan.usual = twins[plan.anywhere], twins[plan.usual]
         self.function = functions[0]
+
+    @property
+    def is_quick(self) -> bool:
+        """Items that wait or keep step would be cut into many regions at width 1, which is not quick."""
+        is_allowed = self.variant.flags & VariantFlag.QUICK and self.asked == Schedule()
+        return bool(is_allowed) and not self.fixed_width and not self.sharing.may_wait
+
+    def staying_functions(self) -> set[Function]:
+        return set(self.module.functions) - calls.must_be_inlined(self.module) if self.is_quick else set()
+
+    @property
+    def callees(self) -> list[Function]:
+        """The functions that stay calls."""
+        own = set(self.functions)
+        return [each for each in self.module.functions if each not in own]
 
     @property
     def in_lanes(self) -> bool:

@@ -9,11 +9,12 @@ from cruller.ir.ops import Op
 from cruller.ir.types import I32, I64, POINTER, VOID, Type
 from cruller.ir.values import Block, Function, Instruction, Value
 from cruller.kernel.inputs import (
+    EndItem,
     EnqueuedLocalSize,
     FirstId,
+    FirstItem,
     GlobalId,
     GlobalOffset,
-    GlobalSize,
     GroupCount,
     GroupId,
     Input,
@@ -44,10 +45,12 @@ class Group:
         for d, own in enumerate(ids):
             size = launch.get(EnqueuedLocalSize(d))
             start, total = build.mul(own, size), kernel.global_size[d]
+            if total != 1 and not kernel.facts.can_see_groups:
+                start = build.add(start, launch.get(FirstItem(d)))
             if total == 1:
                 size = integer(I64, 1)
             elif not kernel.local_size[d]:
-                size = build.intrinsic("umin", size, build.sub(launch.get(GlobalSize(d)), start))
+                size = build.intrinsic("umin", size, build.sub(launch.get(EndItem(d)), start))
             self.values[GroupId(d)], self.values[LocalSize(d)] = own, size
             self.values[FirstId(d)] = build.add(start, launch.get(GlobalOffset(d)))
         self.sizes = [self.values[LocalSize(d)] for d in self.order]  # from the lanes' dimension outwards

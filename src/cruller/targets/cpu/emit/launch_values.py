@@ -61,6 +61,10 @@ class LaunchValues:
                 field, known = Launch.local_size, local or None
             case inputs.GlobalSize():
                 field, known = Launch.global_size, size or None
+            case inputs.FirstItem():
+                field, known = Launch.first_item, None
+            case inputs.EndItem():
+                field, known = Launch.end_item, size if size and self.kernel.facts.can_see_groups else None
             case inputs.GroupCount():
                 field, known = Launch.group_count, -(-size // (local or 1)) if size == 1 or (size and local) else None
             case inputs.GlobalOffset():

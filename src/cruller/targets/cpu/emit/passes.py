@@ -5,10 +5,11 @@ from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE
 from cruller.ir.ops import Op
 from cruller.ir.types import VOID, round_up
-from cruller.opencl.abi import CodeInfo
+from cruller.opencl.abi import CodeFlag, CodeInfo
 from cruller.passes import llvm
 from cruller.passes.editing import remove_dead_code
 from cruller.passes.forms import Form
+from cruller.passes.lower import calls
 from cruller.passes.lower.unshared import lower_unshared
 from cruller.passes.optimize.cache_hints import STREAMED
 from cruller.passes.optimize.widen_masks import widen_masks as carry_masks_wide
@@ -26,6 +27,7 @@ from cruller.targets.cpu.optional import as_step
 from cruller.targets.cpu.state import CpuKernel
 
 _SHORT_ROW = 3  # items
+_QUICK_GROUP_LENGTH = 256  # a group that has started cannot change to better code
 _GROUP_LENGTH, _GROUP_ROWS = 4096, 16  # that suit a kernel that cannot tell its groups apart
 # InstCombine is left out: it takes longer than all these, and undoes the choice of shuffles and addresses.
 _AFTER_VECTORS = ("sroa", "sccp", "simplify_cfg", "new_gvn", "aggressive_dce")
@@ -41,7 +43,8 @@ def emit_groups(kernel: CpuKernel) -> None:
     for function in regions:
         kernel.module.remove(function)
     kernel.info = _code_info(kernel)
-    kernel.llvm_passes = (
+    import os
+    kernel.llvm_passes = tuple(os.environ.get("CRULLER_QP","always_inliner").split()) if kernel.is_quick else (
         _AFTER_VECTORS if _has_vectors(kernel) else ("sroa", "O2" if _may_unroll(kernel) else "O2-rolled")
     )
 
@@ -76,8 +79,11 @@ def _code_info(kernel: CpuKernel) -> CodeInfo:
     step, largest = [1, 1, 1], [1, 1, 1]
     step[across], step[down] = tile.span, tile.rows
     largest[across], largest[down] = round_up(_GROUP_LENGTH, tile.span), round_up(_GROUP_ROWS, tile.rows)
+    if kernel.is_quick:
+        largest = [_QUICK_GROUP_LENGTH, 1, 1]
     arena = kernel.areas.fixed_bytes, kernel.areas.bytes_per_item
-    return CodeInfo(kernel.facts.code_flags, *arena, kernel.uses.unwritten_bits, tuple(step), tuple(largest))
+    flags = kernel.facts.code_flags | CodeFlag.QUICK * kernel.is_quick | CodeFlag.OPEN_LOOPS * kernel.has_open_loops
+    return CodeInfo(flags, *arena, kernel.uses.unwritten_bits, tuple(step), tuple(largest), kernel.hot_build_time)
 
 
 @as_pass()
@@ -90,6 +96,11 @@ def lower_for_processor(kernel: CpuKernel) -> None:
     lower_permutes(kernel.module, kernel.processor)
     remove_dead_code(function)
     keep_lines(function)
+    if kernel.is_quick:
+        staying = calls.inlined_sizes(kernel.module, 100)[1]
+        for callee in kernel.callees:
+            if callee not in staying and callee.users and next(iter(callee.users)).function.name != "cruller_entry":
+                callee.attributes = ["alwaysinline" if word == "noinline" else word for word in callee.attributes]
 
 
 @as_step(when=lambda kernel: not _has_vectors(kernel) and _may_unroll(kernel))
@@ -107,4 +118,4 @@ def widen_masks(kernel: CpuKernel) -> None:
 
 @as_pass()
 def cut_long_function(kernel: CpuKernel) -> bool:
-    return long_functions.shorten(kernel)
+    return not kernel.is_quick and long_functions.shorten(kernel)

@@ -43,6 +43,8 @@ def choose_width(kernel: CpuKernel) -> bool:
 
 
 def _reason_against_lanes(kernel: CpuKernel) -> str:
+    if kernel.is_quick:
+        return "it is quick code"
     if kernel.asked.width == 1:
         return _ASKED
     if _waits_rule_out_lanes(kernel):

@@ -1,0 +1,259 @@
+#include "core/orders.h"
+
+#include <limits.h>
+
+#include "core/build.h"
+#include "core/machine.h"
+#include "core/progress.h"
+#include "core/thread.h"
+
+/* Programs hold dozens of kernels and use two, so code is made ahead only for as long as launches follow. */
+enum { FIRST_CREDIT = 4, CREDIT_FOR_A_LAUNCH = 2, MOST_CREDIT = 16, MOST_LIKELY_ORDERS = 128 };
+
+static struct {
+    unsigned generation;
+    KernelVariant *oldest;
+    unsigned likely_count;
+    unsigned credit;
+    unsigned stalled; /* launches and threads that wait for a variant */
+    unsigned needed_in_progress;
+    atomic_uint in_progress;
+    unsigned idle_threads;
+    atomic_uint calls; /* to them: a futex */
+} orders;
+
+static void forget_parent(void) {
+    if (orders.generation != process_generation())
+        orders = (__typeof__(orders)){.generation = process_generation(), .credit = FIRST_CREDIT};
+}
+
+unsigned orders_in_progress(void) {
+    return __atomic_load_n(&orders.generation, __ATOMIC_RELAXED) == process_generation() ? orders.in_progress : 0;
+}
+
+static bool may_start(const KernelVariant *variant) {
+    unsigned most = machine()->compilers;
+    if (variant->need == NEED_NOW) return orders.needed_in_progress < most;
+    /* Unless the program stands still, it keeps a processor. */
+    unsigned spare = MIN(most, machine()->processors - !orders.stalled);
+    if (variant->need == NEED_BETTER) return orders.in_progress < MAX(spare, 1u);
+    return orders.in_progress < spare && orders.credit && (orders.stalled || !variant->kernel->build->was_launched);
+}
+
+/* What it would win for each nanosecond of compiling, scaled. */
+static uint64_t yield_of(const KernelVariant *variant) {
+    uint64_t cost = variant->kernel->history->facts.hot_build_time >> 20;
+    return (variant->missed + variant->expected) / (cost + 1);
+}
+
+static bool comes_before(const KernelVariant *later, const KernelVariant *earlier) {
+    if (later->need != earlier->need) return later->need > earlier->need;
+    return later->need == NEED_BETTER ? yield_of(later) > yield_of(earlier) : later->waiting && !earlier->waiting;
+}
+
+static KernelVariant *next_order(void) {
+    KernelVariant *best = NULL;
+    for (KernelVariant *each = orders.oldest; each; each = each->next)
+        if ((!best || comes_before(each, best)) && may_start(each)) best = each;
+    return best;
+}
+
+static KernelVariant **link_to(const KernelVariant *variant) {
+    KernelVariant **link = &orders.oldest;
+    while (*link != variant) link = &(*link)->next;
+    return link;
+}
+
+static void leave_queue(KernelVariant *variant) {
+    *link_to(variant) = variant->next;
+    orders.likely_count -= variant->need == NEED_LIKELY;
+}
+
+static void *serve(void *argument);
+
+static bool call_thread(void) {
+    if (!next_order()) return true;
+    if (!orders.idle_threads) {
+        orders.idle_threads += thread_start("cruller-compile", serve, NULL);
+        return orders.idle_threads || orders.in_progress;
+    }
+    orders.calls++;
+    futex_wake(&orders.calls, 1);
+    return true;
+}
+
+static void begin(KernelVariant *variant, Need need) {
+    variant->generation = process_generation();
+    variant->need = need;
+    variant->is_being_made = false;
+    variant->has_ended = NULL;
+    variant->patience_ends = 0;
+    variant->waiting = NULL;
+    variant->next = NULL;
+    variant->state = VARIANT_ORDERED;
+}
+
+bool order_place(KernelVariant *variant, Need need, void (*has_ended)(KernelVariant *variant)) {
+    forget_parent();
+    if (variant_state(variant) == VARIANT_READY) return true;
+    if (variant_state(variant) != VARIANT_ORDERED) {
+        if (need == NEED_LIKELY && orders.likely_count >= MOST_LIKELY_ORDERS) return true;
+        begin(variant, need);
+        variant->has_ended = has_ended;
+    } else if (need > variant->need && !variant->is_being_made) {
+        leave_queue(variant);
+        variant->need = need;
+        variant->next = NULL;
+    } else {
+        return true;
+    }
+    *link_to(NULL) = variant;
+    orders.likely_count += need == NEED_LIKELY;
+    if (call_thread() || variant->waiting) return true;
+    leave_queue(variant);
+    variant->state = VARIANT_ABSENT;
+    return false;
+}
+
+void order_add_waiter(KernelVariant *variant, Command *command) {
+    command->next = variant->waiting;
+    variant->waiting = command;
+    orders.stalled++;
+    call_thread();
+}
+
+/* With the lock, which it gives up. Returns the launches that waited for it. */
+static Command *end(KernelVariant *variant, VariantState state) {
+    Command *waiting = variant->waiting;
+    for (Command *each = waiting; each; each = each->next) orders.stalled--;
+    variant->waiting = NULL;
+    variant->state = state;
+    variant->kernel->history->ready_count += state == VARIANT_READY;
+    if (variant->has_ended) variant->has_ended(variant);
+    variants_unlock();
+    futex_wake(&variant->state, INT_MAX);
+    return waiting;
+}
+
+static void resume(Command *waiting) {
+    for (Command *command; (command = waiting); command_resume(command)) waiting = command->next;
+}
+
+static void fetch_with_progress(Fetch *fetch) {
+    Progress progress;
+    if (fetch->urgency == URGENCY_NOW) progress_begin(&progress, "making code for", fetch->name);
+    fetch_code(fetch);
+    if (fetch->urgency == URGENCY_NOW) progress_end(&progress);
+}
+
+/* With the lock, which it gives up meanwhile. */
+static void carry_out(KernelVariant *variant) {
+    leave_queue(variant);
+    bool is_needed = variant->need == NEED_NOW, is_hot = variant->promise.variant.flags & VARIANT_FLAG_HOT;
+    Build *build = object_watch(variant->kernel->build);
+    Fetch fetch = fetch_begin(variant, is_hot ? URGENCY_BACKGROUND : URGENCY_NOW);
+    variant->is_being_made = true;
+    orders.credit -= variant->need == NEED_LIKELY;
+    orders.needed_in_progress += is_needed;
+    orders.in_progress++;
+    orders.idle_threads--;
+    call_thread();
+    variants_unlock();
+
+    fetch_with_progress(&fetch);
+    bool is_wanted = object_try_hold(build); /* or else the variant is gone */
+    cl_int error = is_wanted ? variant_load(variant, &fetch) : CL_SUCCESS;
+    fetch_end(&fetch);
+
+    variants_lock();
+    orders.needed_in_progress -= is_needed;
+    orders.in_progress--;
+    orders.idle_threads++;
+    Command *waiting = NULL;
+    if (is_wanted) {
+        waiting = end(variant, error == CL_SUCCESS ? VARIANT_READY : VARIANT_FAILED);
+        object_drop(build); /* before they can end, so that the application's release is the last */
+    } else {
+        variants_unlock();
+    }
+    object_unwatch(build);
+    resume(waiting);
+    variants_lock();
+}
+
+static void *serve(void *argument) {
+    HIDE_FROM_SANITISER();
+    for (variants_lock();; variants_lock()) {
+        for (KernelVariant *variant; (variant = next_order());) carry_out(variant);
+        unsigned calls = orders.calls;
+        variants_unlock();
+        futex_wait(&orders.calls, calls, 0);
+    }
+    return NULL;
+}
+
+void order_await(KernelVariant *variant, uint64_t deadline) {
+    variants_lock();
+    bool is_ordered = variant_state(variant) == VARIANT_ORDERED && order_place(variant, NEED_NOW, NULL);
+    orders.stalled += is_ordered;
+    call_thread();
+    variants_unlock();
+    if (!is_ordered) return;
+    Progress progress;
+    progress_begin(&progress, "making code for", variant->kernel->signature->name);
+    for (uint64_t time; variant->state == VARIANT_ORDERED && (time = now()) < deadline;)
+        futex_wait(&variant->state, VARIANT_ORDERED, deadline == UINT64_MAX ? 0 : deadline - time);
+    progress_end(&progress);
+    variants_lock();
+    orders.stalled--;
+    variants_unlock();
+}
+
+/* Returns whether it is now this thread's to make. */
+static bool claim(KernelVariant *variant, Urgency urgency) {
+    forget_parent();
+    VariantState state = variant_state(variant);
+    if (state == VARIANT_READY || (state == VARIANT_ORDERED && variant->is_being_made)) return false;
+    if (state == VARIANT_ORDERED && urgency == URGENCY_CACHE_ONLY && variant->need != NEED_LIKELY) return false;
+    state == VARIANT_ORDERED ? leave_queue(variant) : begin(variant, NEED_NOW);
+    variant->need = NEED_NOW;
+    return variant->is_being_made = true;
+}
+
+cl_int order_now(KernelVariant *variant, Urgency urgency) {
+    for (;; order_await(variant, UINT64_MAX)) {
+        if (variant->state == VARIANT_READY) return CL_SUCCESS;
+        variants_lock();
+        bool is_claimed = claim(variant, urgency);
+        variants_unlock();
+        if (is_claimed) break;
+        if (variant->state == VARIANT_READY) return CL_SUCCESS;
+        if (urgency == URGENCY_CACHE_ONLY) return CL_OUT_OF_RESOURCES;
+    }
+    Fetch fetch = fetch_begin(variant, urgency);
+    fetch_with_progress(&fetch);
+    cl_int error = variant_load(variant, &fetch);
+    fetch_end(&fetch);
+    variants_lock();
+    resume(end(variant, error == CL_SUCCESS      ? VARIANT_READY
+                        : urgency == URGENCY_NOW ? VARIANT_FAILED
+                                                 : VARIANT_ABSENT));
+    return error;
+}
+
+void orders_note_first_launch(KernelCode *kernel) {
+    forget_parent();
+    kernel->build->was_launched = true;
+    orders.credit = MIN(orders.credit + CREDIT_FOR_A_LAUNCH, (unsigned)MOST_CREDIT);
+}
+
+void orders_cancel(KernelCode *kernel) {
+    if (!kernel->history) return;
+    variants_lock();
+    forget_parent();
+    for (KernelVariant *next = orders.oldest, *each; (each = next);) {
+        next = each->next;
+        if (each->kernel == kernel) leave_queue(each);
+    }
+    variants_unlock();
+}
