@@ -30,6 +30,8 @@ ENDING = [
     "for (int done = 0; !done;) { int v = *p; if (atomic_cmpxchg(p, v, v + id) == v) done = 1; }",
     "for (int i = 0; i < id; i++) { int v; do v = *p; while (atomic_cmpxchg(p, v, v * i) != v); }",
     "int v; do v = *seen_by_all; while (atomic_cmpxchg(shared, v, v + id) != v);",
+    "int v = *shared, old = atomic_cmpxchg(shared, v, v + id);"
+    " if (old != v) do v = old; while ((old = atomic_cmpxchg(shared, v, v + id)) != v);",
     "for (int job; (job = atomic_inc(p)) < 99;) out[job] = id;",
     "for (int job = atomic_sub(p, 4); job >= n; job = atomic_sub(p, 4)) out[job] = id;",
     "for (int i = 0; i < id; i++) if (out[i]) out[atomic_inc(p)] = i;",

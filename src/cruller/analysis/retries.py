@@ -17,6 +17,7 @@ _MOST_STATES = 2000
 _COPIES = (Op.BITCAST, Op.FREEZE, Op.PTRTOINT, Op.INTTOPTR)
 _FOLDED = (Op.ICMP, Op.AND, Op.OR, Op.XOR, Op.ZEXT, Op.SEXT, Op.TRUNC)
 _SEEN = -1  # stands for what the exchange found in memory. Known integers are unsigned
+_OUTCOME = -2  # for the pair that it gave, which LLVM may carry round the loop whole
 _Known = dict[Value, int]
 
 
@@ -46,7 +47,7 @@ class _Walk:
     def returns(self, known: _Known) -> Iterator[_Known]:
         """What is known on each path that comes back to the exchange: nothing, if there are too many paths."""
         states: set[tuple[Block, frozenset[tuple[Value, int]]]] = set()
-        pending = [(self.exchange.next, known)]
+        pending = [(self.exchange.next, known | {self.exchange: _OUTCOME})]
         while pending and len(states) < _MOST_STATES:
             instruction, known = pending.pop()
             while instruction and instruction.next and instruction is not self.exchange:
@@ -75,7 +76,7 @@ class _Walk:
 
     def _result(self, instruction: Instruction, known: _Known) -> int | None:
         op = instruction.op
-        if op is Op.EXTRACTVALUE and instruction.operands[0] is self.exchange:
+        if op is Op.EXTRACTVALUE and _value(known, instruction.operands[0]) == _OUTCOME:
             return int(self.succeeded) if instruction.indices[0] else _SEEN
         if instruction in self.reloads:
             return _SEEN
@@ -87,7 +88,7 @@ class _Walk:
             return {"eq": 1, "ne": 0}.get(instruction.predicate[-2:])
         if instruction.type is I1 and op in (Op.AND, Op.OR) and (decisive := int(op is Op.OR)) in values:
             return decisive
-        numbers = [each for each in values if each is not None and each != _SEEN]
+        numbers = [each for each in values if each is not None and each >= 0]
         if op in _FOLDED and len(numbers) == len(values) and instruction.type.lanes == 1:
             return evaluate(operation_name(instruction), instruction.operands[0].type, instruction.type, numbers)
         return None
