@@ -3,12 +3,12 @@
 import os
 import re
 import sys
-from dataclasses import asdict, fields
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from cruller.records import asdict
 from cruller.service.targets import host_target, read_target
 from cruller.targets.cpu.processor import Processor
 from cruller.targets.cpu.schedule.costs import MIB, Costs
@@ -44,7 +44,7 @@ def processor_of(target):
 
 def test_every_cost_is_measured_and_printed_as_python():
     costs = measure(processor_of(host_target()), seconds=0, sizes=SIZES[:3]).costs
-    assert set(costs) == {field.name for field in fields(Costs)}
+    assert set(costs) == set(Costs.__annotations__)
     pasted = eval("\n".join(as_python(Costs(**costs))), {"Costs": Costs, "MIB": MIB})
     assert asdict(pasted) == pytest.approx(costs, rel=0.01)
 

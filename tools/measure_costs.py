@@ -7,7 +7,6 @@ measurements as a new table for src/cruller/targets/cpu/schedule/costs.py.
 import argparse
 import os
 from collections.abc import Iterator
-from dataclasses import asdict
 
 import llvmlite.binding as llvm
 from cost_loops import Loops
@@ -16,6 +15,7 @@ from cost_timing import Measurements, measure
 from cruller.cli.source import chosen_target
 from cruller.frontend.errors import BuildError
 from cruller.kernel.request import Machine
+from cruller.records import asdict
 from cruller.service.targets import read_target
 from cruller.targets.cpu.processor import Processor
 from cruller.targets.cpu.schedule.costs import MIB, TABLES, Costs, kind_of

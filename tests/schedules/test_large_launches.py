@@ -1,7 +1,6 @@
 """Random schedules where the random kernels are too small: with streamed stores, and with tiles far from any edge."""
 
 import random
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +8,7 @@ from harness import CONFIGURATIONS, Guarded, Worker
 from harness.targets import AVX512
 from random_kernels.schedules import random_schedule
 
+from cruller.records import replace
 from cruller.service.targets import host_target
 from cruller.targets.cpu.schedule.schedule import Step
 

@@ -1,11 +1,10 @@
 """Where pointers come from, and what is done through them."""
 
-from dataclasses import dataclass, field
-
 from cruller.ir.constants import Expression, Undefined
 from cruller.ir.ops import Op
 from cruller.ir.types import PointerType
 from cruller.ir.values import Function, Instruction, Value
+from cruller.records import dataclass, field
 
 _MEMORY_INTRINSICS = ("llvm.memcpy", "llvm.memmove", "llvm.memset")
 

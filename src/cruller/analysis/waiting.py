@@ -5,7 +5,6 @@ their help. The function must be reducible, and each loop must have one latch.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from cruller.analysis.loops import Loop, Loops
 from cruller.analysis.memory import Objects, is_careful, pointers_read, pointers_written
@@ -14,6 +13,7 @@ from cruller.ir import intrinsics
 from cruller.ir.ops import ATOMICS, Op
 from cruller.ir.types import CONSTANT, GLOBAL, PRIVATE
 from cruller.ir.values import Block, Function, Instruction, Value
+from cruller.records import dataclass
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,6 @@
 
 import argparse
 from collections.abc import Iterator
-from dataclasses import replace
 
 from cruller.cli.errors import CommandError
 from cruller.cli.source import chosen_kernels
@@ -10,6 +9,7 @@ from cruller.frontend.signature import Signature
 from cruller.kernel.prepare import Kernel
 from cruller.kernel.request import Request
 from cruller.opencl.abi import MAX_GROUP_SIZE, NARROW_LIMIT, ArgumentKind, Variant, VariantFlag
+from cruller.records import replace
 from cruller.service.executable import Executable
 
 _FIXABLE_ARGUMENTS = 64

@@ -3,7 +3,6 @@
 import ctypes
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 
 from cruller.frontend.calls import CallGraph
@@ -12,6 +11,7 @@ from cruller.ir.parser import ModuleSource
 from cruller.ir.types import CONSTANT, GLOBAL, LOCAL, IntType, NumberType, PointerType, round_up
 from cruller.ir.values import Argument, Function, Variable
 from cruller.opencl.abi import ARENA_ALIGNMENT, ArgumentKind, Image
+from cruller.records import dataclass
 
 
 @dataclass(frozen=True)

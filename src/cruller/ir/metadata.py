@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
+
+from cruller.records import dataclass
 
 KERNEL_BODY_PREFIX = "__clang_ocl_kern_imp_"  # clang makes a kernel a stub, which calls a function of this name
 

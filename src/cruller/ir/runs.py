@@ -6,8 +6,9 @@ block for them all, and which the next split hands on.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+from cruller.records import dataclass
 
 if TYPE_CHECKING:
     from cruller.ir.values import Block, Instruction

@@ -1,11 +1,10 @@
 """Hands out the memory in a thread's arena that holds what is private to work-items."""
 
-from dataclasses import dataclass
-
 from cruller.ir.types import POINTER, round_up
 from cruller.ir.values import Argument, Function
 from cruller.kernel.inputs import Area, argument_for
 from cruller.opencl.abi import ARENA_ALIGNMENT
+from cruller.records import dataclass
 
 PITCH_MULTIPLE = 16
 

@@ -1,7 +1,6 @@
 """What holds for a kernel whatever its schedule. Each fact is found once, before any lowering can hide it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from cruller.analysis.memory import is_careful, pointers_read
 from cruller.analysis.pointers import may_be_written, uses_of
@@ -12,6 +11,7 @@ from cruller.kernel.inputs import BufferArgument
 from cruller.kernel.sharing import Sharing
 from cruller.opencl.abi import ArgumentKind, CodeFlag
 from cruller.passes.editing import calls_of
+from cruller.records import dataclass
 
 _ABOUT_GROUPS = (
     *(intrinsics.LOCAL_ID, intrinsics.GROUP_ID, intrinsics.GROUP_COUNT),

@@ -3,12 +3,12 @@
 An input's text only names its argument where IR is printed.
 """
 
-from dataclasses import astuple, dataclass
 from enum import Enum
 
 from cruller.ir.types import I32, Type
 from cruller.ir.values import Argument, Function, Value
 from cruller.opencl.abi import Launch
+from cruller.records import astuple, dataclass
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,10 @@
 """What a target is asked for, and what it gives back."""
 
-from dataclasses import dataclass, field
-
 from cruller.frontend.signature import Signature
 from cruller.ir.parser import ModuleSource
 from cruller.kernel.sharing import Sharing
 from cruller.opencl.abi import CodeInfo, Variant
+from cruller.records import dataclass, field
 
 
 @dataclass(frozen=True)

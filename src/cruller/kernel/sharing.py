@@ -1,7 +1,5 @@
 """The facts that take a look at the whole of a kernel's code, as it was written."""
 
-from dataclasses import dataclass
-
 from cruller.analysis.intervals import lock_step_accesses
 from cruller.analysis.memory import is_careful, is_object, pointers_read, pointers_written
 from cruller.analysis.pointers import pointer_sources
@@ -21,6 +19,7 @@ from cruller.passes import portable
 from cruller.passes.lower import variables
 from cruller.passes.lower.inline_all import inline_all
 from cruller.passes.lower.make_safe import make_safe, remove_unset_fills
+from cruller.records import dataclass
 
 _SCOPES = (intrinsics.THREAD_SCOPE, intrinsics.GROUP_SCOPE, intrinsics.DEVICE_SCOPE)
 _POINTER_MAKERS = (Op.LOAD, Op.INTTOPTR, Op.EXTRACTVALUE, Op.EXTRACTELEMENT)

@@ -1,6 +1,6 @@
 """The types and entry points of the OpenCL API, the latter in the order of the loaders' dispatch table."""
 
-from dataclasses import dataclass
+from cruller.records import dataclass
 
 HANDLES = ("platform_id", "device_id", "context", "command_queue", "mem", "program", "kernel", "event", "sampler")
 

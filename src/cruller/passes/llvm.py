@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -10,6 +9,7 @@ import llvmlite.binding as llvm
 
 from cruller.ir.parser import parse_module
 from cruller.ir.values import Function
+from cruller.records import dataclass
 
 
 @cache

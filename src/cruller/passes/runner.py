@@ -4,12 +4,12 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol, TypeVar
 
 from cruller.ir.values import Function, IRError, Module
 from cruller.ir.verifier import verify_module
 from cruller.passes.forms import Form, faults_of_form
+from cruller.records import dataclass, field
 
 
 class Unit(Protocol):

@@ -1,6 +1,5 @@
 """An executable binary, opened: its kernels, its faults, and code for each kernel."""
 
-from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from itertools import islice
@@ -18,6 +17,7 @@ from cruller.kernel.request import Request
 from cruller.kernel.sharing import find_sharing
 from cruller.opencl.abi import ARENA_ALIGNMENT, INITIALIZER_KERNEL, Variant, VariantFlag
 from cruller.passes.lower.variables import lay_out, program_variables
+from cruller.records import replace
 from cruller.service.binary import Binary, Built
 from cruller.service.settings import Settings
 

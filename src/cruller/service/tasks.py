@@ -3,7 +3,6 @@
 import ctypes
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 
 from cruller.frontend import clang
 from cruller.frontend.errors import BuildError, InputError, OptionError
@@ -13,6 +12,7 @@ from cruller.opencl import protocol
 from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, WARP_SIZE, Variant
 from cruller.opencl.protocol import Status, Task
 from cruller.passes.runner import Runner
+from cruller.records import replace
 from cruller.service import programs
 from cruller.service.binary import Binary, BinaryType, Built, identity, read_binary
 from cruller.service.executable import Executable

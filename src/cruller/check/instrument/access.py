@@ -1,12 +1,11 @@
 """One access to memory, as the passes that guard it see it."""
 
-from dataclasses import dataclass
-
 from cruller.check.instrument.segments import Origin, Segment, stored_size
 from cruller.ir.ops import ATOMICS, Op
 from cruller.ir.types import GLOBAL, LOCAL
 from cruller.ir.values import Instruction
 from cruller.opencl.checking import Plane
+from cruller.records import dataclass
 
 
 @dataclass

@@ -8,7 +8,6 @@ The calls that are named here stand for work that later passes put in their plac
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import reduce
 from math import gcd
 
@@ -22,6 +21,7 @@ from cruller.ir.ops import Op
 from cruller.ir.types import CONSTANT, I1, I8, I32, I64, LOCAL, PRIVATE, VOID, PointerType, Type, int_type, vector_type
 from cruller.ir.values import Function, Instruction, Value, Variable
 from cruller.opencl.mangling import Number, Overload, Pointer, demangle, mangle
+from cruller.records import dataclass, field
 
 FITS = "cruller.check.fits."  # i1 (pointer, i64 size, i64 alignment, i1 is written), with the pointer's type at its end
 START_COPY = "cruller.check.start_copy"  # i64 event (i64 event, i64 a hash of the other arguments)

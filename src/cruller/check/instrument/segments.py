@@ -8,7 +8,6 @@ integers in a way that is not followed here, is noted by the driver on its way i
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from cruller.analysis.pointers import pointer_sources
@@ -36,6 +35,7 @@ from cruller.ir.types import (
 from cruller.ir.values import Instruction, Value
 from cruller.opencl.abi import ArgumentKind
 from cruller.opencl.checking import NULL_SEGMENT, TRACED_OFFSET_BITS, SegmentKind, SiteKind
+from cruller.records import dataclass
 
 UNSET = "cruller.check.unset."  # T (), with T's name at its end: a value that was never set
 _VARIABLE_KINDS = {

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple, TypeVar
 
@@ -15,6 +14,7 @@ from cruller.ir.constants import Constant, Integer
 from cruller.ir.metadata import Metadata
 from cruller.ir.types import I1, VOID, FloatType, IntType, PointerType, Type
 from cruller.ir.values import Block, Function, Global, Instruction, Module, Value, Variable
+from cruller.records import dataclass, field
 
 MAX_NESTING = 64
 # Types and constants are spelled out wherever they are used, so a few words can stand for any amount of text.

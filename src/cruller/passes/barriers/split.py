@@ -13,7 +13,6 @@ part ways there, as they may at barriers that only some reach: then `turns` deci
 """
 
 from collections.abc import Container, Set
-from dataclasses import dataclass, field
 
 from cruller.analysis.ids import id_shapes
 from cruller.analysis.liveness import live_into
@@ -30,6 +29,7 @@ from cruller.kernel.inputs import Area, Kept, KeptSlot, LocalId, Outcome, Positi
 from cruller.passes.barriers.turns import CUTS, Cut, Turns
 from cruller.passes.editing import copy_blocks, demote, empty_twin, is_pure
 from cruller.passes.lower.odd_accesses import padded
+from cruller.records import dataclass, field
 
 _RESTORED = "cruller.restored"
 _MOST_TIED = 12

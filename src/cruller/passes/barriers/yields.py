@@ -8,8 +8,6 @@ breaks lock-step, so where that matters an item persists until the driver takes 
 Each loop must have one latch and one way in, and LLVM must not have rotated it: that would hide where an attempt ends.
 """
 
-from dataclasses import dataclass
-
 from cruller.analysis.intervals import lock_step_accesses
 from cruller.analysis.loops import Loop
 from cruller.analysis.memory import is_careful, pointers_written
@@ -23,6 +21,7 @@ from cruller.ir.values import Block, Function, Instruction, Value
 from cruller.kernel.inputs import LaunchField, argument_for
 from cruller.opencl.abi import ITERATIONS_A_TURN
 from cruller.passes.editing import calls_of
+from cruller.records import dataclass
 
 _MOST_POLLING = 24  # instructions of a loop that counts as doing nothing else
 _FEW_LOOPS = 4  # each region holds a copy of all that follows, so more loops also yield on their way in

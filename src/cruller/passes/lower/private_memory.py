@@ -4,8 +4,6 @@
                                      or    load (%area + item * 36)[i]      where pointers to it are not all known
 """
 
-from dataclasses import dataclass
-
 from cruller.analysis.pointers import Uses, is_memory_intrinsic, uses_of
 from cruller.frontend.errors import BuildError
 from cruller.ir.builder import Builder
@@ -18,6 +16,7 @@ from cruller.kernel.inputs import Area, Arena, Position, argument_for
 from cruller.opencl.abi import ARENA_ALIGNMENT, NARROW_LIMIT
 from cruller.passes.editing import calls_of
 from cruller.passes.lower.narrow_addresses import Offsets, value_of
+from cruller.records import dataclass
 
 _MOST_PIECES = 64  # of one access
 

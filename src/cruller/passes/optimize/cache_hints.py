@@ -6,7 +6,6 @@ load ptr %in[%j * %n + %i]       =>  in a loop over %j, a prefetch of what the n
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 
 from cruller.analysis.accesses import Access, Accesses, indexed
 from cruller.analysis.shapes import Shapes, is_plain
@@ -18,6 +17,7 @@ from cruller.ir.ops import Op
 from cruller.ir.types import GLOBAL, I32, VOID, pointer_type
 from cruller.ir.values import Instruction
 from cruller.kernel.inputs import GlobalId
+from cruller.records import dataclass
 
 LINE = 64
 STREAMED = "nontemporal"

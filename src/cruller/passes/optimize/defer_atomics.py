@@ -5,8 +5,6 @@
 Nobody can tell, provided that no other argument overlaps the buffer and the host does not share it.
 """
 
-from dataclasses import dataclass
-
 from cruller.analysis.pointers import uses_of
 from cruller.ir.builder import Builder
 from cruller.ir.constants import constant
@@ -18,6 +16,7 @@ from cruller.kernel.areas import Areas, start_of
 from cruller.kernel.inputs import Area, BufferArgument
 from cruller.passes.elementwise import REDUCTIONS
 from cruller.passes.lower.narrow_addresses import Offsets, value_of
+from cruller.records import dataclass
 
 _ENTRIES = 4096
 _RUN = 16  # entries that are tested at once

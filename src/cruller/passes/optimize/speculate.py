@@ -10,7 +10,6 @@ What is usual is found by trying items in the midst of the launch.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from cruller.analysis.evaluation import OPPOSITE, evaluate, operation_name
 from cruller.analysis.shapes import linear_terms
@@ -24,6 +23,7 @@ from cruller.ir.values import Function, Instruction, Value
 from cruller.kernel.inputs import GlobalId, GlobalOffset, GlobalSize, GroupId, LocalId, Outcome, Position, argument_for
 from cruller.passes.editing import copy_function
 from cruller.passes.elementwise import combine
+from cruller.records import dataclass
 
 _MOST_ASSUMPTIONS, _MOST_DEPTH = 96, 16
 _SAMPLES = (0.13, 0.37, 0.5, 0.71, 0.87)  # of each dimension

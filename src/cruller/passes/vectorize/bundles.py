@@ -1,7 +1,6 @@
 """What stands for one work-item's value when a tile of items runs together."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from cruller.analysis.shapes import UNIFORM, Shape
@@ -10,6 +9,7 @@ from cruller.ir.constants import Aggregate, Constant, Integer, Undefined, intege
 from cruller.ir.types import I8, I64, PointerType, Type, vector_type
 from cruller.ir.values import Instruction, Value
 from cruller.passes.lower.scalarize import take_apart
+from cruller.records import dataclass
 
 Part = tuple[int, int | None]  # a row, and a column of vectors; None stands for the row's first item alone
 

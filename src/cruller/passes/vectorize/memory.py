@@ -1,7 +1,6 @@
 """Loads and stores for a whole tile, each in the way that `Accesses` finds for it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from itertools import groupby
 
 from cruller.analysis.accesses import Access, Accesses, indexed
@@ -17,6 +16,7 @@ from cruller.passes.vectorize.bundles import Bundle, Bundles, is_all, numbers
 from cruller.passes.vectorize.masks import Mask, all_of, any_of, bits, either, mask_shape, negated
 from cruller.passes.vectorize.moves import Moves, branches
 from cruller.passes.vectorize.shuffles import lane_reader, permute, records_of, transpose
+from cruller.records import replace
 
 _ZEROS = "cruller.zeros"
 _SPARE_BYTES = 128  # the largest vector of OpenCL

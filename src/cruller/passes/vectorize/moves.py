@@ -1,7 +1,6 @@
 """Loads and stores of one vector of items. A lane that is off touches nothing."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import reduce
 
 from cruller.ir.builder import Builder, type_suffix
@@ -13,6 +12,7 @@ from cruller.passes.optimize.cache_hints import LINE, STREAMED
 from cruller.passes.vectorize.bundles import is_all
 from cruller.passes.vectorize.masks import all_of
 from cruller.passes.vectorize.shuffles import pick, unzip, zip_up
+from cruller.records import dataclass
 
 LIKELY = Metadata.of('!{!"branch_weights", i32 30, i32 1}')
 RARELY = Metadata.of('!{!"branch_weights", i32 1, i32 2000}')

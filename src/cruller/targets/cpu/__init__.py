@@ -1,9 +1,8 @@
 """The CPU target: from a kernel to a shared library."""
 
-from dataclasses import replace
-
 from cruller.kernel.request import Code, Machine, Request
 from cruller.passes.runner import Runner
+from cruller.records import replace
 from cruller.targets.cpu.emit.library import finished, make_library
 from cruller.targets.cpu.pipeline import PIPELINE, PLANNING
 from cruller.targets.cpu.schedule.candidates import candidates

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from enum import IntEnum
 
 from cruller.analysis.accesses import Access, Accesses, indexed
@@ -16,6 +15,7 @@ from cruller.passes.lower.unshared import is_unshared
 from cruller.passes.vectorize import analyse
 from cruller.passes.vectorize.bundles import Tile
 from cruller.passes.vectorize.lane_by_lane import can_combine
+from cruller.records import dataclass, field
 from cruller.targets.cpu.state import CpuKernel
 
 

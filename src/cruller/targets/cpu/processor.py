@@ -1,10 +1,10 @@
 """What follows from a CPU's feature bits."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from cruller.kernel.request import Machine
 from cruller.passes.llvm import target_machine
+from cruller.records import dataclass
 
 _AVX512 = frozenset({"avx512f", "avx512vl", "avx512bw", "avx512dq"})
 _X86_TUNING = "+fast-gather,+fast-variable-crosslane-shuffle,+fast-variable-perlane-shuffle,-slow-3ops-lea,-slow-incdec"

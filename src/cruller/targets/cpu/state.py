@@ -1,7 +1,5 @@
 """What the CPU's passes work on."""
 
-from dataclasses import dataclass, field, replace
-
 from cruller.analysis.accesses import Accesses
 from cruller.builtins.traits import Traits
 from cruller.ir.values import Function
@@ -18,6 +16,7 @@ from cruller.passes.lower import calls
 from cruller.passes.optimize.defer_atomics import Table
 from cruller.passes.vectorize import analyse
 from cruller.passes.vectorize.bundles import Tile
+from cruller.records import dataclass, field, replace
 from cruller.targets.cpu.processor import Processor
 from cruller.targets.cpu.schedule.schedule import Schedule, Step, TileSize, read_schedule
 

@@ -1,13 +1,13 @@
 """What the compiler knows of a GPU."""
 
 from ctypes import sizeof
-from dataclasses import dataclass
 from typing import Any
 
 from cruller.frontend.signature import Signature
 from cruller.kernel.request import Machine
 from cruller.opencl.abi import GridPart, Launch
 from cruller.passes import llvm
+from cruller.records import dataclass
 
 TRIPLE = "nvptx64-nvidia-cuda"
 THREADS_PER_MULTIPROCESSOR = 2048

@@ -1,8 +1,8 @@
 """The schedules that are worth trying for a kernel."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
+from cruller.records import replace
 from cruller.targets.cpu.schedule import weights
 from cruller.targets.cpu.schedule.layouts import LEAST_WIDTH
 from cruller.targets.cpu.schedule.schedule import Schedule, Step, TileSize

@@ -1,7 +1,6 @@
 """Estimates a region's time for a tile, in cycles: by throughput, by latency, and by what spills from registers."""
 
 from collections import Counter
-from dataclasses import dataclass, field
 from math import hypot, sqrt
 
 from cruller.analysis.accesses import Access, Accesses, indexed
@@ -18,6 +17,7 @@ from cruller.passes.optimize.peel_in_step import ends_by_id
 from cruller.passes.vectorize.bundles import Tile
 from cruller.passes.vectorize.lane_by_lane import can_combine
 from cruller.passes.vectorize.votes import is_vote
+from cruller.records import dataclass, field
 from cruller.targets.cpu.processor import Processor
 from cruller.targets.cpu.schedule import weights
 from cruller.targets.cpu.schedule.costs import TABLES, kind_of

@@ -4,8 +4,7 @@
 fitted together with the weights: see docs/schedules.md.
 """
 
-from dataclasses import dataclass, replace
-
+from cruller.records import dataclass, replace
 from cruller.targets.cpu.processor import Processor
 
 MIB = 1 << 20

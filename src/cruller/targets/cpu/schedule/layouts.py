@@ -1,6 +1,5 @@
 """Chooses how a kernel's items are laid over the lanes of vectors."""
 
-from dataclasses import replace
 from math import prod
 
 from cruller.analysis.ids import shapes_in_any_layout
@@ -13,6 +12,7 @@ from cruller.passes.forms import Form
 from cruller.passes.runner import as_pass
 from cruller.passes.vectorize import analyse
 from cruller.passes.vectorize.bundles import Tile
+from cruller.records import replace
 from cruller.targets.cpu.schedule import weights
 from cruller.targets.cpu.schedule.cost_model import CostModel
 from cruller.targets.cpu.state import CpuKernel, Layout, OwnVectors

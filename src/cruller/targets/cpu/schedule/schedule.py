@@ -6,10 +6,10 @@ A part that is left out is open, and the compiler chooses it.
 """
 
 import re
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+from cruller.records import dataclass
 from cruller.targets.schedule_text import read_number, read_words, refusal
 
 WIDTHS = (1, 2, 4, 8, 16, 32, 64)

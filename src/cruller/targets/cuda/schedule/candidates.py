@@ -5,7 +5,6 @@ items in a straight line have their loads issued together; neighbours have them 
 """
 
 import math
-from dataclasses import replace
 
 from cruller.analysis.accesses import LikelyShapes
 from cruller.analysis.loops import Loops
@@ -17,6 +16,7 @@ from cruller.kernel.inputs import GlobalId
 from cruller.opencl.abi import GPU_GROUPLESS_THREADS
 from cruller.passes.forms import Form
 from cruller.passes.runner import as_pass
+from cruller.records import replace
 from cruller.targets.cuda.gpu import FEW_THREADS, THREADS_PER_MULTIPROCESSOR
 from cruller.targets.cuda.schedule.schedule import ITEM_COUNTS, MOST_RESIDENT, Schedule
 from cruller.targets.cuda.state import GpuKernel

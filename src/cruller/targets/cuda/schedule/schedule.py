@@ -5,8 +5,7 @@
 A part that is left out is open, and the compiler chooses it.
 """
 
-from dataclasses import asdict, dataclass
-
+from cruller.records import asdict, dataclass
 from cruller.targets.schedule_text import read_number, read_words
 
 ITEM_COUNTS = (1, 2, 4, 8)
