@@ -7,7 +7,7 @@ import tempfile
 import pyopencl as cl
 import pytest
 from harness import CONFIGURATIONS, Runner, Worker, find_device
-from harness.configurations import QUICK, STRICT
+from harness.configurations import EMULATED, GENERAL, STRICT, USUAL
 from harness.emulated import Emulated
 from harness.host_programs import ARM64_LIBRARIES
 
@@ -34,8 +34,8 @@ def pytest_configure(config):
 def pytest_generate_tests(metafunc):
     if "configuration" in metafunc.fixturenames:
         on_cpu = metafunc.config.getoption("platform") == CPU_PLATFORM
-        names = [*CONFIGURATIONS, "arm64"] if on_cpu else ["general", "hot"]
-        cases = [pytest.param(name, marks=[] if name in QUICK else pytest.mark.long) for name in names]
+        names = [*CONFIGURATIONS, *EMULATED] if on_cpu else ["general", "hot"]
+        cases = [pytest.param(name, marks=[] if name in USUAL else pytest.mark.long) for name in names]
         metafunc.parametrize("configuration", cases)
 
 
@@ -67,8 +67,8 @@ def queue(context):
 
 @pytest.fixture(scope="session")
 def run(queue):
-    """A `Runner`: `run(source, out, x, np.int32(3), size=(8, 8), local=(4, 4))`."""
-    return Runner(queue)
+    """A `Runner` of general code: `run(source, out, x, np.int32(3), size=(8, 8), local=(4, 4))`."""
+    return Runner(queue, GENERAL)
 
 
 @pytest.fixture(scope="session")
@@ -82,19 +82,20 @@ def workers():
 
 
 @pytest.fixture(scope="session")
-def emulated(tool):
-    """Like `run`, on the ARM64 driver under qemu."""
+def emulators(tool):
+    """Like `workers`, on the ARM64 driver under qemu."""
     tool("qemu-aarch64")
     tool(ARM64_LIBRARIES / "lib" / "ld-linux-aarch64.so.1")
-    worker = Emulated()
-    yield worker
-    worker.close()
+    emulators = {name: Emulated(settings) for name, settings in EMULATED.items()}
+    yield emulators
+    for emulator in emulators.values():
+        emulator.close()
 
 
 @pytest.fixture
 def run_each(request, workers, configuration):
     """Like `run`, but the test is repeated for each vector width, variant and instruction set."""
-    return request.getfixturevalue("emulated") if configuration == "arm64" else workers[configuration]
+    return (request.getfixturevalue("emulators") if configuration in EMULATED else workers)[configuration]
 
 
 @pytest.fixture(scope="session")

@@ -16,8 +16,8 @@ pytestmark = pytest.mark.cpu_only
 HERE = Path(__file__).parent
 CASES = sorted(HERE.glob("cases/*.cl"))
 SETTINGS = {
-    "general": {"CRULLER_SPECIALIZE": "never"},
-    "width1": {"CRULLER_SPECIALIZE": "never", "CRULLER_VECTOR_WIDTH": "1"},
+    "general": {"CRULLER_TIER": "general"},
+    "width1": {"CRULLER_TIER": "general", "CRULLER_VECTOR_WIDTH": "1"},
     "hot": {"CRULLER_SPECIALIZE": "always"},
 }
 KINDS_OF = {"bounds": "out-of-bounds null-pointer misaligned access-mode", "race": "race", "unset": "uninitialized"}

@@ -82,7 +82,7 @@ def with_mock(gpus=1, logs=(), has_library=True, files=None, **settings):
                 "CRULLER_GPU_ROOT": str(tmp_path),
                 "LD_LIBRARY_PATH": str(mock_library if has_library else tmp_path),
                 "PYTHONPATH": os.pathsep.join(map(str, (HERE, HERE.parent))),
-                "CRULLER_SPECIALIZE": "never",
+                "CRULLER_TIER": "general",
                 **({"CRULLER_LOG": "1"} if logs else {}),
                 **settings,
             }

@@ -44,7 +44,7 @@ with ThreadPoolExecutor(12) as threads:
 @pytest.mark.cpu_only
 @pytest.mark.parametrize("threads", [1, 2, 5, 128])
 def test_every_item_runs_once_however_uneven_the_work(script, threads):
-    script(COUNT_VISITS, CRULLER_THREADS=str(threads), CRULLER_SPECIALIZE="never")
+    script(COUNT_VISITS, CRULLER_THREADS=str(threads), CRULLER_TIER="general")
 
 
 @pytest.mark.cpu_only
@@ -61,7 +61,7 @@ def test_every_compute_unit_takes_part_whether_the_caller_waits_or_not(script, w
         event = cl.enqueue_nd_range_kernel(queue, meet, (4,), (1,))
         {wait}
     """
-    script(text, CRULLER_THREADS="4", CRULLER_SPECIALIZE="never")
+    script(text, CRULLER_THREADS="4", CRULLER_TIER="general")
 
 
 @pytest.mark.cpu_only
@@ -100,7 +100,7 @@ def test_idle_threads_sleep(script):
         time.sleep(0.3)
         assert before and switches() == before
     """
-    script(text, CRULLER_THREADS="3", CRULLER_SPECIALIZE="never")
+    script(text, CRULLER_THREADS="3", CRULLER_TIER="general")
 
 
 @pytest.mark.cpu_only

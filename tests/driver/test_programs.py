@@ -125,7 +125,7 @@ def test_a_debugger_breaks_in_a_kernel_and_goes_on(script, tool):
     """
     commands = ["set breakpoint pending on", "break kernel.k1", "run", "backtrace", "delete", "continue"]
     options = [word for command in commands for word in ("-ex", command)]
-    done = script(text, (tool("gdb"), "-nx", "-batch", *options, "--args"), CRULLER_SPECIALIZE="never")
+    done = script(text, (tool("gdb"), "-nx", "-batch", *options, "--args"), CRULLER_TIER="general")
     assert re.search(r"#0 .*kernel\.k1", done.stdout) and "BFD" not in done.stderr
     assert done.stdout.count("result 1") == 3 and "exited normally" in done.stdout
 
@@ -190,7 +190,7 @@ def test_a_cache_file_may_be_emptied_while_it_is_being_loaded(script, tmp_path):
         cl.enqueue_copy(queue, result, buffer)
         print(result)
     """
-    assert script(text, CRULLER_CACHE_DIR=str(tmp_path / "cache"), CRULLER_SPECIALIZE="never").stdout == "[100]\n"
+    assert script(text, CRULLER_CACHE_DIR=str(tmp_path / "cache"), CRULLER_TIER="general").stdout == "[100]\n"
 
 
 @pytest.mark.cpu_only

@@ -31,8 +31,8 @@ def _argument_fields(argument, places):
 class Emulated:
     """Called like a `Runner`."""
 
-    def __init__(self, timeout=600):
-        self.timeout, self.process = timeout, None
+    def __init__(self, settings, timeout=600):
+        self.settings, self.timeout, self.process = settings, timeout, None
 
     def __call__(self, source, *arguments, size=None, local=None, offset=None, options="", kernel=None):
         buffers = {}
@@ -60,7 +60,7 @@ class Emulated:
 
     def _send(self, fields):
         if self.process is None:
-            command, settings = [*host_command("arm64"), "serve"], os.environ | {"CRULLER_SPECIALIZE": "always"}
+            command, settings = [*host_command("arm64"), "serve"], os.environ | self.settings
             self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=settings)
         self.process.stdin.write(_numbers(len(fields)) + b"".join(_numbers(len(field)) + field for field in fields))
         self.process.stdin.flush()

@@ -22,13 +22,29 @@ def find_device(platform_name=None):
     return platforms[platform_name].get_devices()[0]
 
 
+@contextlib.contextmanager
+def changed_settings(settings):
+    """Touches no other variable, as threads of other libraries may be reading them."""
+    before = {name: os.environ.get(name) for name in settings or ()}
+    os.environ.update(settings or ())
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
+
+
 def _is_module(source):
     return isinstance(source, bytes) and is_spirv(source)
 
 
 class Runner:
-    def __init__(self, queue):
-        self.queue, self.context = queue, queue.context
+    def __init__(self, queue, tier=None):
+        """`tier` has settings that choose the code of the kernels that it launches itself."""
+        self.queue, self.context, self.tier = queue, queue.context, tier
 
     def build(self, source, options=""):
         """`source` (text or bytes) and `options` reach the driver untouched by PyOpenCL's cache and flags.
@@ -45,13 +61,17 @@ class Runner:
             program._build(options=options.encode())
         return program
 
-    def __call__(self, source, *arguments, size=None, local=None, offset=None, options="", kernel=None):
+    def __call__(self, source, *arguments, **keywords):
         """Runs the source's only kernel, or the one named. Returns the first buffer's array.
 
         Arrays become buffers, and are updated in place; one that is passed twice is one buffer. NumPy scalars, arrays
         of no dimensions and bytes go by value, and None is a null pointer. `size` defaults to the first array's length.
         `source` may also be a built program.
         """
+        with changed_settings(self.tier):
+            return self._run(source, *arguments, **keywords)
+
+    def _run(self, source, *arguments, size=None, local=None, offset=None, options="", kernel=None):
         program = self.build(source, options) if isinstance(source, str | bytes) else source
         (entry,) = [cl.Kernel(program, kernel)] if kernel else program.all_kernels()
         arrays = [array for argument in arguments if (array := array_of(argument)) is not None]

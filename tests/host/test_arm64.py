@@ -6,11 +6,12 @@ import sys
 
 import numpy as np
 import pytest
+from harness.configurations import EMULATED
 from harness.host_programs import SCENARIOS
 from random_kernels import generate
 from random_kernels.trial import first_failure
 
-pytestmark = [pytest.mark.cpu_only, pytest.mark.usefixtures("emulated")]
+pytestmark = [pytest.mark.cpu_only, pytest.mark.usefixtures("emulators")]
 TYPES = {"char": "i1", "short": "i2", "int": "i4", "long": "i8", "half": "f2", "float": "f4", "double": "f8"}
 TYPES |= {f"u{name}": f"u{code[1]}" for name, code in TYPES.items() if code[0] == "i"}
 MASKS = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
@@ -19,6 +20,11 @@ ITEMS = 11
 
 def quick_or_long(values, quick):
     return [pytest.param(value, marks=[] if value in quick else pytest.mark.long) for value in values]
+
+
+@pytest.fixture(params=EMULATED)
+def emulated(request, emulators):
+    return emulators[request.param]
 
 
 def test_every_object_and_command(host):
@@ -95,6 +101,6 @@ def test_maths(emulated, name):
 
 
 @pytest.mark.parametrize("seed", quick_or_long(range(5000, 5060), range(5000, 5004)))
-def test_a_random_kernel(emulated, seed):
+def test_a_random_kernel(emulators, seed):
     case = generate(seed).case()
-    assert first_failure(case, {"arm64": emulated}) is None, case.saved()
+    assert first_failure(case, emulators) is None, case.saved()

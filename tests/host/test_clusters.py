@@ -39,7 +39,7 @@ def test_the_job_under_mpi(area, empty_cache):
         "3",
         sys.executable,
     ]
-    settings = {"CRULLER_LOG": "1", "CRULLER_SPECIALIZE": "never"}
+    settings = {"CRULLER_LOG": "1", "CRULLER_TIER": "general"}
     settings |= {"UCX_TLS": "self,sm", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}  # nothing leaves this machine
     environment = os.environ | empty_cache | settings
     done = subprocess.run([*command, EXAMPLES / "with_mpi.py"], env=environment, capture_output=True, text=True)

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from harness.configurations import GENERAL, HOT
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 pytestmark = pytest.mark.cpu_only
@@ -31,9 +32,9 @@ def test_a_wrong_result_fails_and_a_right_one_is_plotted(tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("specialize", ["never", "always"])
-def test_every_workload_is_vectorised_and_right(tmp_path, specialize):
+@pytest.mark.parametrize("tier", [GENERAL, HOT], ids=["general", "hot"])
+def test_every_workload_is_vectorised_and_right(tmp_path, tier):
     sections = "classic,tuning,held_out,clients,launch,start,scaling"
-    status, figures = bench(BENCHMARKS, tmp_path, "--sections", sections, CRULLER_SPECIALIZE=specialize)
+    status, figures = bench(BENCHMARKS, tmp_path, "--sections", sections, **tier)
     assert status == 0
     assert {path.stem for path in BENCHMARKS.glob("*/*.cl")} < {label for label, value in figures.items() if value}

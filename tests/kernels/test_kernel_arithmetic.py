@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness.configurations import QUICK, SAME_BITS
+from harness.configurations import SAME_BITS, USUAL
 from numpy import float32 as f32
 from numpy import int32 as i32
 from numpy.testing import assert_array_equal
@@ -109,7 +109,7 @@ def test_signed_zeros_and_nans_survive(run_each):
 
 
 @pytest.mark.cpu_only
-@pytest.mark.parametrize("names", [QUICK, pytest.param(SAME_BITS, marks=pytest.mark.long)], ids=["quick", "all"])
+@pytest.mark.parametrize("names", [USUAL, pytest.param(SAME_BITS, marks=pytest.mark.long)], ids=["usual", "all"])
 def test_every_variant_gives_the_same_bits(workers, names):
     source = """kernel void k(global float8 *out, global const float *in, int n) {
         float x = in[get_global_id(0)], sum = 0;

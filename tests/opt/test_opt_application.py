@@ -6,6 +6,7 @@ import signal
 import sys
 
 import pytest
+from harness import CONFIGURATIONS
 from harness.spirv import CLANG, TRANSLATOR, compile_spirv
 
 pytestmark = pytest.mark.cpu_only
@@ -155,7 +156,7 @@ def test_a_trap_in_a_kernel_ends_the_application(shop):
     assert set(done.stderr.splitlines()) == {"<source>:2: null load in 'k'"}
 
 
-@pytest.mark.parametrize("settings", [{}, {"CRULLER_VECTOR_WIDTH": "1"}, {"CRULLER_SPECIALIZE": "always"}], ids=str)
+@pytest.mark.parametrize("settings", [{}, *(CONFIGURATIONS[name] for name in ("general", "width1", "hot"))], ids=str)
 def test_a_trap_keeps_all_that_was_printed_while_other_threads_print(shop, settings):
     kernel = r"""
         kernel void k(global int *p, global int *nothing) {

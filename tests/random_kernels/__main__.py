@@ -18,7 +18,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness import CONFIGURATIONS, Worker
-from harness.configurations import QUICK, STRICT
+from harness.configurations import STRICT, USUAL
 
 from random_kernels import FEATURES, Case, generate
 from random_kernels.plan import WEIGHTS
@@ -63,7 +63,7 @@ def kernels_of(options):
 
 def names_for(label, options):
     """The configurations of one kernel, with their schedules. A file also gets the one under which it failed."""
-    names = list(VARIANTS if options.schedules else QUICK)
+    names = list(VARIANTS if options.schedules else (*USUAL, "mixed"))
     if options.configurations:
         names = list(CONFIGURATIONS) if options.configurations == "all" else options.configurations.split(",")
     if options.each:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from harness.configurations import QUICK
+from harness.configurations import USUAL
 
 from random_kernels import FEATURES, Case, generate, shrink
 from random_kernels import operations as op
@@ -32,7 +32,7 @@ def check(case, workers, names):
 @pytest.mark.parametrize("seed", range(36))
 def test_a_random_kernel(seed, workers, on_cpu):
     case = generate(seed, sub_group_size=16 if on_cpu else 32).case()
-    check(case, workers, [*QUICK, f"width{4 << seed % 3}"] if on_cpu else ["general", "hot"])
+    check(case, workers, [*USUAL, "mixed", f"width{(1, 4, 8, 16)[seed % 4]}"] if on_cpu else ["general", "hot"])
 
 
 @pytest.mark.long
@@ -45,7 +45,7 @@ def test_a_random_kernel_in_every_configuration(seed, workers):
 @pytest.mark.cpu_only
 @pytest.mark.parametrize("seed", range(24))
 def test_a_kernel_that_locks_and_waits(seed, workers):
-    check(Synchronising(seed), workers, QUICK)
+    check(Synchronising(seed), workers, [*USUAL, "mixed", *["width1"] * (seed % 2)])
 
 
 @pytest.mark.long

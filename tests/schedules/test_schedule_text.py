@@ -79,7 +79,7 @@ def test_bad_text_is_refused_with_the_word_and_the_reason(target, text, reason):
 
 def test_each_schedule_has_its_own_code_in_the_cache(run, tmp_path, monkeypatch):
     monkeypatch.setenv("CRULLER_CACHE_DIR", str(tmp_path))
-    monkeypatch.setenv("CRULLER_SPECIALIZE", "never")
+    monkeypatch.setenv("CRULLER_TIER", "general")
 
     def entries_after(schedule):
         monkeypatch.setenv("CRULLER_SCHEDULE", schedule)

@@ -25,9 +25,9 @@ def failure(*arguments, **keywords):
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
-    """The driver reads the setting at each request, so this serves the test's own process too."""
+    """The driver reads the setting at each build, so this serves the test's own process too."""
     monkeypatch.setenv("CRULLER_CACHE_DIR", str(tmp_path / "cache"))
-    monkeypatch.setenv("CRULLER_SPECIALIZE", "never")
+    monkeypatch.setenv("CRULLER_TIER", "general")
     return tmp_path / "cache"
 
 

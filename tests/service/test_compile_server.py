@@ -124,9 +124,7 @@ for name, strict in ("raises", ""), ("crashes", ""), ("spins", ""), ("hopeless",
 
 def test_the_host_s_python_settings_do_not_reach_the_compiler(host, tmp_path):
     (tmp_path / "ctypes.py").write_text("raise SystemExit")
-    code = (
-        f"os.environ.update(PYTHONPATH={str(tmp_path)!r}, PYTHONHOME='/none', LD_PRELOAD='/no.so'); print(value(4))"
-    )
+    code = f"os.environ.update(PYTHONPATH={str(tmp_path)!r}, PYTHONHOME='/none', LD_PRELOAD='/no.so'); print(value(4))"
     assert host(f"os.chdir({str(tmp_path)!r}); {code}") == "4"
 
 

@@ -1,4 +1,5 @@
 import pytest
+from harness.both_tiers import run  # noqa: F401
 from harness.spirv import ASSEMBLER, CLANG, TRANSLATOR
 
 

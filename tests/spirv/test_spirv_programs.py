@@ -32,7 +32,7 @@ def seeds(quick, end):
 @pytest.mark.cpu_only
 @pytest.mark.parametrize("seed", seeds(6, 150))
 def test_a_random_kernel_gives_the_same_bits_as_from_source(seed, workers):
-    case, worker = generate(seed).case(), workers[["general", "hot"][seed % 2]]
+    case, worker = generate(seed).case(), workers[["general", "hot", "quick"][seed % 3]]
     module = compile_spirv(case.source, *case.options.split())
     assert case.mismatch(case.run(worker, module), peer=case.run(worker)) is None
 

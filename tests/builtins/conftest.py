@@ -1,0 +1,1 @@
+from harness.both_tiers import run  # noqa: F401
