@@ -73,8 +73,14 @@ def gemm_tiled(rng):
 def reduce(rng):
     n, groups = 1 << 23, 256
     x = rng.random(n, f32)
-    return Job(np.empty(groups, f32), [x, Local(1024), u32(n)], (groups * 256,), (256,),
-               lambda: x.reshape(-1, groups, 256).sum((0, 2), dtype=float), 1e-4)
+    return Job(
+        np.empty(groups, f32),
+        [x, Local(1024), u32(n)],
+        (groups * 256,),
+        (256,),
+        lambda: x.reshape(-1, groups, 256).sum((0, 2), dtype=float),
+        1e-4,
+    )
 
 
 def scan(rng):
@@ -84,8 +90,13 @@ def scan(rng):
 
 def histogram(rng):
     data = rng.integers(0, 256, (128, 1 << 16), np.uint8)
-    return Job(np.empty((128, 256), u32), [data, i32(1 << 16)], (128 * 128,), (128,),
-               lambda: np.array([np.bincount(row, minlength=256) for row in data]))
+    return Job(
+        np.empty((128, 256), u32),
+        [data, i32(1 << 16)],
+        (128 * 128,),
+        (128,),
+        lambda: np.array([np.bincount(row, minlength=256) for row in data]),
+    )
 
 
 def convolve(rng):
@@ -122,8 +133,14 @@ def spmv(rng):
     n = 1 << 17
     start = np.r_[0, rng.integers(4, 48, n).cumsum()].astype(i32)
     column, value, x = rng.integers(0, n, start[-1], i32), rng.random(start[-1], f32), rng.random(n, f32)
-    return Job(np.empty(n, f32), [start, column, value, x], (n,), (64,),
-               lambda: np.add.reduceat(value * x[column], start[:-1]), 1e-5)
+    return Job(
+        np.empty(n, f32),
+        [start, column, value, x],
+        (n,),
+        (64,),
+        lambda: np.add.reduceat(value * x[column], start[:-1]),
+        1e-5,
+    )
 
 
 def mix_hash(rng):
@@ -143,8 +160,14 @@ def mix_hash(rng):
 def kmeans(rng):
     n, k, dims = 128_000, 32, 20
     point, centre = rng.random((dims, n), f32), rng.random((k, dims), f32)
-    return Job(np.empty(n, i32), [point, centre, i32(n), i32(k), i32(dims)], (n,), (256,),
-               lambda: ((point.T[:8192, None] - centre) ** 2).sum(2).argmin(1), outliers=0.001)
+    return Job(
+        np.empty(n, i32),
+        [point, centre, i32(n), i32(k), i32(dims)],
+        (n,),
+        (256,),
+        lambda: ((point.T[:8192, None] - centre) ** 2).sum(2).argmin(1),
+        outliers=0.001,
+    )
 
 
 def bitonic(rng):

@@ -1,5 +1,5 @@
-/* Compiling is an investment. A kernel in its first code gets a hot variant once the time that it has spent there, and
- * that its running and queued launches will spend, comes to a share of what the variant costs to make. The variant
+/* Compiling is an investment. A kernel leaves quick code for a warm variant, and that for a hot one, once the time that
+ * it has spent there, and that its running and queued launches will spend, pays for making the next. A hot variant
  * assumes what all those launches have in common, so an argument that keeps changing is left open.
  *
  * From then on launches are watched in windows of running time, and a window whose launches have more in common earns
@@ -8,6 +8,8 @@
  * nothing, so that they serve whatever comes.
  */
 #include "core/hot_variants.h"
+
+#include <string.h>
 
 #include "core/grouping.h"
 #include "core/orders.h"
@@ -18,12 +20,14 @@
 
 enum {
     NARROW_VARIANTS = 16,
-    /* Kernels that have run for a while mostly go on, and a spare processor costs nothing: so this is well below 1. */
-    PRICE_DIVISOR = 16,
+    /* Quick code is so slow, and kernels that have run for a while so often go on, that the next variant is ordered
+     * after a small share of its cost. */
+    QUICK_GAIN = 16,
+    WARM_GAIN = 4, /* time in warm code counts for this much less, where orders compete */
     /* Nanoseconds. */
     COMPILER_START_TIME = 100000000,
-    GENERAL_PRICE = 2000000, /* where the first code is no quick code */
-    LATER_PRICE = 20000000,  /* times the square of the number of variants */
+    LEAST_PRICE = 2000000,  /* a GPU's variants cost the kernels nothing */
+    LATER_PRICE = 20000000, /* or the variant's cost; times the square of the number of variants */
     REPEAT_PRICE = 100000000,
 
     LATER_LAUNCHES = 4,     /* only several launches show what changes */
@@ -34,9 +38,18 @@ enum {
     PATIENCE = 4,           /* times the variant's cost, of waiting */
 };
 
-static bool tiers_up(const History *history) {
-    return history->policy == POLICY_IN_BACKGROUND ||
-           (history->policy == POLICY_NEVER && (!history->has_facts || history->facts.flags & CODE_FLAG_QUICK));
+/* Whether launches in this code, or in none yet, are watched for the next tier. */
+static bool awaits_better(const History *history, const LoadedCode *code) {
+    if (history->policy == POLICY_NEVER) return !code || is_quick(code);
+    return history->policy == POLICY_IN_BACKGROUND && !(code && code->is_hot);
+}
+
+static Promise warm_promise(const Promise *offer, const uint64_t usual_size[3]) {
+    Promise promise = promise_for_any_size(offer);
+    promise.variant.flags = (promise.variant.flags & ~VARIANT_FLAG_HOT) | VARIANT_FLAG_WARM;
+    if (!promise.variant.local_size[0])
+        memcpy(promise.variant.usual_size, usual_size, sizeof promise.variant.usual_size);
+    return promise;
 }
 
 static Promise general_promise(const Promise *offer) {
@@ -50,7 +63,7 @@ static void offer_of(const LaunchCommand *launch, Promise *offer) {
 
 static bool is_in_use(const KernelVariant *variant) {
     VariantState state = variant_state(variant);
-    return state != VARIANT_ABSENT && state != VARIANT_REMEMBERED;
+    return variant->promise.variant.flags & VARIANT_FLAG_HOT && state != VARIANT_ABSENT && state != VARIANT_REMEMBERED;
 }
 
 static unsigned count_in_use(const History *history) {
@@ -73,7 +86,8 @@ static KernelVariant *variant_within_limits(KernelCode *kernel, const Promise *o
 
 static cl_int make_now(KernelCode *kernel, const Promise *offer) {
     variants_lock();
-    KernelVariant *variant = variant_within_limits(kernel, offer);
+    bool is_hot = offer->variant.flags & VARIANT_FLAG_HOT;
+    KernelVariant *variant = (is_hot ? variant_within_limits : variant_for)(kernel, offer);
     variants_unlock();
     return variant ? order_now(variant, URGENCY_NOW) : CL_SUCCESS;
 }
@@ -82,9 +96,10 @@ static cl_int make_by_policy(LaunchCommand *launch, const Promise *offer) {
     KernelCode *kernel = launch->variants;
     Policy policy = kernel->history->policy;
     if (policy != POLICY_ALWAYS && policy != POLICY_FILL && policy != POLICY_MIXED) return CL_SUCCESS;
-    Promise other = general_promise(offer);
-    if (policy == POLICY_FILL) other = promise_for_any_size(offer);
-    if (policy != POLICY_ALWAYS) TRY(make_now(kernel, &other));
+    Promise general = general_promise(offer), warm = warm_promise(offer, launch->launch.global_size);
+    if (policy == POLICY_MIXED) TRY(make_now(kernel, &general));
+    /* A GPU's first code is as good as warm. */
+    if (policy != POLICY_ALWAYS && kernel->history->facts.flags & CODE_FLAG_QUICK) TRY(make_now(kernel, &warm));
     return make_now(kernel, offer);
 }
 
@@ -132,21 +147,26 @@ bool launch_changes_for_tests(const LaunchCommand *launch) { return launch->vari
 bool launch_goes_in_stages(const LaunchCommand *launch, const LoadedCode *code) {
     const History *history = launch->variants->history;
     if (history->policy == POLICY_MIXED) return !(code->info.flags & CODE_FLAG_MAY_WAIT) && !checker;
-    return is_quick(code) && tiers_up(history);
+    return is_quick(code) && awaits_better(history, code) && !(code->info.flags & CODE_FLAG_MAY_WAIT);
 }
 
-/* Launches in their first code. All of this part holds the lock. */
+/* Launches that have no hot variant. All of this part holds the lock. */
 
-static uint64_t cost_of_variant(const History *history) {
-    return history->facts.hot_build_time + (compiler_was_started() ? 0 : COMPILER_START_TIME);
+/* Of the variant that is to follow this code. */
+static uint64_t cost_after(const LoadedCode *code) {
+    return code->info.next_build_time + (compiler_was_started() ? 0 : COMPILER_START_TIME);
 }
 
-static KernelVariant *coming_variant(const History *history, const Promise *offer) {
+static bool has_tier(const KernelVariant *variant, bool is_hot) {
+    return !is_hot || variant->promise.variant.flags & VARIANT_FLAG_HOT;
+}
+
+static KernelVariant *coming_variant(const History *history, const Promise *offer, bool is_hot) {
     for (unsigned index = 0; index < history->count; index++) {
         KernelVariant *variant = history->better[index];
         VariantState state = variant_state(variant);
-        if ((state == VARIANT_ORDERED || state == VARIANT_READY) && promise_follows(&variant->promise, offer))
-            return variant;
+        bool is_coming = state == VARIANT_ORDERED || state == VARIANT_READY;
+        if (is_coming && has_tier(variant, is_hot) && promise_follows(&variant->promise, offer)) return variant;
     }
     return NULL;
 }
@@ -160,41 +180,45 @@ static void add_to_window(Window *window, const Promise *offer, uint64_t busy, b
     window->tally.launches += is_new_launch;
 }
 
-/* What to assume for the launches of the window and for those that are queued. Where an earlier variant, of this run or
- * another, does not serve them, what differs from it will probably differ again. */
+/* What holds for the launches of the window, and for those that are queued. */
 static Promise foreseen_promise(History *history) {
     Promise common = history->unserved.common, offer;
     LaunchCommand *queued = history->oldest_queued;
     for (unsigned seen = 0; queued && seen < LOOKED_AHEAD; seen++, queued = queued->next_queued) {
         launch_apply_facts(queued);
         offer_of(queued, &offer);
-        if (!coming_variant(history, &offer)) promise_intersect(&common, &offer);
+        if (!coming_variant(history, &offer, true)) promise_intersect(&common, &offer);
     }
-    Promise nearest = common;
-    for (unsigned index = 0, strength = 0; index < history->count; index++) {
-        if (variant_state(history->better[index]) == VARIANT_ABSENT) continue;
-        offer = common;
-        promise_intersect(&offer, &history->better[index]->promise);
-        if (!(offer.variant.flags & VARIANT_FLAG_HOT) || promise_strength(&offer) <= strength) continue;
-        nearest = offer;
-        strength = promise_strength(&offer);
-    }
-    return nearest;
+    return common;
 }
 
-static KernelVariant *order_for_unserved(KernelCode *kernel) {
-    History *history = kernel->history;
-    Promise promise = foreseen_promise(history);
-    KernelVariant *variant = variant_within_limits(kernel, &promise);
-    if ((!variant || variant->state == VARIANT_FAILED) && history->facts.flags & CODE_FLAG_QUICK) {
-        promise = general_promise(&promise);
-        variant = variant_for(kernel, &promise);
-    }
-    uint64_t missed = history->unserved.tally.busy;
-    history->unserved.tally = (Tally){0};
+static KernelVariant *place(KernelVariant *variant, const LoadedCode *code, uint64_t missed) {
     if (!variant || variant->state == VARIANT_FAILED || !order_place(variant, NEED_BETTER, NULL)) return NULL;
+    variant->cost = cost_after(code);
     variant->missed += missed;
     return variant;
+}
+
+/* Where a warm variant cannot be made, the general one is tried, which may fall back to width 1. */
+static KernelVariant *order_after_quick(const LaunchCommand *launch, const LoadedCode *code) {
+    KernelCode *kernel = launch->variants;
+    History *history = kernel->history;
+    Promise common = foreseen_promise(history), general = general_promise(&common);
+    Promise warm = warm_promise(&common, launch->launch.global_size);
+    KernelVariant *variant = history->policy == POLICY_NEVER ? NULL : variant_for(kernel, &warm);
+    if (!variant || variant->state == VARIANT_FAILED) variant = variant_for(kernel, &general);
+    uint64_t missed = history->quick_time;
+    history->quick_time = 0;
+    return place(variant, code, missed);
+}
+
+static KernelVariant *order_hot(KernelCode *kernel, const LoadedCode *code) {
+    History *history = kernel->history;
+    Promise promise = foreseen_promise(history);
+    uint64_t missed = history->unserved.tally.busy;
+    history->unserved.tally = (Tally){0};
+    history->warm_time = 0;
+    return place(variant_within_limits(kernel, &promise), code, missed / WARM_GAIN);
 }
 
 /* A group that has started cannot change its code. With few of them, and loops that may be long, quick code could be
@@ -213,30 +237,32 @@ static uint64_t known_time(const LaunchCommand *launch, const LoadedCode *code, 
 
 static void send_wishes(KernelCode *kernel) {
     History *history = kernel->history;
-    Promise next;
-    if (history->unserved.tally.busy) next = foreseen_promise(history);
-    wishes_send(kernel, history->unserved.tally.busy ? &next : NULL, history->unserved.tally.busy);
+    uint64_t worth = history->unserved.tally.busy;
+    Promise next = worth ? foreseen_promise(history) : (Promise){0};
+    wishes_send(kernel, &next, worth);
 }
 
-/* Returns the variant that is to serve the launch, if there is one. */
+/* Returns the variant that is to take the launch out of this code, if there is one. */
 static KernelVariant *consider(LaunchCommand *launch, const LoadedCode *code, uint64_t busy, uint64_t items_left) {
     KernelCode *kernel = launch->variants;
     History *history = kernel->history;
     Promise offer;
     offer_of(launch, &offer);
-    uint64_t expected = known_time(launch, code, items_left + history->queued_items);
-    if (is_gamble(launch, code)) expected = cost_of_variant(history);
-    KernelVariant *variant = coming_variant(history, &offer);
-    bool has_news = false;
+    uint64_t expected = known_time(launch, code, items_left + history->queued_items), cost = cost_after(code);
+    KernelVariant *hot = coming_variant(history, &offer, true);
+    KernelVariant *variant = is_quick(code) ? coming_variant(history, &offer, false) : hot;
+    bool has_news = !hot && (!history->unserved.tally.busy || !promise_follows(&history->unserved.common, &offer));
+    if (!hot) add_to_window(&history->unserved, &offer, busy, false);
     if (variant) {
-        variant->missed += busy;
-    } else {
-        has_news = !history->unserved.tally.busy || !promise_follows(&history->unserved.common, &offer);
-        add_to_window(&history->unserved, &offer, busy, false);
-        uint64_t price = is_quick(code) ? cost_of_variant(history) / PRICE_DIVISOR : GENERAL_PRICE;
-        if (history->unserved.tally.busy + expected >= price) has_news |= !!(variant = order_for_unserved(kernel));
+        variant->missed += is_quick(code) ? busy : busy / WARM_GAIN;
+    } else if (is_quick(code)) {
+        if (is_gamble(launch, code)) expected = cost;
+        if ((history->quick_time += busy) + expected >= cost / QUICK_GAIN) variant = order_after_quick(launch, code);
+    } else if ((history->warm_time += busy) + expected >= MAX(cost, (uint64_t)LEAST_PRICE)) {
+        variant = order_hot(kernel, code);
+        has_news = true;
     }
-    if (variant) variant->expected = expected;
+    if (variant) variant->expected = is_quick(code) ? expected : expected / WARM_GAIN;
     history->slow_time += busy;
     if (wishes_are_due(history, has_news)) send_wishes(kernel);
     return variant;
@@ -245,7 +271,7 @@ static KernelVariant *consider(LaunchCommand *launch, const LoadedCode *code, ui
 void hot_variants_look_ahead(KernelVariant *first) {
     History *history = first->kernel->history;
     LaunchCommand *launch = history->oldest_queued;
-    if (first->state != VARIANT_READY || !launch || !tiers_up(history)) return;
+    if (first->state != VARIANT_READY || !launch || !awaits_better(history, &first->code)) return;
     launch_apply_facts(launch);
     if (is_gamble(launch, &first->code)) consider(launch, &first->code, 0, 0);
 }
@@ -254,7 +280,7 @@ void hot_variants_look_ahead(KernelVariant *first) {
 
 void hot_variants_expect(LaunchCommand *launch) {
     History *history = launch->variants->history;
-    if ((launch->code && !launch->code->is_first) || !tiers_up(history)) return;
+    if (!awaits_better(history, launch->code)) return;
     variants_lock();
     if (history->queued_in != process_generation()) { /* a parent's launches never start here */
         history->oldest_queued = history->newest_queued = NULL;
@@ -286,10 +312,10 @@ void hot_variants_stop_expecting(LaunchCommand *launch) {
 void launch_await_better_code(LaunchCommand *launch, uint64_t items_left) {
     History *history = launch->variants->history;
     const LoadedCode *code = first_code(launch);
-    if (!tiers_up(history)) return;
+    if (!awaits_better(history, code)) return;
     variants_lock();
     KernelVariant *variant = consider(launch, code, 0, items_left);
-    uint64_t start = now(), deadline = 0, cost = cost_of_variant(history);
+    uint64_t start = now(), deadline = 0, cost = cost_after(code);
     if (variant && variant->state == VARIANT_ORDERED) {
         /* Queued launches count only from the second on: by then the other kernels of a loop have been ordered too. */
         uint64_t own = known_time(launch, code, items_left) / launch->device->compute_units;
@@ -303,7 +329,7 @@ void launch_await_better_code(LaunchCommand *launch, uint64_t items_left) {
     profile_wait(launch, start);
 }
 
-/* Launches in better code. This part holds the history's own lock. */
+/* Launches in hot variants. This part holds the history's own lock. */
 
 static bool pays(Tally *tally, uint64_t price) {
     bool paid =
@@ -312,35 +338,34 @@ static bool pays(Tally *tally, uint64_t price) {
     return paid;
 }
 
-static void order_stronger(KernelCode *kernel, const Promise *offer, uint64_t worth) {
+static void order_stronger(KernelCode *kernel, const LoadedCode *code, const Promise *offer, uint64_t busy) {
     variants_lock();
     KernelVariant *variant = variant_within_limits(kernel, offer);
-    if (variant && !is_in_use(variant) && order_place(variant, NEED_BETTER, NULL)) {
-        variant->missed = worth;
-        send_wishes(kernel);
-    }
+    if (variant && !is_in_use(variant) && place(variant, code, busy / WARM_GAIN / WARM_GAIN)) send_wishes(kernel);
     variants_unlock();
 }
 
-static void observe(KernelCode *kernel, const Promise *offer, uint64_t busy, bool is_new_launch) {
+static void observe(KernelCode *kernel, const LoadedCode *code, const Promise *offer, uint64_t busy,
+                    bool is_new_launch) {
     History *history = kernel->history;
-    uint64_t count = MAX(history->ready_count, 2u) - 1, price = LATER_PRICE * count * count;
+    uint64_t count = history->hot_count, cost = code->info.next_build_time;
+    uint64_t price = MAX(cost, (uint64_t)LATER_PRICE) * count * count;
     add_to_window(&history->served, offer, busy, is_new_launch);
-    /* A stronger promise wins only a part of the time. */
-    if (pays(&history->served.tally, price)) order_stronger(kernel, &history->served.common, price / PRICE_DIVISOR);
+    if (pays(&history->served.tally, price)) order_stronger(kernel, code, &history->served.common, price);
 
     uint64_t hash = promise_hash(offer);
     __auto_type repeat = &history->repeats[hash % TRACKED_REPEATS];
     if (repeat->hash != hash) *repeat = (__typeof__(*repeat)){.hash = hash};
     repeat->tally.busy += busy;
     repeat->tally.launches += is_new_launch;
-    if (pays(&repeat->tally, REPEAT_PRICE)) order_stronger(kernel, offer, REPEAT_PRICE / PRICE_DIVISOR);
+    price = MAX(cost, (uint64_t)REPEAT_PRICE);
+    if (pays(&repeat->tally, price)) order_stronger(kernel, code, offer, price);
 }
 
 void launch_account(LaunchCommand *launch, const LoadedCode *code, uint64_t busy, uint64_t items_left) {
     KernelCode *kernel = launch->variants;
     History *history = kernel->history;
-    if (code->is_first && tiers_up(history)) {
+    if (awaits_better(history, code)) {
         variants_lock();
         consider(launch, code, busy, items_left);
         history->has_run |= !items_left;
@@ -348,7 +373,7 @@ void launch_account(LaunchCommand *launch, const LoadedCode *code, uint64_t busy
     } else if (history->policy == POLICY_IN_BACKGROUND && pthread_mutex_trylock(&history->lock) == 0) {
         Promise offer;
         promise_of_launch(launch, &offer);
-        observe(kernel, &offer, busy, !launch->was_accounted);
+        observe(kernel, code, &offer, busy, !launch->was_accounted);
         launch->was_accounted = true;
         pthread_mutex_unlock(&history->lock);
     }

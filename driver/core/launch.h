@@ -10,7 +10,6 @@ typedef struct KernelCode KernelCode;
 typedef struct {
     CodeInfo info;
     bool is_hot;
-    bool is_first;    /* what the kernel has until better code is made */
     void *executable; /* from the backend's `load` */
 } LoadedCode;
 

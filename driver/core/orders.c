@@ -9,6 +9,7 @@
 
 /* Programs hold dozens of kernels and use two, so code is made ahead only for as long as launches follow. */
 enum { FIRST_CREDIT = 4, CREDIT_FOR_A_LAUNCH = 2, MOST_CREDIT = 16, MOST_LIKELY_ORDERS = 128 };
+enum { MILLISECOND = 1000000 };
 
 static struct {
     unsigned generation;
@@ -40,10 +41,9 @@ static bool may_start(const KernelVariant *variant) {
     return orders.in_progress < spare && orders.credit && (orders.stalled || !variant->kernel->build->was_launched);
 }
 
-/* What it would win for each nanosecond of compiling, scaled. */
+/* What it would win for each millisecond of compiling. */
 static uint64_t yield_of(const KernelVariant *variant) {
-    uint64_t cost = variant->kernel->history->facts.hot_build_time >> 20;
-    return (variant->missed + variant->expected) / (cost + 1);
+    return (variant->missed + variant->expected) / (variant->cost / MILLISECOND + 1);
 }
 
 static bool comes_before(const KernelVariant *later, const KernelVariant *earlier) {
@@ -128,6 +128,7 @@ static Command *end(KernelVariant *variant, VariantState state) {
     for (Command *each = waiting; each; each = each->next) orders.stalled--;
     variant->waiting = NULL;
     variant->state = state;
+    variant->kernel->history->hot_count += state == VARIANT_READY && variant->code.is_hot;
     variant->kernel->history->ready_count += state == VARIANT_READY;
     if (variant->has_ended) variant->has_ended(variant);
     variants_unlock();
@@ -149,9 +150,9 @@ static void fetch_with_progress(Fetch *fetch) {
 /* With the lock, which it gives up meanwhile. */
 static void carry_out(KernelVariant *variant) {
     leave_queue(variant);
-    bool is_needed = variant->need == NEED_NOW, is_hot = variant->promise.variant.flags & VARIANT_FLAG_HOT;
+    bool is_needed = variant->need == NEED_NOW, is_optional = variant->promise.variant.flags & TIER_FLAGS;
     Build *build = object_watch(variant->kernel->build);
-    Fetch fetch = fetch_begin(variant, is_hot ? URGENCY_BACKGROUND : URGENCY_NOW);
+    Fetch fetch = fetch_begin(variant, is_optional ? URGENCY_BACKGROUND : URGENCY_NOW);
     variant->is_being_made = true;
     orders.credit -= variant->need == NEED_LIKELY;
     orders.needed_in_progress += is_needed;

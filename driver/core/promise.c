@@ -75,9 +75,13 @@ static bool same_size(const uint64_t a[3], const uint64_t b[3]) { return a[0] ==
 /* WIDE is the absence of a promise. */
 static uint64_t promised_flags(const Variant *variant) { return variant->flags ^ VARIANT_FLAG_WIDE; }
 
+static uint64_t admitted_flags(const Variant *offer) {
+    return promised_flags(offer) | (offer->flags & VARIANT_FLAG_HOT ? TIER_FLAGS : 0);
+}
+
 bool promise_follows(const Promise *promise, const Promise *offer) {
     const Variant *wanted = &promise->variant, *given = &offer->variant;
-    if (promised_flags(wanted) & ~promised_flags(given) || wanted->fixed_arguments & ~given->fixed_arguments)
+    if (promised_flags(wanted) & ~admitted_flags(given) || wanted->fixed_arguments & ~given->fixed_arguments)
         return false;
     if (wanted->global_size[0] && !same_size(wanted->global_size, given->global_size)) return false;
     if (wanted->local_size[0] && !same_size(wanted->local_size, given->local_size)) return false;
@@ -88,7 +92,8 @@ bool promise_follows(const Promise *promise, const Promise *offer) {
 }
 
 bool promise_equals(const Promise *promise, const Promise *other) {
-    return promise_follows(promise, other) && promise_follows(other, promise);
+    return promise->variant.flags == other->variant.flags && promise_follows(promise, other) &&
+           promise_follows(other, promise);
 }
 
 Promise promise_for_any_size(const Promise *promise) {
@@ -110,9 +115,13 @@ void promise_intersect(Promise *promise, const Promise *other) {
     }
 }
 
+enum { LEAST_HOT_STRENGTH = 8 }; /* above that of any other tier */
+
 unsigned promise_strength(const Promise *promise) {
     const Variant *variant = &promise->variant;
-    return 4 * (__builtin_popcountl(promised_flags(variant)) + (variant->local_size[0] != 0)) +
+    if (!(variant->flags & VARIANT_FLAG_HOT))
+        return __builtin_popcountl(promised_flags(variant)) + (variant->local_size[0] != 0);
+    return LEAST_HOT_STRENGTH + 4 * (__builtin_popcountl(promised_flags(variant)) + (variant->local_size[0] != 0)) +
            2 * __builtin_popcountl(variant->fixed_arguments) + (variant->global_size[0] != 0);
 }
 

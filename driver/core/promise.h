@@ -4,6 +4,8 @@
 #include "core/launch.h"
 
 enum { FIXABLE_ARGUMENTS = 64 };
+/* These tell how much work goes into the code, and promise nothing. A launch's offer is HOT, which admits WARM too. */
+enum { TIER_FLAGS = VARIANT_FLAG_WARM | VARIANT_FLAG_HOT };
 
 typedef struct {
     Variant variant;

@@ -140,12 +140,12 @@ cl_int variant_load(KernelVariant *variant, Fetch *fetch) {
         log_message("kernel '%s': %s", fetch->name, fetch->log);
     if (!fetch->code) return fetch->urgency == URGENCY_NOW ? report_failure(build, fetch) : CL_OUT_OF_RESOURCES;
 
-    LoadedCode code = {fetch->code->info, fetch->variant.flags & VARIANT_FLAG_HOT, is_first(variant), NULL};
+    LoadedCode code = {fetch->code->info, fetch->variant.flags & VARIANT_FLAG_HOT, NULL};
     TRY(build->context->operations->load(build->context, build->device, fetch->code, fetch->name, &code.executable));
     variant->code = code;
-    if (code.is_first) learn_facts(variant->kernel->history, &code.info);
+    if (is_first(variant)) learn_facts(variant->kernel->history, &code.info);
     if (code.is_hot) log_hot_variant(fetch->name, &fetch->variant);
-    profile_span(code.is_first ? SPAN_KIND_CODE : SPAN_KIND_HOT_CODE, fetch->name, fetch->start, 0);
+    profile_span(is_first(variant) ? SPAN_KIND_CODE : SPAN_KIND_HOT_CODE, fetch->name, fetch->start, 0);
     return CL_SUCCESS;
 }
 

@@ -35,12 +35,18 @@ struct KernelVariant {
     bool is_being_made;
     void (*has_ended)(KernelVariant *variant); /* optional; it is called with the lock */
     uint64_t patience_ends;                    /* from then on no launch that has other code waits for it */
+    uint64_t cost;                             /* the nanoseconds that making it should take */
     uint64_t missed;                           /* the running time of the launches that it would have served */
     uint64_t expected;                         /* and that of those which are under way or queued */
     Command *waiting;                          /* launches that have no other code */
 };
 
-enum { MAX_HOT_VARIANTS = 20, MAX_VARIANTS = MAX_HOT_VARIANTS + REMEMBERED_VARIANTS + 2, TRACKED_REPEATS = 32 };
+enum {
+    MAX_HOT_VARIANTS = 20,
+    OTHER_VARIANTS = 12,
+    MAX_VARIANTS = MAX_HOT_VARIANTS + REMEMBERED_VARIANTS + OTHER_VARIANTS,
+    TRACKED_REPEATS = 32
+};
 
 typedef enum {
     POLICY_IN_BACKGROUND,
@@ -75,17 +81,19 @@ typedef struct {
     atomic_uint count;
     KernelVariant *better[MAX_VARIANTS];
     atomic_uint ready_count;
+    atomic_uint hot_count; /* of those that are ready */
 
-    /* Under `variants_lock`: launches that have only their first code. */
+    /* Under `variants_lock`: launches that have no hot variant. */
     LaunchCommand *oldest_queued, *newest_queued;
     uint64_t queued_items;
-    unsigned queued_in;   /* the `process_generation` of those */
-    Window unserved;      /* of those that no order is for */
-    uint64_t slow_time;   /* of them all */
-    uint64_t wished_time; /* what that was when wishes were last sent */
-    bool has_run;         /* one has come to its end */
+    unsigned queued_in;             /* the `process_generation` of those */
+    Window unserved;                /* of those that none is ordered for */
+    uint64_t quick_time, warm_time; /* that has not yet paid for a variant */
+    uint64_t slow_time;             /* of them all */
+    uint64_t wished_time;           /* what that was when wishes were last sent */
+    bool has_run;                   /* one has come to its end */
 
-    pthread_mutex_t lock; /* guards the rest, which is about launches that have better code. They only ever try it. */
+    pthread_mutex_t lock; /* guards the rest, which is about the other launches. They only ever try it. */
     Window served;
     struct {
         uint64_t hash;

@@ -52,8 +52,10 @@ void wishes_send(KernelCode *kernel, const Promise *next, uint64_t worth) {
     *letter = (Letter){{.run = deliver}, compiled_program_retain(kernel->build->compiled), kernel->signature->name, 0};
     for (unsigned index = 0; index < history->count; index++) {
         const KernelVariant *variant = history->better[index];
-        if (variant_state(variant) == VARIANT_ORDERED) add(letter, kernel, &variant->promise, variant->missed);
+        bool is_warm = variant->promise.variant.flags & VARIANT_FLAG_WARM; /* the next run is to have a hot one */
+        if (variant_state(variant) == VARIANT_ORDERED && !is_warm)
+            add(letter, kernel, &variant->promise, variant->missed);
     }
-    if (next && worth >= WISH_PRICE) add(letter, kernel, next, worth);
+    if (worth >= WISH_PRICE) add(letter, kernel, next, worth);
     if (!errands_add(&post, &letter->errand)) discard(letter);
 }

@@ -6,5 +6,6 @@
 
 /* `has_news` tells that what is wished for has changed, and not only how much it is worth. */
 bool wishes_are_due(const History *history, bool has_news);
-/* For the variants that are ordered, and for `next` unless that is NULL. These replace the kernel's earlier wishes. */
+/* For the variants that are ordered, and for `next` if it is worth enough. These replace the kernel's earlier wishes.
+ */
 void wishes_send(KernelCode *kernel, const Promise *next, uint64_t worth);

@@ -30,7 +30,6 @@ class Kernel:
     def __init__(self, request: Request, traits: Traits, tuning: Tuning, triple: str, data_layout: str) -> None:
         self.request, self.signature, self.variant = request, request.signature, request.variant
         self.traits, self.tuning, self.forms = traits, tuning, Form.NONE
-        self.hot_build_time = 0  # in nanoseconds, as the driver is told it
         self.objections: list[str] = []  # where the schedule that was asked for cannot be followed, and why
         self.variable_offsets = variables.lay_out(variables.program_variables(request.source))[0]
         name = self.signature.name

@@ -126,6 +126,7 @@ class VariantFlag(IntFlag):
     DISJOINT = 4  # no buffer or image that the kernel writes overlaps another argument
     NO_OFFSET = 8  # the global offset is zero
     QUICK = 16  # a launch waits for it, so it may be code that is quick to make and slow to run
+    WARM = 32  # worth optimised code, but only what is cheap to make
 
 
 class Variant(Structure):
@@ -140,6 +141,7 @@ class Variant(Structure):
         ("fixed_arguments", c_uint64),
         ("local_size", c_uint64 * 3),  # zeros, or the size of every group
         ("global_size", c_uint64 * 3),  # zeros, or the launch's
+        ("usual_size", c_uint64 * 3),  # no promise: zeros, or a global size to choose the schedule for
     )
 
 
@@ -169,5 +171,5 @@ class CodeInfo(Structure):
         ("unwritten_arguments", c_uint64),  # bit N: argument N is never written through
         ("step", c_uint64 * 3),  # local sizes that are multiples of this run fastest
         ("largest_group", c_uint64 * 3),  # the most items that suit a GROUPLESS kernel's use of the cache
-        ("hot_build_time", c_uint64),  # about the nanoseconds that making a hot variant takes
+        ("next_build_time", c_uint64),  # about the nanoseconds that making the next tier takes, or 0
     )

@@ -1,7 +1,8 @@
 """Leaves one function for LLVM to keep, and has it inline the others.
 
 The exceptions are those that the caller names, and a `noinline` function that is `const` or `cold` and needs nothing
-but its arguments: such a slow path stays a call. SPIR's calling conventions go, and no name can collide with the C library's any more.
+but its arguments: such a slow path stays a call. SPIR's calling conventions go, and no name can collide with the C
+library's any more.
 """
 
 from collections.abc import Container

@@ -1,7 +1,5 @@
 """The CPU's passes over the function of one work-item, until it is split into regions."""
 
-from cruller.analysis.loops import Loops
-from cruller.opencl.abi import VariantFlag
 from cruller.ir.ops import Op
 from cruller.ir.types import LOCAL, pointer_type
 from cruller.ir.values import Function, Value, Variable
@@ -54,15 +52,6 @@ def _one_by_one(kernel: CpuKernel) -> bool:
 
 
 # While it is prepared
-
-
-@as_pass(requires=Form.LINKED, when=lambda kernel: kernel.variant.flags & VariantFlag.QUICK)
-def estimate_effort(kernel: CpuKernel) -> bool:
-    """What the driver needs to decide when to ask for a hot variant."""
-    size = calls.inlined_sizes(kernel.module, 5000)[0][kernel.function]
-    kernel.hot_build_time = 25_000_000 + 100_000 * size
-    kernel.has_open_loops = any(any(Loops(each)) for each in kernel.module.functions)
-    return False
 
 
 @as_pass(requires=Form.LINKED)

@@ -4,6 +4,7 @@ from cruller.kernel.prepare import preparation
 from cruller.passes.runner import Pass
 from cruller.targets.cpu import item, regions
 from cruller.targets.cpu.emit import passes as emit
+from cruller.targets.cpu.schedule.effort import estimate_effort
 from cruller.targets.cpu.schedule.layouts import choose_layout, choose_width
 from cruller.targets.cpu.schedule.tiles import choose_tiles
 from cruller.targets.cpu.state import CpuKernel
@@ -11,7 +12,7 @@ from cruller.targets.cpu.state import CpuKernel
 PIPELINE: list[Pass[CpuKernel]] = [
     *preparation(
         before_linking=[],
-        adapt=[item.estimate_effort, item.adapt_to_cpu, item.mark_lock_step],
+        adapt=[estimate_effort, item.adapt_to_cpu, item.mark_lock_step],
         optimize=[item.insert_yields, item.inline_barriers, item.keep_roots_conditional, item.optimize_item],
     ),
     item.take_members,
@@ -50,6 +51,7 @@ PIPELINE: list[Pass[CpuKernel]] = [
     # Code
     emit.emit_groups,
     emit.lower_for_processor,
+    emit.inline_small_functions,
     emit.vectorize_loops,
     emit.widen_masks,
     emit.cut_long_function,

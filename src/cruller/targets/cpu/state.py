@@ -22,6 +22,10 @@ from cruller.targets.cpu.schedule.schedule import Schedule, Step, TileSize, read
 
 _GENERAL_TUNING = Tuning(speculates_costly=False)
 _HOT_TUNING = replace(_GENERAL_TUNING, unrolled_size=1000)
+_WARM_STEPS = (  # those that copy no region
+    *(Step.DEFER_ATOMICS, Step.SELECT_ELEMENTS, Step.SHARE_SUBEXPRESSIONS),
+    *(Step.UNROLL_ROWS, Step.MERGE_ACCESSES, Step.UNPACK_SHORT_ROWS),
+)
 _LANE_BYTES = 4
 
 
@@ -73,6 +77,14 @@ class OwnVectors:
     time: float  # of one item
 
 
+@dataclass(frozen=True)
+class Effort:
+    """What optimised code would have to be made of, and whether quick code can be trusted to end soon."""
+
+    instructions: int = 0
+    has_open_loops: bool = False
+
+
 class CpuKernel(Kernel):
     layout: Layout  # until its dimension is chosen, only its width counts
     regions: Regions
@@ -87,7 +99,8 @@ class CpuKernel(Kernel):
         super().__init__(request, traits, tuning, portable.TRIPLE, portable.LAYOUT)
         asked = read_schedule(request.schedule)
         self.asked = replace(asked, width=asked.width or request.width or None)
-        usual = Step if is_hot else () if self.asked.width else (Step.UNPACK_SHORT_ROWS,)
+        general = () if self.asked.width else (Step.UNPACK_SHORT_ROWS,)
+        usual = Step if is_hot else _WARM_STEPS if self.is_warm else general
         self.steps = frozenset(step for step in (usual if asked.steps is None else asked.steps) if step not in skipped)
         self.areas = Areas()
         self.tables: list[Table] = []
@@ -96,7 +109,7 @@ class CpuKernel(Kernel):
         self.array_copies = 0  # of private arrays, where only the items of one tile have them
         self.plans: list[RegionPlan] = []  # from the split into regions until their code is emitted
         self.is_emitted = False
-        self.has_open_loops = False
+        self.effort = Effort()  # for quick code
 
     @property
     def functions(self) -> list[Function]:
@@ -116,6 +129,10 @@ class CpuKernel(Kernel):
         """Items that wait or keep step would be cut into many regions at width 1, which is not quick."""
         is_allowed = self.variant.flags & VariantFlag.QUICK and self.asked == Schedule()
         return bool(is_allowed) and not self.fixed_width and not self.sharing.may_wait
+
+    @property
+    def is_warm(self) -> bool:
+        return bool(self.variant.flags & VariantFlag.WARM)
 
     def staying_functions(self) -> set[Function]:
         return set(self.module.functions) - calls.must_be_inlined(self.module) if self.is_quick else set()
@@ -154,7 +171,7 @@ class CpuKernel(Kernel):
     @property
     def extent(self) -> tuple[int, ...]:
         """Of a group or, where the driver chooses the groups, of the launch. Zeros where it is not known."""
-        return self.local_size if any(self.local_size) else self.global_size
+        return next(filter(any, (self.local_size, self.global_size)), tuple(self.variant.usual_size))
 
     @property
     def schedule(self) -> Schedule:

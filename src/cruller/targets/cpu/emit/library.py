@@ -33,7 +33,7 @@ def make_library(kernel: CpuKernel, runner: Runner) -> bytes:
     processor, supplied = kernel.processor, set[str]()
     while True:
         with finished(kernel, runner) as optimized, runner.timing("llvm-generate"):
-            code: bytes = processor.generator(int(__import__('os').environ.get('CRULLER_QL',0)) if kernel.is_quick else 2).emit_object(optimized)
+            code: bytes = processor.generator(0 if kernel.is_quick else 2).emit_object(optimized)
         missing = _undefined_symbols(code) - _FROM_THE_HOST
         if not missing:
             alignment = _SEGMENT_ALIGNMENT[processor.machine.architecture]

@@ -24,9 +24,11 @@ from cruller.targets.cpu.emit.item_loops import run_in_tiles, run_one_by_one
 from cruller.targets.cpu.emit.line_tables import keep_lines
 from cruller.targets.cpu.emit.permutes import lower_permutes
 from cruller.targets.cpu.optional import as_step
+from cruller.targets.cpu.schedule.effort import next_build_time
 from cruller.targets.cpu.state import CpuKernel
 
 _SHORT_ROW = 3  # items
+_QUICK_GROWTH = 100  # instructions that inlining one function may add to quick code
 _QUICK_GROUP_LENGTH = 256  # a group that has started cannot change to better code
 _GROUP_LENGTH, _GROUP_ROWS = 4096, 16  # that suit a kernel that cannot tell its groups apart
 # InstCombine is left out: it takes longer than all these, and undoes the choice of shuffles and addresses.
@@ -43,10 +45,15 @@ def emit_groups(kernel: CpuKernel) -> None:
     for function in regions:
         kernel.module.remove(function)
     kernel.info = _code_info(kernel)
-    import os
-    kernel.llvm_passes = tuple(os.environ.get("CRULLER_QP","always_inliner").split()) if kernel.is_quick else (
-        _AFTER_VECTORS if _has_vectors(kernel) else ("sroa", "O2" if _may_unroll(kernel) else "O2-rolled")
-    )
+    kernel.llvm_passes = _last_llvm_passes(kernel)
+
+
+def _last_llvm_passes(kernel: CpuKernel) -> tuple[str, ...]:
+    if kernel.is_quick:
+        return ("always_inliner",)
+    if _has_vectors(kernel) or kernel.is_warm:
+        return _AFTER_VECTORS
+    return "sroa", "O2" if _may_unroll(kernel) else "O2-rolled"
 
 
 def _has_vectors(kernel: CpuKernel) -> bool:
@@ -82,8 +89,10 @@ def _code_info(kernel: CpuKernel) -> CodeInfo:
     if kernel.is_quick:
         largest = [_QUICK_GROUP_LENGTH, 1, 1]
     arena = kernel.areas.fixed_bytes, kernel.areas.bytes_per_item
-    flags = kernel.facts.code_flags | CodeFlag.QUICK * kernel.is_quick | CodeFlag.OPEN_LOOPS * kernel.has_open_loops
-    return CodeInfo(flags, *arena, kernel.uses.unwritten_bits, tuple(step), tuple(largest), kernel.hot_build_time)
+    flags = (
+        kernel.facts.code_flags | CodeFlag.QUICK * kernel.is_quick | CodeFlag.OPEN_LOOPS * kernel.effort.has_open_loops
+    )
+    return CodeInfo(flags, *arena, kernel.uses.unwritten_bits, tuple(step), tuple(largest), next_build_time(kernel))
 
 
 @as_pass()
@@ -96,11 +105,15 @@ def lower_for_processor(kernel: CpuKernel) -> None:
     lower_permutes(kernel.module, kernel.processor)
     remove_dead_code(function)
     keep_lines(function)
-    if kernel.is_quick:
-        staying = calls.inlined_sizes(kernel.module, 100)[1]
-        for callee in kernel.callees:
-            if callee not in staying and callee.users and next(iter(callee.users)).function.name != "cruller_entry":
-                callee.attributes = ["alwaysinline" if word == "noinline" else word for word in callee.attributes]
+
+
+@as_pass(when=lambda kernel: kernel.is_quick)
+def inline_small_functions(kernel: CpuKernel) -> None:
+    """Most are builtins of a few instructions, for which a call takes longer to compile and to run."""
+    staying = calls.inlined_sizes(kernel.module, _QUICK_GROWTH)[1]
+    for callee in kernel.callees:
+        if callee not in staying:
+            callee.attributes = ["alwaysinline" if word == "noinline" else word for word in callee.attributes]
 
 
 @as_step(when=lambda kernel: not _has_vectors(kernel) and _may_unroll(kernel))

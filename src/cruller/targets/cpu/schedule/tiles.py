@@ -15,6 +15,7 @@ MOST_ITEMS = 512  # in a tile
 _COUNTS = (1, 2, 3, 4, 5, 6, 8, 16, 32)  # of a tile's columns, or of its rows
 _MOST_INSTRUCTIONS = 3000  # of one tile: more take too long to compile, and overflow the CPU's decoded cache
 _MOST_IN_ALL = 24000  # instructions of a kernel's tiles
+_MOST_IF_WARM, _MOST_IN_ALL_IF_WARM = 150, 600
 
 
 class Estimate(NamedTuple):
@@ -31,7 +32,7 @@ def choose_tiles(kernel: CpuKernel) -> bool:
                 kernel.objections.append(f"region {number + 1} runs work-items one at a time, as {plan.reason}")
         elif kernel.asked.tiles and _takes_asked_tile(kernel, number, plan):
             plan.reason = "that was asked for"
-        elif kernel.is_hot and not kernel.facts.has_sub_groups:
+        elif (kernel.is_hot or kernel.is_warm) and not kernel.facts.has_sub_groups:
             plan.tile, plan.reason = _best(kernel, estimates(kernel, plan)), "gathers would cost more"
         else:
             plan.tile = Tile(kernel.layout.width)
@@ -73,7 +74,8 @@ def estimates(kernel: CpuKernel, plan: RegionPlan) -> list[Estimate]:
         return covered * time + (1 - covered) * single_time * weights.LEFTOVER_VECTORS
 
     most_items = one.width if kernel.facts.has_sub_groups else kernel.array_copies or MOST_ITEMS
-    most_instructions = min(_MOST_INSTRUCTIONS, _MOST_IN_ALL // len(kernel.plans))
+    in_one, in_all = (_MOST_IF_WARM, _MOST_IN_ALL_IF_WARM) if kernel.is_warm else (_MOST_INSTRUCTIONS, _MOST_IN_ALL)
+    most_instructions = min(in_one, in_all // len(kernel.plans))
     tiles = [Tile(one.width, columns, rows) for rows in (_COUNTS if has_rows else (1,)) for columns in _COUNTS]
     tiles = [t for t in tiles if t.span * t.rows <= most_items and model.size(t) <= most_instructions] or [one]
     times = {tile: compute_time(tile) for tile in tiles}
