@@ -348,7 +348,7 @@ static void order_stronger(KernelCode *kernel, const LoadedCode *code, const Pro
 static void observe(KernelCode *kernel, const LoadedCode *code, const Promise *offer, uint64_t busy,
                     bool is_new_launch) {
     History *history = kernel->history;
-    uint64_t count = history->hot_count, cost = code->info.next_build_time;
+    uint64_t count = history->hot_count, cost = cost_after(code);
     uint64_t price = MAX(cost, (uint64_t)LATER_PRICE) * count * count;
     add_to_window(&history->served, offer, busy, is_new_launch);
     if (pays(&history->served.tally, price)) order_stronger(kernel, code, &history->served.common, price);
