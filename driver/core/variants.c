@@ -129,9 +129,15 @@ static cl_int report_failure(Build *build, Fetch *fetch) {
                   "kernel '%s' has no code: see the build log", fetch->name);
 }
 
-static void log_hot_variant(const char *name, const Variant *variant) {
-    log_message("kernel '%s': hot variant ready (flags 0x%lx, fixed arguments 0x%lx, global size %lu, local size %lu)",
-                name, variant->flags, variant->fixed_arguments, variant->global_size[0], variant->local_size[0]);
+static void log_ready(const char *name, const Variant *variant, const CodeInfo *info) {
+    if (variant->flags & VARIANT_FLAG_HOT)
+        log_message(
+            "kernel '%s': hot variant ready (flags 0x%lx, fixed arguments 0x%lx, global size %lu, local size %lu)",
+            name, variant->flags, variant->fixed_arguments, variant->global_size[0], variant->local_size[0]);
+    else if (info->flags & CODE_FLAG_QUICK)
+        log_message("kernel '%s': quick code ready", name);
+    else
+        log_message("kernel '%s': %s variant ready", name, variant->flags & VARIANT_FLAG_WARM ? "warm" : "general");
 }
 
 cl_int variant_load(KernelVariant *variant, Fetch *fetch) {
@@ -144,7 +150,7 @@ cl_int variant_load(KernelVariant *variant, Fetch *fetch) {
     TRY(build->context->operations->load(build->context, build->device, fetch->code, fetch->name, &code.executable));
     variant->code = code;
     if (is_first(variant)) learn_facts(variant->kernel->history, &code.info);
-    if (code.is_hot) log_hot_variant(fetch->name, &fetch->variant);
+    log_ready(fetch->name, &fetch->variant, &code.info);
     profile_span(is_first(variant) ? SPAN_KIND_CODE : SPAN_KIND_HOT_CODE, fetch->name, fetch->start, 0);
     return CL_SUCCESS;
 }

@@ -35,12 +35,26 @@ REPORT = "\n    print(logged())"
 
 
 @pytest.fixture
-def variants(script, tmp_path):
-    """Runs the text after SETUP, and gives the mask of fixed arguments of each variant that was loaded."""
+def log_of(script, tmp_path):
+    """Runs the text after SETUP, and gives what it printed and logged."""
 
     def run(text, policy=""):
         settings = {"CRULLER_LOG": "1", "CRULLER_SPECIALIZE": policy, "CRULLER_CACHE_DIR": str(tmp_path / "cache")}
-        output = script(SETUP + text + REPORT, **settings).stdout
+        return script(SETUP + text + REPORT, CRULLER_TIER="", **settings).stdout
+
+    return run
+
+
+def tiers(log, kernel="add"):
+    return re.findall(rf"kernel '{kernel}': (quick|general|warm|hot) (?:code|variant) ready", log)
+
+
+@pytest.fixture
+def variants(log_of):
+    """Runs the text after SETUP, and gives the mask of fixed arguments of each variant that was loaded."""
+
+    def run(text, policy=""):
+        output = log_of(text, policy)
         return [int(mask, 16) for mask in re.findall(r"hot variant ready.* fixed arguments (\w+)", output)]
 
     return run
@@ -49,6 +63,72 @@ def variants(script, tmp_path):
 def test_a_hot_kernel_gets_a_variant_and_the_next_run_has_it_at_once(variants):
     assert variants("    while 'hot variant' not in logged(): launch(1)\n    launch(1); launch(2)") == [0b110]
     assert variants("    launch(1); assert 'starting the compiler' not in logged()") == [0b110]
+
+
+def test_a_kernel_goes_through_the_tiers(log_of):
+    assert tiers(log_of("    while 'hot variant' not in logged(): launch(1)")) == ["quick", "warm", "hot"]
+    assert tiers(log_of("    launch(1)")) == ["hot"]
+    assert tiers(log_of("    launch(2, 7)")) == ["warm"]
+
+
+def test_one_warm_variant_serves_all_sizes_and_integers(log_of):
+    log = log_of("""
+    step = 0
+    while "warm variant" not in logged():
+        launch(step := step + 1)
+    for size in range(64, 4096, 64):
+        kernel(queue, (size,), None, buffer, np.uint32(0), np.uint32(size))
+    queue.finish()
+    """)
+    assert tiers(log).count("warm") == 1
+
+
+def test_without_hot_variants_quick_code_gives_way_to_the_general_variant(log_of):
+    assert tiers(log_of("    while 'general variant' not in logged(): launch(1)", "never")) == ["quick", "general"]
+    assert tiers(log_of("    launch(1)", "never")) == ["general"]
+
+
+def test_a_long_launch_in_quick_code_gets_its_warm_variant(log_of):
+    """In quick code it would take minutes."""
+    log = log_of("""
+    wide = cl.Buffer(context, cl.mem_flags.READ_WRITE, 4 << 20)
+    go = np.zeros(1, np.int32)
+    slow = run.build('''kernel void slow(global uint *p, global const int *go) {
+        uint x = get_global_id(0);
+        for (int i = 0; i < 100000 && !*go; i++) x = x * x + 1;
+        p[get_global_id(0)] = x;
+    }''').all_kernels()[0]
+    slow(queue, (1 << 20,), None, wide, cl.SVM(go))
+    while "warm variant" not in logged():
+        time.sleep(0.01)
+    go[0] = 1
+    queue.finish()
+    """)
+    assert {"quick", "warm"} <= set(tiers(log, "slow"))
+
+
+@pytest.mark.parametrize(("count", "waits"), [("n", True), ("9", False)])
+def test_a_few_items_wait_for_optimised_code_if_their_loop_may_be_long(log_of, count, waits):
+    log = log_of(f"""
+    run("kernel void few(global int *p, int n) {{ for (int i = 0; i < {count}; i++) p[i] += i; }}",
+        np.zeros(9, np.int32), np.int32(9), size=1)
+    while {waits} and "warm variant" not in logged():
+        time.sleep(0.01)
+    """)
+    assert ("warm" in tiers(log, "few")) == waits
+
+
+def test_queued_launches_show_what_changes_before_any_of_them_has_run(variants):
+    masks = variants("""
+    gate = cl.UserEvent(context)
+    cl.enqueue_barrier(queue, wait_for=[gate])
+    for step in range(3000):
+        kernel(queue, values.shape, None, buffer, np.uint32(step), np.uint32(2000))
+    gate.set_status(cl.command_execution_status.COMPLETE)
+    while "hot variant" not in logged():
+        time.sleep(0.01)
+    """)
+    assert masks == [0b100]
 
 
 def test_a_kernel_that_hardly_runs_gets_none(variants):
@@ -118,7 +198,7 @@ def test_the_kernel_that_keeps_running_passes_those_that_ran_once(variants):
         if (x == 3) p[0] = 1;
     }}'''
     others = run.build("".join(map(source.format, range(12)))).all_kernels()
-    for each in (*others, kernel):  # their general code first, so that the requests come close together
+    for each in (*others, kernel):  # their first code first, so that the requests come close together
         each(queue, (1,), None, buffer, *[np.uint32(0)] * (each.num_args - 1))
     for each in others:
         each(queue, (4096,), None, buffer)
