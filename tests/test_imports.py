@@ -8,7 +8,7 @@ import pytest
 
 SOURCE = Path(__file__).parents[1] / "src"
 LAYERS = [
-    {"ir", "opencl", "records", "toolchain"},
+    {"ir", "libllvm", "opencl", "records", "toolchain"},
     {"kernel.inputs", "kernel.areas"},
     {"analysis", "frontend", "profile"},
     {"passes"},

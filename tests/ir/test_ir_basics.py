@@ -150,7 +150,9 @@ def test_positions_survive_inlining():
     source += b"kernel void k(global int *p) {\n get(p);\n}"
     made = clang.translate(source, parse_options(""), name="a b.cl").bitcode
     load = list(
-        parse_module(bitcode._text_after(made, ["always_inliner", "sroa"])).function("k").instructions(Op.LOAD)
+        parse_module(bitcode._text_after(bitcode._parsed(made), "always_inliner", "sroa"))
+        .function("k")
+        .instructions(Op.LOAD)
     )[-1]
     place, caller = load.position, load.position.inlined_at
     assert (str(place), place.function, caller.line, caller.function) == ("a b.cl:2:9", "get", 5, "k")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from cruller.frontend import bitcode
 from cruller.frontend.errors import BuildError
+from cruller.frontend.joining import join
 from cruller.ir.builder import Builder
 from cruller.ir.ops import Op
 from cruller.ir.parser import parse_module
@@ -13,7 +14,7 @@ from cruller.ir.values import Function, Instruction, Value
 
 def link_units(units: Sequence[bytes]) -> bytes:
     """Raises BuildError."""
-    linked, types_agree = bitcode.link(units)
+    linked, types_agree = join(units)
     if types_agree:
         return linked
     module = parse_module(bitcode.plain_text(linked))

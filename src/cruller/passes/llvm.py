@@ -3,23 +3,18 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
-
-import llvmlite.binding as llvm
 
 from cruller.ir.parser import parse_module
 from cruller.ir.values import Function
+from cruller.libllvm import Machine, Module, set_option
 from cruller.records import dataclass
 
 
 @cache
-def target_machine(triple: str, cpu: str, features: str = "", level: int = 2, emits: bool = True) -> Any:
+def target_machine(triple: str, cpu: str, features: str = "", level: int = 2, emits: bool = True) -> Machine:
     """A machine that only optimises is not position-independent: for those, LLVM rewrites tables of pointers, and
     ends the process over any outside address space 0."""
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
-    target = llvm.Target.from_triple(triple)
-    return target.create_target_machine(cpu, features, level, reloc="pic" if emits else "static", codemodel="small")
+    return Machine(triple, cpu, features, level, "pic" if emits else "static")
 
 
 @dataclass(frozen=True)
@@ -31,45 +26,32 @@ class Tuning:
     speculates_costly: bool = True  # a costly instruction may be taken out of its branch
 
     def apply(self) -> None:
-        llvm.set_option("cruller", f"-unroll-threshold={self.unrolled_size}")
-        llvm.set_option("cruller", f"-unroll-threshold-aggressive={self.partly_unrolled_size}")
-        llvm.set_option("cruller", f"-speculate-one-expensive-inst={int(self.speculates_costly)}")
+        set_option(f"-unroll-threshold={self.unrolled_size}")
+        set_option(f"-unroll-threshold-aggressive={self.partly_unrolled_size}")
+        set_option(f"-speculate-one-expensive-inst={int(self.speculates_costly)}")
 
 
 USUAL_TUNING = Tuning()
 
 
 @contextmanager
-def optimized(text: str, machine: Any, steps: Sequence[str], tuning: Tuning = USUAL_TUNING) -> Iterator[Any]:
-    """The module after each step: a pass as llvmlite names it, or "O1" to "O3".
+def optimized(text: str, machine: Machine, steps: Sequence[str], tuning: Tuning = USUAL_TUNING) -> Iterator[Module]:
+    """The module after each step: a pass that `libllvm` names, or "O1" to "O3".
 
     Those may end in "-rolled" or "-vectorized".
     """
     tuning.apply()
-    with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+    with Module(text) as module:
         module.verify()
         for step in steps:
-            _run(module, machine, step)
+            if step[0] == "O":
+                module.run_pipeline(machine, int(step[1]), step.endswith("-vectorized"), not step.endswith("-rolled"))
+            else:
+                module.run_pass(machine, step)
         yield module
 
 
-def _run(module: Any, machine: Any, step: str) -> None:
-    is_pipeline = step[0] == "O"
-    with llvm.create_pipeline_tuning_options(int(step[1]) if is_pipeline else 2) as tuning:
-        tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = step.endswith("-vectorized")
-        tuning.loop_unrolling = not step.endswith("-rolled")
-        with llvm.create_pass_builder(machine, tuning) as builder:
-            if is_pipeline:
-                passes = builder.getModulePassManager()
-            else:
-                passes = llvm.create_new_module_pass_manager()
-                getattr(passes, f"add_{step}_pass")()
-            passes.run(module, builder)
-            llvm.NewPassManager._dispose(passes)  # llvmlite's own `close` never reaches this
-            passes.detach()
-
-
-def optimized_text(text: str, machine: Any, steps: Sequence[str], tuning: Tuning = USUAL_TUNING) -> str:
+def optimized_text(text: str, machine: Machine, steps: Sequence[str], tuning: Tuning = USUAL_TUNING) -> str:
     with optimized(text, machine, steps, tuning) as module:
         return str(module)
 

@@ -1,8 +1,8 @@
 """Fields, lists, keys and entries, as `cruller.opencl.protocol` lays them out."""
 
 import os
+from _blake2 import blake2b  # hashlib's, without loading OpenSSL
 from collections.abc import Iterable, Mapping, Sequence
-from hashlib import blake2b
 from typing import NamedTuple
 
 from cruller.opencl.protocol import DIGEST_BYTES, MAX_MESSAGE_BYTES, SETTINGS, Status, Task

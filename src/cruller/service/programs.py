@@ -8,7 +8,6 @@ from operator import and_, or_
 from cruller.frontend import bitcode
 from cruller.frontend.clang import Translation
 from cruller.frontend.errors import InputError
-from cruller.frontend.linkage import link_units
 from cruller.frontend.options import Options
 from cruller.ir.metadata import escape
 from cruller.service.binary import Binary, BinaryType, Built
@@ -34,6 +33,8 @@ def as_executable(binary: Binary, options: Options) -> Binary:
 
 def link(units: Sequence[Binary], options: Options) -> Binary:
     """Raises BuildError."""
+    from cruller.frontend.linkage import link_units
+
     if not units or any(unit.type is BinaryType.EXECUTABLE for unit in units):
         raise InputError("error: only compiled objects and libraries can be linked")
     sources: dict[str, bytes] = {}

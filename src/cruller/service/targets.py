@@ -3,10 +3,7 @@
 import os
 import re
 from importlib import import_module
-from pathlib import Path
 from types import ModuleType
-
-import llvmlite.binding as llvm
 
 from cruller.frontend.errors import BuildError
 from cruller.kernel.request import Machine
@@ -39,6 +36,8 @@ def host_target() -> str:
     """What the driver would name on this machine."""
     if chosen := os.environ.get("CRULLER_CPU_TARGET"):
         return chosen
+    import llvmlite.binding as llvm
+
     with open("/proc/cpuinfo") as file:
         description = file.read(256)
     vendors = [word for word, name in _VENDORS.items() if name in description]
@@ -48,6 +47,8 @@ def host_target() -> str:
 
 def _cache_words() -> list[str]:
     """Rounded down to a power of two, so that similar CPUs share their code."""
+    from pathlib import Path
+
     sizes = [path.read_text() for path in sorted(Path("/sys/devices/system/cpu/cpu0/cache").glob("index*/size"))]
     megabytes = int(sizes[-1].removesuffix("K\n")) >> 10 if sizes else 0
     return [f"cache_{1 << megabytes.bit_length() - 1}"] if megabytes > 1 else []
