@@ -11,6 +11,8 @@ from itertools import count
 
 from cruller import toolchain
 from cruller.passes import llvm
+from cruller.targets.cpu.emit.elf import ObjectFile
+from cruller.targets.cpu.emit.linker import link
 from cruller.targets.cpu.processor import Processor
 
 ELEMENT_BYTES, LINE_BYTES = 4, 64
@@ -236,7 +238,7 @@ class Loops:
     def library(self) -> bytes:
         generator = self.processor.generator()
         with llvm.optimized(self.text, generator, steps=()) as module:
-            return toolchain.link_library(generator.emit_object(module))
+            return link([ObjectFile(generator.emit_object(module))])
 
     def load(self) -> dict[str, Function]:
         # The file stays open: the loader would take a later one with the same number for the same library.

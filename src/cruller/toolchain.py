@@ -1,4 +1,4 @@
-"""Where clang, lld and zig are, and how they are run."""
+"""Where clang and zig are, and how they are run."""
 
 import ctypes
 import os
@@ -101,37 +101,32 @@ def _current_folder() -> tuple[int, int]:
     return status.st_dev, status.st_ino
 
 
-_last_commands: dict[str, Sequence[str]] = {}
-_standby: dict[str, _Process] = {}
+_last_command: Sequence[str] = ()
+_standby: _Process | None = None
 
 
-def stand_by(tool: str) -> None:
-    """Starts the tool's last command again, ahead of need: starting takes most of a small job's time."""
-    if tool not in _standby and tool in _last_commands:
-        _standby[tool] = _Process(_last_commands[tool])
+def stand_by() -> None:
+    """Starts the last command again, ahead of need: starting takes most of a small job's time."""
+    global _standby
+    if _last_command and not _standby:
+        _standby = _Process(_last_command)
 
 
-def stand_down(tool: str) -> None:
-    if process := _standby.pop(tool, None):
+def stand_down() -> None:
+    global _standby
+    process, _standby = _standby, None
+    if process:
         process.cancel()
 
 
 def run(command: Sequence[str], data: bytes, inherited: Sequence[int] = ()) -> Outcome:
-    """Runs "clang" or "ld.lld" on `data` as standard input, with no shell and an empty environment."""
-    tool = command[0]
+    """Runs a command that starts with "clang" on `data` as standard input, with no shell and an empty environment."""
+    global _last_command, _standby
     if inherited:
         return _Process(command, inherited).finish(data)
-    _last_commands[tool] = command
-    if process := _standby.pop(tool, None):
+    _last_command, process, _standby = command, _standby, None
+    if process:
         if process.command == command and process.folder == _current_folder() and process.is_waiting():
             return process.finish(data)
         process.cancel()
     return _Process(command).finish(data)
-
-
-def link_library(object_code: bytes, options: Sequence[str] = ()) -> bytes:
-    """Makes a shared library of one object file."""
-    outcome = run(["ld.lld", "-shared", "--threads=1", *options, "/proc/self/fd/0", "-o", "-"], object_code)
-    if outcome.status:
-        raise ToolError(f"lld failed with status {outcome.status}: {outcome.errors.decode(errors='replace')}")
-    return outcome.output

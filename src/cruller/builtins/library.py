@@ -1,7 +1,7 @@
 """The functions written in OpenCL C, which are compiled when the package is built and parsed one by one on use."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import cache
 
 from cruller.builtins.traits import Traits
@@ -32,5 +32,7 @@ def load(module: Module, library: ModuleSource, name: str) -> Function:
     return module.function(name)
 
 
-def load_runtime(module: Module, names: Iterable[str]) -> None:
+def load_runtime(module: Module, names: Collection[str]) -> None:
+    if unknown := sorted(set(names) - source(RUNTIME).defined):
+        raise LookupError(f"the generated code calls {', '.join(unknown)}, which nothing defines")
     source(RUNTIME).load(module, names)

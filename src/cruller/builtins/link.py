@@ -1,7 +1,7 @@
 """Defines the builtin functions that a module uses, with LLVM's instructions and those of ir/intrinsics.py."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from cruller.builtins import collectives, common, images, library, maths_calls, memory, printf  # noqa: F401 (they fill RULES)
 from cruller.builtins.assembly import lower_empty_assembly
@@ -47,7 +47,7 @@ def link_builtins(module: Module, traits: Traits) -> None:
         call_wide_routines(module)
 
 
-def link_runtime(module: Module, names: Iterable[str]) -> None:
+def link_runtime(module: Module, names: Collection[str]) -> None:
     """Defines the functions that LLVM's code calls where a CPU lacks an instruction: `fmaf`, `__truncdfhf2`, ..."""
     library.load_runtime(module, names)
 

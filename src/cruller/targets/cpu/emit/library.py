@@ -1,22 +1,21 @@
 """From the finished module to a shared library."""
 
-import struct
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from typing import Any
 
-from cruller import toolchain
 from cruller.builtins.link import link_runtime
+from cruller.ir.values import Module
 from cruller.passes import llvm
 from cruller.passes.runner import Runner
+from cruller.targets.cpu.emit.elf import ObjectFile
+from cruller.targets.cpu.emit.linker import link
+from cruller.targets.cpu.processor import Processor
 from cruller.targets.cpu.state import CpuKernel
 
 _FROM_THE_HOST = frozenset({"memcpy", "memmove", "memset"})
-# Two segments in place of four, and calls within the library that the host's names cannot replace.
-_LINK_OPTIONS = ("--no-rosegment", "-z", "norelro", "-z", "now", "-Bsymbolic", "--eh-frame-hdr")
-# Twice the largest page leaves a gap between them, by which a loaded library keeps its file: see cached_library.c.
-_SEGMENT_ALIGNMENT = {"x86_64": 2 * 4096, "aarch64": 2 * 65536}
-_SYMBOL_TABLE = 2
+_REMEMBERED_ROUTINES = 32  # sets of them: the kernels and variants of a program tend to need the same
 
 
 @contextmanager
@@ -30,25 +29,23 @@ def finished(kernel: CpuKernel, runner: Runner) -> Iterator[Any]:
 
 
 def make_library(kernel: CpuKernel, runner: Runner) -> bytes:
-    processor, supplied = kernel.processor, set[str]()
-    while True:
-        with finished(kernel, runner) as optimized, runner.timing("llvm-generate"):
-            code: bytes = processor.generator(0 if kernel.is_quick else 2).emit_object(optimized)
-        missing = _undefined_symbols(code) - _FROM_THE_HOST
-        if not missing:
-            alignment = _SEGMENT_ALIGNMENT[processor.machine.architecture]
-            with runner.timing("link"):
-                return toolchain.link_library(code, (*_LINK_OPTIONS, "-z", f"max-page-size={alignment}"))
-        if missing & supplied:
-            raise LookupError(f"the generated code calls {', '.join(sorted(missing))}, which nothing defines")
-        link_runtime(kernel.module, missing)
-        supplied |= missing
+    level = 0 if kernel.is_quick else 2
+    with finished(kernel, runner) as optimized, runner.timing("llvm-generate"):
+        objects = [ObjectFile(kernel.processor.generator(level).emit_object(optimized))]
+    if missing := frozenset(objects[0].undefined) - _FROM_THE_HOST:
+        with runner.timing("llvm-generate"):
+            objects.append(_routines(kernel.processor, level, missing))
+    with runner.timing("link"):
+        return link(objects)
 
 
-def _undefined_symbols(elf: bytes) -> set[str]:
-    (start,), (count,) = struct.unpack_from("<Q", elf, 40), struct.unpack_from("<H", elf, 60)
-    sections = list(struct.iter_unpack("<4xI16xQQI20x", elf[start : start + 64 * count]))
-    _, offset, size, link = next(section for section in sections if section[0] == _SYMBOL_TABLE)
-    names = sections[link][1]
-    symbols = struct.iter_unpack("<I2xH16x", elf[offset : offset + size])
-    return {elf[names + at : elf.index(0, names + at)].decode() for at, section in symbols if at and not section}
+@lru_cache(_REMEMBERED_ROUTINES)
+def _routines(processor: Processor, level: int, names: frozenset[str]) -> ObjectFile:
+    """The run-time routines of these names, and those that their own code calls. They are optimised already."""
+    generator, module = processor.generator(level), Module()
+    module.triple, module.data_layout = processor.triple, str(generator.target_data)
+    link_runtime(module, sorted(names))
+    with llvm.optimized(str(module), generator, steps=()) as parsed:
+        routines = ObjectFile(generator.emit_object(parsed))
+    missing = routines.undefined.keys() - _FROM_THE_HOST
+    return _routines(processor, level, names | missing) if missing else routines
