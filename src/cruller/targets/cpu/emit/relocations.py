@@ -93,8 +93,6 @@ class _X86(Architecture):
         24: (NEARBY, _distance_64),  # PC64
         41: (SLOT, _distance_32),  # GOTPCRELX
         42: (SLOT, _distance_32),  # REX_GOTPCRELX
-        43: (SLOT, _distance_32),  # CODE_4_GOTPCRELX
-        49: (SLOT, _distance_32),  # CODE_6_GOTPCRELX
     }
     relative, imported = 8, 6  # RELATIVE, GLOB_DAT
     stub = bytes.fromhex("ff2500000000 cccc")  # jmp *slot(%rip)
