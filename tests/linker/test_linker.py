@@ -25,8 +25,7 @@ each_loader = pytest.mark.parametrize("loader", ["dlopen", "packed"])
 
 def generated(text, architecture=NATIVE, level=2):
     generator = llvm.target_machine(f"{architecture}-unknown-linux-gnu", "generic", level=level)
-    with llvm.optimized(text, generator, steps=()) as module:
-        module.data_layout = str(generator.target_data)
+    with llvm.optimized(f'target datalayout = "{generator.target_data}"\n{text}', generator, steps=()) as module:
         return generator.emit_object(module)
 
 
@@ -125,7 +124,11 @@ def test_segments_and_symbols(linked, read, architecture):
     assert -(-int(rows[0][2], 16) // page) < int(rows[1][1], 16) // page, "no page lies between the segments"
     dynamic = [line.split()[-2:] for line in read("readelf", "--wide", "--dyn-syms", path).splitlines()[4:]]
     assert {name for section, name in dynamic if section == "UND"} == {"memcpy", "memmove", "memset"}
-    assert {name for section, name in dynamic if section != "UND"} == {"cruller_entry", "shared_function", "shared_variable"}
+    assert {name for section, name in dynamic if section != "UND"} == {
+        "cruller_entry",
+        "shared_function",
+        "shared_variable",
+    }
     assert re.search(r"FUNC +LOCAL .* jump_table\n", listing) and re.search(r"FUNC .* second_object\n", listing)
 
 

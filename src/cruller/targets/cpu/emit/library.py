@@ -22,6 +22,9 @@ _REMEMBERED_ROUTINES = 32  # sets of them: the kernels and variants of a program
 def finished(kernel: CpuKernel, runner: Runner) -> Iterator[Any]:
     generator, module = kernel.processor.generator(emits=False), kernel.module
     module.triple, module.data_layout = kernel.processor.triple, str(generator.target_data)
+    for variable in module.variables:
+        if "." not in variable.name:  # LLVM would call a table named `memset` in place of the function
+            module.rename(variable, f"variable.{variable.name}")
     with ExitStack() as stack:
         with runner.timing("llvm-optimize"):
             optimized = stack.enter_context(llvm.optimized(str(module), generator, kernel.llvm_passes, kernel.tuning))
