@@ -110,6 +110,7 @@ static void libraries(Session s) {
                                        "kernel void k(global int *p) { *p = t[p[0]][p[0]]; }");
     set_memory(kernel, 0, buffer_of(s, &(int){0}, 4));
     launch(s, kernel, 1);
+    OK(clFinish(s.queue)); /* only then is its code in the cache */
     glob_t found = cache_entries();
     for (char **path = found.gl_pathv; *path; path++) {
         FILE *file = fopen(*path, "r");
@@ -130,8 +131,9 @@ static void libraries(Session s) {
 
 /* A kernel's stray store can land among the records, so nothing in them is trusted. */
 static void print_buffers(Session s) {
-    static const char *const PIECES[] = {"%", "%", "%", "%%", "ll", "d", "u", "x", "f", "g", "a", "c", "s", "p", "n",
-                                         "*", "1$", "-", "0", "#", ".", "3", "17", "L", "h", "m", "S", " ", "text"};
+    static const char *const PIECES[] = {"%", "%", "%",  "%%", "ll", "d", "u",  "x", "f",   "g",
+                                         "a", "c", "s",  "p",  "n",  "*", "1$", "-", "0",   "#",
+                                         ".", "3", "17", "L",  "h",  "m", "S",  " ", "text"};
     void (*print_records)(const PrintBuffer *) = driver_symbol("print_records");
     for (long round = 0; round < rounds; round++) {
         enum { RECORD = sizeof(PrintBuffer) / 8, RECORD_WORDS = 22 };
