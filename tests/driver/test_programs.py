@@ -118,6 +118,17 @@ def test_a_debugger_names_the_kernel(script, tool, options, place):
 
 
 @pytest.mark.cpu_only
+def test_a_backtrace_leads_through_the_calls_of_quick_code(script, tool):
+    source = f"""void inner(global int *p) {{ int own[99]; {"own[p[0]] += p[own[p[1]]];" * 60} *p = own[*p]; }}
+        void outer(global int *p) {{ int own[99]; {"inner(p); own[p[0]] += p[own[p[1]]];" * 60} *p = own[*p]; }}
+        kernel void wild(global int *p) {{ outer(p); outer(p + 1); outer(p + 2); }}"""
+    debugger = (tool("gdb"), "-nx", "-batch", "-ex", "run", "-ex", "backtrace", "--args")
+    text = f"run({source!r}, None, size=1)"
+    output = script(text, debugger, CRULLER_TIER="quick").stdout
+    assert re.search(r"#0 .*inner.*\n#1 .*outer.*\n#2 .*wild.*\n#3 .*cruller_entry", output)
+
+
+@pytest.mark.cpu_only
 def test_a_debugger_breaks_in_a_kernel_and_goes_on(script, tool):
     text = """
         for number in range(3):

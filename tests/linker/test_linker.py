@@ -135,7 +135,7 @@ def test_segments_and_symbols(linked, read, architecture):
 @each_architecture
 def test_each_objects_lines_lead_to_its_code(linked, read, architecture):
     path = linked(with_lines("first", architecture), with_lines("second", architecture))
-    listing = read("readelf", "--wide", "--symbols", "--debug-dump=info,decodedline,frames", path)
+    listing = read("readelf", "--wide", "--lint", "--symbols", "--debug-dump=info,decodedline,frames", path)
     for name in ("first", "second"):
         address = int(re.search(rf"(\w{{16}}) .* FUNC .* {name}\n", listing)[1], 16)
         assert re.search(rf"{name}\.c +41 +{address:#x}\b", listing)

@@ -85,7 +85,7 @@ def build_entry(kernel: CpuKernel, run_items: RunItems) -> Function:
     """Gives the function that does the work. It bears the kernel's name, for profilers and debuggers."""
     module, tables = kernel.module, kernel.tables
     function = module.declare(module.unused_name(f"kernel.{kernel.signature.name}"), VOID, _PARAMETERS)
-    function.linkage, function.attributes = "internal", ["noinline", "nounwind", "uwtable"]
+    function.linkage, function.attributes = "internal", ["noinline", "nounwind"]
     entry = Builder(function.add_block())
     build = Builder(function.add_block())
     launch = LaunchValues(Builder.before(entry.branch(build.block)), kernel)
@@ -102,7 +102,7 @@ def build_entry(kernel: CpuKernel, run_items: RunItems) -> Function:
     build.ret()
 
     wrapper = module.declare(ENTRY_SYMBOL, VOID, _PARAMETERS)
-    wrapper.attributes = ["nounwind", "uwtable"]
+    wrapper.attributes = ["nounwind"]
     build = Builder(wrapper.add_block())
     build.call(function, *wrapper.arguments)
     build.ret()

@@ -25,6 +25,7 @@ def finished(kernel: CpuKernel, runner: Runner) -> Iterator[Any]:
     for variable in module.variables:
         if "." not in variable.name:  # LLVM would call a table named `memset` in place of the function
             module.rename(variable, f"variable.{variable.name}")
+    _ask_for_unwind_tables(module)
     with ExitStack() as stack:
         with runner.timing("llvm-optimize"):
             optimized = stack.enter_context(llvm.optimized(str(module), generator, kernel.llvm_passes, kernel.tuning))
@@ -42,12 +43,20 @@ def make_library(kernel: CpuKernel, runner: Runner) -> bytes:
         return link(objects)
 
 
+def _ask_for_unwind_tables(module: Module) -> None:
+    """A backtrace needs them for every function that stays a call."""
+    for function in module.functions:
+        if "uwtable" not in function.attributes:
+            function.attributes = [*function.attributes, "uwtable"]
+
+
 @lru_cache(_REMEMBERED_ROUTINES)
 def _routines(processor: Processor, level: int, names: frozenset[str]) -> ObjectFile:
     """The run-time routines of these names, and those that their own code calls. They are optimised already."""
     generator, module = processor.generator(level), Module()
     module.triple, module.data_layout = processor.triple, str(generator.target_data)
     link_runtime(module, sorted(names))
+    _ask_for_unwind_tables(module)
     with llvm.optimized(str(module), generator, steps=()) as parsed:
         routines = ObjectFile(generator.emit_object(parsed))
     missing = routines.undefined.keys() - _FROM_THE_HOST

@@ -16,7 +16,6 @@ from cruller.targets.cpu.emit.relocations import ARCHITECTURES, OFFSET, POINTER,
 _Place = tuple[Section, int]  # a section of the library, and an offset in it
 
 _LOADED_TYPES = (elf.SHT_PROGBITS, elf.SHT_NOBITS, elf.SHT_X86_64_UNWIND)
-_DYNAMIC_ENTRIES = 9
 # A record of .eh_frame: the length of its rest, 0 unless it describes a function, and the distance to that function.
 _FRAME = struct.Struct("<IIi")
 _FRAME_LENGTH_BYTES, _FRAME_FUNCTION_AT = 4, 8
@@ -157,8 +156,9 @@ class _Linker:
         image[".dynsym"].reserve(count * elf.SYMBOL.size)
         # A kernel has four symbols at most, so there is one bucket. Its chain leads from the last symbol to the first.
         image[".hash"].add(struct.pack(f"<{4 + len(names)}I", 1, count, count - 1, 0, *range(len(names))))
-        image[".rela.dyn"].reserve((len(self.imports) + len(self.pointers)) * elf.RELOCATION.size)
-        image[".dynamic"].reserve(_DYNAMIC_ENTRIES * elf.DYNAMIC_ENTRY.size)
+        if relocations := len(self.imports) + len(self.pointers):
+            image[".rela.dyn"].reserve(relocations * elf.RELOCATION.size)
+        image[".dynamic"].reserve(len(self._dynamic_entries()) * elf.DYNAMIC_ENTRY.size)
         return names
 
     def _write_dynamic_symbols(self, names: dict[str, int], places: dict[int, _Place]) -> None:
@@ -182,18 +182,20 @@ class _Linker:
         for symbol, slot in enumerate(self.imports.values(), 1):
             relocations.append(pack(image[".got"].address + slot, self.architecture.imported, symbol, 0))
         image[".rela.dyn"].data[:] = b"".join(relocations)
-        entries = (
+        image[".dynamic"].data[:] = b"".join([elf.DYNAMIC_ENTRY.pack(*entry) for entry in self._dynamic_entries()])
+
+    def _dynamic_entries(self) -> list[tuple[int, int]]:
+        image, table = self.image, self.image[".rela.dyn"]
+        relocations = (elf.DT_RELA, table.address), (elf.DT_RELASZ, table.size), (elf.DT_RELAENT, elf.RELOCATION.size)
+        return [
             (elf.DT_HASH, image[".hash"].address),
             (elf.DT_SYMTAB, image[".dynsym"].address),
             (elf.DT_SYMENT, elf.SYMBOL.size),
             (elf.DT_STRTAB, image[".dynstr"].address),
             (elf.DT_STRSZ, image[".dynstr"].size),
-            (elf.DT_RELA, image[".rela.dyn"].address),
-            (elf.DT_RELASZ, image[".rela.dyn"].size),
-            (elf.DT_RELAENT, elf.RELOCATION.size),
+            *(relocations if table.size else ()),
             (elf.DT_NULL, 0),
-        )
-        image[".dynamic"].data[:] = b"".join([elf.DYNAMIC_ENTRY.pack(*entry) for entry in entries])
+        ]
 
     def _write_symbols(self, symbols: Sequence[dict[int, _Place]]) -> None:
         """For debuggers and profilers. The local ones have to come first."""
