@@ -1,7 +1,9 @@
 """Imports point one way, and the compiler never imports PyOpenCL."""
 
 import ast
-from importlib.util import resolve_name
+import subprocess
+import sys
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 import pytest
@@ -70,3 +72,23 @@ def test_the_checkers_two_halves_meet_only_in_what_they_share():
 @pytest.mark.parametrize("part", [part for part in PARTS if part != "cli"])
 def test_the_compiler_does_not_import_its_client(part):
     assert [str(path) for path, name in imports_of(part) if name.split(".")[0] in ("pyopencl", "numpy")] == []
+
+
+def modules_after(code):
+    """In a Python that starts as the compiler's does."""
+    folders = [str(SOURCE), str(Path(find_spec("llvmlite").origin).parents[1])]
+    script = f"import sys; sys.path += {folders}\n{code}\nprint(*sys.modules)"
+    return set(subprocess.check_output([sys.executable, "-s", "-S", "-P", "-c", script], text=True).split())
+
+
+@pytest.mark.parametrize("target", ["x86_64", "cuda"])
+def test_the_compiler_starts_without_slow_imports(target):
+    slow = {"dataclasses", "inspect", "llvmlite.binding", "hashlib", "pathlib", "json", "subprocess", "tempfile"}
+    rare = {"cruller.opt", "cruller.check", "cruller.frontend.spirv", "cruller.frontend.linkage"}
+    loaded = modules_after(f"from cruller.service import start, supervisor; start.load_compiler({target!r})")
+    assert "cruller.service.tasks" in loaded
+    assert loaded & (slow | rare) == set()
+
+
+def test_the_supervisor_can_start_clang_before_it_imports_the_compiler():
+    assert modules_after("import cruller.service.supervisor") & {"cruller.ir", "cruller.passes"} == set()

@@ -187,6 +187,14 @@ class Module:
         _call("DisposeNewModulePassManger", passes)  # as it is spelled there
 
 
+def warm_up() -> None:
+    """Loads LLVM, and has it make the tables that it makes at first use. Other threads go on meanwhile."""
+    machine = Machine(process_triple(), "", "", 0, "pic")
+    with Module("define void @nothing() { ret void }") as module:
+        module.run_pass(machine, "sroa")
+        machine.emit_object(module)
+
+
 @contextmanager
 def _pass_builder(machine: Machine, vectorizes: bool, unrolls: bool) -> Iterator[int]:
     options = _call("CreatePipelineTuningOptions")

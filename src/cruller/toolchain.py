@@ -2,7 +2,8 @@
 
 import ctypes
 import os
-from collections.abc import Sequence
+import resource
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
@@ -10,6 +11,10 @@ from typing import NamedTuple
 _LIBC = ctypes.CDLL(None, use_errno=True)
 _MEMFD_CREATE = {"x86_64": 319, "aarch64": 279}
 _CLOSE_ON_EXEC = 1
+_PIPE_BYTES = 1 << 16
+
+# Tells from a tool's output and messages so far that it has succeeded, and has nothing more to say.
+IsDone = Callable[[bytearray, bytes], bool]
 
 
 class ToolError(Exception):
@@ -61,13 +66,12 @@ def take_content(descriptor: int) -> bytes:
 
 
 class _Process:
-    """A tool that has started and waits for its standard input."""
+    """A tool that has started and waits for its standard input, which it reads before it writes much."""
 
     def __init__(self, command: Sequence[str], inherited: Sequence[int] = ()) -> None:
-        self.command, self.folder = command, _current_folder()
-        reader, self.input = os.pipe()
-        self.output, self.errors = memory_file(), memory_file()
-        places = [(reader, 0), (self.output, 1), (self.errors, 2), *((each, each) for each in inherited)]
+        self.command, self.surroundings = command, _surroundings()
+        (reader, self.input), (self.output, writer), self.errors = os.pipe(), os.pipe(), memory_file()
+        places = [(reader, 0), (writer, 1), (self.errors, 2), *((each, each) for each in inherited)]
         try:
             actions = [(os.POSIX_SPAWN_DUP2, descriptor, place) for descriptor, place in places]
             self.pid = os.posix_spawn(zig_path(), [zig_path(), *command], {}, file_actions=actions)
@@ -76,40 +80,66 @@ class _Process:
             raise ToolError(f"cannot start {zig_path()}: {error.strerror}") from error
         finally:
             os.close(reader)
+            os.close(writer)
 
     def _close(self) -> None:
         for descriptor in (self.input, self.output, self.errors):
             os.close(descriptor)
 
-    def finish(self, data: bytes) -> Outcome:
+    def finish(self, data: bytes, is_done: IsDone | None) -> Outcome:
         with suppress(BrokenPipeError), open(self.input, "wb") as pipe:
             pipe.write(data)
+        output = bytearray()
+        with open(self.output, "rb", buffering=0) as outlet:
+            while part := outlet.read(_PIPE_BYTES):
+                output += part
+                if is_done and is_done(output, os.pread(self.errors, os.fstat(self.errors).st_size, 0)):
+                    _ending.add(self.pid)  # the system takes milliseconds to clear a clang away
+                    return Outcome(0, bytes(output), take_content(self.errors))
         status = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
-        return Outcome(status, take_content(self.output), take_content(self.errors))
+        return Outcome(status, bytes(output), take_content(self.errors))
 
     def is_waiting(self) -> bool:
         return os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is None
 
     def cancel(self) -> None:
         os.kill(self.pid, 9)
-        os.waitpid(self.pid, 0)
+        _ending.add(self.pid)
         self._close()
 
 
-def _current_folder() -> tuple[int, int]:
+def _surroundings() -> tuple[int, int, int]:
+    """What a tool inherits: the current folder, and the limit of memory."""
     status = os.stat("/proc/self/cwd")  # unlike ".", this needs no permission on the folder
-    return status.st_dev, status.st_ino
+    return status.st_dev, status.st_ino, resource.getrlimit(resource.RLIMIT_DATA)[0]
 
 
 _last_command: Sequence[str] = ()
+_expected: Sequence[str] = ()
 _standby: _Process | None = None
+_ending: set[int] = set()  # processes for which nobody waits
+
+
+def _reap() -> None:
+    for pid in list(_ending):
+        with suppress(ChildProcessError):  # it is another process's, from before a fork
+            if not os.waitpid(pid, os.WNOHANG)[0]:
+                continue
+        _ending.discard(pid)
+
+
+def expect(command: Sequence[str]) -> None:
+    """Says what the next command will probably be."""
+    global _expected
+    _expected = command
 
 
 def stand_by() -> None:
-    """Starts the last command again, ahead of need: starting takes most of a small job's time."""
+    """Starts the expected command ahead of need: starting takes most of a small job's time."""
     global _standby
-    if _last_command and not _standby:
-        _standby = _Process(_last_command)
+    _reap()
+    if _expected and not _standby:
+        _standby = _Process(_expected)
 
 
 def stand_down() -> None:
@@ -119,14 +149,16 @@ def stand_down() -> None:
         process.cancel()
 
 
-def run(command: Sequence[str], data: bytes, inherited: Sequence[int] = ()) -> Outcome:
+def run(command: Sequence[str], data: bytes, inherited: Sequence[int] = (), is_done: IsDone | None = None) -> Outcome:
     """Runs a command that starts with "clang" on `data` as standard input, with no shell and an empty environment."""
     global _last_command, _standby
+    _reap()
     if inherited:
-        return _Process(command, inherited).finish(data)
+        return _Process(command, inherited).finish(data, is_done)
+    expect(command if not _last_command or command == _last_command else ())  # some hosts never repeat their options
     _last_command, process, _standby = command, _standby, None
     if process:
-        if process.command == command and process.folder == _current_folder() and process.is_waiting():
-            return process.finish(data)
+        if process.command == command and process.surroundings == _surroundings() and process.is_waiting():
+            return process.finish(data, is_done)
         process.cancel()
-    return _Process(command).finish(data)
+    return _Process(command).finish(data, is_done)

@@ -44,11 +44,26 @@ def blocker(tmp_path):
     return f'#include "{tmp_path}/blocker.h"'
 
 
+def worker_that_reads(cache, blocker):
+    """Once clang has opened that header: its worker, and the header's other end."""
+
+    def opened():
+        with suppress(OSError):
+            return open(os.open(blocker.split('"')[1], os.O_WRONLY | os.O_NONBLOCK), "wb")
+
+    header = eventually(opened)
+    for worker in compiler_processes(cache)[1:]:
+        with suppress(OSError):
+            if Path(f"/proc/{worker}/task/{worker}/children").read_text():
+                return worker, header
+    pytest.fail("no worker runs clang")
+
+
 def test_a_worker_that_is_killed_is_a_build_error(start_host, cache, blocker):
     process = start_host(f"print(failure('1', {blocker!r})); print(value('2'))")
-    worker = eventually(lambda: compiler_processes(cache)[1:])[0]
-    eventually(lambda: Path(f"/proc/{worker}/task/{worker}/children").read_text())
-    os.kill(worker, signal.SIGKILL)
+    worker, header = worker_that_reads(cache, blocker)
+    with header:
+        os.kill(worker, signal.SIGKILL)
     output, errors = process.communicate()
     assert "BUILD_PROGRAM_FAILURE" in output and "signal 9" in output
     assert output.endswith("\n2\n") and not errors

@@ -3,6 +3,7 @@
 import codecs
 import os
 import re
+import struct
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -35,6 +36,8 @@ _ARGUMENTS = (
 )
 # The compilers that most kernels were written for only warn of these.
 _LENIENCE = tuple(f"-Wno-error={name}" for name in ("incompatible-pointer-types", "int-conversion", "implicit-int"))
+_TO_BITCODE = ("-emit-llvm-bc", "-debug-info-kind=line-tables-only")
+_STRING_TABLE = 23  # the number of the block that ends a file of bitcode
 _LATER_VERSION = 300
 _OPTIONS_NAME = "<options>"
 _ERROR = re.compile(r"^(\S.*:\d+:\d+: )(?:fatal )?error: (.*)", re.MULTILINE)
@@ -127,9 +130,9 @@ class _Compilation:
                 return attempt
             declarations = kept
 
-    def _run(self, version: int, action: Sequence[str], declarations: Sequence[str]) -> _Attempt:
+    def command(self, version: int, action: Sequence[str]) -> list[str]:
         options = self.options
-        command = [
+        return [
             *_ARGUMENTS,
             *prelude_arguments(version),
             *(_LENIENCE if self.is_lenient else ()),
@@ -141,17 +144,20 @@ class _Compilation:
             *options.clang,
             *("-H", "-fshow-skipped-includes", "-o", "-", "-"),
         ]
+
+    def _run(self, version: int, action: Sequence[str], declarations: Sequence[str]) -> _Attempt:
         text = b"".join(
             (
                 line_directive(overloads.FILE_NAME),
                 "".join(f"{declaration}\n" for declaration in declarations).encode(),
                 line_directive(_OPTIONS_NAME),
-                *(b'#include "%s"\n' % os.fsencode(path) for path in options.forced_includes),
+                *(b'#include "%s"\n' % os.fsencode(path) for path in self.options.forced_includes),
                 line_directive(self.name),
                 self.source,
             )
         )
-        status, output, errors = toolchain.run(command, text, self.embedded.descriptors)
+        command = self.command(version, action)
+        status, output, errors = toolchain.run(command, text, self.embedded.descriptors, _is_done)
         log = _INCLUDED.sub(b"", errors)[:MAX_LOG_BYTES].decode(errors="replace")
         if status < 0:
             raise BuildError(_crash_log(log.partition("PLEASE submit a bug report")[0], status, self.source, self.name))
@@ -161,6 +167,17 @@ class _Compilation:
             header = self.embedded.text_of(path)
             sources[path] = self.includes.read(path) if header is None else header
         return _Attempt(status, output, log, sources)
+
+
+def _is_done(output: bytearray, errors: bytes) -> bool:
+    """Clang writes bitcode only if there is no error. After that it only counts its warnings, if there are any."""
+    if not output.startswith(BITCODE_MAGICS[0]):
+        return False
+    at, block = len(BITCODE_MAGICS[0]), 0
+    while at + 8 <= len(output):
+        head, words = struct.unpack_from("<II", output, at)
+        at, block = at + 8 + 4 * words, head >> 2 & 0xFF
+    return at == len(output) and block == _STRING_TABLE and not _INCLUDED.sub(b"", errors)
 
 
 def _ask(version: int, text: bytes, arguments: Sequence[str]) -> tuple[str, str]:
@@ -193,13 +210,18 @@ def translate(
 ) -> Translation:
     """Compiles one source, which may include `headers` by their names. Raises BuildError."""
     source = source.removeprefix(codecs.BOM_UTF8).rstrip(b"\0")
-    action = ["-emit-llvm-bc", "-debug-info-kind=line-tables-only"]
+    action = [*_TO_BITCODE]
     if for_linking:
         action.append("-femit-all-decls")  # another unit may call an `extern inline` function that this one does not
     with EmbeddedHeaders(headers or {}) as embedded:
         compilation = _Compilation(source, name, options, embedded)
         made = compilation.compile(action)
     return Translation(made.output, made.sources, made.log, compilation.includes.dependencies(compilation.texts(made)))
+
+
+def expect(options: Options) -> None:
+    """Has `toolchain.stand_by` start the clang that a build with these options needs."""
+    toolchain.expect(_Compilation(b"", SOURCE_NAME, options, EmbeddedHeaders({})).command(options.version, _TO_BITCODE))
 
 
 def compile_to_text(source: str | bytes, options: str | Sequence[str] = "", name: str = SOURCE_NAME) -> str:

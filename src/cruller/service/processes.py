@@ -6,6 +6,7 @@ import signal
 import socket
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
@@ -15,6 +16,7 @@ from cruller.service import messages, worker
 from cruller.service.messages import Answer, Key
 from cruller.service.settings import Settings
 
+SPARE_WORKER_SECONDS = 10  # then all idle workers but one give their memory back
 _BACKGROUND_PATIENCE = 10
 _LAST_WORDS_BYTES = 16384
 
@@ -27,6 +29,7 @@ class Job:
         self.key = Key.read(fields[1])
         self.settings = Settings()
         self.reason = ""  # why it is tried again, at width 1
+        self.seconds_spent = 0.0  # by the translator
 
     @property
     def program(self) -> bytes:
@@ -50,20 +53,20 @@ class Job:
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, serve: Callable[[socket.socket], None] = worker.serve) -> None:
         self.job: Job | None = None
-        self.deadline = 0.0  # of its job; without one, for it to get another
+        self.deadline = time.monotonic() + SPARE_WORKER_SECONDS  # of its job; without one, for it to get another
         self.jobs_started = 0
-        self.last_program = b""  # which it still has open
+        self.open_programs: list[bytes] = []
         self.output = toolchain.memory_file()
         self.channel, far_end = socket.socketpair()
         self.pid = os.fork()
         if not self.pid:
-            self._become(far_end)
+            self._become(serve, far_end)
         far_end.close()
         os.setpgid(self.pid, self.pid)  # so that its tools end with it
 
-    def _become(self, channel: socket.socket) -> NoReturn:
+    def _become(self, serve: Callable[[socket.socket], None], channel: socket.socket) -> NoReturn:
         status = 1
         try:
             os.setpgid(0, 0)
@@ -72,7 +75,7 @@ class Worker:
             os.closerange(3, channel.fileno())
             os.closerange(channel.fileno() + 1, 1 << 12)
             faulthandler.enable(all_threads=False)
-            worker.serve(channel)
+            serve(channel)
             status = 0
         except MemoryError:
             status = worker.OUT_OF_MEMORY
@@ -83,9 +86,10 @@ class Worker:
             os._exit(status)
 
     def start(self, job: Job) -> None:
-        self.job, self.last_program = job, job.program
+        self.job = job
         self.jobs_started += 1
-        self.deadline = time.monotonic() + job.settings.seconds * (_BACKGROUND_PATIENCE if job.background else 1)
+        seconds = job.settings.seconds * (_BACKGROUND_PATIENCE if job.background else 1)
+        self.deadline = time.monotonic() + seconds - job.seconds_spent
         os.ftruncate(self.output, 0)
         os.lseek(self.output, 0, os.SEEK_SET)
         with suppress(OSError):  # its death is seen where its reply is read

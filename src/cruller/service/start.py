@@ -1,4 +1,4 @@
-"""The script that the driver runs, with `python -s -S -P`, its target, and the number of workers that the machine bears.
+"""The script that the driver runs with `python -s -S -P`, giving its target and the number of workers.
 
 Its standard streams are all one socket to the driver.
 """
@@ -19,6 +19,19 @@ def _find_packages() -> None:
         sys.path.append(site.getusersitepackages())
 
 
+def load_compiler(target: str) -> None:
+    """All that workers inherit, beyond what the supervisor itself imports."""
+    from threading import Thread
+
+    from cruller import libllvm
+
+    (warming := Thread(target=libllvm.warm_up)).start()
+    __import__("cruller.service.tasks")
+    __import__("cruller.targets.cuda" if target.startswith("cuda") else "cruller.targets.cpu")
+    warming.join()
+    gc.freeze()
+
+
 def main() -> None:
     gc.disable()  # a worker collects between requests
     os.closerange(3, 1 << 16)  # those that the host leaves open across exec
@@ -28,11 +41,8 @@ def main() -> None:
 
     from cruller.service.supervisor import Supervisor
 
-    __import__("cruller.targets.cuda" if sys.argv[1].startswith("cuda") else "cruller.targets.cpu")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    os.chdir("/")
-    gc.freeze()
-    Supervisor(socket.socket(fileno=0), int(sys.argv[2])).run()
+    Supervisor(socket.socket(fileno=0), int(sys.argv[2])).run(lambda: load_compiler(sys.argv[1]))
     os._exit(0)
 
 

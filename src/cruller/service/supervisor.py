@@ -1,6 +1,9 @@
 """The compiler's first process. It takes requests, forks workers from its own warm state, and outlives them.
 
 It runs no user's input itself. A worker that dies or passes a limit becomes a build log, or a second try at width 1.
+
+While it loads the compiler, a *translator* runs clang for the first build: a worker that was forked before, and that
+ends after this one step. An ordinary worker then finishes the build.
 """
 
 import os
@@ -8,18 +11,20 @@ import select
 import signal
 import socket
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
+from threading import Thread
 
 from cruller.frontend.errors import BuildError
 from cruller.opencl.protocol import Manner, Status, Task
 from cruller.service import cache, messages, worker
 from cruller.service.messages import Answer
-from cruller.service.processes import Job, Worker, failure_log
-from cruller.service.settings import read_settings
+from cruller.service.processes import SPARE_WORKER_SECONDS, Job, Worker, failure_log
+from cruller.service.settings import Settings, read_settings
 from cruller.service.wishes import Wishes
 
 IDLE_SECONDS = 300  # then it gives its memory back; the driver starts another when it needs one
-SPARE_WORKER_SECONDS = 10  # likewise for all workers but one
 LINGER_SECONDS = 4  # after the host's end, for the variants that it wished for
 LINGER_NICENESS = 19
 JOBS_PER_WORKER = 400  # llvmlite loses about 20 KB with each kernel, which only a new process gets back
@@ -34,14 +39,58 @@ class Supervisor:
         self.workers: list[Worker] = []
         self.waiting: list[Job] = []
         self.wishes = Wishes()
+        self.translator: Worker | None = None
+        self.greeter: Settings | None = None  # of a host that has said that it will build
 
-    def run(self) -> None:
+    def run(self, load_compiler: Callable[[], None]) -> None:
         try:
+            if not self._accept():
+                return
+            self._translate_during(load_compiler)
+            self._prepare_worker()
+            os.chdir("/")
+            self._assign()
             self._serve_host()
             self._linger()
         finally:
             for each in self.workers:
                 each.end()
+
+    def _translate_during(self, load_compiler: Callable[[], None]) -> None:
+        """No process is forked while a second thread runs."""
+        if self.greeter or self._first_build():
+            with suppress(OSError):
+                self.translator = Worker(worker.translate)
+        if not (translator := self.translator):
+            load_compiler()
+            return
+        self.workers.append(translator)
+        loading, loaded = socket.socketpair()
+        (waiter := Thread(target=self._await_first_build, args=(translator, loaded))).start()
+        with loading:
+            load_compiler()
+        waiter.join()
+        loaded.close()
+        if not translator.job:
+            self._bury(translator, overdue=False)
+
+    def _first_build(self) -> Job | None:
+        return next((job for job in self.waiting if job.key.task is Task.BUILD), None)
+
+    def _await_first_build(self, translator: Worker, loaded: socket.socket) -> None:
+        while not (job := self._first_build()):
+            if loaded in select.select([self.control, loaded], [], [])[0] or not self._accept():
+                return
+        self.waiting.remove(job)
+        translator.start(job)
+
+    def _prepare_worker(self) -> None:
+        """Forks the first ahead of need. This process is still in the host's folder, where a clang can wait."""
+        with suppress(OSError):
+            if self.workers:
+                self.workers.append(Worker())
+            elif self.greeter and not self.waiting:
+                self.workers.append(Worker(partial(worker.serve_with_clang_ready, self.greeter)))
 
     def _serve_host(self) -> None:
         """Returns when the host has gone, or has asked for nothing for a long time."""
@@ -85,6 +134,8 @@ class Supervisor:
             self.wishes.replace(job.fields[0], job.key, job.fields[2], job.fields[3:])
         elif manner is Manner.GREETING:
             cache.store_answer(os.fsdecode(job.fields[0]), job.fields[1], Answer(Status.OK, dependencies={}))
+            with suppress(BuildError):
+                self.greeter = read_settings(job.key.settings)
         else:
             self._queue(job)
             return True
@@ -110,7 +161,7 @@ class Supervisor:
 
     def _worker_for(self, job: Job) -> Worker:
         if free := [each for each in self.workers if not each.job]:
-            return next((each for each in free if each.last_program == job.program), free[0])
+            return next((each for each in free if job.program in each.open_programs), free[0])
         self.workers.append(Worker())
         return self.workers[-1]
 
@@ -122,7 +173,13 @@ class Supervisor:
             return
         job, which.job, which.deadline = which.job, None, time.monotonic() + SPARE_WORKER_SECONDS
         assert job
-        job.finish(reply)
+        if which is self.translator:
+            job.fields[2], job.seconds_spent = reply[0], messages.as_number(reply[1]) / 1e9
+            self.waiting.insert(0, job)
+            self._bury(which, overdue=False)
+            return
+        job.finish(reply[:2])
+        which.open_programs = reply[2:]
         ran_passes = job.settings.passes and job.key.task is not Task.CODE  # they may have changed anything
         if ran_passes or which.jobs_started >= JOBS_PER_WORKER or which.resident_bytes() > _RETIREMENT_BYTES:
             self._bury(which, overdue=False)
@@ -166,8 +223,8 @@ class Supervisor:
     def _let_go_of_host(self) -> None:
         with suppress(OSError):
             self.control.shutdown(socket.SHUT_RDWR)  # a host that has only been idle starts another compiler
-        for job in self.waiting:
-            job.close()
+        for waiting in self.waiting:
+            waiting.close()
         self.waiting.clear()
         os.nice(LINGER_NICENESS)
         for each in list(self.workers):

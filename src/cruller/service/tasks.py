@@ -4,7 +4,6 @@ import ctypes
 import os
 from collections.abc import Iterator
 
-from cruller.frontend import clang
 from cruller.frontend.errors import BuildError, InputError, OptionError
 from cruller.frontend.options import parse_link_options, parse_options
 from cruller.frontend.signature import Signature
@@ -13,7 +12,7 @@ from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, WARP_SIZE, Variant
 from cruller.opencl.protocol import Status, Task
 from cruller.passes.runner import Runner
 from cruller.records import replace
-from cruller.service import programs
+from cruller.service import programs, translation
 from cruller.service.binary import Binary, BinaryType, Built, identity, read_binary
 from cruller.service.executable import Executable
 from cruller.service.messages import Answer, Key
@@ -31,11 +30,20 @@ _open: dict[tuple[bytes, Settings], Executable] = {}  # the most recently used c
 
 
 def answer(key: Key, attachment: bytes, settings: Settings, scalar: bool) -> Answer:
-    """`scalar` asks for code at width 1. A fault of the user's is an answer; one of ours is an exception."""
+    """`scalar` asks for code at width 1. A fault of the user's is an answer; one of ours is an exception.
+
+    The attachment is the binary to make code from, or for a build the translation that another process has made.
+    """
     try:
-        return _code(key, attachment, settings, scalar) if key.task is Task.CODE else _program(key, settings)
+        if key.task is Task.CODE:
+            return _code(key, attachment, settings, scalar)
+        return _program(key, attachment, settings)
     except BuildError as error:
         return Answer(_STATUSES.get(type(error), Status.FAILED), f"{str(error).rstrip()}\n")
+
+
+def open_programs() -> list[bytes]:
+    return [program for program, _ in _open]
 
 
 def _executable(data: bytes, settings: Settings) -> Executable:
@@ -59,8 +67,8 @@ def _code(key: Key, attachment: bytes, settings: Settings, scalar: bool) -> Answ
     return Answer(Status.OK, "\n".join(code.remarks), [bytes(code.info)], code.image + b"\0", dependencies={})
 
 
-def _program(key: Key, settings: Settings) -> Answer:
-    binary, made = _binary(key)
+def _program(key: Key, attachment: bytes, settings: Settings) -> Answer:
+    binary, made = _binary(key, attachment)
     data = bytes(binary)
     record = protocol.ProgramRecord(has_argument_info=Built.ARGUMENT_INFO in binary.flags)
     if binary.type is not BinaryType.EXECUTABLE:
@@ -86,7 +94,7 @@ def _program(key: Key, settings: Settings) -> Answer:
     return made._replace(results=[bytes(record), data, working, *kernels])
 
 
-def _binary(key: Key) -> tuple[Binary, Answer]:
+def _binary(key: Key, attachment: bytes) -> tuple[Binary, Answer]:
     """The answer lacks only its results."""
     words, *inputs = key.inputs
     text = os.fsdecode(words)
@@ -98,15 +106,12 @@ def _binary(key: Key) -> tuple[Binary, Answer]:
     if key.task in (Task.BUILD_IL, Task.COMPILE_IL):
         from cruller.frontend import spirv
 
-        translation = spirv.translate(inputs[0], options, _constants(inputs[1]))
+        translated = spirv.translate(inputs[0], options, _constants(inputs[1]))
     else:
-        headers: dict[str, bytes] = {}
-        for name, header in zip(inputs[1::2], inputs[2::2], strict=True):
-            headers.setdefault(os.fsdecode(name), header)  # the first of a name counts
-        translation = clang.translate(inputs[0], options, headers, for_linking=key.task is not Task.BUILD)
+        translated = translation.unpacked(attachment, options) if attachment else translation.translate(key, options)
     type = BinaryType.EXECUTABLE if key.task in (Task.BUILD, Task.BUILD_IL) else BinaryType.OBJECT
-    made = Answer(Status.OK, translation.log, dependencies=translation.dependencies)
-    return programs.from_translation(translation, options, type), made
+    made = Answer(Status.OK, translated.log, dependencies=translated.dependencies)
+    return programs.from_translation(translated, options, type), made
 
 
 def _constants(records: bytes) -> dict[int, bytes]:
