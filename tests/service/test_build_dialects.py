@@ -143,3 +143,19 @@ def test_units_link(run, sources):
 def test_a_declaration_that_differs_from_its_definition_fails_the_link(run):
     with pytest.raises(cl.Error, match="LINK_PROGRAM_FAILURE"):
         link(run, INCREMENT, f"float f(float); {CALLER}")
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("ato\\\nmic_inc", ""),
+        ("JOIN(ato, mic_inc)", "-DJOIN(a,b)=a##b"),
+        ("NAME", "-DNAME=atomic_inc"),
+        ("NAME", "-include {header}"),
+        ('\n#include "{header}"\nNAME', ""),
+    ],
+)
+def test_atomic_functions_take_64_bits_however_they_are_spelled(run, tmp_path, name, options):
+    (header := tmp_path / "name.h").write_text("#define NAME atomic_inc\n")
+    source = f"kernel void k(global long *p) {{ {name.format(header=header)}(p); }}"
+    assert run(source, np.array([1 << 40]), options=options.format(header=header))[0] == (1 << 40) + 1

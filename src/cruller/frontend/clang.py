@@ -111,11 +111,13 @@ class _Compilation:
         return f"{error[1]}warning: compiled as with -cl-std=CL3.0, since OpenCL C 1.2 has an error here: {error[2]}\n"
 
     def _with_builtins(self, version: int, action: Sequence[str]) -> _Attempt:
-        attempt = self._with_declarations(version, action, overloads.ATOMICS)
+        written = [self.source, *map(os.fsencode, self.options.clang)]
+        atomics = overloads.ATOMICS if self.options.forced_includes else overloads.atomics_for(written)
+        attempt = self._with_declarations(version, action, atomics)
         if any(b"overloadable" in text for text in self.texts(attempt)):
             printed = self._run(version, ["-ast-print"], ()).output.decode(errors="replace")
             if hidden := overloads.hidden_builtins(printed, partial(_ask, version)):
-                return self._with_declarations(version, action, [*overloads.ATOMICS, *hidden])
+                return self._with_declarations(version, action, [*atomics, *hidden])
         return attempt
 
     def texts(self, attempt: _Attempt) -> list[bytes]:

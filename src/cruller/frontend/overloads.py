@@ -5,7 +5,7 @@ program's or ours, hides all the others unless they are declared too.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 FILE_NAME = "<builtins>"
 
@@ -17,15 +17,16 @@ _ATOMIC_OPERANDS = {"inc": 0, "dec": 0, "cmpxchg": 2} | dict.fromkeys(
     ("add", "sub", "xchg", "min", "max", "and", "or", "xor"), 1
 )
 _INTEGERS = ("int", "unsigned int", "long", "unsigned long")
-_ATTRIBUTE = re.compile(r"__attribute__\(\(\w+(\([^()]*\))?\)\)")
-_FUNCTION_NAME = re.compile(r"(\w+)\(")
-_UNDECLARED = re.compile(r"undeclared identifier '(\w+)'")
-_COMPLETION = re.compile(r"^OVERLOAD: \[#(.*)#\]\w+\((.*)\)$", re.MULTILINE)
-_PLACEHOLDER = re.compile(r"<#|#>")
+# Few programs need these patterns, so they are compiled on use.
+_ATTRIBUTE = r"__attribute__\(\(\w+(\([^()]*\))?\)\)"
+_FUNCTION_NAME = r"(\w+)\("
+_UNDECLARED = r"undeclared identifier '(\w+)'"
+_COMPLETION = r"(?m)^OVERLOAD: \[#(.*)#\]\w+\((.*)\)$"
+_PLACEHOLDER = r"<#|#>"
 # Clang prints a vector's attribute after the star of a pointer to it.
-_VECTOR = re.compile(r"(unsigned )?(char|short|int|long|half|float|double)\b([\w *]*)__attribute__\D+(\d+)\)\)\)")
-_ATOMIC = re.compile(r"_Atomic\((unsigned )?(\w+)\)")
-_INNER_NAME = re.compile(r"\b__(?=(size|ptrdiff)_t\b)")
+_VECTOR = r"(unsigned )?(char|short|int|long|half|float|double)\b([\w *]*)__attribute__\D+(\d+)\)\)\)"
+_ATOMIC = r"_Atomic\((unsigned )?(\w+)\)"
+_INNER_NAME = r"\b__(?=(size|ptrdiff)_t\b)"
 _CONFLICT = re.compile(rf"^{FILE_NAME}:(\d+):\d+: (?:error: |note: previous )", re.MULTILINE)
 
 
@@ -43,30 +44,39 @@ def _atomics() -> Iterator[str]:
 
 # The specification has `atom_add` and its kin for 64 bits, but NVIDIA's compiler takes `atomic_add` too.
 ATOMICS = tuple(_atomics())
+# The name itself, or a way to come by it: another file, pasted tokens, a digraph or trigraph, a word split over lines.
+_MAY_NAME_ATOMICS = re.compile(rb"atomic|include|import|##|%:|\?\?|[\w#%]\\")
+
+
+def atomics_for(texts: Iterable[bytes]) -> Sequence[str]:
+    """Empty if no text can name one: they are a fifth of clang's work on a small program."""
+    return ATOMICS if any(map(_MAY_NAME_ATOMICS.search, texts)) else ()
 
 
 def hidden_builtins(printed_program: str, ask: Ask) -> list[str]:
     """Every overload of each builtin that a program, as `-ast-print` gives it, overloads."""
-    lines = (_ATTRIBUTE.sub("", line) for line in printed_program.splitlines() if _OVERLOADABLE in line)
-    names = {match[1] for line in lines if (match := _FUNCTION_NAME.search(line))}
+    lines = (re.sub(_ATTRIBUTE, "", line) for line in printed_program.splitlines() if _OVERLOADABLE in line)
+    names = {match[1] for line in lines if (match := re.search(_FUNCTION_NAME, line))}
     names -= {f"atomic_{operation}" for operation in _ATOMIC_OPERANDS}
     uses = "".join(f"(void){name};" for name in names)
     messages = ask(f"void __probe(void) {{ {uses} }}".encode(), ["-fno-spell-checking"])[1]
-    return [each for name in sorted(names.difference(_UNDECLARED.findall(messages))) for each in _overloads(name, ask)]
+    return [
+        each for name in sorted(names.difference(re.findall(_UNDECLARED, messages))) for each in _overloads(name, ask)
+    ]
 
 
 def _overloads(name: str, ask: Ask) -> Iterator[str]:
     """Clang lists them for an editor whose cursor stands in a call."""
     call = f"void __probe(void) {{ {name}("
     listing = ask(call.encode(), [f"-code-completion-at=-:1:{len(call) + 1}"])[0]
-    for result, parameters in _COMPLETION.findall(listing):
+    for result, parameters in re.findall(_COMPLETION, listing):
         yield _declaration(_as_source(result), name, _as_source(parameters))
 
 
 def _as_source(printed: str) -> str:
-    plain = _INNER_NAME.sub("", _PLACEHOLDER.sub("", printed))
-    plain = _ATOMIC.sub(lambda type: f"atomic_{'u' if type[1] else ''}{type[2]}", plain)
-    return _VECTOR.sub(lambda type: f"{'u' if type[1] else ''}{type[2]}{type[4]}{type[3]}", plain)
+    plain = re.sub(_INNER_NAME, "", re.sub(_PLACEHOLDER, "", printed))
+    plain = re.sub(_ATOMIC, lambda type: f"atomic_{'u' if type[1] else ''}{type[2]}", plain)
+    return re.sub(_VECTOR, lambda type: f"{'u' if type[1] else ''}{type[2]}{type[4]}{type[3]}", plain)
 
 
 def without_conflicts(declarations: Sequence[str], log: str) -> list[str]:

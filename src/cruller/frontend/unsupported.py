@@ -18,30 +18,28 @@ _INTRINSICS = re.compile(
     )(\.(v?\d*[fip]\d+|sl_\w+))*""",
     re.VERBOSE,
 )
+# From here on, the patterns that few programs need are compiled on use.
 _FEATURES = {
-    "pipes": re.compile(r"__\w*_pipe(_\w+)?"),
-    "device-side enqueue": re.compile(r"__(enqueue_kernel|get_kernel)_\w+|enqueue_marker|get_default_queue|ndrange_.D"),
-    "variadic functions": re.compile(r"llvm\.va_.*"),
-    "a floating-point environment": re.compile(r"llvm\.(experimental\.constrained\..*|[gs]et\.rounding)"),
+    "pipes": r"__\w*_pipe(_\w+)?",
+    "device-side enqueue": r"__(enqueue_kernel|get_kernel)_\w+|enqueue_marker|get_default_queue|ndrange_.D",
+    "variadic functions": r"llvm\.va_.*",
+    "a floating-point environment": r"llvm\.(experimental\.constrained\..*|[gs]et\.rounding)",
 }
 # For each: a word that finds it quickly, a pattern for its line, and the reason.
 _CONSTRUCTS = [
-    (word, re.compile(pattern), reason)
-    for word, pattern, reason in (
-        (" asm ", r' asm (?:[a-z]+ )*"(?!(?: |\\0[9A])*")', "inline assembly is not supported, unless it is empty"),
-        ("callbr ", r" callbr ", "'asm goto' is not supported"),
-        ("blockaddress(", r"\bblockaddress\(", "the address of a label cannot be taken: use 'switch'"),
-        ("alloca i8, i", r"= alloca i8, i\d", "'__builtin_alloca' is not supported: use an array of a fixed size"),
-        ("va_arg ", r"= va_arg ", "variadic functions are not supported"),
-        ("musttail ", r" musttail call ", "'musttail' is not supported"),
-        ("fp128", r"(?<![\w%@.])fp128\b(?!:)", "floating-point numbers of 128 bits are not supported"),
-        ("bfloat", r"(?<![\w%@.])bfloat\b(?!:)", "'__bf16' is not supported"),
-        ("addrspace(", r"addrspace\((?![0-4]\))", "only OpenCL C's own address spaces are supported"),
-    )
+    (" asm ", r' asm (?:[a-z]+ )*"(?!(?: |\\0[9A])*")', "inline assembly is not supported, unless it is empty"),
+    ("callbr ", r" callbr ", "'asm goto' is not supported"),
+    ("blockaddress(", r"\bblockaddress\(", "the address of a label cannot be taken: use 'switch'"),
+    ("alloca i8, i", r"= alloca i8, i\d", "'__builtin_alloca' is not supported: use an array of a fixed size"),
+    ("va_arg ", r"= va_arg ", "variadic functions are not supported"),
+    ("musttail ", r" musttail call ", "'musttail' is not supported"),
+    ("fp128", r"(?<![\w%@.])fp128\b(?!:)", "floating-point numbers of 128 bits are not supported"),
+    ("bfloat", r"(?<![\w%@.])bfloat\b(?!:)", "'__bf16' is not supported"),
+    ("addrspace(", r"addrspace\((?![0-4]\))", "only OpenCL C's own address spaces are supported"),
 ]
 # For each: a pattern for the module, one for the source, and the reason.
 _DECLARATIONS = [
-    (re.compile(in_module), re.compile(in_source, re.MULTILINE), reason)
+    (re.compile(in_module), in_source, reason)
     for in_module, in_source, reason in (
         (r"\nmodule asm ", rb"^(__)?asm(__)?\s*\(", "assembly outside functions is not supported"),
         (r"\n@\S+ = [a-z_ ]*\balias ", rb"(alias|weakref)(__)?\s*\(", "the attribute 'alias' is not supported"),
@@ -49,7 +47,7 @@ _DECLARATIONS = [
 ]
 _ATOMIC_WORDS = ("atomicrmw ", "cmpxchg ", " atomic ")
 _NUMBER = r"i\d+|half|float|double"
-_ATOMIC = re.compile(
+_ATOMIC = (
     rf"(?: (?:load|store) atomic (?:volatile )?(?P<first>{_NUMBER})|= (?:atomicrmw|cmpxchg) .*, (?P<last>{_NUMBER}) )"
     r".*, align (?P<alignment>\d+)"
 )
@@ -64,7 +62,7 @@ def is_portable_intrinsic(name: str) -> bool:
 def why_missing(name: str) -> str:
     """Of a function that neither the program nor Cruller defines."""
     for feature, pattern in _FEATURES.items():
-        if pattern.fullmatch(name):
+        if re.fullmatch(pattern, name):
             return f"'{name}' needs {feature}, which this device does not offer"
     if name.startswith("llvm."):
         return f"this needs the intrinsic '{name}', which this device does not offer"
@@ -74,14 +72,14 @@ def why_missing(name: str) -> str:
 def unsupported_constructs(text: str, start: int, end: int) -> Iterator[tuple[int, str]]:
     """For each in a function's text: its offset, and the reason."""
     for word, pattern, reason in _CONSTRUCTS:
-        if text.find(word, start, end) >= 0 and (match := pattern.search(text, start, end)):
+        if text.find(word, start, end) >= 0 and (match := re.compile(pattern).search(text, start, end)):
             yield match.start(), reason
     if any(text.find(word, start, end) >= 0 for word in _ATOMIC_WORDS):
         yield from _unsupported_atomics(text, start, end)
 
 
 def _unsupported_atomics(text: str, start: int, end: int) -> Iterator[tuple[int, str]]:
-    for access in _ATOMIC.finditer(text, start, end):
+    for access in re.compile(_ATOMIC).finditer(text, start, end):
         type = access["first"] or access["last"]
         size = _FLOAT_BYTES.get(type) or int(type[1:]) // 8
         if size > _MAX_ATOMIC_BYTES:
@@ -94,6 +92,6 @@ def unsupported_declarations(text: str, sources: Mapping[str, bytes]) -> Iterato
     """A message for each kind. Line tables do not cover them, so the place is where the source seems to have one."""
     for in_module, in_source, reason in _DECLARATIONS:
         if in_module.search(text):
-            found = ((name, source, in_source.search(source)) for name, source in sources.items())
+            found = ((name, source, re.search(in_source, source, re.MULTILINE)) for name, source in sources.items())
             places = (f"{name}:{len(source[: at.end()].splitlines())}: " for name, source, at in found if at)
             yield f"{next(places, '')}error: {reason}"

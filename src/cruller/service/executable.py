@@ -14,7 +14,7 @@ from cruller.frontend.signature import Signature, read_signatures
 from cruller.frontend.unsupported import unsupported_declarations
 from cruller.ir.parser import ModuleSource
 from cruller.kernel.request import Request
-from cruller.kernel.sharing import find_sharing
+from cruller.kernel.sharing import Sharing, find_sharing
 from cruller.opencl.abi import ARENA_ALIGNMENT, INITIALIZER_KERNEL, Variant, VariantFlag
 from cruller.passes.lower.variables import lay_out, program_variables
 from cruller.records import replace
@@ -31,6 +31,7 @@ class Executable:
         # Line tables double the text, and the time of every step after this.
         self.source = ModuleSource(bitcode.promoted_text(binary.bitcode, line_tables=Built.DEBUG in binary.flags))
         self.calls = CallGraph(self.source)
+        self.sharing: dict[str, Sharing] = {}  # by kernel, once a variant has found it: all have the same
 
     def refuse_faults(self) -> None:
         if messages := list(unsupported_declarations(self.source.text, self.binary.sources)):
@@ -80,10 +81,10 @@ class Executable:
         settings, is_relaxed = self.settings, Built.RELAXED_MATH in self.binary.flags
         request = Request(self.source, signature, variant, arguments, settings.schedule, settings.width, is_relaxed)
         if not settings.check or signature is _INITIALIZER:
-            return request
+            return replace(request, sharing=self.sharing.get(kernel))
         instrument = import_module("cruller.check.instrument.pipeline").instrument
         source = instrument(self._plain_text, signature, self.binary.sources, settings.check)
         variant = Variant.from_buffer_copy(variant)
         variant.flags &= ~VariantFlag.QUICK  # checked code is slow enough
-        sharing = find_sharing(self.source.module([kernel]).function(kernel), signature)
+        sharing = self.sharing.get(kernel) or find_sharing(self.source.module([kernel]).function(kernel), signature)
         return replace(request, source=source, variant=variant, sharing=sharing)

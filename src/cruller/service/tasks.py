@@ -58,11 +58,11 @@ def _executable(data: bytes, settings: Settings) -> Executable:
 def _code(key: Key, attachment: bytes, settings: Settings, scalar: bool) -> Answer:
     _, kernel, variant, arguments = key.inputs
     target, machine = read_target(key.target)
-    request = _executable(attachment, settings).request(
-        os.fsdecode(kernel), Variant.from_buffer_copy(variant), arguments
-    )
+    executable, name = _executable(attachment, settings), os.fsdecode(kernel)
+    request = executable.request(name, Variant.from_buffer_copy(variant), arguments)
     runner = Runner(verifies=settings.strict)
     lowered = target.lower_kernel(replace(request, schedule="", width=1) if scalar else request, machine, runner)
+    executable.sharing[name] = lowered.sharing
     code = target.make_code(lowered, runner)
     return Answer(Status.OK, "\n".join(code.remarks), [bytes(code.info)], code.image + b"\0", dependencies={})
 
