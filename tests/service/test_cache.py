@@ -139,14 +139,15 @@ def test_a_full_disk_leaves_no_draft(tmp_path):
 
 
 def test_processes_that_start_together_compile_once(start_host):
-    hosts = [start_host("print('ready'); input(); print(value('9'))", CRULLER_LOG="1") for _ in range(4)]
+    hosts = [start_host("print('ready'); input(); print(value('9'))", CRULLER_LOG="1") for _ in range(5)]
     for each in hosts:
         each.stdout.readline()
     for each in hosts:
         print(file=each.stdin, flush=True)
     outputs, logs = zip(*(each.communicate() for each in hosts), strict=True)
     assert set(outputs) == {"9\n"}
-    assert 1 <= "".join(logs).count("starting the compiler") <= 2  # one for the program, and maybe another for its code
+    # One starts with the first context. Others may get the program and its code to make.
+    assert 1 <= "".join(logs).count("starting the compiler") <= 3
 
 
 def test_the_size_is_bounded_and_the_oldest_go_first(tmp_path, monkeypatch):

@@ -116,6 +116,13 @@ bool cache_read(const CachePlace *place, Entry *entry) {
     return true;
 }
 
+bool cache_reserve(const CachePlace *place) {
+    int file = open(place->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    if (file < 0) return errno != EEXIST;
+    close(file);
+    return true;
+}
+
 int cache_claim(const CachePlace *place) {
     if (!*place->folder) return -1;
     char path[PATH_MAX];

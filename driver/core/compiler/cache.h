@@ -20,6 +20,9 @@ bool cache_is_writable(const CachePlace *place);
 /* True only if every file that the entry was made from is unchanged. */
 bool cache_read(const CachePlace *place, Entry *entry);
 
+/* Leaves an empty file in the entry's place. False if a file is there already, so that of several only one goes on. */
+bool cache_reserve(const CachePlace *place);
+
 /* Waits a while for any other thread or process that has claimed the key, so that a job's ranks compile once.
  * What it returns is for `cache_release`. */
 int cache_claim(const CachePlace *place);

@@ -375,7 +375,8 @@ void compiler_anticipate(const char *target) {
         /* A cache that cannot be written to was filled for this, and cannot tell by whom. */
         bool is_served =
             *request.place.folder && (!cache_is_writable(&request.place) || cache_read(&request.place, &request.entry));
-        if (!is_served) tell(&request, MANNER_GREETING, NULL, 0);
+        /* Of a job's ranks that start together, only one will have much to compile. */
+        if (!is_served && cache_reserve(&request.place)) tell(&request, MANNER_GREETING, NULL, 0);
     }
     free(request.entry.storage);
     free(request.key.data);
