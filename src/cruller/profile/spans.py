@@ -26,6 +26,13 @@ class Span(NamedTuple):
     duration: int
     global_size: tuple[int, ...]
     transferred: int  # bytes
+    waited: int = 0  # the part of a launch's duration in which it stood still for better code
+    slow_time: int = 0  # what a launch on the CPU did in code that is not hot
+    slow_items: int = 0
+
+    @property
+    def running_time(self) -> int:
+        return self.duration - self.waited
 
 
 def read_spans(folder: Path) -> Iterator[Span]:
@@ -45,5 +52,8 @@ def read_spans(folder: Path) -> Iterator[Span]:
                 record.end - record.start,
                 tuple(record.extent[: record.work_dim]),
                 math.prod(record.extent) if kind == SpanKind.TRANSFER else 0,
+                record.waited,
+                record.slow_time,
+                record.slow_items,
             )
             offset += record.size

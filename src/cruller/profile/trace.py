@@ -16,7 +16,9 @@ _CATEGORIES = {
     SpanKind.BUILD: ("build", "build {}"),
     SpanKind.CODE: ("build", "code for {}"),
     SpanKind.HOT_CODE: ("build", "hot variant of {}"),
+    SpanKind.WAIT: ("wait", "{} waits for code"),
 }
+_WAITS = -1  # their track: a wait is recorded by whichever thread ends it
 
 
 def _details(span: Span) -> dict[str, object]:
@@ -24,7 +26,9 @@ def _details(span: Span) -> dict[str, object]:
         return {"bytes": span.transferred}
     if span.global_size:
         # Programs read these keys, so the one for a hot variant keeps its spelling.
-        return {"global size": span.global_size, "specialised": span.kind == SpanKind.HOT_KERNEL}
+        details = {"global size": span.global_size, "specialised": span.kind == SpanKind.HOT_KERNEL}
+        times = {"waiting for code, us": span.waited, "in slower code, us": span.slow_time}
+        return {**details, **{key: time / 1000 for key, time in times.items() if time}}
     return {}
 
 
@@ -35,8 +39,10 @@ def _events(spans: Iterable[Span], origin: int) -> Iterator[dict[str, object]]:
     rows: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
     row_ids = count(1)
     for span in sorted((span for span in spans if span.kind in _CATEGORIES), key=lambda span: span.start):
-        track = span.process, span.track
-        if track not in names:
+        track = span.process, _WAITS if span.kind == SpanKind.WAIT else span.track
+        if span.kind == SpanKind.WAIT:
+            names[track] = "waits for code"
+        elif track not in names:
             names[track] = f"queue {next(queue_numbers[span.process])}" if span.is_command else f"thread {span.track}"
         if rows[track] and rows[track][0][0] <= span.start:
             _, row = heapq.heappop(rows[track])
