@@ -63,6 +63,12 @@ class Platform:
         report = json.loads(output.splitlines()[-1])
         return report | {"total": report["end"] - start}
 
+    def time_program(self, command, cache):
+        """What time_process.py reports. Empty where the program failed."""
+        timed = [sys.executable, FOLDER / "time_process.py", cache, *command, self.device_type, self.name]
+        done = subprocess.run([*self.prefix, *timed], stdout=subprocess.PIPE, text=True)
+        return {} if done.returncode else json.loads(done.stdout.splitlines()[-1])
+
     def close(self):
         if self.process:
             self.process.communicate()

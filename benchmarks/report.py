@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 # By unit: its size in SI units, and whether more is better.
 UNITS = {
+    "s": (1, False),
     "ms": (1e-3, False),
     "us": (1e-6, False),
     "MB": (1e6, False),

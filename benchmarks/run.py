@@ -23,9 +23,10 @@ from platforms import installed_platforms, named_platforms
 from plot import draw
 from report import Report
 from sections import Bench
+from whole_programs import PROGRAMS
 
 SUITES = ("classic", "tuning", "held_out")
-SECTIONS = (*SUITES, "clients", "clpeak", "launch", "transfers", "start", "scaling")
+SECTIONS = ("programs", *SUITES, "clients", "clpeak", "launch", "transfers", "start", "scaling")
 ON_REQUEST = ("held_out", "clpeak", "transfers")
 
 
@@ -53,10 +54,11 @@ def parse_options():
         type=names_among(SECTIONS),
         help=f"'all', or of {', '.join(SECTIONS)}; by default without {', '.join(ON_REQUEST)}",
     )
-    workloads = [*(name for suite in SUITES for name in workloads_of(suite)), *CLIENTS]
+    workloads = [*(name for suite in SUITES for name in workloads_of(suite)), *CLIENTS, *PROGRAMS]
     parser.add_argument("--only", type=names_among(workloads), help="workloads, separated by commas")
     parser.add_argument("--device", choices=["CPU", "GPU"], default="CPU")
     parser.add_argument("--rounds", type=positive, default=5)
+    parser.add_argument("--settle", type=float, default=1.5, help="seconds for which a kernel runs before it is timed")
     parser.add_argument("--batch", type=positive, default=1, help="launches between two waits; use 50 on a GPU")
     parser.add_argument("--cpu-time", action="store_true", help="time all threads' CPU use: steadier on a busy machine")
     parser.add_argument("--output", type=Path, default=Path("build/bench"), help="folder for bench.json and bench.png")
@@ -64,7 +66,8 @@ def parse_options():
     if wrong := [text for text in options.platforms if "=" not in text]:
         parser.error(f"{wrong[0]!r} is not LABEL=PREFIX")
     if options.sections is None:
-        options.sections = [*SUITES, "clients"] if options.only else [s for s in SECTIONS if s not in ON_REQUEST]
+        usual = [section for section in SECTIONS if section not in ON_REQUEST]
+        options.sections = ["programs", *SUITES, "clients"] if options.only else usual
     return options
 
 

@@ -1,4 +1,4 @@
-"""What is measured. Platforms take turns, and each figure is a platform's best round."""
+"""What is measured. Platforms take turns, and each figure is a platform's best round, or a program's median run."""
 
 import os
 import statistics
@@ -6,11 +6,15 @@ import sys
 import tempfile
 from dataclasses import replace
 from itertools import product
+from pathlib import Path
 
 import clients
 from job import workloads_of
+from whole_programs import PROGRAMS, build_program
 
 ROUND_SECONDS = 0.15
+SETTLING_TURNS = 3
+RUNS = ("first run", "second run")
 TRANSFER_BYTES = (1 << 16, 1 << 20, 1 << 24, 1 << 28)
 COMPUTE_BOUND = ("mandelbrot", "nbody", "monte_carlo")
 
@@ -29,19 +33,42 @@ class Bench:
             else:
                 yield name
 
-    def _time(self, platforms, load, batch=None):
+    def _time(self, platforms, load, batch=None, settles=True):
         """By platform: seconds to load and launch once, and seconds a launch, which are None for a wrong result."""
         first = [platform.ask(*load) for platform in platforms]
         rounds = [[] for _ in platforms]
         clock = "process_time" if self.options.cpu_time else "perf_counter"
+        batch = batch or self.options.batch
+        # A platform may make better code while a kernel runs, and in several steps.
+        for _, platform in product(range(SETTLING_TURNS if settles else 0), platforms):
+            if platform.process:
+                platform.ask("measure", self.options.settle / SETTLING_TURNS, batch, clock)
         for _ in range(self.options.rounds):
             for platform, times in zip(platforms, rounds, strict=True):
                 if platform.process:
-                    times.append(platform.ask("measure", ROUND_SECONDS, batch or self.options.batch, clock))
+                    times.append(platform.ask("measure", ROUND_SECONDS, batch, clock))
         return first, [
             min(times) if platform.process and platform.ask("verify") else None
             for platform, times in zip(platforms, rounds, strict=True)
         ]
+
+    def programs(self):
+        reports = {name: self._run_program(name) for name in self._wanted(PROGRAMS)}
+        for run, (key, suffix) in product(RUNS, [("wall", ""), ("cpu", ", CPU time")]):
+            for name, runs in reports.items():
+                values = [statistics.median(one[key] for one in each) if all(each) else None for each in runs[run]]
+                self.report.add(run + suffix, name, "s", values)
+            self.report.summarise(run + suffix)
+
+    def _run_program(self, name):
+        """By run and platform, the report of each round. A round starts with empty caches."""
+        command = build_program(name, Path(self.options.cache))
+        runs = {run: [[] for _ in self.platforms] for run in RUNS}
+        for _, (index, platform) in product(range(self.options.rounds), enumerate(self.platforms)):
+            with tempfile.TemporaryDirectory(dir=self.options.cache, ignore_cleanup_errors=True) as cache:
+                for reports in runs.values():
+                    reports[index].append(platform.time_program(command, cache))
+        return runs
 
     def kernels(self, suite):
         for name in self._wanted(workloads_of(suite)):
@@ -75,7 +102,7 @@ class Bench:
 
     def transfers(self):
         for memory, size, direction in product(("pageable", "pinned"), TRANSFER_BYTES, ("write", "read")):
-            _, times = self._time(self.platforms, ("load_transfer", memory, size, direction), batch=1)
+            _, times = self._time(self.platforms, ("load_transfer", memory, size, direction), batch=1, settles=False)
             label = f"{direction} {size >> 10} KiB, {memory}"
             self.report.add("transfers", label, "G/s", [time and size / time for time in times])
 
