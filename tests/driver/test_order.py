@@ -24,6 +24,7 @@ CPU_ORDER = [
     {"pool", "allocate", "local_size", "cached_library", "packed_library"},
     {"team", "crew", "library"},
     {"transfer", "run_groups"},
+    {"stages"},
     {"cpu"},
     {"cpu_platform"},
 ]

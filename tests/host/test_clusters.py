@@ -1,5 +1,6 @@
 """Many processes and machines: MPI and Dask on loopback, quotas, and caches that are shared or restricted."""
 
+import json
 import os
 import platform
 import random
@@ -36,15 +37,16 @@ def test_the_job_under_mpi(area, empty_cache):
         "-hosts",
         "127.0.0.1",
         "-n",
-        "3",
+        "4",
         sys.executable,
     ]
     settings = {"CRULLER_LOG": "1", "CRULLER_TIER": "general"}
     settings |= {"UCX_TLS": "self,sm", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}  # nothing leaves this machine
     environment = os.environ | empty_cache | settings
     done = subprocess.run([*command, EXAMPLES / "with_mpi.py"], env=environment, capture_output=True, text=True)
-    assert done.stdout.startswith("3 workers") and float(done.stdout.split()[-1]) == area, done.stderr
-    assert 1 <= done.stderr.count("starting the compiler") <= 2  # for the program, and perhaps elsewhere for its code
+    assert done.stdout.startswith("4 workers") and float(done.stdout.split()[-1]) == area, done.stderr
+    # With the first context, and perhaps elsewhere for the program and for its code.
+    assert 1 <= done.stderr.count("starting the compiler") <= 3
 
 
 def test_the_job_under_dask(area):
@@ -130,6 +132,20 @@ def test_a_filled_cache_serves_from_a_read_only_folder(host, with_mounts, empty_
     host("scenarios", "kernels", "binaries", settings=empty_cache)
     read_only = with_mounts('mount --bind -o ro "$1" "$1"', empty_cache["CRULLER_CACHE_DIR"])
     assert host("scenarios", "kernels", "binaries", under=read_only, settings=empty_cache | NO_COMPILER) == ""
+
+
+def test_a_read_only_cache_from_cache_fill_gives_hot_code_at_once(host, with_mounts, empty_cache, tmp_path):
+    cruller, trace, log = [sys.executable, "-m", "cruller"], tmp_path / "trace.json", tmp_path / "log"
+    host("scenarios", "hot_kernel", under=[*cruller, "cache", "fill", "--"], settings=empty_cache, quiet=False)
+    read_only = with_mounts('mount --bind -o ro "$1" "$1"; exec 2>"$2"', empty_cache["CRULLER_CACHE_DIR"], log)
+    profiled = [*read_only, *cruller, "profile", "--trace", trace, "--"]
+    host("scenarios", "hot_kernel", under=profiled, settings=empty_cache | {"CRULLER_LOG": "1"})
+    assert "hot variant ready" in log.read_text() and "starting the compiler" not in log.read_text()
+    launches = [event for event in json.loads(trace.read_text())["traceEvents"] if event.get("cat") == "kernel"]
+    assert {event["args"]["specialised"] for event in launches} == {True}
+
+    refill = [*read_only, *cruller, "cache", "fill", "--", "true"]
+    assert subprocess.run(refill, env=os.environ | empty_cache).returncode == 1 and "read-only" in log.read_text()
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="emulates older x86 CPUs")

@@ -23,6 +23,11 @@ def test_every_object_and_command(host, flavour, empty_cache):
 
 
 @pytest.mark.parametrize("flavour", ["address", "thread"])
+def test_releasing_everything_while_code_is_being_made(host, flavour, empty_cache):
+    assert host("process", "release_while_compiling", flavour=flavour, settings=empty_cache) == ""
+
+
+@pytest.mark.parametrize("flavour", ["address", "thread"])
 def test_the_shipped_driver_in_a_sanitised_host(host, flavour):
     assert host("scenarios", *SCENARIOS, flavour=flavour, shipped=True) == PRINTED
     assert counts(host("sequences", 0, 4, 500, flavour=flavour, shipped=True))[0] > 0

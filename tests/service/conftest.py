@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from harness.compilers import Gate
 
 _OPENING = """
 import os, sys, numpy as np, pyopencl as cl
@@ -33,11 +34,14 @@ def cache(tmp_path, monkeypatch):
 
 @pytest.fixture
 def start_host(cache):
-    """Starts Python code that has `run`, `value(expression)` and `failure(expression)`. A setting of None is unset."""
+    """Starts Python code that has `run`, `value(expression)` and `failure(expression)`. A setting of None is unset.
 
-    def start(code, **settings):
+    `prelude` runs before there is a context.
+    """
+
+    def start(code, prelude="", **settings):
         environment = {name: str(text) for name, text in (os.environ | settings).items() if text is not None}
-        script = f"import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r}){_OPENING}{code}"
+        script = f"import sys; sys.path.insert(0, {str(Path(__file__).parents[1])!r})\n{prelude}{_OPENING}{code}"
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         return subprocess.Popen([sys.executable, "-I", "-u", "-c", script], env=environment, text=True, **streams)
 
@@ -55,6 +59,12 @@ def host(start_host):
         return output.strip()
 
     return finish
+
+
+@pytest.fixture
+def gate(tmp_path):
+    yield (gate := Gate(tmp_path))
+    gate.open()
 
 
 @pytest.fixture

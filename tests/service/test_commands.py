@@ -104,7 +104,7 @@ def test_cache_shows_and_clears_only_its_own_files(cruller, cache, value):
     assert "0 entries" in cruller("cache")
     value("1")
     (cache / "mine.txt").touch()
-    assert "3 entries" in cruller("cache", "show")
+    assert "4 entries" in cruller("cache", "show")  # of the source, its binary, the code and the list of variants
     cruller("cache", "clear")
     assert "0 entries" in cruller("cache") and (cache / "mine.txt").exists()
 

@@ -4,37 +4,18 @@ import os
 import random
 import shutil
 import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from harness.compilers import compiler_processes, eventually
 
 import cruller
 from cruller.service.messages import pack, unpack
 from cruller.service.targets import host_target
 
 pytestmark = pytest.mark.cpu_only
-
-
-def compiler_processes(cache):
-    """Those of this test's own host, which alone have this cache in their environment. The supervisor is first."""
-    found = []
-    for folder in Path("/proc").glob("[0-9]*"):
-        with suppress(OSError):
-            settings = (folder / "environ").read_bytes().split(b"\0")
-            if b"CRULLER_CACHE_DIR=" + bytes(cache) in settings and b"start.py" in (folder / "cmdline").read_bytes():
-                found.append((int(folder.name), int((folder / "stat").read_text().rpartition(")")[2].split()[1])))
-    return [pid for pid, parent in sorted(found, key=lambda each: each[1] in dict(found))]
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return result
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cruller import __version__
-from cruller.cli.cache import usage
+from cruller.cli.cache import ELSEWHERE, obstacle, usage
 from cruller.cli.exposure import exposure
 from cruller.cli.host import DRIVER, ICD_NAME
 from cruller.cli.register import SYSTEM_VENDORS, default_vendors
@@ -106,20 +106,11 @@ def _own_registration(path: Path) -> Finding:
 
 
 def _cache() -> Iterator[Finding]:
-    folder, elsewhere = cache.default_folder(), "set CRULLER_CACHE_DIR to a folder of your own"
+    folder = cache.default_folder()
     if folder is None:
-        yield Finding("cache", "none, so each run compiles anew", elsewhere, is_fatal=False)
+        yield Finding("cache", "none, so each run compiles anew", ELSEWHERE, is_fatal=False)
         return
-    try:
-        os.makedirs(folder, 0o700, exist_ok=True)
-        if not cache.is_trusted(folder):
-            text, remedy = "is not used, since other users can write there", f"`chmod go-w` it, or {elsewhere}"
-        elif not os.access(folder, os.W_OK):
-            text, remedy = "is read-only, so new programs are compiled in each run", elsewhere
-        else:
-            text, remedy = f"has {usage(folder)}", ""
-    except OSError as error:
-        text, remedy = f"cannot be used: {error.strerror}", elsewhere
+    text, remedy = obstacle(folder) or (f"has {usage(folder)}", "")
     yield Finding("cache", f"{folder} {text}", remedy, is_fatal=False)
 
 

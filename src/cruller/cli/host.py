@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,6 +14,7 @@ from typing import NamedTuple
 
 from cruller.cli.errors import CommandError
 from cruller.opencl.checking import CHECK_SETTING
+from cruller.opencl.timeline import PROGRESS_SETTING
 
 DRIVER = Path(__file__).absolute().parents[1] / "libcruller.so"
 ICD_NAME = "cruller.icd"
@@ -94,6 +96,8 @@ def run_program(arguments: argparse.Namespace, settings: Mapping[str, str] = {},
 def started(command: list[str], settings: Mapping[str, str]) -> Iterator[Program]:
     """Starts the program with Cruller as its only OpenCL, and passes signals on while the caller waits for it."""
     process, signals = None, []
+    if sys.stderr and sys.stderr.isatty():
+        settings = {**settings, PROGRESS_SETTING: "1"}
 
     def pass_on(number: int, _: object) -> None:
         signals.append(number)

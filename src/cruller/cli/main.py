@@ -16,7 +16,7 @@ COMMANDS = {
     "unregister": "undo `register`",
     "doctor": "show what is installed and where, and test it",
     "compile": "compile a file to a program binary, or show its code",
-    "cache": "show or clear the cache of compiled programs",
+    "cache": "show, clear or fill the cache of compiled programs",
     "explain": "show, line by line, how the CPU runs a file's kernels in vectors",
     "profile": "run a program, and show its time by kernel, transfer and build",
     "check": "run a program, and report faults in its kernels and its use of OpenCL",

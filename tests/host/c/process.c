@@ -234,6 +234,35 @@ static void fork_while_busy(void) {
     for (int round = 0; round < 12; round++, usleep(3000 * round)) in_child(short_use);
 }
 
+static void count_destruction(cl_context context, void *counter) { ++*(atomic_int *)counter; }
+
+/* Each round leaves other code unfinished: that which is made ahead, that which a launch waits for, or a better one. */
+static void release_while_compiling(void) {
+    enum { ROUNDS = 6, ITEMS = 1 << 20 };
+    static int values[ITEMS];
+    static atomic_int destroyed;
+    for (int round = 0, total = 0; round < ROUNDS; round++) {
+        char source[256];
+        snprintf(source, sizeof source,
+                 "kernel void used(global int *p) { p[get_global_id(0)] += %d; } kernel void unused(void) {}", round);
+        cl_device_id device = first_device();
+        cl_context context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL);
+        OK(clSetContextDestructorCallback(context, count_destruction, &destroyed));
+        cl_command_queue queue = clCreateCommandQueue(context, device, 0, NULL);
+        cl_program program = clCreateProgramWithSource(context, 1, &(const char *){source}, NULL, NULL);
+        OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+        cl_kernel used = clCreateKernel(program, "used", NULL), unused = clCreateKernel(program, "unused", NULL);
+        cl_mem buffer = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, sizeof values, values, NULL);
+        set_memory(used, 0, buffer);
+        for (int count = round % 3; count--; total += round) launch((Session){device, context, queue}, used, ITEMS);
+        if (round % 3 == 2) OK(clFinish(queue));
+        OK(clReleaseKernel(used) | clReleaseKernel(unused) | clReleaseProgram(program) | clReleaseMemObject(buffer));
+        OK(clReleaseCommandQueue(queue) | clReleaseContext(context));
+        await_count(&destroyed, round + 1);
+        for (int item = 0; item < ITEMS; item += 1001) CHECK(values[item] == total);
+    }
+}
+
 static void start_endless_kernel(Session s) {
     cl_kernel kernel = build_kernel(s, "kernel void k(volatile global int *p) { while (!*p); }");
     set_memory(kernel, 0, buffer_of(s, &(int){0}, 4));
@@ -310,6 +339,7 @@ int process_main(char **arguments) {
         CASE(waiting_host),    CASE(closed_streams),     CASE(inherited_pipe),  CASE(closed_descriptors),
         CASE(fork_after_use),  CASE(interrupted_calls),  CASE(fork_while_busy), CASE(exit_during_kernel),
         CASE(exit_while_busy), CASE(exit_handler),       CASE(small_stack),     {"resources", resources},
+        CASE(release_while_compiling),
     };
     for (size_t index = 0; index < COUNT(cases); index++)
         if (strcmp(cases[index].name, arguments[0]) == 0) {
