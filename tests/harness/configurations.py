@@ -10,6 +10,7 @@ STRICT = {"CRULLER_STRICT": "1"}
 QUICK = {"CRULLER_TIER": "quick"}
 GENERAL = {"CRULLER_TIER": "general"}
 HOT = {"CRULLER_SPECIALIZE": "always"}
+FEW_COPIES = {"CRULLER_FEW_COPIES": "1"}  # small kernels then keep their calls, and have their joins cut
 
 _SSE = "sse3 ssse3 sse4.1 sse4.2 popcnt"
 _AVX2 = f"{_SSE} avx avx2 fma f16c bmi bmi2"
@@ -22,6 +23,7 @@ SAME_BITS = {
     "quick": QUICK,
     "general": GENERAL,
     "hot": HOT,
+    **{f"few-{name}": tier | FEW_COPIES for name, tier in (("quick", QUICK), ("general", GENERAL), ("hot", HOT))},
     "mixed": {"CRULLER_TIER": "mixed"},
     **{f"width{width}": GENERAL | {"CRULLER_VECTOR_WIDTH": str(width)} for width in (1, 4, 8, 16)},
     # A set width keeps the cost model from choosing scalar code, and narrow vectors fit more tiles in a small group.

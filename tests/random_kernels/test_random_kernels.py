@@ -17,6 +17,7 @@ from random_kernels.syntax import Action, Control, Declaration, Function
 from random_kernels.trial import failed_under, first_failure, saved_failure
 
 REGRESSIONS = sorted(Path(__file__).with_name("regressions").glob("*.cl"))
+FEW_COPIES = ["few-quick", "few-general", "few-hot"]
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +71,18 @@ def test_a_random_kernel_under_random_schedules(seed, workers):
 @pytest.mark.parametrize("seed", quick_and_long(range(103, 107), range(2000, 2012)))
 def test_a_kernel_that_locks_and_waits_under_random_schedules(seed, workers):
     check(Synchronising(seed), workers, scheduled_names(seed, VARIANTS))
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("seed", range(200, 210))
+def test_a_random_kernel_that_keeps_its_calls_and_cuts_its_joins(seed, workers):
+    check(generate(seed, focus=["call"]).case(), workers, FEW_COPIES)
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("seed", range(200, 204))
+def test_a_kernel_that_locks_and_waits_with_its_joins_cut(seed, workers):
+    check(Synchronising(seed), workers, FEW_COPIES)
 
 
 @pytest.mark.cpu_only

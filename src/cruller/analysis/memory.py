@@ -4,8 +4,10 @@ from cruller.analysis.pointers import find_roots, is_memory_intrinsic, pointer_s
 from cruller.analysis.shapes import has_effects, is_plain
 from cruller.ir.constants import TRUE
 from cruller.ir.ops import ATOMICS, Op
-from cruller.ir.types import GENERIC, PointerType
+from cruller.ir.types import GENERIC, LOCAL, PointerType, pointer_type
 from cruller.ir.values import Argument, Function, Instruction, Value, Variable
+
+MAYBE_LOCAL = (pointer_type(LOCAL), pointer_type(GENERIC))
 
 
 def is_careful(instruction: Instruction) -> bool:
@@ -23,6 +25,12 @@ def pointers_written(instruction: Instruction) -> list[Value]:
     if instruction.op is Op.STORE or instruction.op in ATOMICS:
         return [instruction.address]
     return instruction.operands[:1] if is_memory_intrinsic(instruction) else _handed_over(instruction)
+
+
+def may_be_volatile_local(access: Instruction) -> bool:
+    """Going by the types of its pointers."""
+    is_volatile = is_careful(access) and not access.ordering
+    return is_volatile and any(each.type in MAYBE_LOCAL for each in pointers_read(access) + pointers_written(access))
 
 
 def _handed_over(call: Instruction) -> list[Value]:

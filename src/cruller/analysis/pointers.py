@@ -1,9 +1,11 @@
 """Where pointers come from, and what is done through them."""
 
-from cruller.ir.constants import Expression, Undefined
+from collections.abc import Iterator
+
+from cruller.ir.constants import Expression, Undefined, Zero
 from cruller.ir.ops import Op
 from cruller.ir.types import PointerType
-from cruller.ir.values import Function, Instruction, Value
+from cruller.ir.values import Argument, Function, Instruction, Value
 from cruller.records import dataclass, field
 
 _MEMORY_INTRINSICS = ("llvm.memcpy", "llvm.memmove", "llvm.memset")
@@ -23,6 +25,31 @@ def pointer_sources(pointer: Value) -> list[Value] | None:
         if pointer.op is Op.PHI:
             return list(pointer.operands)
     return None
+
+
+def is_offset_from_null(value: Value) -> bool:
+    return isinstance(value, Instruction) and value.op is Op.GEP and _is_null(value.operands[0])
+
+
+def _is_null(pointer: Value) -> bool:
+    while isinstance(pointer, Instruction | Expression) and pointer.op is Op.ADDRSPACECAST:
+        pointer = pointer.operands[0]
+    return isinstance(pointer, Zero)
+
+
+def pointer_origins(pointers: list[Value]) -> set[Value]:
+    """Where they start."""
+    seen, origins = set(pointers), set[Value]()
+    pending = list(seen)
+    while pending:
+        pointer = pending.pop()
+        sources = None if is_offset_from_null(pointer) else pointer_sources(pointer)
+        if sources is None:
+            origins.add(pointer)
+        else:
+            pending += set(sources) - seen
+            seen.update(sources)
+    return origins
 
 
 def find_roots(function: Function) -> dict[Value, Value]:
@@ -56,7 +83,7 @@ class Uses:
     accesses: list[Instruction] = field(default_factory=list)  # loads, stores, atomics and memory intrinsics
     derived: dict[Instruction, None] = field(default_factory=dict)
     comparisons: list[Instruction] = field(default_factory=list)
-    parameters: set[Value] = field(default_factory=set)  # that it is passed as, where calls are followed
+    parameters: set[Argument] = field(default_factory=set)  # that it is passed as, where calls are followed
     escapes: bool = False
     is_written: bool = False
 
@@ -86,16 +113,18 @@ def uses_of(root: Value, follows_calls: bool = False) -> Uses:
     return uses
 
 
-def may_be_written(root: Value) -> bool:
-    """Like `uses_of(root).is_written`, but it follows the pointer into the functions that it is passed to."""
-    seen, pending = {root}, [root]
+def uses_in_calls(root: Value) -> Iterator[Uses]:
+    """Those of the pointer, and of each parameter that it is passed as."""
+    seen, pending = set[Value](), [root]
     while pending:
-        uses = uses_of(pending.pop(), follows_calls=True)
-        if uses.is_written:
-            return True
+        yield (uses := uses_of(pending.pop(), follows_calls=True))
         pending += uses.parameters - seen
         seen |= uses.parameters
-    return False
+
+
+def may_be_written(root: Value) -> bool:
+    """Like `uses_of(root).is_written`, but it follows the pointer into the functions that it is passed to."""
+    return any(uses.is_written for uses in uses_in_calls(root))
 
 
 def _only_addresses(access: Instruction, pointer: Value) -> bool:

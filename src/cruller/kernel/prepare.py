@@ -133,10 +133,11 @@ def fuse_multiply_adds(kernel: Kernel) -> None:
 def make_item(kernel: Kernel) -> None:
     """Builds in what the variant promises."""
     promises = kernel.variant, kernel.request.arguments, kernel.buffers_are_apart, kernel.facts.shares_memory
-    kernel.function = item_function.make_item_function(kernel.function, kernel.signature.parameters, *promises)
+    staying = kernel.staying_functions()
+    kernel.function = item_function.make_item_function(kernel.function, kernel.signature.parameters, *promises, staying)
     item_function.bound_queries(kernel.module, kernel.variant, kernel.local_size)
     variables.make_external(kernel.module, kernel.variable_offsets)
-    inline_all.inline_all(kernel.function, kernel.staying_functions())
+    inline_all.inline_all(kernel.function, staying)
 
 
 @as_pass(requires=Form.INLINED, gives=Form.INPUTS)

@@ -28,6 +28,7 @@ class Request:
     width: int = 0  # on a CPU, the width for a schedule that names none
     relaxed_math: bool = False  # built with -cl-fast-relaxed-math or -cl-unsafe-math-optimizations
     sharing: Sharing | None = None  # that of the kernel as written, where `source` has been instrumented
+    few_copies: bool = False  # for tests: keeps calls and cuts joins, as if the kernel were huge
 
 
 @dataclass(frozen=True)

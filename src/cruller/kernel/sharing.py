@@ -2,7 +2,7 @@
 
 from cruller.analysis.intervals import lock_step_accesses
 from cruller.analysis.memory import is_careful, is_object, pointers_read, pointers_written
-from cruller.analysis.pointers import pointer_sources
+from cruller.analysis.pointers import is_offset_from_null, pointer_origins
 from cruller.analysis.waiting import find_waits
 from cruller.builtins.link import link_builtins
 from cruller.builtins.traits import Traits
@@ -16,7 +16,7 @@ from cruller.ir.values import Function, Instruction, Module, Value
 from cruller.opencl.abi import ArgumentKind
 from cruller.opencl.mangling import demangle
 from cruller.passes import portable
-from cruller.passes.lower import variables
+from cruller.passes.lower import calls, variables
 from cruller.passes.lower.inline_all import inline_all
 from cruller.passes.lower.make_safe import make_safe, remove_unset_fills
 from cruller.records import dataclass
@@ -54,7 +54,7 @@ def find_sharing(kernel: Function, signature: Signature) -> Sharing:
         may_wait=bool(find_waits(kernel)),
         relies_on_lock_step=bool(lock_step_accesses(kernel)),
         signals_host=any(each.ordering and not each.ordering.startswith(_SCOPES) for each in careful),
-        follows_untraced_pointers=not all(_is_traced(each, images) for each in _pointer_origins(kernel)),
+        follows_untraced_pointers=not all(_is_traced(each, images) for each in _accessed_origins(kernel)),
     )
 
 
@@ -76,21 +76,11 @@ def _is_assembly(instruction: Instruction) -> bool:
 def _makes_pointer(instruction: Instruction) -> bool:
     if instruction.op in _POINTER_MAKERS and _may_be_global(instruction.type):
         return True
-    return _is_offset_from_null(instruction) or any(map(_is_absolute, instruction.operands))
+    return is_offset_from_null(instruction) or any(map(_is_absolute, instruction.operands))
 
 
 def _may_be_global(type: Type) -> bool:
     return isinstance(type, PointerType) and type.space not in (PRIVATE, LOCAL)
-
-
-def _is_offset_from_null(value: Value) -> bool:
-    return isinstance(value, Instruction) and value.op is Op.GEP and _is_null(value.operands[0])
-
-
-def _is_null(pointer: Value) -> bool:
-    while isinstance(pointer, Instruction | Expression) and pointer.op is Op.ADDRSPACECAST:
-        pointer = pointer.operands[0]
-    return isinstance(pointer, Zero)
 
 
 def _is_absolute(value: Value) -> bool:
@@ -98,36 +88,23 @@ def _is_absolute(value: Value) -> bool:
 
 
 def _flattened(kernel: Function) -> Function:
+    """A call that stays counts as reading and writing through the pointers that it is handed."""
     module = kernel.module
     module.triple, module.data_layout = portable.TRIPLE, portable.LAYOUT
     link_builtins(module, Traits(has_fma=True))
     make_safe(module)
     variables.make_external(module, [each.name for each in module.variables if not each.read_only])
-    inline_all(kernel)
+    inline_all(kernel, calls.staying_beside_waits(module))
     (kernel,) = portable.through_llvm([kernel], portable.FLATTEN)
     remove_unset_fills(kernel.module)
     variables.expand_constant_expressions(kernel)
     return kernel
 
 
-def _pointer_origins(kernel: Function) -> set[Value]:
+def _accessed_origins(kernel: Function) -> set[Value]:
     """Where the pointers start that are read or written through."""
     pending = [pointer for each in kernel.instructions() for pointer in (*pointers_read(each), *pointers_written(each))]
-    return _origins(pending)
-
-
-def _origins(pointers: list[Value]) -> set[Value]:
-    seen, origins = set(pointers), set[Value]()
-    pending = list(seen)
-    while pending:
-        pointer = pending.pop()
-        sources = None if _is_offset_from_null(pointer) else pointer_sources(pointer)
-        if sources is None:
-            origins.add(pointer)
-        else:
-            pending += set(sources) - seen
-            seen.update(sources)
-    return origins
+    return pointer_origins(pending)
 
 
 def _is_traced(origin: Value, images: set[Value]) -> bool:
@@ -135,5 +112,5 @@ def _is_traced(origin: Value, images: set[Value]) -> bool:
         return True
     if not isinstance(origin, Instruction):
         return False
-    holds_pixels = origin.op is Op.LOAD and _origins([origin.address]) <= images
+    holds_pixels = origin.op is Op.LOAD and pointer_origins([origin.address]) <= images
     return holds_pixels or origin.callee_name == intrinsics.PRINT_BUFFER

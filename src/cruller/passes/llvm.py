@@ -59,8 +59,8 @@ def optimized_text(text: str, machine: Machine, steps: Sequence[str], tuning: Tu
 def reread(functions: Sequence[Function], text: str) -> list[Function]:
     """The same functions, with their inputs, in another text of their module: an earlier one, or one from LLVM."""
     module = parse_module(text)
-    twins = [module.function(function.name) for function in functions]
-    for function, twin in zip(functions, twins, strict=True):
-        for argument, other in zip(function.arguments, twin.arguments, strict=False):
-            other.input = argument.input
-    return twins
+    for function in functions[0].module.functions:
+        if isinstance(twin := module.globals.get(function.name), Function):
+            for argument, other in zip(function.arguments, twin.arguments, strict=False):
+                other.input = argument.input
+    return [module.function(function.name) for function in functions]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from cruller.analysis.callees import STAYS
 from cruller.ir.values import Function
 from cruller.passes import llvm
 from cruller.passes.llvm import USUAL_TUNING, Tuning
@@ -22,9 +23,10 @@ def portable_optimizer() -> Any:
 
 
 def through_llvm(functions: Sequence[Function], steps: Sequence[str], tuning: Tuning = USUAL_TUNING) -> list[Function]:
-    """Functions of one module, in a new one. They come back in the form LOOPS."""
+    """Functions of one module, in a new one. They come back in the form LOOPS, as do the callees that stay."""
     text = llvm.optimized_text(str(functions[0].module), portable_optimizer(), [*steps, *_LOOP_FORM], tuning)
     results = llvm.reread(functions, text)
-    if any([repair_irreducible(function) for function in results]):
+    staying = [each for each in results[0].module.functions if STAYS in each.attributes]
+    if any([repair_irreducible(function) for function in results + staying]):
         return through_llvm(results, ["sroa"], tuning)
     return results

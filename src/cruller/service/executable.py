@@ -80,6 +80,7 @@ class Executable:
         signature = _INITIALIZER if kernel == INITIALIZER_KERNEL else self.signatures[kernel]
         settings, is_relaxed = self.settings, Built.RELAXED_MATH in self.binary.flags
         request = Request(self.source, signature, variant, arguments, settings.schedule, settings.width, is_relaxed)
+        request = replace(request, few_copies=settings.few_copies)
         if not settings.check or signature is _INITIALIZER:
             return replace(request, sharing=self.sharing.get(kernel))
         instrument = import_module("cruller.check.instrument.pipeline").instrument

@@ -12,6 +12,7 @@ class Settings(NamedTuple):
     width: int = 0  # 0 lets the target choose
     schedule: str = ""
     strict: bool = False  # no fallback to width 1, and the IR is verified after every pass
+    few_copies: bool = False
     check: str = ""
     passes: str = ""
     seconds: int = 120  # for one request
@@ -36,6 +37,7 @@ def read_settings(environment: Mapping[str, str]) -> Settings:
         int(width),
         schedule=environment.get("CRULLER_SCHEDULE", ""),
         strict=environment.get("CRULLER_STRICT", "") not in ("", "0"),
+        few_copies=environment.get("CRULLER_FEW_COPIES", "") not in ("", "0"),
         check=environment.get("CRULLER_CHECK", ""),
         passes=environment.get("CRULLER_PASSES", ""),
         seconds=positive(environment, "CRULLER_BUILD_SECONDS", default.seconds),

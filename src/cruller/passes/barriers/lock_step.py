@@ -8,26 +8,20 @@ the marks just go again. Where fewer run together, `split_barriers` cuts the fun
 
 from cruller.analysis.intervals import lock_step_accesses
 from cruller.analysis.loops import Loops
-from cruller.analysis.memory import Objects, is_careful, pointers_read, pointers_written
+from cruller.analysis.memory import Objects, may_be_volatile_local, pointers_read, pointers_written
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.ops import Op
-from cruller.ir.types import GENERIC, LOCAL, VOID, pointer_type
+from cruller.ir.types import LOCAL, VOID
 from cruller.ir.values import Function, Instruction, Module
 from cruller.passes.editing import calls_of
-
-_MAYBE_LOCAL = (pointer_type(LOCAL), pointer_type(GENERIC))
 
 
 def mark_lock_step(module: Module) -> None:
     """Before any optimisation."""
-    for access in module.instructions():
-        pointers = (
-            (*pointers_read(access), *pointers_written(access)) if is_careful(access) and not access.ordering else ()
-        )
-        if any(each.type in _MAYBE_LOCAL for each in pointers):
-            _mark(Builder.before(access))
-            _mark(Builder.after(access))
+    for access in filter(may_be_volatile_local, module.instructions()):
+        _mark(Builder.before(access))
+        _mark(Builder.after(access))
 
 
 def unmark_lock_step(function: Function) -> None:

@@ -7,6 +7,7 @@ library's any more.
 
 from collections.abc import Container
 
+from cruller.analysis.callees import STAYS
 from cruller.analysis.memory import is_careful
 from cruller.ir.constants import globals_in
 from cruller.ir.ops import Op
@@ -26,11 +27,13 @@ def inline_all(root: Function, staying: Container[Function] = ()) -> None:
             call.convention, call.attributes = "", tuple(word for word in call.attributes if word not in _HINTS)
         if function is not root:
             words = function.attributes
-            stays = function in staying or (
+            is_slow_path = (
                 "noinline" in words and ("memory(none)" in words or "cold" in words) and _is_self_contained(function)
             )
             function.attributes = [word for word in words if word not in _HINTS]
-            function.attributes.append("noinline" if stays else "alwaysinline")
+            function.attributes += (
+                ["noinline"] if is_slow_path else ["noinline", STAYS] if function in staying else ["alwaysinline"]
+            )
             function.linkage, function.suffix = "internal", ""
             if function in staying:
                 copy_arguments_by_value(function)

@@ -7,9 +7,9 @@ After optimisation, `take_queries_as_arguments` turns the queries that remain in
 """
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
-from cruller.analysis.pointers import uses_of
+from cruller.analysis.pointers import uses_in_calls, uses_of
 from cruller.frontend.signature import Parameter
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
@@ -71,10 +71,16 @@ def argument_input(index: int, parameter: Parameter) -> KernelArgument:
 
 
 def make_item_function(
-    kernel: Function, parameters: Sequence[Parameter], variant: Variant, block: bytes, are_apart: bool, is_shared: bool
+    kernel: Function,
+    parameters: Sequence[Parameter],
+    variant: Variant,
+    block: bytes,
+    are_apart: bool,
+    is_shared: bool,
+    staying: Container[Function],
 ) -> Function:
     """`block` holds the values of the variant's fixed arguments. `are_apart` tells whether the buffers are, and
-    `is_shared` whether an item can see what others write."""
+    `is_shared` whether an item can see what others write. `staying` has the functions that will stay calls."""
     module = kernel.module
     item = module.declare(ITEM, VOID, ())
     item.attributes = ["convergent", "nounwind"]
@@ -87,6 +93,9 @@ def make_item_function(
     values = []
     for index, (argument, parameter) in enumerate(zip(kernel.arguments, parameters, strict=True)):
         is_fixed = variant.fixed_arguments >> index & 1
+        if is_fixed and parameter.kind is ArgumentKind.IMAGE:
+            # Its format is built in through a copy of its record, which a call would need for each item.
+            is_fixed = not any(each.function in staying for uses in uses_in_calls(argument) for each in uses.parameters)
         fixed = block[parameter.offset : parameter.offset + parameter.size] if is_fixed else None
         values.append(_pass_argument(build, argument_input(index, parameter), argument, parameter, fixed, are_apart))
     if is_shared:

@@ -4,26 +4,29 @@
     %x = load float, ptr %a[%i]    =>   %x = load <8 x float>, ptr %a[%i]
     %y = fmul float %x, %x              %y = fmul <8 x float> %x, %x
 
-The region must be in the forms LOOPS, SCALARS and NO_STACK.
+The region, and the callees that stay, must be in the forms LOOPS, SCALARS and NO_STACK.
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 
 from cruller.analysis.accesses import Accesses
 from cruller.analysis.ids import id_shapes
-from cruller.analysis.shapes import UNIFORM, Shapes
+from cruller.analysis.shapes import UNIFORM, Shape, Shapes
 from cruller.analysis.structure import Structure
 from cruller.ir.builder import Builder
-from cruller.ir.types import I32
-from cruller.ir.values import Function, Value
+from cruller.ir.types import I1, I32, vector_type
+from cruller.ir.values import Argument, Function, Value
 from cruller.kernel.inputs import LocalId, Position
-from cruller.passes.lower.scalarize import take_apart
+from cruller.passes.editing import remove_dead_code
+from cruller.passes.lower.scalarize import leaf_types, take_apart
 from cruller.passes.vectorize.bundles import Bundle, Bundles, Tile, numbers, uniform
+from cruller.passes.vectorize.calls import Strides
 from cruller.passes.vectorize.control import Linearizer
 from cruller.passes.vectorize.instructions import Instructions
 from cruller.passes.vectorize.masks import Mask
 from cruller.passes.vectorize.moves import Moves
+from cruller.records import replace
 
 RowArguments = Callable[[int], Sequence[Value | None]]  # those of the first item in that row of a tile
 
@@ -52,5 +55,31 @@ def vectorize(moves: Moves, accesses: Accesses, tile: Tile, arguments_of: RowArg
     if count:
         on = build.compare("ult", numbers(I32, range(tile.width)), bundles.part(uniform(count), 0, 0))
         lanes = Bundle((None, 0), [on])
-    Linearizer(Instructions(bundles, accesses, moves), shapes, Mask(bundles, lanes, False)).run()
+    _run(moves, bundles, accesses, lanes)
     build.location = None
+
+
+def _run(moves: Moves, bundles: Bundles, accesses: Accesses, lanes: Bundle | None) -> list[Value]:
+    """Gives the components of the function's result."""
+    instructions = Instructions(bundles, accesses, moves, partial(_define_version, moves, bundles.tile.width))
+    linearizer = Linearizer(instructions, accesses.shapes, Mask(bundles, lanes, False))
+    linearizer.run()
+    return [slot.read().values[0] for slot in linearizer.results]
+
+
+def _define_version(moves: Moves, width: int, version: Function, callee: Function, strides: Strides) -> None:
+    """It takes the mask as an integer, which is never 0, and then the components of each argument."""
+    entry, build = Builder(version.add_block()), Builder(version.add_block())
+    entry.branch(build.block)
+    bundles, (mask, *components) = Bundles(build, Tile(width)), version.arguments
+    remaining = iter(components)
+    inputs: dict[Argument, Shape] = {each: (stride, 0) for each, stride in zip(callee.arguments, strides, strict=True)}
+    for argument, shape in inputs.items():
+        bundles.known[argument] = [Bundle(shape, [next(remaining)]) for _ in leaf_types(argument.type)]
+    accesses = Accesses(Shapes(Structure(callee), inputs), inputs, width, frozenset())
+    lanes = Bundle((None, 0), [build.bitcast(mask, vector_type(I1, width))])
+    results = _run(replace(moves, build=build), bundles, accesses, lanes)
+    build.ret(build.compose(version.signature.result, results) if results else None)
+    remove_dead_code(version)
+    for instruction in version.instructions():
+        instruction.location = None  # a function's lines can belong to only one of its versions

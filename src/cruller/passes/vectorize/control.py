@@ -5,13 +5,14 @@ the earliest place where any may be. Masks and phis pass through stack slots, wh
 """
 
 from cruller.analysis.loops import Loop
-from cruller.analysis.shapes import Shape, Shapes
+from cruller.analysis.shapes import VARYING, Shape, Shapes
 from cruller.analysis.structure import END, Target
 from cruller.ir.constants import Undefined, zero
 from cruller.ir.ops import Op
 from cruller.ir.types import I1, Type, vector_type
 from cruller.ir.values import Block, Instruction
 from cruller.passes.vectorize.bundles import Bundle, Bundles
+from cruller.passes.vectorize.calls import result_types
 from cruller.passes.vectorize.costs import worth_skipping
 from cruller.passes.vectorize.instructions import Instructions
 from cruller.passes.vectorize.masks import Mask, either, mask_shape
@@ -60,8 +61,11 @@ class Linearizer:
         self.masks: dict[Target, Mask] = {self.structure.function.entry: entry_mask}  # known without a slot
         self.mask_slots: dict[Target, Slot] = {}
         self.phi_slots: dict[Instruction, Slot] = {}
+        self.results = [Slot(self.bundles, VARYING, type) for type in result_types(self.structure.function)]
 
     def run(self) -> None:
+        for slot in self.results:
+            slot.clear()
         self.build.branch(self.starts[self.structure.function.entry])
         for node, start in self.starts.items():
             self.build.move_to(start)
@@ -140,6 +144,9 @@ class Linearizer:
     def _branch(self, block: Block, mask: Mask, pending: set[Target]) -> None:
         build, branch, successors = self.build, block.terminator, list(dict.fromkeys(block.successors))
         build.location = branch.location
+        if branch.op is Op.RET and branch.operands:
+            for slot, part in zip(self.results, self.bundles.components(branch.operands[0]), strict=True):
+                slot.write(part, mask if block in self.partial else None)
         if len(successors) < 2:
             targets = {self._take_edge(block, each, mask, pending) for each in successors} or {END}
             build.branch(self._next(pending | targets))

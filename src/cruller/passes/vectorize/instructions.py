@@ -1,6 +1,7 @@
 """Chooses how each instruction runs for a tile."""
 
 from cruller.analysis.accesses import Accesses
+from cruller.analysis.callees import staying_callee
 from cruller.analysis.calls import is_elementwise
 from cruller.analysis.shapes import UNIFORM, has_effects, is_plain
 from cruller.ir.constants import Integer
@@ -10,6 +11,7 @@ from cruller.passes.lower.scalarize import leaf_span, put_together, take_apart
 from cruller.passes.optimize.cache_hints import PREFETCH
 from cruller.passes.vectorize.arithmetic import compute
 from cruller.passes.vectorize.bundles import Bundle, Bundles, uniform
+from cruller.passes.vectorize.calls import Define, call_in_vectors
 from cruller.passes.vectorize.lane_by_lane import run_lane_by_lane, run_once
 from cruller.passes.vectorize.masks import Mask
 from cruller.passes.vectorize.memory import Memory
@@ -20,7 +22,8 @@ _MEMBERS = (Op.EXTRACTELEMENT, Op.INSERTELEMENT, Op.EXTRACTVALUE, Op.INSERTVALUE
 
 
 class Instructions:
-    def __init__(self, bundles: Bundles, accesses: Accesses, moves: Moves) -> None:
+    def __init__(self, bundles: Bundles, accesses: Accesses, moves: Moves, define: Define) -> None:
+        self.define = define
         self.bundles, self.shapes, self.memory = bundles, accesses.shapes, Memory(bundles, accesses, moves)
 
     def run(self, instruction: Instruction, mask: Mask) -> None:
@@ -48,6 +51,8 @@ class Instructions:
             return vote(bundles, instruction, shape, mask)
         if op is Op.CALL and shape == UNIFORM and not has_effects(instruction):
             return self._once(instruction)
+        if callee := staying_callee(instruction):
+            return call_in_vectors(bundles, instruction, callee, mask, self.define)
         return run_lane_by_lane(bundles, instruction, mask)
 
     def _members(self, instruction: Instruction) -> list[Bundle]:

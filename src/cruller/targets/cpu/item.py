@@ -1,5 +1,6 @@
 """The CPU's passes over the function of one work-item, until it is split into regions."""
 
+from cruller.analysis.callees import STAYS
 from cruller.ir.ops import Op
 from cruller.ir.types import LOCAL, pointer_type
 from cruller.ir.values import Function, Value, Variable
@@ -38,7 +39,6 @@ from cruller.targets.cpu.state import CpuKernel
 
 _HINTS = ("llvm.assume", "llvm.experimental.noalias.scope.decl", "llvm.prefetch", "llvm.sideeffect")
 _STACK_BYTES = 4096  # for private variables: a launch may run on its caller's stack
-_CALLEES_STACK_BYTES = 32 << 10  # likewise, for all the functions that stay calls
 _HOT_ARRAY_VECTORS = 2  # in a tile of a kernel that has private arrays
 _ITEM = Form.INPUTS | Form.LOOPS
 
@@ -90,7 +90,8 @@ def inline_barriers(kernel: CpuKernel) -> bool:
 @as_pass(gives=Form.INLINED | Form.LOOPS, when=lambda kernel: not kernel.is_quick)
 def optimize_item(kernel: CpuKernel) -> None:
     item = kernel.function
-    item.attributes.append('"no-builtins"')  # a loop that fills or copies must stay one, to run in vectors
+    for function in (item, *(each for each in kernel.callees if STAYS in each.attributes)):
+        function.attributes.append('"no-builtins"')  # a loop that fills or copies must stay one, to run in vectors
     (kernel.function,) = portable.through_llvm(
         [item], ["always_inliner", "sroa", *item_optimizations(item)], kernel.tuning
     )
@@ -123,21 +124,11 @@ def mark_unshared(kernel: CpuKernel) -> None:
     unshared.mark_unshared(kernel.function, keep_volatile=kernel.sharing.relies_on_lock_step)
     for callee in kernel.callees:
         unshared.mark_unshared(callee)
-        unshared.lower_unshared(callee)
 
 
 @as_pass(requires=Form.INPUTS)
 def lower_address_spaces(kernel: CpuKernel) -> None:
     kernel.needs_arena = address_spaces.lower_address_spaces(kernel.module)
-    calls.hand_inputs_down(kernel.module)
-
-
-@as_pass(requires=Form.INPUTS, when=lambda kernel: kernel.callees)
-def place_callees_arrays(kernel: CpuKernel) -> None:
-    """A call ends before another item's starts, so one copy serves all."""
-    stack_bytes = 0 if kernel.needs_arena else _CALLEES_STACK_BYTES // len(kernel.callees)
-    for callee in kernel.callees:
-        place_private_memory(callee, kernel.areas, Copies(1, None), interleave=False, stack_bytes=stack_bytes)
     calls.hand_inputs_down(kernel.module)
 
 
@@ -159,10 +150,14 @@ def emulate_lock_step(kernel: CpuKernel) -> None:
 
 @as_pass(requires=_ITEM, when=_in_lanes)
 def lower_for_lanes(kernel: CpuKernel) -> None:
+    lower_function_for_lanes(kernel.function)
+
+
+def lower_function_for_lanes(function: Function) -> None:
     """What has no form in vectors."""
-    memory_intrinsics.lower_memory_intrinsics(kernel.function)
-    idioms.lower_idioms(kernel.function)
-    odd_accesses.lower_odd_accesses(kernel.function)
+    memory_intrinsics.lower_memory_intrinsics(function)
+    idioms.lower_idioms(function)
+    odd_accesses.lower_odd_accesses(function)
 
 
 @as_step(_ITEM, lambda kernel: kernel.in_lanes and _has_arrays(kernel))

@@ -2,7 +2,7 @@
 
 from cruller.kernel.prepare import preparation
 from cruller.passes.runner import Pass
-from cruller.targets.cpu import item, regions
+from cruller.targets.cpu import callees, item, regions
 from cruller.targets.cpu.emit import passes as emit
 from cruller.targets.cpu.schedule.effort import estimate_effort
 from cruller.targets.cpu.schedule.layouts import choose_layout, choose_width
@@ -19,7 +19,6 @@ PIPELINE: list[Pass[CpuKernel]] = [
     item.place_scratch,
     item.mark_unshared,
     item.lower_address_spaces,
-    item.place_callees_arrays,
     item.defer_atomics,
     choose_width,
     item.emulate_lock_step,
@@ -31,6 +30,7 @@ PIPELINE: list[Pass[CpuKernel]] = [
     item.narrow_addresses,
     item.share_subexpressions,
     choose_layout,
+    callees.prepare_callees,
     item.flatten_ids,
     # For one item at a time
     item.emulate_sub_groups,
@@ -50,6 +50,7 @@ PIPELINE: list[Pass[CpuKernel]] = [
     regions.unpack_short_rows,
     # Code
     emit.emit_groups,
+    callees.finish_callees,
     emit.lower_for_processor,
     emit.inline_small_functions,
     emit.vectorize_loops,

@@ -5,9 +5,9 @@ from math import prod
 from cruller.analysis.accesses import Access, Accesses
 from cruller.analysis.intervals import changing_loads
 from cruller.ir.ops import Op
-from cruller.ir.values import Function, Value
+from cruller.ir.values import Function, Instruction, Value
 from cruller.kernel.inputs import Area, BufferArgument, GlobalId, GroupId, LocalVariable
-from cruller.passes.barriers import lock_step, split
+from cruller.passes.barriers import joins, lock_step, split
 from cruller.passes.editing import advise, remove_dead_code
 from cruller.passes.forms import Form
 from cruller.passes.lower.unshared import mark_unshared
@@ -28,6 +28,8 @@ from cruller.targets.cpu.schedule.schedule import Step
 from cruller.targets.cpu.state import Body, CpuKernel, RegionPlan
 
 VECTORIZABLE = Form.REGIONS | Form.LOOPS | Form.SCALARS | Form.NO_STACK
+_FREELY_COPIED = 1000  # instructions, up to which regions are cut only where they must be
+_MOST_COPIES = 4  # of one block, beyond that
 
 
 @as_pass(requires=Form.INPUTS | Form.LOOPS, gives=Form.REGIONS, breaks=Form.LOOPS | Form.NO_STACK)
@@ -36,12 +38,20 @@ def split_barriers(kernel: CpuKernel) -> bool:
     has_cuts = bool(split.find_cuts(item, kernel.cuts))
     if has_cuts:
         changing = changing_loads(item, kernel.sharing.synchronises, kernel.buffers_are_apart)
+        _bound_copies(kernel, changing)
         kernel.regions = split.split_barriers(item, kernel.areas, kernel.layout.order, changing, kernel.cuts)
     else:
         kernel.regions = split.Regions([split.Region(item, [1])])
     kernel.plans = [RegionPlan(each.function, each.function) for each in kernel.regions.regions]
     kernel.function = kernel.functions[0]
     return has_cuts
+
+
+def _bound_copies(kernel: CpuKernel, changing: set[Instruction]) -> None:
+    item, is_forced = kernel.function, kernel.request.few_copies
+    cuts = split.find_cuts(item, kernel.cuts)
+    if is_forced or joins.copied_instructions(item, cuts) > _FREELY_COPIED:
+        joins.cut_joins(item, cuts, changing, 1 if is_forced else _MOST_COPIES, keeps_step=bool(kernel.fixed_width))
 
 
 @as_pass(Form.REGIONS, Form.LOOPS | Form.NO_STACK, when=lambda kernel: kernel.in_lanes and len(kernel.plans) > 1)

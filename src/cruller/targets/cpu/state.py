@@ -126,16 +126,24 @@ class CpuKernel(Kernel):
 
     @property
     def is_quick(self) -> bool:
-        """Items that wait or keep step would be cut into many regions at width 1, which is not quick."""
+        """Items that keep step would be cut into many regions at width 1, which is not quick."""
         is_allowed = self.variant.flags & VariantFlag.QUICK and self.asked == Schedule()
-        return bool(is_allowed) and not self.fixed_width and not self.sharing.may_wait
+        return bool(is_allowed) and not self.fixed_width
 
     @property
     def is_warm(self) -> bool:
         return bool(self.variant.flags & VariantFlag.WARM)
 
     def staying_functions(self) -> set[Function]:
-        return set(self.module.functions) - calls.must_be_inlined(self.module) if self.is_quick else set()
+        module, request = self.module, self.request
+        if request.sharing:  # the checker's passes count on one function
+            return set()
+        budget = calls.LEAST_BUDGET if request.few_copies else calls.USUAL_BUDGET
+        if self.sharing.may_wait or self.sharing.relies_on_lock_step:
+            return calls.staying_beside_waits(module, budget)
+        if self.is_quick:
+            return set(module.functions) - calls.must_be_inlined(module)
+        return calls.inlined_sizes(module, budget)[1]
 
     @property
     def callees(self) -> list[Function]:

@@ -110,7 +110,7 @@ def lower_for_processor(kernel: CpuKernel) -> None:
 @as_pass(when=lambda kernel: kernel.is_quick)
 def inline_small_functions(kernel: CpuKernel) -> None:
     """Most are builtins of a few instructions, for which a call takes longer to compile and to run."""
-    staying = calls.inlined_sizes(kernel.module, _QUICK_GROWTH)[1]
+    staying = calls.inlined_sizes(kernel.module, calls.Budget(_QUICK_GROWTH))[1]
     for callee in kernel.callees:
         if callee not in staying:
             callee.attributes = ["alwaysinline" if word == "noinline" else word for word in callee.attributes]

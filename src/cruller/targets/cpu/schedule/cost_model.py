@@ -4,6 +4,7 @@ from collections import Counter
 from math import hypot, sqrt
 
 from cruller.analysis.accesses import Access, Accesses, indexed
+from cruller.analysis.callees import staying_callee
 from cruller.analysis.calls import is_elementwise
 from cruller.analysis.loops import Loop
 from cruller.analysis.shapes import Shape, dependence, is_plain
@@ -134,7 +135,7 @@ class CostModel:
         if op in (Op.EXTRACTELEMENT, Op.INSERTELEMENT):
             return 0.0 if self.is_scalarized else weights.OWN_VECTOR_ELEMENT
         types = [each.type for each in (instruction, *instruction.operands) if isinstance(each.type, VectorType)]
-        if not types or not cycles or self.is_scalarized:
+        if not types or not cycles or self.is_scalarized or staying_callee(instruction):
             return cycles
         if op in DIVISIONS and _is_slow(instruction):
             return cycles * instruction.type.lanes
@@ -148,7 +149,7 @@ class CostModel:
         if op in ACCESSES:
             return costs.atomic if op in ATOMICS and not is_unshared(instruction) else costs.unshared_atomic
         if op is Op.CALL and not is_elementwise(instruction):
-            return 0 if is_vote(instruction) else weights.CALL
+            return 0 if is_vote(instruction) else weights.CALL + len(_callee_body(instruction)) * costs.scalar_operation
         return 0 if op in _FREE else costs.scalar_division if _is_slow(instruction) else costs.scalar_operation
 
     @property
@@ -179,6 +180,8 @@ class CostModel:
             return (False, False), weights.VOTE, weights.VOTE_LATENCY
         if op in _FREE:
             return _kind(shape), weights.BLEND * (op is Op.PHI and instruction.block in self.shapes.joins), 0
+        if shape[0] is None and (size := sum(each.type.lanes for each in _callee_body(instruction))):
+            return (True, True), weights.CALL + size * costs.vector_operation, weights.CALL
         if op is Op.CALL and not is_elementwise(instruction):
             return _kind(shape), weights.CALL * self.width if shape[0] is None else 1, weights.CALL
         if op is Op.MUL:
@@ -246,6 +249,12 @@ class CostModel:
             if live.total() > most.total():
                 most = live.copy()
         return most
+
+
+def _callee_body(instruction: Instruction) -> list[Instruction]:
+    """Empty unless it calls a function that stays, and so runs in vectors too."""
+    callee = staying_callee(instruction)
+    return list(callee.instructions()) if callee else []
 
 
 def _gathers(access: Instruction) -> float:

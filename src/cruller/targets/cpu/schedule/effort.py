@@ -17,13 +17,12 @@ _WARM_TIME = 150_000  # for each instruction of the kernel, after inlining
 _WARM_TIME_WITH_BARRIERS = 500_000
 _HOT_TIME = 100_000  # for each instruction that is emitted
 _HOT_OVER_WARM = 2.5
-_MOST_GROWTH = 5000  # instructions, past which optimised code keeps a call
 _SHORT_RUN = 100_000  # instructions, which take well under a millisecond
 
 
 @as_pass(requires=Form.LINKED, when=lambda kernel: kernel.is_quick)
 def estimate_effort(kernel: CpuKernel) -> bool:
-    size = calls.inlined_sizes(kernel.module, _MOST_GROWTH)[0][kernel.function]
+    size = calls.inlined_sizes(kernel.module, calls.USUAL_BUDGET)[0][kernel.function]
     kernel.effort = Effort(size, _loops_may_be_long(kernel.module, kernel.function))
     return False
 
