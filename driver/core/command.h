@@ -41,6 +41,7 @@ struct Command {
     Work work;
     bool at_once;                     /* it is submitted by the call that enqueues it */
     bool blocking;                    /* and that call will wait for it, so `submit` may as well do the work */
+    bool needs_deep_stack;            /* so no thread of the application may work on it */
     bool calls_application;           /* it is an ApplicationCommand, which no backend gets unless it is doomed */
     cl_int (*call)(Command *command); /* for WORK_HOST */
     /* Optional: runs before it is submitted. After false, somebody else must call `command_resume`. */
@@ -118,6 +119,7 @@ static inline bool has_ended(const struct _cl_event *event) { return event->stat
 
 /* Whether a thread that waits for the one may be kept busy with the other. */
 static inline bool command_leads_to(const Command *command, const Command *awaited) {
-    if (command->event.queue != awaited->event.queue || has_ended(&awaited->event)) return false;
+    if (command->event.queue != awaited->event.queue || has_ended(&awaited->event) || command->needs_deep_stack)
+        return false;
     return command == awaited || awaited->in_order || (awaited->after_all && command->number < awaited->number);
 }

@@ -48,5 +48,6 @@ void launch_apply_facts(LaunchCommand *launch) {
 
 void launch_take_code(LaunchCommand *launch, const LoadedCode *code) {
     launch->code = code;
+    launch->command.needs_deep_stack = code->info.flags & CODE_FLAG_DEEP_STACK;
     if (launch->is_groupless) divide_freely(launch->device, &code->info, launch_estimate(launch), &launch->launch);
 }

@@ -7,9 +7,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "abi.h"
 #include "core/affinity.h"
 
-enum { SECOND = 1000000000, STACK_BYTES = 8 << 20 };
+enum { SECOND = 1000000000 };
 
 uint64_t now(void) {
     struct timespec time;
@@ -33,7 +34,7 @@ bool thread_start(const char *name, void *(*run)(void *), void *argument) {
 
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0) return false;
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
     pthread_t thread;
     pthread_sigmask(SIG_SETMASK, &blocked, &previous);
     bool started = pthread_create(&thread, &attributes, run, argument) == 0;

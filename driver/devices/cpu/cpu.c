@@ -9,8 +9,6 @@
 #include "devices/cpu/pool.h"
 #include "devices/cpu/team.h"
 
-enum { KERNEL_STACK_BYTES = 384 << 10 };
-
 static _Thread_local struct {
     bool is_finishing; /* so it is free for the next command */
     Command *next;
@@ -28,7 +26,7 @@ static bool has_stack_for_kernels(void) {
     }
     thread.knows_stack = true;
     uintptr_t room = (uintptr_t)__builtin_frame_address(0) - thread.stack_bottom;
-    return room >= KERNEL_STACK_BYTES && room < thread.stack_size;
+    return room >= CALLERS_STACK_BYTES && room < thread.stack_size;
 }
 
 static cl_int perform(Command *command) {
@@ -91,7 +89,8 @@ static void submit(Command *command) {
         command_finish(command, CL_COMPLETE);
     else if (!pool_prepare(&duties))
         command_finish(command, refuse(CL_OUT_OF_HOST_MEMORY, "no memory for the thread pool"));
-    else if (command->at_once && (command->blocking || is_tiny(command)) && has_stack_for_kernels())
+    else if (command->at_once && (command->blocking || is_tiny(command)) && !command->needs_deep_stack &&
+             has_stack_for_kernels())
         command_finish(command, perform(command));
     else if (!command->at_once && thread.is_finishing && !thread.next)
         thread.next = command;

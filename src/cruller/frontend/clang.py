@@ -155,7 +155,8 @@ class _Compilation:
                 line_directive(_OPTIONS_NAME),
                 *(b'#include "%s"\n' % os.fsencode(path) for path in self.options.forced_includes),
                 line_directive(self.name),
-                self.source,
+                self.source.removesuffix(b"\n"),
+                b"\n",  # on a last line without one, clang takes quadratic time to find columns
             )
         )
         command = self.command(version, action)

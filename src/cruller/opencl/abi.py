@@ -17,6 +17,8 @@ ENTRY_SYMBOL = "cruller_entry"
 INITIALIZER_KERNEL = "cruller.initialize"
 ARENA_ALIGNMENT = 128
 ARENA_PADDING = 1024  # bytes before and after the arena that a vector may reach with its idle lanes
+CALLERS_STACK_BYTES = 384 << 10  # that an application's thread must have left, to run kernels
+THREAD_STACK_BYTES = 8 << 20  # of the driver's own threads
 MAX_GROUP_SIZE = 8192
 CPU_SUB_GROUP_SIZE = 16
 WARP_SIZE = 32
@@ -155,6 +157,7 @@ class CodeFlag(IntFlag):
     MAY_WAIT = 16  # an item may wait for another, for another group or for the host. All variants agree on it
     QUICK = 32  # it is quick code, which any other variant outruns
     OPEN_LOOPS = 64  # of quick code: an item may take any time, as it has loops whose counts are not known
+    DEEP_STACK = 128  # it may need more stack than CALLERS_STACK_BYTES, so only the driver's own threads may run it
 
 
 class CodeInfo(Structure):

@@ -24,7 +24,8 @@ def lower_kernel(request: Request, machine: Machine, runner: Runner) -> CpuKerne
 
 
 def make_code(kernel: CpuKernel, runner: Runner) -> Code:
-    return Code(make_library(kernel, runner), kernel.info, (describe(kernel), f"schedule: {kernel.schedule}"))
+    remarks = () if kernel.is_quick else (describe(kernel), f"schedule: {kernel.schedule}")
+    return Code(make_library(kernel, runner), kernel.info, remarks)
 
 
 def emit_ir(kernel: CpuKernel, runner: Runner) -> str:

@@ -53,6 +53,7 @@ PIPELINE: list[Pass[CpuKernel]] = [
     callees.finish_callees,
     emit.lower_for_processor,
     emit.inline_small_functions,
+    emit.bound_stack,
     emit.vectorize_loops,
     emit.widen_masks,
     emit.cut_long_function,

@@ -5,7 +5,7 @@ from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE
 from cruller.ir.ops import Op
 from cruller.ir.types import VOID, round_up
-from cruller.opencl.abi import CodeFlag, CodeInfo
+from cruller.opencl.abi import CALLERS_STACK_BYTES, THREAD_STACK_BYTES, CodeFlag, CodeInfo
 from cruller.passes import llvm
 from cruller.passes.editing import remove_dead_code
 from cruller.passes.forms import Form
@@ -28,6 +28,8 @@ from cruller.targets.cpu.schedule.effort import next_build_time
 from cruller.targets.cpu.state import CpuKernel
 
 _SHORT_ROW = 3  # items
+_SLOTS_FOR_A_VALUE, _LEAST_SLOT_BYTES = 2, 8  # the second is for what the value is made from
+_SPARE_STACK_BYTES = 64 << 10  # for the driver, and for signal handlers
 _QUICK_GROWTH = 100  # instructions that inlining one function may add to quick code
 _QUICK_GROUP_LENGTH = 256  # a group that has started cannot change to better code
 _GROUP_LENGTH, _GROUP_ROWS = 4096, 16  # that suit a kernel that cannot tell its groups apart
@@ -114,6 +116,17 @@ def inline_small_functions(kernel: CpuKernel) -> None:
     for callee in kernel.callees:
         if callee not in staying:
             callee.attributes = ["alwaysinline" if word == "noinline" else word for word in callee.attributes]
+
+
+@as_pass(when=lambda kernel: kernel.is_quick)
+def bound_stack(kernel: CpuKernel) -> bool:
+    """Without optimisation, LLVM may give each value a place of its own on the stack."""
+    values = (each.element_type if each.op is Op.ALLOCA else each.type for each in kernel.module.instructions())
+    most = _SLOTS_FOR_A_VALUE * sum(max(type.size, _LEAST_SLOT_BYTES) for type in values if type is not VOID)
+    if most > THREAD_STACK_BYTES - _SPARE_STACK_BYTES:
+        raise OverflowError("quick code might not fit on the stack")  # it is tried again, optimised at width 1
+    kernel.info.flags |= CodeFlag.DEEP_STACK * (most > CALLERS_STACK_BYTES - _SPARE_STACK_BYTES)
+    return False
 
 
 @as_step(when=lambda kernel: not _has_vectors(kernel) and _may_unroll(kernel))
