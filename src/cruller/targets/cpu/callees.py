@@ -19,6 +19,9 @@ def prepare_callees(kernel: CpuKernel) -> None:
     """A call ends before the next one starts, so its arrays need copies only for the items of one vector."""
     share = 0 if kernel.needs_arena else _STACK_BYTES // len(kernel.callees)
     for callee in kernel.callees:
+        for call in callee.users:
+            # LLVM's mark promises that no argument lies on the stack, where a struct argument is yet to be copied.
+            call.flags = tuple(flag for flag in call.flags if "tail" not in flag)
         is_optimized = STAYS in callee.attributes and not kernel.is_quick
         if is_optimized and kernel.in_lanes:
             lower_function_for_lanes(callee)
