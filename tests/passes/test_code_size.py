@@ -10,7 +10,7 @@ from cruller.ir.ops import Op
 from cruller.ir.parser import parse_module
 from cruller.ir.types import VectorType
 from cruller.kernel.request import Machine, Request
-from cruller.kernel.sharing import find_sharing
+from cruller.kernel.sharing import Sharing, find_sharing
 from cruller.opencl.abi import Variant, VariantFlag
 from cruller.passes.runner import Runner
 from cruller.targets.cpu import lower_kernel
@@ -72,6 +72,10 @@ def test_a_small_kernel_is_cut_only_at_its_barriers_unless_a_test_asks():
 @pytest.mark.parametrize("tier", TIERS)
 def test_a_call_tree(tier):
     assert size(lowered("v = f12(v);", tier, tree(12))) < 15000
+
+
+def test_calls_stay_where_a_request_brings_what_an_earlier_one_found():
+    assert size(lowered("v = f7(v);", before=tree(7), sharing=Sharing())) < 15000
 
 
 @pytest.mark.parametrize("tier", ["general", "hot"])
