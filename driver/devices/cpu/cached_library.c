@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,9 +54,13 @@ static bool detach_from_file(void *library, const char *name) {
     const Elf64_Phdr *segments = (const void *)(base + header->e_phoff);
     int memory_file = memfd_create(name, MFD_CLOEXEC);
     if (memory_file < 0) return false;
+    /* Two threads may have opened the same library. Callers hold forks off. */
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
     bool is_detached = true;
     for (const Elf64_Phdr *segment = segments; is_detached && segment < segments + header->e_phnum; segment++)
         if (segment->p_type == PT_LOAD && segment->p_filesz) is_detached = replace_by_copy(base, segment, memory_file);
+    pthread_mutex_unlock(&lock);
     close(memory_file);
     return is_detached;
 }
