@@ -77,7 +77,7 @@ def main():
     history = {who: [] for who in TOLERANCES}
     print(f"{'':>18}{'host':>36}{'compiler':>36}")
     print(f"{'launches':>10}{'builds':>8}", *(f"{name:>11}" for name in MEASURES * 2))
-    with tempfile.TemporaryDirectory() as cache:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
         os.environ["CRULLER_CACHE_DIR"] = cache
         soak, launches, builds = Soak(), options.launches // STAGES, options.builds // STAGES
         for stage in range(1, STAGES + 1):

@@ -39,7 +39,7 @@ def launch_at_random(seed, repeats):
 """
 
 
-@pytest.mark.parametrize("threads", ["1", "5"])
+@pytest.mark.parametrize("threads", ["5", pytest.param("1", marks=pytest.mark.long)])
 def test_stages_in_quick_code_cover_every_item_once(script, tmp_path, threads):
     settings = {"CRULLER_CACHE_DIR": str(tmp_path / "cache"), "CRULLER_THREADS": threads}
     script(COUNT_VISITS + "launch_at_random(0, 1); launch_at_random(1, 1)", CRULLER_TIER="quick", **settings)
@@ -52,7 +52,9 @@ def test_stages_that_change_their_code_cover_every_item_once(script, seeds):
     script(COUNT_VISITS + f"for seed in {seeds}: launch_at_random(seed, 4)", CRULLER_TIER="mixed", CRULLER_THREADS="3")
 
 
-@pytest.mark.parametrize("size", [(1000,), (96, 50), (7, 33, 20)], ids=str)
+@pytest.mark.parametrize(
+    "size", [(96, 50), *(pytest.param(size, marks=pytest.mark.long) for size in [(1000,), (7, 33, 20)])], ids=str
+)
 def test_the_groups_that_the_driver_chooses_are_the_same_in_every_tier(workers, size):
     source = """kernel void k(global uint4 *seen) {
         for (int axis = 0; axis < 3; axis++)

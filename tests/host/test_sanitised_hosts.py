@@ -87,10 +87,11 @@ def test_damaged_binaries_are_invalid(host):
 
 
 def test_damaged_cache_entries_and_replies(host, empty_cache):
-    host("parsers", "entries", 0, flavour="address", settings=empty_cache)
+    no_code_ahead = {"CRULLER_TIER": "general"}
+    host("parsers", "entries", 0, flavour="address", settings=empty_cache | no_code_ahead)
     without_compiler = empty_cache | {"CRULLER_PYTHON": "absent"}
     (accepted,) = counts(host("parsers", "entries", 500, flavour="address", settings=without_compiler))
-    assert 500 < accepted < 950
+    assert 0 < accepted - 2 * 500 < 450  # a build does not read the entries for its binary and for the host
 
 
 def test_damaged_libraries_and_every_truncated_one(host, empty_cache):

@@ -207,6 +207,6 @@ def test_the_example_counts_each_launch(shop, examples):
 @pytest.mark.parametrize("passes", ["null-check", "count-accesses", "reduce-strength,O2"])
 def test_the_result_is_still_vectorised(shop, examples, passes):
     loads = [word for path in sorted(examples.glob("*.py")) for word in ("--load", path)]
-    done = application(shop, DOUBLE, [*loads, "--passes", passes], "source", CRULLER_LOG="1")
+    done = application(shop, DOUBLE, [*loads, "--passes", passes], "source", CRULLER_LOG="1", CRULLER_TIER="general")
     assert done.stdout == "source 6 4032\n"
     assert int(re.search(r"kernel 'k': width (\d+)", done.stderr)[1]) >= 4

@@ -86,7 +86,7 @@ def test_a_short_program_s_second_run_is_hot_and_starts_no_process(leave_compile
 def test_it_ends_although_its_work_does_not(leave_compiler, cache):
     manual = (Path(__file__).parents[2] / "docs/reliability.md").read_text()
     assert f"at most {supervisor.LINGER_SECONDS} seconds" in manual
-    leave_compiler({"LINGER_NICENESS": 0})
+    leave_compiler(UNHURRIED | {"LINGER_SECONDS": 1})
     eventually(lambda: not compiler_processes(cache))
 
 

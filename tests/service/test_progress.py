@@ -61,7 +61,9 @@ def test_the_driver_is_asked_for_progress_only_on_a_terminal(cache, command):
     assert subprocess.run(words, capture_output=True).stdout == b"[]\n"
 
 
-@pytest.mark.parametrize("doing", ["building a program", "making code for slow_one"])
+@pytest.mark.parametrize(
+    "doing", [pytest.param("building a program", marks=pytest.mark.long), "making code for slow_one"]
+)
 def test_a_wait_is_shown_and_then_wiped(cache, gate, doing):
     command = [*CRULLER, "run", "--", sys.executable, "-c"]
     if "slow_one" in doing:
