@@ -350,8 +350,11 @@ static void observe(KernelCode *kernel, const LoadedCode *code, const Promise *o
     History *history = kernel->history;
     uint64_t count = history->hot_count, cost = cost_after(code);
     uint64_t price = MAX(cost, (uint64_t)LATER_PRICE) * count * count;
+    history->least_strength =
+        history->served.tally.busy ? MIN(history->least_strength, code->strength) : code->strength;
     add_to_window(&history->served, offer, busy, is_new_launch);
-    if (pays(&history->served.tally, price)) order_stronger(kernel, code, &history->served.common, price);
+    if (pays(&history->served.tally, price) && promise_strength(&history->served.common) > history->least_strength)
+        order_stronger(kernel, code, &history->served.common, price);
 
     uint64_t hash = promise_hash(offer);
     __auto_type repeat = &history->repeats[hash % TRACKED_REPEATS];
@@ -359,7 +362,8 @@ static void observe(KernelCode *kernel, const LoadedCode *code, const Promise *o
     repeat->tally.busy += busy;
     repeat->tally.launches += is_new_launch;
     price = MAX(cost, (uint64_t)REPEAT_PRICE);
-    if (pays(&repeat->tally, price)) order_stronger(kernel, code, offer, price);
+    if (pays(&repeat->tally, price) && promise_strength(offer) > code->strength)
+        order_stronger(kernel, code, offer, price);
 }
 
 void launch_account(LaunchCommand *launch, const LoadedCode *code, uint64_t busy, uint64_t items_left) {

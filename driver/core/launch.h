@@ -10,7 +10,8 @@ typedef struct KernelCode KernelCode;
 typedef struct {
     CodeInfo info;
     bool is_hot;
-    void *executable; /* from the backend's `load` */
+    unsigned strength; /* of its promise */
+    void *executable;  /* from the backend's `load` */
 } LoadedCode;
 
 struct LaunchCommand {

@@ -146,7 +146,8 @@ cl_int variant_load(KernelVariant *variant, Fetch *fetch) {
         log_message("kernel '%s': %s", fetch->name, fetch->log);
     if (!fetch->code) return fetch->urgency == URGENCY_NOW ? report_failure(build, fetch) : CL_OUT_OF_RESOURCES;
 
-    LoadedCode code = {fetch->code->info, fetch->variant.flags & VARIANT_FLAG_HOT, NULL};
+    LoadedCode code = {fetch->code->info, fetch->variant.flags & VARIANT_FLAG_HOT, promise_strength(&variant->promise),
+                       NULL};
     TRY(build->context->operations->load(build->context, build->device, fetch->code, fetch->name, &code.executable));
     variant->code = code;
     if (is_first(variant)) learn_facts(variant->kernel->history, &code.info);

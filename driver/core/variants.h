@@ -95,6 +95,7 @@ typedef struct {
 
     pthread_mutex_t lock; /* guards the rest, which is about the other launches. They only ever try it. */
     Window served;
+    unsigned least_strength; /* of the variants that served it */
     struct {
         uint64_t hash;
         Tally tally;
