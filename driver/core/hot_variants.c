@@ -20,13 +20,15 @@
 
 enum {
     NARROW_VARIANTS = 16,
-    /* Quick code is so slow, and kernels that have run for a while so often go on, that the next variant is ordered
-     * after a small share of its cost. */
-    QUICK_GAIN = 16,
-    WARM_GAIN = 4, /* time in warm code counts for this much less, where orders compete */
+    /* Prices, against the time that making the variant takes. A hot variant often wins little, and a warm one much. */
+    HOT_PRICE = 3,
+    SPARE_HOT_DIVISOR = 8,
+    SPARE_WARM_DIVISOR = 16,
+    LEAST_ROUNDS = 2, /* a kernel is taken to go on for at least as long again */
     /* Nanoseconds. */
     COMPILER_START_TIME = 100000000,
-    LEAST_PRICE = 2000000,  /* a GPU's variants cost the kernels nothing */
+    HORIZON = 2000000000,
+    GPU_PRICE = 2000000,    /* compiling costs its kernels nothing */
     LATER_PRICE = 20000000, /* or the variant's cost; times the square of the number of variants */
     REPEAT_PRICE = 100000000,
 
@@ -34,8 +36,10 @@ enum {
     LONG_LAUNCH_PRICES = 8, /* but one that takes this many times the price is worth a variant to itself */
     LOOKED_AHEAD = 64,      /* launches */
     LEAST_UNITS = 64,       /* with fewer groups, a launch is mostly over before one of them has shown its speed */
-    WAITING_PAYS = 2,       /* times the variant's cost, of time in quick code */
-    PATIENCE = 4,           /* times the variant's cost, of waiting */
+    MANY_ITEMS = 1 << 18,
+    MANY_LOOPING_ITEMS = 1 << 11,
+    WAITING_PAYS = 2, /* times the variant's cost, of time in quick code */
+    PATIENCE = 4,     /* times the variant's cost, of waiting */
 };
 
 /* Whether launches in this code, or in none yet, are watched for the next tier. */
@@ -192,33 +196,38 @@ static Promise foreseen_promise(History *history) {
     return common;
 }
 
-static KernelVariant *place(KernelVariant *variant, const LoadedCode *code, uint64_t missed) {
-    if (!variant || variant->state == VARIANT_FAILED || !order_place(variant, NEED_BETTER, NULL)) return NULL;
+static KernelVariant *place(KernelVariant *variant, const LoadedCode *code, Need need, uint64_t missed) {
+    if (!variant || variant->state == VARIANT_FAILED) return NULL;
     variant->cost = cost_after(code);
     variant->missed += missed;
-    return variant;
+    return order_place(variant, need, NULL) ? variant : NULL;
 }
 
 /* Where a warm variant cannot be made, the general one is tried, which may fall back to width 1. */
-static KernelVariant *order_after_quick(const LaunchCommand *launch, const LoadedCode *code) {
+static KernelVariant *variant_after_quick(const LaunchCommand *launch) {
     KernelCode *kernel = launch->variants;
-    History *history = kernel->history;
-    Promise common = foreseen_promise(history), general = general_promise(&common);
+    Promise common = foreseen_promise(kernel->history), general = general_promise(&common);
     Promise warm = warm_promise(&common, launch->launch.global_size);
-    KernelVariant *variant = history->policy == POLICY_NEVER ? NULL : variant_for(kernel, &warm);
-    if (!variant || variant->state == VARIANT_FAILED) variant = variant_for(kernel, &general);
-    uint64_t missed = history->quick_time;
-    history->quick_time = 0;
-    return place(variant, code, missed);
+    KernelVariant *variant = kernel->history->policy == POLICY_NEVER ? NULL : variant_for(kernel, &warm);
+    return variant && variant->state != VARIANT_FAILED ? variant : variant_for(kernel, &general);
 }
 
-static KernelVariant *order_hot(KernelCode *kernel, const LoadedCode *code) {
-    History *history = kernel->history;
+/* What differs from the latest hot variant will probably differ again. */
+static Promise next_hot_promise(History *history) {
     Promise promise = foreseen_promise(history);
-    uint64_t missed = history->unserved.tally.busy;
-    history->unserved.tally = (Tally){0};
-    history->warm_time = 0;
-    return place(variant_within_limits(kernel, &promise), code, missed / WARM_GAIN);
+    if (history->latest_hot) promise_intersect(&promise, &history->latest_hot->promise);
+    return promise;
+}
+
+static KernelVariant *variant_after_warm(KernelCode *kernel) {
+    Promise promise = next_hot_promise(kernel->history);
+    kernel->history->unserved.tally = (Tally){0};
+    return kernel->history->latest_hot = variant_within_limits(kernel, &promise);
+}
+
+static uint64_t known_time(const LaunchCommand *launch, const LoadedCode *code, uint64_t items) {
+    uint64_t time = time_of_items(launch, code, items);
+    return time == UINT64_MAX ? 0 : MIN(time, UINT64_MAX / 4);
 }
 
 /* A group that has started cannot change its code. With few of them, and loops that may be long, quick code could be
@@ -230,15 +239,30 @@ static bool is_gamble(const LaunchCommand *launch, const LoadedCode *code) {
            time_of_items(launch, code, 1) == UINT64_MAX;
 }
 
-static uint64_t known_time(const LaunchCommand *launch, const LoadedCode *code, uint64_t items) {
-    uint64_t time = time_of_items(launch, code, items);
-    return time == UINT64_MAX ? 0 : MIN(time, UINT64_MAX / 4);
+/* What a launch that has not been timed suggests. */
+static Need need_at_sight(const LaunchCommand *launch, const LoadedCode *code) {
+    if (!is_quick(code) || time_of_items(launch, code, 1) != UINT64_MAX) return NEED_NONE;
+    if (is_gamble(launch, code)) return NEED_BETTER;
+    uint64_t many = code->info.flags & CODE_FLAG_OPEN_LOOPS ? MANY_LOOPING_ITEMS : MANY_ITEMS;
+    return launch->variants->history->queued_items >= many ? NEED_SPARE : NEED_NONE;
+}
+
+/* `stake` is the time that launches have spent in this code, and will spend. */
+static Need need_for(const History *history, const LoadedCode *code, uint64_t stake) {
+    uint64_t cost = cost_after(code);
+    if (!code->info.next_build_time) return stake >= GPU_PRICE ? NEED_BETTER : NEED_NONE;
+    if (!is_quick(code))
+        return stake >= cost * HOT_PRICE ? NEED_BETTER : stake >= cost / SPARE_HOT_DIVISOR ? NEED_SPARE : NEED_NONE;
+    if (stake < cost / SPARE_WARM_DIVISOR) return NEED_NONE;
+    /* At the rate at which the kernel has used time so far, would it pay within the horizon? */
+    uint64_t rounds = MAX(HORIZON / (now() - history->slow_since + 1), (uint64_t)LEAST_ROUNDS);
+    return stake >= cost / rounds ? NEED_BETTER : NEED_SPARE;
 }
 
 static void send_wishes(KernelCode *kernel) {
     History *history = kernel->history;
     uint64_t worth = history->unserved.tally.busy;
-    Promise next = worth ? foreseen_promise(history) : (Promise){0};
+    Promise next = worth ? next_hot_promise(history) : (Promise){0};
     wishes_send(kernel, &next, worth);
 }
 
@@ -248,22 +272,24 @@ static KernelVariant *consider(LaunchCommand *launch, const LoadedCode *code, ui
     History *history = kernel->history;
     Promise offer;
     offer_of(launch, &offer);
-    uint64_t expected = known_time(launch, code, items_left + history->queued_items), cost = cost_after(code);
+    if (!history->slow_time) history->slow_since = now();
+    history->slow_time += busy;
     KernelVariant *hot = coming_variant(history, &offer, true);
-    KernelVariant *variant = is_quick(code) ? coming_variant(history, &offer, false) : hot;
     bool has_news = !hot && (!history->unserved.tally.busy || !promise_follows(&history->unserved.common, &offer));
     if (!hot) add_to_window(&history->unserved, &offer, busy, false);
-    if (variant) {
-        variant->missed += is_quick(code) ? busy : busy / WARM_GAIN;
-    } else if (is_quick(code)) {
-        if (is_gamble(launch, code)) expected = cost;
-        if ((history->quick_time += busy) + expected >= cost / QUICK_GAIN) variant = order_after_quick(launch, code);
-    } else if ((history->warm_time += busy) + expected >= MAX(cost, (uint64_t)LEAST_PRICE)) {
-        variant = order_hot(kernel, code);
-        has_news = true;
+
+    KernelVariant *variant = is_quick(code) ? coming_variant(history, &offer, false) : hot;
+    uint64_t *missed = variant ? &variant->missed : is_quick(code) ? &history->quick_time : &history->warm_time;
+    uint64_t expected = known_time(launch, code, items_left + history->queued_items);
+    Need need = MAX(need_for(history, code, (*missed += busy) + expected), need_at_sight(launch, code));
+    if (variant && need) {
+        order_place(variant, need, NULL);
+    } else if (need) {
+        variant = place(is_quick(code) ? variant_after_quick(launch) : variant_after_warm(kernel), code, need, *missed);
+        *missed = 0;
+        has_news |= !is_quick(code);
     }
-    if (variant) variant->expected = is_quick(code) ? expected : expected / WARM_GAIN;
-    history->slow_time += busy;
+    if (variant) variant->expected = expected;
     if (wishes_are_due(history, has_news)) send_wishes(kernel);
     return variant;
 }
@@ -273,7 +299,7 @@ void hot_variants_look_ahead(KernelVariant *first) {
     LaunchCommand *launch = history->oldest_queued;
     if (first->state != VARIANT_READY || !launch || !awaits_better(history, &first->code)) return;
     launch_apply_facts(launch);
-    if (is_gamble(launch, &first->code)) consider(launch, &first->code, 0, 0);
+    if (need_at_sight(launch, &first->code)) consider(launch, &first->code, 0, 0);
 }
 
 /* These take the lock. */
@@ -293,7 +319,7 @@ void hot_variants_expect(LaunchCommand *launch) {
     *(history->newest_queued ? &history->newest_queued->next_queued : &history->oldest_queued) = launch;
     history->newest_queued = launch;
     history->queued_items += launch->items;
-    if (launch->code && is_gamble(launch, launch->code)) consider(launch, launch->code, 0, 0);
+    if (launch->code && need_at_sight(launch, launch->code)) consider(launch, launch->code, 0, 0);
     variants_unlock();
 }
 
@@ -341,7 +367,9 @@ static bool pays(Tally *tally, uint64_t price) {
 static void order_stronger(KernelCode *kernel, const LoadedCode *code, const Promise *offer, uint64_t busy) {
     variants_lock();
     KernelVariant *variant = variant_within_limits(kernel, offer);
-    if (variant && !is_in_use(variant) && place(variant, code, busy / WARM_GAIN / WARM_GAIN)) send_wishes(kernel);
+    /* The first payment buys an idle processor, and the second any. */
+    Need need = variant && variant_state(variant) == VARIANT_ORDERED ? NEED_BETTER : NEED_SPARE;
+    if (variant && variant->state != VARIANT_READY && place(variant, code, need, busy / HOT_PRICE)) send_wishes(kernel);
     variants_unlock();
 }
 

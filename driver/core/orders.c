@@ -3,22 +3,28 @@
 #include <limits.h>
 
 #include "core/build.h"
+#include "core/idleness.h"
 #include "core/machine.h"
 #include "core/progress.h"
 #include "core/thread.h"
 
 /* Programs hold dozens of kernels and use two, so code is made ahead only for as long as launches follow. */
 enum { FIRST_CREDIT = 4, CREDIT_FOR_A_LAUNCH = 2, MOST_CREDIT = 16, MOST_LIKELY_ORDERS = 128 };
-enum { MILLISECOND = 1000000 };
+enum { MILLISECOND = 1000000, LONGEST_PAUSE = 200 * MILLISECOND };
+enum { HOT_DISCOUNT = 4 }; /* a hot variant wins a smaller share of the time that it serves than a warm one */
 
 static struct {
     unsigned generation;
     KernelVariant *oldest;
-    unsigned likely_count;
+    unsigned queued[NEED_NOW + 1];
+    unsigned taken[NEED_NOW + 1];
+    unsigned better_hot_taken;
+    Idleness idleness; /* it is looked at while an order of NEED_SPARE is queued */
+    uint64_t pause;    /* between two looks */
     unsigned credit;
     unsigned stalled; /* launches and threads that wait for a variant */
-    unsigned needed_in_progress;
     atomic_uint in_progress;
+    atomic_bool has_held_back; /* launches, since the last look */
     unsigned idle_threads;
     atomic_uint calls; /* to them: a futex */
 } orders;
@@ -28,27 +34,48 @@ static void forget_parent(void) {
         orders = (__typeof__(orders)){.generation = process_generation(), .credit = FIRST_CREDIT};
 }
 
-unsigned orders_in_progress(void) {
-    return __atomic_load_n(&orders.generation, __ATOMIC_RELAXED) == process_generation() ? orders.in_progress : 0;
+unsigned threads_beside_compiler(unsigned wanted) {
+    unsigned compilers = atomic_load_explicit(&orders.in_progress, memory_order_relaxed);
+    if (!compilers || __atomic_load_n(&orders.generation, __ATOMIC_RELAXED) != process_generation()) return wanted;
+    unsigned processors = machine()->processors, left = processors > compilers ? processors - compilers : 1;
+    if (left < wanted) orders.has_held_back = true;
+    return MIN(wanted, left);
 }
+
+/* Processors that are idle only because launches wait for the compiler, or leave them to it, do not count. */
+static void look_for_idleness(void) {
+    if (atomic_exchange(&orders.has_held_back, false) || orders.stalled)
+        idleness_reset(&orders.idleness);
+    else
+        idleness_update(&orders.idleness);
+}
+
+static bool is_hot(const KernelVariant *variant) { return variant->promise.variant.flags & VARIANT_FLAG_HOT; }
 
 static bool may_start(const KernelVariant *variant) {
     unsigned most = machine()->compilers;
-    if (variant->need == NEED_NOW) return orders.needed_in_progress < most;
+    if (variant->need == NEED_NOW) return orders.taken[NEED_NOW] < most;
     /* Unless the program stands still, it keeps a processor. */
     unsigned spare = MIN(most, machine()->processors - !orders.stalled);
-    if (variant->need == NEED_BETTER) return orders.in_progress < MAX(spare, 1u);
+    /* It does not wait for one that is less needed, nor a warm variant for a hot one, which may take seconds. */
+    unsigned rivals = orders.in_progress - orders.taken[NEED_SPARE] - (is_hot(variant) ? 0 : orders.better_hot_taken);
+    if (variant->need == NEED_BETTER) return rivals < MAX(spare, 1u);
+    if (variant->need == NEED_SPARE)
+        return orders.in_progress <
+               (orders.stalled && !is_hot(variant) ? spare : MIN(most, orders.idleness.idle_processors));
     return orders.in_progress < spare && orders.credit && (orders.stalled || !variant->kernel->build->was_launched);
 }
 
 /* What it would win for each millisecond of compiling. */
 static uint64_t yield_of(const KernelVariant *variant) {
-    return (variant->missed + variant->expected) / (variant->cost / MILLISECOND + 1);
+    uint64_t discount = is_hot(variant) ? HOT_DISCOUNT : 1;
+    return (variant->missed + variant->expected) / discount / (variant->cost / MILLISECOND + 1);
 }
 
 static bool comes_before(const KernelVariant *later, const KernelVariant *earlier) {
     if (later->need != earlier->need) return later->need > earlier->need;
-    return later->need == NEED_BETTER ? yield_of(later) > yield_of(earlier) : later->waiting && !earlier->waiting;
+    if (later->need == NEED_NOW) return later->waiting && !earlier->waiting;
+    return yield_of(later) > yield_of(earlier);
 }
 
 static KernelVariant *next_order(void) {
@@ -66,13 +93,13 @@ static KernelVariant **link_to(const KernelVariant *variant) {
 
 static void leave_queue(KernelVariant *variant) {
     *link_to(variant) = variant->next;
-    orders.likely_count -= variant->need == NEED_LIKELY;
+    orders.queued[variant->need]--;
 }
 
 static void *serve(void *argument);
 
 static bool call_thread(void) {
-    if (!next_order()) return true;
+    if (!next_order() && !orders.queued[NEED_SPARE]) return true;
     if (!orders.idle_threads) {
         orders.idle_threads += thread_start("cruller-compile", serve, NULL);
         return orders.idle_threads || orders.in_progress;
@@ -97,7 +124,7 @@ bool order_place(KernelVariant *variant, Need need, void (*has_ended)(KernelVari
     forget_parent();
     if (variant_state(variant) == VARIANT_READY) return true;
     if (variant_state(variant) != VARIANT_ORDERED) {
-        if (need == NEED_LIKELY && orders.likely_count >= MOST_LIKELY_ORDERS) return true;
+        if (need == NEED_LIKELY && orders.queued[NEED_LIKELY] >= MOST_LIKELY_ORDERS) return true;
         begin(variant, need);
         variant->has_ended = has_ended;
     } else if (need > variant->need && !variant->is_being_made) {
@@ -108,7 +135,8 @@ bool order_place(KernelVariant *variant, Need need, void (*has_ended)(KernelVari
         return true;
     }
     *link_to(NULL) = variant;
-    orders.likely_count += need == NEED_LIKELY;
+    if (!orders.queued[need]++ && need == NEED_SPARE) idleness_reset(&orders.idleness);
+    orders.pause = IDLENESS_PERIOD;
     if (call_thread() || variant->waiting) return true;
     leave_queue(variant);
     variant->state = VARIANT_ABSENT;
@@ -126,6 +154,7 @@ void order_add_waiter(KernelVariant *variant, Command *command) {
 static Command *end(KernelVariant *variant, VariantState state) {
     Command *waiting = variant->waiting;
     for (Command *each = waiting; each; each = each->next) orders.stalled--;
+    if (waiting) orders.has_held_back = true;
     variant->waiting = NULL;
     variant->state = state;
     variant->kernel->history->hot_count += state == VARIANT_READY && variant->code.is_hot;
@@ -150,12 +179,15 @@ static void fetch_with_progress(Fetch *fetch) {
 /* With the lock, which it gives up meanwhile. */
 static void carry_out(KernelVariant *variant) {
     leave_queue(variant);
-    bool is_needed = variant->need == NEED_NOW, is_optional = variant->promise.variant.flags & TIER_FLAGS;
+    Need need = variant->need;
+    bool is_better_hot = need == NEED_BETTER && is_hot(variant),
+         is_optional = variant->promise.variant.flags & TIER_FLAGS;
     Build *build = object_watch(variant->kernel->build);
     Fetch fetch = fetch_begin(variant, is_optional ? URGENCY_BACKGROUND : URGENCY_NOW);
     variant->is_being_made = true;
     orders.credit -= variant->need == NEED_LIKELY;
-    orders.needed_in_progress += is_needed;
+    orders.taken[need]++;
+    orders.better_hot_taken += is_better_hot;
     orders.in_progress++;
     orders.idle_threads--;
     call_thread();
@@ -167,7 +199,8 @@ static void carry_out(KernelVariant *variant) {
     fetch_end(&fetch);
 
     variants_lock();
-    orders.needed_in_progress -= is_needed;
+    orders.taken[need]--;
+    orders.better_hot_taken -= is_better_hot;
     orders.in_progress--;
     orders.idle_threads++;
     Command *waiting = NULL;
@@ -185,10 +218,12 @@ static void carry_out(KernelVariant *variant) {
 static void *serve(void *argument) {
     HIDE_FROM_SANITISER();
     for (variants_lock();; variants_lock()) {
-        for (KernelVariant *variant; (variant = next_order());) carry_out(variant);
+        for (KernelVariant *variant; look_for_idleness(), (variant = next_order());) carry_out(variant);
+        uint64_t pause = orders.queued[NEED_SPARE] ? orders.pause : 0;
+        orders.pause = MIN(pause + pause / 8, (uint64_t)LONGEST_PAUSE);
         unsigned calls = orders.calls;
         variants_unlock();
-        futex_wait(&orders.calls, calls, 0);
+        futex_wait(&orders.calls, calls, pause);
     }
     return NULL;
 }
@@ -207,6 +242,7 @@ void order_await(KernelVariant *variant, uint64_t deadline) {
     progress_end(&progress);
     variants_lock();
     orders.stalled--;
+    orders.has_held_back = true;
     variants_unlock();
 }
 

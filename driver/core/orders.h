@@ -19,5 +19,5 @@ void orders_note_first_launch(KernelCode *kernel);
 /* Before the kernel's history is freed. */
 void orders_cancel(KernelCode *kernel);
 
-/* The processors that compiling takes at the moment. */
-unsigned orders_in_progress(void);
+/* How many of the threads that a job wants would have a processor beside the compiler's. It is at least 1. */
+unsigned threads_beside_compiler(unsigned wanted);

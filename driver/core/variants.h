@@ -16,8 +16,10 @@ typedef enum {
 
 /* Why a variant is ordered. The later ones come first. */
 typedef enum {
+    NEED_NONE,
     NEED_LIKELY, /* the first code of a kernel that has not been launched */
-    NEED_BETTER, /* launches run in slower code meanwhile */
+    NEED_SPARE,  /* it is worth a processor that the process leaves idle */
+    NEED_BETTER, /* it is worth one that launches would use */
     NEED_NOW,    /* a launch cannot run without it, or should not */
 } Need;
 
@@ -88,8 +90,10 @@ typedef struct {
     uint64_t queued_items;
     unsigned queued_in;             /* the `process_generation` of those */
     Window unserved;                /* of those that none is ordered for */
+    KernelVariant *latest_hot;      /* that was ordered for such launches */
     uint64_t quick_time, warm_time; /* that has not yet paid for a variant */
     uint64_t slow_time;             /* of them all */
+    uint64_t slow_since;            /* when the first of them was accounted */
     uint64_t wished_time;           /* what that was when wishes were last sent */
     bool has_run;                   /* one has come to its end */
 

@@ -4,7 +4,6 @@
 
 #include "core/checker.h"
 #include "core/hot_variants.h"
-#include "core/machine.h"
 #include "core/orders.h"
 #include "core/speed.h"
 #include "core/thread.h"
@@ -166,10 +165,9 @@ static void report(Job *job, uint64_t busy, uint64_t count, bool is_last) {
 /* A thread that shares its processor with a compiler holds the others up. A long job cannot take that one back later.
  */
 static unsigned threads_for(const Job *job, const LoadedCode *code) {
-    unsigned units = job->device->compute_units, compilers = orders_in_progress();
-    if (!compilers || (job->estimate > SHORT_JOB_TIME && !is_quick(code))) return units;
-    unsigned processors = machine()->processors;
-    return MIN(units, processors > compilers ? processors - compilers : 1);
+    unsigned wanted = job->estimate <= TINY_TIME ? 1 : MIN((uint64_t)job->device->compute_units, job->units);
+    if (wanted == 1 || (job->estimate > SHORT_JOB_TIME && !is_quick(code))) return job->device->compute_units;
+    return threads_beside_compiler(wanted);
 }
 
 cl_int run_part(LaunchCommand *launch, const Part *part) {

@@ -16,6 +16,7 @@ _COUNTS = (1, 2, 3, 4, 5, 6, 8, 16, 32)  # of a tile's columns, or of its rows
 _MOST_INSTRUCTIONS = 3000  # of one tile: more take too long to compile, and overflow the CPU's decoded cache
 _MOST_IN_ALL = 24000  # instructions of a kernel's tiles
 _MOST_IF_WARM, _MOST_IN_ALL_IF_WARM = 150, 600
+_WARM_TILE_MUST_TAKE = 0.6  # of the time of single vectors: it is a second copy of its region
 
 
 class Estimate(NamedTuple):
@@ -79,6 +80,8 @@ def estimates(kernel: CpuKernel, plan: RegionPlan) -> list[Estimate]:
     tiles = [Tile(one.width, columns, rows) for rows in (_COUNTS if has_rows else (1,)) for columns in _COUNTS]
     tiles = [t for t in tiles if t.span * t.rows <= most_items and model.size(t) <= most_instructions] or [one]
     times = {tile: compute_time(tile) for tile in tiles}
+    if kernel.is_warm and one in times:
+        tiles = [tile for tile in tiles if tile == one or times[tile] < times[one] * _WARM_TILE_MUST_TAKE]
     found = sorted(
         (Estimate(t, hypot(times[t], model.memory_time(t, items))) for t in tiles), key=lambda each: each.time
     )
