@@ -74,7 +74,7 @@ static uint64_t yield_of(const KernelVariant *variant) {
 
 static bool comes_before(const KernelVariant *later, const KernelVariant *earlier) {
     if (later->need != earlier->need) return later->need > earlier->need;
-    if (later->need == NEED_NOW) return later->waiting && !earlier->waiting;
+    if (later->need == NEED_NOW) return later->is_awaited && !earlier->is_awaited;
     return yield_of(later) > yield_of(earlier);
 }
 
@@ -112,7 +112,7 @@ static bool call_thread(void) {
 static void begin(KernelVariant *variant, Need need) {
     variant->generation = process_generation();
     variant->need = need;
-    variant->is_being_made = false;
+    variant->is_being_made = variant->is_awaited = false;
     variant->has_ended = NULL;
     variant->patience_ends = 0;
     variant->waiting = NULL;
@@ -146,6 +146,7 @@ bool order_place(KernelVariant *variant, Need need, void (*has_ended)(KernelVari
 void order_add_waiter(KernelVariant *variant, Command *command) {
     command->next = variant->waiting;
     variant->waiting = command;
+    variant->is_awaited = true;
     orders.stalled++;
     call_thread();
 }
@@ -232,6 +233,7 @@ void order_await(KernelVariant *variant, uint64_t deadline) {
     variants_lock();
     bool is_ordered = variant_state(variant) == VARIANT_ORDERED && order_place(variant, NEED_NOW, NULL);
     orders.stalled += is_ordered;
+    variant->is_awaited = true;
     call_thread();
     variants_unlock();
     if (!is_ordered) return;

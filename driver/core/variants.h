@@ -35,6 +35,7 @@ struct KernelVariant {
     KernelVariant *next; /* in the queue of orders */
     Need need;
     bool is_being_made;
+    bool is_awaited;                           /* a launch stands still for it */
     void (*has_ended)(KernelVariant *variant); /* optional; it is called with the lock */
     uint64_t patience_ends;                    /* from then on no launch that has other code waits for it */
     uint64_t cost;                             /* the nanoseconds that making it should take */

@@ -3,7 +3,9 @@
 from math import hypot, prod
 from typing import NamedTuple
 
+from cruller.ir.ops import Op
 from cruller.passes.forms import Form
+from cruller.passes.lower.unshared import is_unshared
 from cruller.passes.runner import as_pass
 from cruller.passes.vectorize import analyse
 from cruller.passes.vectorize.bundles import Tile
@@ -33,11 +35,19 @@ def choose_tiles(kernel: CpuKernel) -> bool:
                 kernel.objections.append(f"region {number + 1} runs work-items one at a time, as {plan.reason}")
         elif kernel.asked.tiles and _takes_asked_tile(kernel, number, plan):
             plan.reason = "that was asked for"
+        elif (kernel.is_hot or kernel.is_warm) and _exchanges_alone(kernel, plan):
+            plan.tile, plan.reason = None, "their exchanges on local memory then succeed at once"
         elif (kernel.is_hot or kernel.is_warm) and not kernel.facts.has_sub_groups:
             plan.tile, plan.reason = _best(kernel, estimates(kernel, plan)), "gathers would cost more"
         else:
             plan.tile = Tile(kernel.layout.width)
     return False
+
+
+def _exchanges_alone(kernel: CpuKernel, plan: RegionPlan) -> bool:
+    """Lanes spoil each other's attempts, and each attempt needs code for every lane."""
+    exchanges = filter(is_unshared, plan.anywhere.instructions(Op.CMPXCHG))
+    return not kernel.fixed_width and not kernel.asked.width and any(each.users for each in exchanges)
 
 
 def _takes_asked_tile(kernel: CpuKernel, number: int, plan: RegionPlan) -> bool:
