@@ -46,6 +46,7 @@ typedef struct {
     uint64_t local_bytes;      /* its own `local` variables */
     uint64_t private_bytes;
     uint32_t sub_group_count; /* that a group must have, or 0 */
+    bool has_loops;           /* a hint of how long it runs */
     bool uniform_groups;      /* the local size must divide the global size */
 } KernelSignature;
 

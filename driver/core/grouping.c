@@ -46,6 +46,14 @@ void launch_apply_facts(LaunchCommand *launch) {
     launch->has_facts = true;
 }
 
+bool launch_offer_without_facts(const LaunchCommand *launch, Promise *offer) {
+    LaunchCommand copy = {.signature = launch->signature, .launch = launch->launch, .promises = launch->promises};
+    copy.promises |= VARIANT_FLAG_DISJOINT;
+    divide_visibly(launch->device, launch->signature, &copy.launch);
+    promise_of_launch(&copy, offer);
+    return is_disjoint(launch, 0);
+}
+
 void launch_take_code(LaunchCommand *launch, const LoadedCode *code) {
     launch->code = code;
     launch->command.needs_deep_stack = code->info.flags & CODE_FLAG_DEEP_STACK;

@@ -6,6 +6,8 @@
 
 /* Once the kernel has facts. This is the same in every variant, and is done only at the first call. */
 void launch_apply_facts(LaunchCommand *launch);
+/* Before that: what the launch could promise whatever the facts are. False if that is less than it may promise then. */
+bool launch_offer_without_facts(const LaunchCommand *launch, Promise *offer);
 /* Gives the launch this code. A kernel that cannot see its groups gets those that suit it. */
 void launch_take_code(LaunchCommand *launch, const LoadedCode *code);
 /* For a kernel that can see its groups. They must not depend on which variant is ready. */

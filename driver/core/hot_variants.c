@@ -37,9 +37,11 @@ enum {
     LOOKED_AHEAD = 64,      /* launches */
     LEAST_UNITS = 64,       /* with fewer groups, a launch is mostly over before one of them has shown its speed */
     MANY_ITEMS = 1 << 18,
-    MANY_LOOPING_ITEMS = 1 << 11,
-    WAITING_PAYS = 2, /* times the variant's cost, of time in quick code */
-    PATIENCE = 4,     /* times the variant's cost, of waiting */
+    LARGE = 1 << 21,
+    LARGE_WITH_LOOPS = 1 << 16,
+    MANY_LOOPING_ITEMS = 1 << 11, /* where the loops are known to be long, or of unknown counts */
+    WAITING_PAYS = 2,             /* times the variant's cost, of time in quick code */
+    PATIENCE = 4,                 /* times the variant's cost, of waiting */
 };
 
 /* Whether launches in this code, or in none yet, are watched for the next tier. */
@@ -51,8 +53,7 @@ static bool awaits_better(const History *history, const LoadedCode *code) {
 static Promise warm_promise(const Promise *offer, const uint64_t usual_size[3]) {
     Promise promise = promise_for_any_size(offer);
     promise.variant.flags = (promise.variant.flags & ~VARIANT_FLAG_HOT) | VARIANT_FLAG_WARM;
-    if (!promise.variant.local_size[0])
-        memcpy(promise.variant.usual_size, usual_size, sizeof promise.variant.usual_size);
+    memcpy(promise.variant.usual_size, usual_size, sizeof promise.variant.usual_size);
     return promise;
 }
 
@@ -283,6 +284,7 @@ static KernelVariant *consider(LaunchCommand *launch, const LoadedCode *code, ui
     uint64_t expected = known_time(launch, code, items_left + history->queued_items);
     Need need = MAX(need_for(history, code, (*missed += busy) + expected), need_at_sight(launch, code));
     if (variant && need) {
+        variant->cost = cost_after(code);
         order_place(variant, need, NULL);
     } else if (need) {
         variant = place(is_quick(code) ? variant_after_quick(launch) : variant_after_warm(kernel), code, need, *missed);
@@ -300,6 +302,23 @@ void hot_variants_look_ahead(KernelVariant *first) {
     if (first->state != VARIANT_READY || !launch || !awaits_better(history, &first->code)) return;
     launch_apply_facts(launch);
     if (need_at_sight(launch, &first->code)) consider(launch, &first->code, 0, 0);
+}
+
+/* Whether its size alone shows that it would soon want better than quick code. */
+static bool is_large(const LaunchCommand *launch) {
+    return launch->items >= (launch->signature->has_loops ? LARGE_WITH_LOOPS : LARGE);
+}
+
+KernelVariant *variant_in_place_of_quick(const LaunchCommand *launch) {
+    History *history = launch->variants->history;
+    if (history->has_facts) return NULL;
+    if (history->starter) return variant_state(history->starter) == VARIANT_ORDERED ? history->starter : NULL;
+    Promise offer;
+    if (history->policy != POLICY_IN_BACKGROUND || launch->device->type != CL_DEVICE_TYPE_CPU) return NULL;
+    if (!is_large(launch) || !launch_offer_without_facts(launch, &offer)) return NULL;
+    Promise warm = warm_promise(&offer, launch->launch.global_size);
+    bool has_begun = variant_state(first_variant(launch)) != VARIANT_ABSENT;
+    return history->starter = has_begun ? NULL : variant_for(launch->variants, &warm);
 }
 
 /* These take the lock. */

@@ -12,6 +12,8 @@ const LoadedCode *launch_best_code(LaunchCommand *launch);
 /* A launch that has no better than its first code counts as work to come, from the one call to the other. */
 void hot_variants_expect(LaunchCommand *launch);
 void hot_variants_stop_expecting(LaunchCommand *launch);
+/* With `variants_lock`, for a launch without code: the warm variant that its kernel is to start with, or NULL. */
+KernelVariant *variant_in_place_of_quick(const LaunchCommand *launch);
 /* With `variants_lock`, when a kernel's first code has come: launches that were enqueued meanwhile may need more. */
 void hot_variants_look_ahead(KernelVariant *first);
 

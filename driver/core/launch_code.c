@@ -34,9 +34,15 @@ static bool may_be_postponed(const KernelVariant *first) {
     return (policy == POLICY_IN_BACKGROUND || policy == POLICY_NEVER) && !checker && first->state != VARIANT_FAILED;
 }
 
-static bool order_first_code(KernelVariant *first) {
+/* With the lock. Orders the code that the launch is to start in. NULL if that has failed, or cannot be ordered. */
+static KernelVariant *order_code(const LaunchCommand *launch) {
+    KernelVariant *variant = variant_in_place_of_quick(launch) ?: first_variant(launch);
+    return variant->state != VARIANT_FAILED && order_place(variant, NEED_NOW, hot_variants_look_ahead) ? variant : NULL;
+}
+
+static bool order_ahead(const LaunchCommand *launch) {
     variants_lock();
-    bool is_ordered = order_place(first, NEED_NOW, hot_variants_look_ahead);
+    bool is_ordered = order_code(launch);
     variants_unlock();
     return is_ordered;
 }
@@ -50,7 +56,7 @@ cl_int launch_find_code(LaunchCommand *launch) {
     TRY(take_best_code(launch));
     if (!launch->code) {
         bool is_ready = may_be_postponed(first) && order_now(first, URGENCY_CACHE_ONLY) == CL_SUCCESS;
-        if (!is_ready && !(may_be_postponed(first) && order_first_code(first))) {
+        if (!is_ready && !(may_be_postponed(first) && order_ahead(launch))) {
             uint64_t start = now();
             TRY(order_now(first, URGENCY_NOW));
             profile_span(SPAN_KIND_WAIT, launch->signature->name, start, 0);
@@ -65,16 +71,15 @@ static cl_int report_failure(Command *command) { return ((LaunchCommand *)comman
 
 /* Returns whether the launch now waits for its first code. If so, another thread may be running it already. */
 static bool wait_for_first_code(LaunchCommand *launch) {
-    KernelVariant *first = first_variant(launch);
     launch->command.at_once = launch->command.blocking = false;
     launch->waiting_since = launch->waiting_since ?: now();
     hot_variants_expect(launch);
     variants_lock();
-    bool is_coming = first->state != VARIANT_FAILED && order_place(first, NEED_NOW, hot_variants_look_ahead);
-    bool waits = is_coming && first->state == VARIANT_ORDERED;
-    if (waits) order_add_waiter(first, &launch->command);
+    KernelVariant *coming = order_code(launch);
+    bool waits = coming && coming->state == VARIANT_ORDERED;
+    if (waits) order_add_waiter(coming, &launch->command);
     variants_unlock();
-    if (!is_coming)
+    if (!coming)
         launch->failure =
             refuse(CL_OUT_OF_RESOURCES, "kernel '%s' has no code: see the build log", launch->signature->name);
     return waits;

@@ -10,7 +10,7 @@
 
 /* Programs hold dozens of kernels and use two, so code is made ahead only for as long as launches follow. */
 enum { FIRST_CREDIT = 4, CREDIT_FOR_A_LAUNCH = 2, MOST_CREDIT = 16, MOST_LIKELY_ORDERS = 128 };
-enum { MILLISECOND = 1000000, LONGEST_PAUSE = 200 * MILLISECOND };
+enum { MILLISECOND = 1000000, LIKELY_DELAY = 2 * MILLISECOND, LONGEST_PAUSE = 200 * MILLISECOND };
 enum { HOT_DISCOUNT = 4 }; /* a hot variant wins a smaller share of the time that it serves than a warm one */
 
 static struct {
@@ -22,6 +22,8 @@ static struct {
     Idleness idleness; /* it is looked at while an order of NEED_SPARE is queued */
     uint64_t pause;    /* between two looks */
     unsigned credit;
+    uint64_t
+        likely_from;  /* no order of NEED_LIKELY starts before, as a launch that follows at once may want other code */
     unsigned stalled; /* launches and threads that wait for a variant */
     atomic_uint in_progress;
     atomic_bool has_held_back; /* launches, since the last look */
@@ -63,7 +65,8 @@ static bool may_start(const KernelVariant *variant) {
     if (variant->need == NEED_SPARE)
         return orders.in_progress <
                (orders.stalled && !is_hot(variant) ? spare : MIN(most, orders.idleness.idle_processors));
-    return orders.in_progress < spare && orders.credit && (orders.stalled || !variant->kernel->build->was_launched);
+    return !orders.likely_from && orders.in_progress < spare && orders.credit &&
+           (orders.stalled || !variant->kernel->build->was_launched);
 }
 
 /* What it would win for each millisecond of compiling. */
@@ -99,7 +102,7 @@ static void leave_queue(KernelVariant *variant) {
 static void *serve(void *argument);
 
 static bool call_thread(void) {
-    if (!next_order() && !orders.queued[NEED_SPARE]) return true;
+    if (!next_order() && !orders.queued[NEED_SPARE] && !orders.likely_from) return true;
     if (!orders.idle_threads) {
         orders.idle_threads += thread_start("cruller-compile", serve, NULL);
         return orders.idle_threads || orders.in_progress;
@@ -135,7 +138,9 @@ bool order_place(KernelVariant *variant, Need need, void (*has_ended)(KernelVari
         return true;
     }
     *link_to(NULL) = variant;
-    if (!orders.queued[need]++ && need == NEED_SPARE) idleness_reset(&orders.idleness);
+    if (!orders.queued[need] && need == NEED_SPARE) idleness_reset(&orders.idleness);
+    if (!orders.queued[need] && need == NEED_LIKELY) orders.likely_from = now() + LIKELY_DELAY;
+    orders.queued[need]++;
     orders.pause = IDLENESS_PERIOD;
     if (call_thread() || variant->waiting) return true;
     leave_queue(variant);
@@ -170,11 +175,11 @@ static void resume(Command *waiting) {
     for (Command *command; (command = waiting); command_resume(command)) waiting = command->next;
 }
 
-static void fetch_with_progress(Fetch *fetch) {
+static void fetch_with_progress(Fetch *fetch, bool is_needed) {
     Progress progress;
-    if (fetch->urgency == URGENCY_NOW) progress_begin(&progress, "making code for", fetch->name);
+    if (is_needed) progress_begin(&progress, "making code for", fetch->name);
     fetch_code(fetch);
-    if (fetch->urgency == URGENCY_NOW) progress_end(&progress);
+    if (is_needed) progress_end(&progress);
 }
 
 /* With the lock, which it gives up meanwhile. */
@@ -194,7 +199,7 @@ static void carry_out(KernelVariant *variant) {
     call_thread();
     variants_unlock();
 
-    fetch_with_progress(&fetch);
+    fetch_with_progress(&fetch, need == NEED_NOW || !is_optional);
     bool is_wanted = object_try_hold(build); /* or else the variant is gone */
     cl_int error = is_wanted ? variant_load(variant, &fetch) : CL_SUCCESS;
     fetch_end(&fetch);
@@ -216,12 +221,19 @@ static void carry_out(KernelVariant *variant) {
     variants_lock();
 }
 
+static KernelVariant *next_order_by_now(void) {
+    look_for_idleness();
+    if (now() >= orders.likely_from) orders.likely_from = 0;
+    return next_order();
+}
+
 static void *serve(void *argument) {
     HIDE_FROM_SANITISER();
     for (variants_lock();; variants_lock()) {
-        for (KernelVariant *variant; look_for_idleness(), (variant = next_order());) carry_out(variant);
+        for (KernelVariant *variant; (variant = next_order_by_now());) carry_out(variant);
         uint64_t pause = orders.queued[NEED_SPARE] ? orders.pause : 0;
         orders.pause = MIN(pause + pause / 8, (uint64_t)LONGEST_PAUSE);
+        if (orders.likely_from) pause = LIKELY_DELAY;
         unsigned calls = orders.calls;
         variants_unlock();
         futex_wait(&orders.calls, calls, pause);
@@ -270,7 +282,7 @@ cl_int order_now(KernelVariant *variant, Urgency urgency) {
         if (urgency == URGENCY_CACHE_ONLY) return CL_OUT_OF_RESOURCES;
     }
     Fetch fetch = fetch_begin(variant, urgency);
-    fetch_with_progress(&fetch);
+    fetch_with_progress(&fetch, urgency == URGENCY_NOW);
     cl_int error = variant_load(variant, &fetch);
     fetch_end(&fetch);
     variants_lock();

@@ -37,6 +37,7 @@ History *kernel_history(KernelCode *kernel) {
     for (int wide = 0; wide < 2; wide++) {
         history->first[wide].kernel = kernel;
         history->first[wide].promise.variant.flags = wide * VARIANT_FLAG_WIDE | may_be_quick * VARIANT_FLAG_QUICK;
+        history->first[wide].asked = history->first[wide].promise.variant;
     }
     if (!atomic_compare_exchange_strong(&kernel->history, &(History *){NULL}, history)) free(history);
     return kernel->history;
@@ -72,6 +73,7 @@ KernelVariant *variant_for(KernelCode *kernel, const Promise *promise) {
     if (!variant) return NULL;
     variant->kernel = kernel;
     variant->promise = *promise;
+    variant->asked = promise->variant;
     history->better[history->count] = variant;
     history->count++;
     return variant;
@@ -97,6 +99,9 @@ static bool is_first(const KernelVariant *variant) {
 static void learn_facts(History *history, const CodeInfo *info) {
     variants_lock();
     if (!history->has_facts) history->facts = *info;
+    for (unsigned index = 0; !history->has_facts && info->flags & CODE_FLAG_GROUPLESS && index < history->count;
+         index++)
+        memset(history->better[index]->promise.variant.local_size, 0, sizeof (Variant){0}.local_size);
     history->has_facts = true;
     variants_unlock();
 }
@@ -105,7 +110,7 @@ Fetch fetch_begin(const KernelVariant *variant, Urgency urgency) {
     const KernelCode *kernel = variant->kernel;
     return (Fetch){compiled_program_retain(kernel->build->compiled),
                    kernel->signature->name,
-                   variant->promise.variant,
+                   variant->asked,
                    promise_arguments(&variant->promise, kernel->signature),
                    urgency,
                    now(),
@@ -155,9 +160,11 @@ cl_int variant_load(KernelVariant *variant, Fetch *fetch) {
     if (fetch->variant.flags & VARIANT_FLAG_WARM)
         code.info.next_build_time = MAX(code.info.next_build_time, HOT_OVER_WARM * (now() - fetch->start));
     variant->code = code;
-    if (is_first(variant)) learn_facts(variant->kernel->history, &code.info);
+    if (!code.is_hot) learn_facts(variant->kernel->history, &code.info);
     log_ready(fetch->name, &fetch->variant, &code.info);
-    profile_span(is_first(variant) ? SPAN_KIND_CODE : SPAN_KIND_HOT_CODE, fetch->name, fetch->start, 0);
+    profile_span(
+        is_first(variant) || variant == variant->kernel->history->starter ? SPAN_KIND_CODE : SPAN_KIND_HOT_CODE,
+        fetch->name, fetch->start, 0);
     return CL_SUCCESS;
 }
 
@@ -171,11 +178,17 @@ static void remember(void *argument, const Variant *variant, Bytes arguments) {
     variants_unlock();
 }
 
-void variants_recall(KernelCode *kernel, KernelVariant *first) {
-    compiler_recall(kernel->build->compiled, kernel->signature->name, remember, kernel);
-    if (!kernel->history->count) return; /* its first code will be loaded, and bring the facts */
-    Fetch fetch = fetch_begin(first, URGENCY_CACHE_ONLY);
+static void recall_facts(const KernelVariant *variant) {
+    Fetch fetch = fetch_begin(variant, URGENCY_CACHE_ONLY);
     fetch_code(&fetch);
-    if (fetch.code) learn_facts(kernel->history, &fetch.code->info);
+    if (fetch.code) learn_facts(variant->kernel->history, &fetch.code->info);
     fetch_end(&fetch);
+}
+
+void variants_recall(KernelCode *kernel, KernelVariant *first) {
+    History *history = kernel->history;
+    compiler_recall(kernel->build->compiled, kernel->signature->name, remember, kernel);
+    if (history->count) recall_facts(first); /* or else its first code will be loaded, and bring them */
+    for (unsigned index = 0; !history->has_facts && index < history->count; index++)
+        if (!(history->better[index]->asked.flags & VARIANT_FLAG_HOT)) recall_facts(history->better[index]);
 }

@@ -27,6 +27,7 @@ typedef struct KernelVariant KernelVariant;
 struct KernelVariant {
     KernelCode *kernel;
     Promise promise;
+    Variant asked; /* its name in the cache. It may fix a local size that the kernel has proved not to see */
     _Atomic VariantState state; /* also a futex */
     LoadedCode code;            /* once it is READY */
 
@@ -76,8 +77,9 @@ typedef struct {
 typedef struct {
     Policy policy;
     KernelVariant first[2]; /* narrow and wide: the code that a launch gets if there is no better */
-    CodeInfo facts;         /* that of either, of which only what holds for all variants is read */
+    CodeInfo facts;         /* that of any variant but a hot one, of which only what holds for all variants is read */
     atomic_bool has_facts;
+    KernelVariant *starter; /* under `variants_lock`: a warm variant that was ordered in place of the first code */
     atomic_bool was_launched;
 
     /* The better variants. Additions take `variants_lock`. */

@@ -98,13 +98,27 @@ def test_a_long_launch_in_quick_code_gets_its_warm_variant(log_of):
         for (int i = 0; i < 100000 && !*go; i++) x = x * x + 1;
         p[get_global_id(0)] = x;
     }''').all_kernels()[0]
-    slow(queue, (1 << 20,), None, wide, cl.SVM(go))
+    slow(queue, (1 << 20,), None, wide, cl.SVM(go))  # for all the driver knows its buffers overlap
     while "warm variant" not in logged():
         time.sleep(0.01)
     go[0] = 1
     queue.finish()
     """)
     assert {"quick", "warm"} <= set(tiers(log, "slow"))
+
+
+@pytest.mark.parametrize("local", [None, (64,)])
+@pytest.mark.parametrize("id", ["get_global_id(0)", "get_group_id(0) * get_local_size(0) + get_local_id(0)"])
+def test_a_large_launch_starts_in_its_warm_variant(log_of, id, local):
+    text = f"""
+    source = "kernel void large(global uint *p, int n) {{ for (; n; n /= 2) p[{id}] += n; }}"
+    for _ in range(2):
+        assert (run(source + " " * spaces, np.zeros(1 << 16, np.uint32), np.int32(4), local={local}) == 7).all()
+    """
+    # Where the machine holds the process up before the launch, quick code is made ahead. So there are several tries.
+    spaces = next(n for n in range(9) if "quick" not in tiers(log_of(f"    spaces = {n}{text}"), "large"))
+    later = tiers(log_of(f"    spaces = {spaces}{text}"), "large")
+    assert later and "quick" not in later
 
 
 @pytest.mark.parametrize(("count", "waits"), [("n", True), ("9", False)])

@@ -88,3 +88,12 @@ def test_short_rows_get_narrow_vectors(chosen):
 def test_a_gpu_thread_takes_several_items_only_of_a_large_launch(cruller, items, start):
     listed = cruller(f"explain --list-schedules --global-size {items} -DTYPE=float", SCALE, "--target", CUDA)
     assert listed.output.startswith(start)
+
+
+def test_exchanges_on_local_memory_run_one_item_at_a_time(chosen):
+    source = """kernel void k(global int *p, local int *sums) {
+        int old, x = p[get_global_id(0)];
+        for (int i = 0; i < 200; i++) x = x * x + i;
+        do old = sums[x & 63]; while (atomic_cmpxchg(sums + (x & 63), old, old + x) != old);
+    }"""
+    assert chosen(source, AVX512, "--global-size 4096 --local-size 256").tiles == (None,)

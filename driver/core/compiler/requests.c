@@ -167,6 +167,7 @@ static void take_kernel(Reader *results, KernelSignature *kernel, ParameterSigna
                                 .local_bytes = record.local_bytes,
                                 .private_bytes = record.private_bytes,
                                 .sub_group_count = record.sub_group_count,
+                                .has_loops = record.has_loops,
                                 .uniform_groups = record.uniform_groups};
     memcpy(kernel->required_size, record.required_size, sizeof record.required_size);
     kernel->name = take(results).data;

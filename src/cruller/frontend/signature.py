@@ -37,6 +37,7 @@ class Signature:
     uniform_groups: bool  # the local size must divide the global size
     sub_group_size: int = 0  # the one that it requires, if it uses sub-groups
     sub_group_count: int = 0  # that it requires in a group
+    has_loops: bool = False  # as far as its text shows: a hint of how long it runs
 
 
 SUB_GROUP_COUNT = "reqd_sub_group_count"  # metadata that only SPIR-V gives
@@ -52,6 +53,7 @@ def read_signatures(source: ModuleSource, calls: CallGraph | None = None) -> dic
     module = source.module(calls.kernels, bodies=False)
     frames = cache(lambda name: _frame_bytes(source, name))
     shares = cache(lambda name: _local_bytes(source, name))
+    loops = cache(lambda name: _branches_back(source, name))
     signatures = {}
     for name in calls.kernels:
         kernel, reached = module.function(name), calls.reached([name])
@@ -69,6 +71,7 @@ def read_signatures(source: ModuleSource, calls: CallGraph | None = None) -> dic
             uniform_groups='"uniform-work-group-size"="false"' not in kernel.attributes,
             sub_group_size=sum(_numbers(kernel, "intel_reqd_sub_group_size")) if uses_sub_groups else 0,
             sub_group_count=sum(_numbers(kernel, SUB_GROUP_COUNT)),
+            has_loops=any(loops(each) for each in reached if each in source.defined),
         )
     return signatures
 
@@ -132,6 +135,17 @@ def _local_bytes(source: ModuleSource, name: str) -> int:
     assert isinstance(variable, Variable)
     padding = max(variable.alignment - ARENA_ALIGNMENT, 0)
     return padding + round_up(max(variable.value_type.size, 1), ARENA_ALIGNMENT)
+
+
+def _branches_back(source: ModuleSource, name: str) -> bool:
+    start, end = source.functions[name]
+    labels = set[str]()
+    for block in reversed(source.text[start:end].split("\n\n")):
+        label, _, comment = block[: block.find("\n")].partition(":")
+        labels.add(f"%{label}")
+        if not labels.isdisjoint(comment.partition("preds = ")[2].split(", ")):
+            return True
+    return False
 
 
 def _frame_bytes(source: ModuleSource, name: str) -> int:

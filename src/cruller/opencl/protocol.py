@@ -104,6 +104,7 @@ class KernelRecord(Structure):
         ("private_bytes", c_uint64),
         ("uniform_groups", c_uint32),
         ("sub_group_count", c_uint32),
+        ("has_loops", c_uint64),
     )
 
 

@@ -124,7 +124,11 @@ def _kernel_fields(signature: Signature) -> Iterator[bytes]:
         raise BuildError(f"error: the parameters of the kernel '{signature.name}' take 2 GiB or more")
     local, private = (min(size, 1 << 62) for size in (signature.local_bytes, signature.private_bytes))
     head = len(signature.parameters), signature.argument_bytes, signature.required_size or (0, 0, 0)
-    yield bytes(protocol.KernelRecord(*head, local, private, signature.uniform_groups, signature.sub_group_count))
+    yield bytes(
+        protocol.KernelRecord(
+            *head, local, private, signature.uniform_groups, signature.sub_group_count, signature.has_loops
+        )
+    )
     yield os.fsencode(signature.name)
     yield signature.attributes.encode()
     for each in signature.parameters:
