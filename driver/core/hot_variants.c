@@ -21,7 +21,7 @@
 enum {
     NARROW_VARIANTS = 16,
     /* Prices, against the time that making the variant takes. A hot variant often wins little, and a warm one much. */
-    HOT_PRICE = 3,
+    HOT_PRICE = 6,
     SPARE_HOT_DIVISOR = 8,
     SPARE_WARM_DIVISOR = 16,
     LEAST_ROUNDS = 2, /* a kernel is taken to go on for at least as long again */

@@ -7,8 +7,6 @@
 #include "core/profile.h"
 #include "core/thread.h"
 
-enum { HOT_OVER_WARM = 3 }; /* the time that a hot variant usually takes to make */
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 void variants_lock(void) { pthread_mutex_lock(&lock); }
@@ -156,9 +154,6 @@ cl_int variant_load(KernelVariant *variant, Fetch *fetch) {
     LoadedCode code = {fetch->code->info, fetch->variant.flags & VARIANT_FLAG_HOT, promise_strength(&variant->promise),
                        NULL};
     TRY(build->context->operations->load(build->context, build->device, fetch->code, fetch->name, &code.executable));
-    /* The estimate knows neither this machine nor its load. */
-    if (fetch->variant.flags & VARIANT_FLAG_WARM)
-        code.info.next_build_time = MAX(code.info.next_build_time, HOT_OVER_WARM * (now() - fetch->start));
     variant->code = code;
     if (!code.is_hot) learn_facts(variant->kernel->history, &code.info);
     log_ready(fetch->name, &fetch->variant, &code.info);

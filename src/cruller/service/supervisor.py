@@ -25,7 +25,7 @@ from cruller.service.settings import Settings, read_settings
 from cruller.service.wishes import Wishes
 
 IDLE_SECONDS = 300  # then it gives its memory back; the driver starts another when it needs one
-LINGER_SECONDS = 4  # after the host's end, for the variants that it wished for
+LINGER_SECONDS = 5  # after the host's end, for the variants that it wished for
 LINGER_NICENESS = 19
 JOBS_PER_WORKER = 400  # llvmlite loses about 20 KB with each kernel, which only a new process gets back
 _RETIREMENT_BYTES = 1 << 30  # LLVM and Python keep what one huge kernel made them take

@@ -2,13 +2,14 @@
 
 import ctypes
 import os
+import time
 from collections.abc import Iterator
 
 from cruller.frontend.errors import BuildError, InputError, OptionError
 from cruller.frontend.options import parse_link_options, parse_options
 from cruller.frontend.signature import Signature
 from cruller.opencl import protocol
-from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, WARP_SIZE, Variant
+from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, WARP_SIZE, Variant, VariantFlag
 from cruller.opencl.protocol import Status, Task
 from cruller.passes.runner import Runner
 from cruller.records import replace
@@ -19,6 +20,7 @@ from cruller.service.messages import Answer, Key
 from cruller.service.settings import Settings
 from cruller.service.targets import read_target
 
+_HOT_OVER_WARM = 3  # the time that a hot variant usually takes to make
 _OPEN_PROGRAMS = 8
 _OPEN_TEXT_BYTES = 64 << 20
 _STATUSES: dict[type, Status] = {OptionError: Status.INVALID_OPTIONS, InputError: Status.INVALID_INPUT}
@@ -60,10 +62,12 @@ def _code(key: Key, attachment: bytes, settings: Settings, scalar: bool) -> Answ
     target, machine = read_target(key.target)
     executable, name = _executable(attachment, settings), os.fsdecode(kernel)
     request = executable.request(name, Variant.from_buffer_copy(variant), arguments)
-    runner = Runner(verifies=settings.strict)
+    runner, start = Runner(verifies=settings.strict), time.process_time_ns()
     lowered = target.lower_kernel(replace(request, schedule="", width=1) if scalar else request, machine, runner)
     executable.sharing[name] = lowered.sharing
     code = target.make_code(lowered, runner)
+    if request.variant.flags & VariantFlag.WARM:  # the target's estimate knows neither this machine nor the unrolling
+        code.info.next_build_time = max(code.info.next_build_time, _HOT_OVER_WARM * (time.process_time_ns() - start))
     return Answer(Status.OK, "\n".join(code.remarks), [bytes(code.info)], code.image + b"\0", dependencies={})
 
 
