@@ -18,6 +18,17 @@ def test_a_kernel_named_like_a_system_function(run_each, name):
     assert_array_equal(run_each(source, np.ones((9, 300), i32)), np.eye(9, 300) * np.arange(1, 301))
 
 
+def test_blocks(run_each):
+    source = """int (^const add_id)(int) = ^(int x) { return x + (int)get_global_id(0); };
+    kernel void k(global int *out) {
+        int own = out[get_global_id(0)];
+        int (^scale)(int) = ^(int x) { return x * own + (int)get_global_size(0); };
+        out[get_global_id(0)] = scale(add_id(1));
+    }"""
+    ids = np.arange(40, dtype=i32)
+    assert_array_equal(run_each(source, ids + 2, options="-cl-std=CL2.0"), (ids + 1) * (ids + 2) + 40)
+
+
 @pytest.mark.cpu_only
 def test_a_kernel_named_main(run):
     assert run("kernel void main(global int *out) { *out = 7; }", np.zeros(1, i32), kernel="main")[0] == 7

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 
 from cruller.builtins import collectives, common, images, library, maths_calls, memory, printf  # noqa: F401 (they fill RULES)
 from cruller.builtins.assembly import lower_empty_assembly
+from cruller.builtins.blocks import forget_block_functions
 from cruller.builtins.c_library import Routine, call_for_remainders, find_routine
 from cruller.builtins.handles import lower_handles
 from cruller.builtins.rules import RULES, SIGNED, Call, Rule
@@ -32,6 +33,7 @@ def is_builtin(symbol: str) -> bool:
 def link_builtins(module: Module, traits: Traits) -> None:
     """Leaves `llvm.fmuladd` for the target to fuse or not. Raises BuildError."""
     lower_handles(module)
+    forget_block_functions(module)
     lower_empty_assembly(module)
     call_for_remainders(module)
     for function in module.declarations:
