@@ -6,6 +6,7 @@ import resource
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 _LIBC = ctypes.CDLL(None, use_errno=True)
@@ -69,7 +70,7 @@ class _Process:
     """A tool that has started and waits for its standard input, which it reads before it writes much."""
 
     def __init__(self, command: Sequence[str], inherited: Sequence[int] = ()) -> None:
-        self.command, self.surroundings = command, _surroundings()
+        self.command, self.surroundings = command, _surroundings(command)
         (reader, self.input), (self.output, writer), self.errors = os.pipe(), os.pipe(), memory_file()
         places = [(reader, 0), (writer, 1), (self.errors, 2), *((each, each) for each in inherited)]
         try:
@@ -108,10 +109,11 @@ class _Process:
         self._close()
 
 
-def _surroundings() -> tuple[int, int, int]:
-    """What a tool inherits: the current folder, and the limit of memory."""
+def _surroundings(command: Sequence[str]) -> tuple[int, ...]:
+    """What is settled when a tool starts: the current folder, the limit of memory, and which include folders exist."""
     status = os.stat("/proc/self/cwd")  # unlike ".", this needs no permission on the folder
-    return status.st_dev, status.st_ino, resource.getrlimit(resource.RLIMIT_DATA)[0]
+    exist = (os.path.isdir(folder) for option, folder in pairwise(command) if option == "-I")
+    return status.st_dev, status.st_ino, resource.getrlimit(resource.RLIMIT_DATA)[0], *exist
 
 
 _last_command: Sequence[str] = ()
@@ -158,7 +160,7 @@ def run(command: Sequence[str], data: bytes, inherited: Sequence[int] = (), is_d
     expect(command if not _last_command or command == _last_command else ())  # some hosts never repeat their options
     _last_command, process, _standby = command, _standby, None
     if process:
-        if process.command == command and process.surroundings == _surroundings() and process.is_waiting():
+        if process.command == command and process.surroundings == _surroundings(command) and process.is_waiting():
             return process.finish(data, is_done)
         process.cancel()
     return _Process(command).finish(data, is_done)

@@ -1,11 +1,15 @@
 """Build options as real clients write them, and source text as people save it."""
 
 import random
+import time
+from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
 import pytest
 
+from cruller import toolchain
+from cruller.frontend import clang
 from cruller.frontend.errors import OptionError
 from cruller.frontend.options import MAX_OPTION_BYTES, parse_link_options, parse_options
 
@@ -47,6 +51,20 @@ def test_an_include_folder_may_hold_spaces(value, tmp_path, spelling):
     (folder := tmp_path / "a b; é").mkdir()
     (folder / "x.h").write_text("#define X 8")
     assert value("X", "#include <x.h>", spelling.format(folder)) == 8
+
+
+def test_an_include_folder_that_is_made_while_a_clang_stands_by(tmp_path):
+    (tmp_path / "x.h").write_text("kernel void hidden() {}")
+    options = parse_options(f"-I {tmp_path / 'new'} -I {tmp_path}")
+    clang.expect(options)
+    toolchain.stand_by()
+    status = Path(f"/proc/{toolchain._standby.pid}/stat")
+    while status.read_text().rpartition(")")[2].split()[0] in "RD":  # until it waits for its source
+        time.sleep(0.01)
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new" / "x.h").write_text("kernel void first() {}")
+    made = clang.translate(b"#include <x.h>", options)
+    assert b"first" in made.bitcode
 
 
 @pytest.mark.parametrize(
