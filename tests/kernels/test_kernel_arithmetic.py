@@ -120,3 +120,16 @@ def test_every_variant_gives_the_same_bits(workers, names):
     x = np.random.default_rng(0).random(500, f32)
     results = {workers[name](source, np.zeros((500, 8), f32), x, i32(7)).tobytes() for name in names}
     assert len(results) == 1
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("names", [USUAL, pytest.param(SAME_BITS, marks=pytest.mark.long)], ids=["usual", "all"])
+def test_every_variant_chooses_the_same_zero(workers, names):
+    source = """kernel void k(global float8 *out, global const float *in) {
+        float x = in[get_global_id(0) % 2], y = in[get_global_id(0) / 2 % 2], most = 0;
+        for (int j = 0; j < 2; j++) most = fmax(j ? x : y, most);
+        out[get_global_id(0)] = (float8)(fmax(x, y), fmax(y, x), fmin(x, y), fmin(y, x),
+                                         fmax(0.0f, x), most, maxmag(x, y), maxmag(y, x));
+    }"""
+    results = {workers[name](source, np.ones((32, 8), f32), f32([0.0, -0.0])).tobytes() for name in names}
+    assert len(results) == 1

@@ -24,7 +24,7 @@ _INTRINSICS = {
 }
 
 
-@componentwise(*_INTRINSICS)
+@rule(*_INTRINSICS, spreads=True, in_place=True)
 def _intrinsic(call: Call, x: Term, *others: Term) -> Term:
     # LLVM would call a function for each half.
     type = FLOAT if x.type.scalar is HALF and call.name in ("fmin", "fmax") else x.type.scalar

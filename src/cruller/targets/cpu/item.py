@@ -14,6 +14,7 @@ from cruller.passes.forms import Form
 from cruller.passes.lower import (
     address_spaces,
     calls,
+    extremes,
     idioms,
     item_function,
     memory_intrinsics,
@@ -59,6 +60,8 @@ def adapt_to_cpu(kernel: CpuKernel) -> None:
     flush_before_traps(kernel.module)
     relax_alignment(kernel.module)
     scopes.lower_scopes(kernel.module)
+    if kernel.processor.is_x86:
+        extremes.lower_extremes(kernel.module)
 
 
 @as_pass(requires=Form.LINKED, when=lambda kernel: kernel.sharing.relies_on_lock_step)
