@@ -1,5 +1,6 @@
 """The compiler finishes a host's hot variants after that has ended, and is in nobody's way meanwhile."""
 
+import ctypes
 import os
 import shutil
 import sys
@@ -9,7 +10,10 @@ from pathlib import Path
 import pytest
 from harness.compilers import compiler_processes, eventually
 
+from cruller.opencl.abi import Variant
+from cruller.opencl.protocol import ENTRY_SUFFIX
 from cruller.service import supervisor
+from cruller.service.messages import entry_results
 
 pytestmark = pytest.mark.cpu_only
 
@@ -125,3 +129,21 @@ for descriptor in (*os.pipe(), os.open("file", os.O_CREAT), 0, 1, 2):
             return len(family) > 1 and priorities == {19} and hosts_own.isdisjoint(map(os.readlink, links))
 
     eventually(is_out_of_the_way)
+
+
+@pytest.mark.parametrize("damaged", ["list", "variant"])
+def test_it_restores_a_hot_variant_that_later_runs_cannot_find(leave_compiler, signs, cache, start_host, damaged):
+    (signs / "go").touch()
+    (signs / "held").touch()
+    leave_compiler(UNHURRIED)
+    eventually(lambda: not compiler_processes(cache))
+    entries = {path: entry_results(path.read_bytes()) for path in cache.glob(f"*{ENTRY_SUFFIX}")}
+    code_entries = [path for path in entries if path.read_bytes().startswith(b"\x7fELF")]
+    lists = [path for path, results in entries.items() if results and len(results[0]) == ctypes.sizeof(Variant)]
+    assert code_entries and lists
+    for path in lists if damaged == "list" else code_entries:
+        path.write_bytes(b"damaged")
+    (signs / "wished").unlink()
+    leave_compiler(UNHURRIED)
+    eventually(lambda: not compiler_processes(cache))
+    assert "hot variant ready" in start_host(LAUNCH, CRULLER_TIER=None, CRULLER_LOG="1").communicate()[1]

@@ -3,7 +3,6 @@
 import fcntl
 import os
 import re
-from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
@@ -54,9 +53,11 @@ def _path(folder: str, key_digest: bytes) -> str:
     return os.path.join(folder, key_digest.hex()[:DIGEST_BYTES] + ENTRY_SUFFIX)
 
 
-def lacks(folder: str, key: bytes) -> bool:
-    """Whether the cache is there, and has no such entry."""
-    return os.path.isdir(folder) and not os.path.exists(_path(folder, digest(key)))
+def results_of(folder: str, key: bytes) -> list[bytes] | None:
+    """None where the entry is missing or damaged."""
+    with suppress(OSError, ValueError), open(_path(folder, digest(key)), "rb") as file:
+        return entry_results(file.read())
+    return None
 
 
 def store_answer(folder: str, key: bytes, answer: Answer) -> tuple[bool, bytes]:
@@ -70,12 +71,11 @@ def remember_variant(folder: str, code_key: Key) -> None:
     key = bytes(code_key._replace(task=Task.VARIANTS, inputs=code_key.inputs[:2]))
     with ExitStack() as stack:
         _lock(folder, _VARIANTS_LOCK, stack, 0)
-        known: Sequence[bytes] = ()
-        with suppress(OSError, ValueError), open(_path(folder, digest(key)), "rb") as file:
-            known = entry_results(file.read())
+        known = results_of(folder, key) or []
         variants = list(dict.fromkeys([tuple(code_key.inputs[2:]), *zip(known[::2], known[1::2], strict=False)]))
         fields = [field for variant in variants[:REMEMBERED_VARIANTS] for field in variant]
-        store_answer(folder, key, Answer(Status.OK, results=fields, dependencies={}))
+        if fields != known:
+            store_answer(folder, key, Answer(Status.OK, results=fields, dependencies={}))
 
 
 def take_turn(folder: str, stack: ExitStack) -> bool:

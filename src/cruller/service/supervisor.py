@@ -206,9 +206,12 @@ class Supervisor:
         with ExitStack() as turns:
             folders = set[bytes]()  # where it has the turn: hosts that end together must not fill the machine
             while time.monotonic() < deadline:
-                self._drop_pointless(wanted)
+                self._drop_pointless()
                 while wanted and sum(bool(each.job) for each in self.workers) < self.most_workers:
                     folder = wanted[0].fields[0]
+                    if not os.path.isdir(folder) or self._find_in_cache(wanted[0]):
+                        del wanted[0]
+                        continue
                     if folder not in folders and not cache.take_turn(os.fsdecode(folder), turns):
                         break
                     folders.add(folder)
@@ -235,9 +238,16 @@ class Supervisor:
                     each.job = None
                     self._bury(each, overdue=False)
 
-    def _drop_pointless(self, wanted: list[Job]) -> None:
-        """What is in the cache by now, and what would go to a cache that has been removed."""
-        wanted[:] = [job for job in wanted if cache.lacks(os.fsdecode(job.fields[0]), job.fields[1])]
+    @staticmethod
+    def _find_in_cache(job: Job) -> bool:
+        """A variant that is there may have dropped off its kernel's list, and is put back."""
+        folder = os.fsdecode(job.fields[0])
+        if is_there := cache.results_of(folder, job.fields[1]) is not None:
+            cache.remember_variant(folder, job.key)
+        return is_there
+
+    def _drop_pointless(self) -> None:
+        """What would go to a cache that has been removed, or cannot be written to."""
         for each in list(self.workers):
-            if each.job and not os.path.isdir(each.job.fields[0]):
+            if each.job and not os.access(each.job.fields[0], os.W_OK):
                 self._bury(each, overdue=False)
