@@ -123,12 +123,15 @@ bool cache_reserve(const CachePlace *place) {
     return true;
 }
 
-int cache_claim(const CachePlace *place) {
-    if (!*place->folder) return -1;
+bool cache_claim(const CachePlace *place, OwnDescriptor *claim) {
+    if (!*place->folder) return false;
     char path[PATH_MAX];
     strcpy(stpcpy(path, place->folder), "/" LOCK_FILE);
+    forks_lock();
     int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW, 0600);
-    if (file < 0) return -1;
+    if (file >= 0) own_descriptor_add(claim, file);
+    forks_unlock();
+    if (file < 0) return false;
 
     uint32_t position;
     memcpy(&position, place->key.bytes, sizeof position);
@@ -136,12 +139,11 @@ int cache_claim(const CachePlace *place) {
     uint64_t deadline = now() + CLAIM_SECONDS * 1000000000ull;
     while (fcntl(file, F_OFD_SETLK, &lock) != 0 && (errno == EAGAIN || errno == EACCES) && now() < deadline)
         nanosleep(&(struct timespec){.tv_nsec = 4000000}, NULL);
-    return file;
+    return true;
 }
 
-void cache_release(int claim) {
-    if (claim < 0) return;
-    /* Closing is not enough: a child that was forked meanwhile shares the lock. */
-    fcntl(claim, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK, .l_whence = SEEK_SET});
-    close(claim);
+void cache_release(OwnDescriptor *claim) {
+    /* Closing is not enough: a child that was made without `fork` shares the lock. */
+    fcntl(claim->number, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK, .l_whence = SEEK_SET});
+    own_descriptor_close(claim);
 }

@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "fields.h"
+#include "forks.h"
 
 /* One key's place. Both names are empty where there is no folder that only this user can write to. */
 typedef struct {
@@ -24,6 +25,6 @@ bool cache_read(const CachePlace *place, Entry *entry);
 bool cache_reserve(const CachePlace *place);
 
 /* Waits a while for any other thread or process that has claimed the key, so that a job's ranks compile once.
- * What it returns is for `cache_release`. */
-int cache_claim(const CachePlace *place);
-void cache_release(int claim);
+ * After true, call `cache_release`. */
+bool cache_claim(const CachePlace *place, OwnDescriptor *claim);
+void cache_release(OwnDescriptor *claim);

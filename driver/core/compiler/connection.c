@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,11 +11,11 @@
 #include <unistd.h>
 
 #include "core/log.h"
+#include "forks.h"
 #include "installation.h"
 #include "spawn.h"
 
-/* Held only to hand a request over: each request then has a socket of its own. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Under `forks_lock`, which is held only to hand a request over: each request then has a socket of its own. */
 static struct {
     int socket;
     uid_t user;
@@ -27,16 +26,11 @@ static _Atomic uint64_t starts;
 uint64_t compiler_number(void) { return starts; }
 
 typedef struct {
-    int socket;
+    OwnDescriptor socket;
     ino_t compiler; /* the `control.inode` that took it */
     bool started;   /* for this request */
     char trouble[PATH_MAX + 256];
 } Call;
-
-static void take_lock(void) { pthread_mutex_lock(&lock); }
-static void drop_lock(void) { pthread_mutex_unlock(&lock); }
-/* At load: a fork that is under way skips handlers that are registered meanwhile. */
-__attribute__((constructor)) static void guard_forks(void) { pthread_atfork(take_lock, drop_lock, drop_lock); }
 
 static ino_t socket_inode(int descriptor) {
     struct stat status;
@@ -125,9 +119,9 @@ static bool open_call(const char *target, Manner manner, Call *call) {
     } else {
         send_descriptors(manner, 0, (int[]){ends[1], folder});
         close(folder);
+        own_descriptor_add(&call->socket, ends[0]);
     }
     close(ends[1]);
-    call->socket = ends[0];
     call->compiler = control.inode;
     return folder >= 0;
 }
@@ -172,7 +166,7 @@ uint64_t tell_compiler(const char *target, Bytes request, Manner manner) {
     int file = memfd_create("cruller-request", MFD_CLOEXEC);
     if (file < 0) return 0;
     bool is_sent = false, goes_on = pwrite(file, request.data, request.size, 0) == (ssize_t)request.size;
-    take_lock();
+    forks_lock();
     for (Call call = {0}; goes_on && !call.started && connect_or_start(target, &call);) {
         is_sent = send_descriptors(manner, MSG_DONTWAIT, (int[]){file, file});
         goes_on = !is_sent && errno == EPIPE;
@@ -180,7 +174,7 @@ uint64_t tell_compiler(const char *target, Bytes request, Manner manner) {
         if (goes_on && !call.started) disconnect(&call);
     }
     uint64_t number = is_sent ? starts : 0;
-    drop_lock();
+    forks_unlock();
     close(file);
     return number;
 }
@@ -189,16 +183,16 @@ CompilerStatus ask_compiler(const char *target, Bytes request, Manner manner, vo
     Call call = {0};
     /* A compiler from an earlier request may have been killed since, or have ended for want of work. */
     for (int attempt = 0; attempt < 3 && !call.started; attempt++) {
-        take_lock();
+        forks_lock();
         bool opened = open_call(target, manner, &call);
-        drop_lock();
+        forks_unlock();
         if (!opened) break;
-        CompilerStatus status = exchange(call.socket, request, reply, size);
-        close(call.socket);
+        CompilerStatus status = exchange(call.socket.number, request, reply, size);
+        own_descriptor_close(&call.socket);
         if (status != COMPILER_UNAVAILABLE) return status;
-        take_lock();
+        forks_lock();
         disconnect(&call);
-        drop_lock();
+        forks_unlock();
     }
     if (asprintf(log, "error: Cruller's compiler is not available: %s\n", call.trouble) >= 0)
         return COMPILER_UNAVAILABLE;

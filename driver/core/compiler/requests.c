@@ -130,10 +130,11 @@ static CompilerStatus look_up_or_ask(Request *request, char **log) {
     if ((request->on_disk = cache_read(place, &request->entry))) return COMPILER_OK;
     if (request->urgency == URGENCY_CACHE_ONLY) return COMPILER_FAILED;
 
-    int claim = cache_claim(place);
-    request->on_disk = claim >= 0 && cache_read(place, &request->entry);
+    OwnDescriptor claim;
+    bool is_claimed = cache_claim(place, &claim);
+    request->on_disk = is_claimed && cache_read(place, &request->entry);
     CompilerStatus status = request->on_disk ? COMPILER_OK : ask(request, log);
-    cache_release(claim);
+    if (is_claimed) cache_release(&claim);
     return status;
 }
 
