@@ -222,7 +222,6 @@ static Promise next_hot_promise(History *history) {
 
 static KernelVariant *variant_after_warm(KernelCode *kernel) {
     Promise promise = next_hot_promise(kernel->history);
-    kernel->history->unserved.tally = (Tally){0};
     return kernel->history->latest_hot = variant_within_limits(kernel, &promise);
 }
 
@@ -289,7 +288,7 @@ static KernelVariant *consider(LaunchCommand *launch, const LoadedCode *code, ui
     } else if (need) {
         variant = place(is_quick(code) ? variant_after_quick(launch) : variant_after_warm(kernel), code, need, *missed);
         *missed = 0;
-        has_news |= !is_quick(code);
+        if (variant && !is_quick(code)) history->unserved.tally = (Tally){0}, has_news = true;
     }
     if (variant) variant->expected = expected;
     if (wishes_are_due(history, has_news)) send_wishes(kernel);

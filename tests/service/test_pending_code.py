@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from cruller.opencl.protocol import LOCK_FILE
 from cruller.opencl.timeline import SpanKind
 from cruller.profile.spans import read_spans
 
@@ -80,6 +81,48 @@ queue.finish()
 print(set(values.tolist()))
 """
     assert host(OPENING + code, **pending) == "{20}\n{1}"
+
+
+def test_a_daemon_keeps_nothing_of_the_request_that_its_parent_left(host, pending):
+    """The compiler would wait for ever to send a long answer to its socket, and others would wait for its claim."""
+    code = f"""
+from contextlib import suppress
+def held():
+    found = set()
+    for name in os.listdir("/proc/self/fd"):
+        with suppress(OSError):
+            found.add(os.readlink(f"/proc/self/fd/{{name}}"))
+    return {{each for each in found if each.startswith("socket:") or each.endswith({LOCK_FILE!r})}}
+before = held()
+add(1)
+while len(held() - before) < 3:
+    time.sleep(0.01)
+if os.fork():
+    os._exit(0)
+print(len(held() - before))  # the compiler's own socket is shared
+event = add(20, cl.CommandQueue(run.context))
+open_gate()
+event.wait()
+print(set(values.tolist()))
+"""
+    assert host(OPENING + code, **pending) == "1\n{20}"
+
+
+def test_a_hot_variant_that_fails_does_not_start_compilers_without_end(host, start_host, pending):
+    for tier in ("quick", "general"):
+        host(OPENING + "add(1).wait()", CRULLER_TIER=tier)
+    code = """
+kernel, start = cl.Kernel(program, "add"), cl.UserEvent(run.context)
+large = cl.Buffer(run.context, cl.mem_flags.READ_WRITE, 1 << 24)
+for _ in range(500):
+    kernel(queue, (1 << 22,), None, large, np.int32(1), wait_for=[start])
+start.set_status(cl.command_execution_status.COMPLETE)
+queue.finish()
+"""
+    process = start_host(OPENING + code, **pending | {"CRULLER_PYTHON": "/bin/false"}, CRULLER_LOG="1")
+    log = process.communicate()[1]
+    assert process.returncode == 0 and "general variant ready" in log
+    assert 0 < log.count("starting the compiler") < 30
 
 
 def test_a_launch_outlives_all_its_objects_while_it_waits(host, pending):
