@@ -124,7 +124,7 @@ def main():
     for name in options.only.split(","):
         for scale in options.scales.split(","):
             with tempfile.TemporaryDirectory() as cache:
-                settings = {"CRULLER_CACHE_DIR": cache, "CRULLER_SPECIALIZE": "never", "PYOPENCL_NO_CACHE": "1"}
+                settings = {"CRULLER_CACHE_DIR": cache, "CRULLER_TIER": "general", "PYOPENCL_NO_CACHE": "1"}
                 command = [sys.executable, __file__, "--here", "--only", name, "--scales", scale]
                 failures += bool(subprocess.run(command, env=os.environ | settings).returncode)
     return failures
