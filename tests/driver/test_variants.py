@@ -195,7 +195,7 @@ def test_a_long_launch_changes_over_while_it_runs(variants):
     }''').all_kernels()[0]
     go = np.zeros(1, np.int32)
     wait(queue, (1 << 22,), (2,), cl.SVM(go), buffer, np.int32(3))
-    while "changes over" not in logged():
+    while "changes over" not in logged() or "hot variant ready" not in logged():
         time.sleep(0.01)
     go[0] = 1
     cl.enqueue_copy(queue, values, buffer)
