@@ -41,6 +41,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 _PASSES = {
     "aggressive_dce": "ADCE",
     "always_inliner": "AlwaysInliner",
+    "dead_code_elimination": "DCE",
     "global_dead_code_eliminate": "GlobalDCE",
     "instruction_combine": "InstCombine",
     "lcssa": "LCSSA",
@@ -50,6 +51,7 @@ _PASSES = {
     "new_gvn": "NewGVN",
     "sccp": "SCCP",
     "simplify_cfg": "SimplifyCFG",
+    "sinking": "Sinking",
     "sroa": "SROA",
     "strip_symbols": "StripSymbols",
 }

@@ -188,3 +188,15 @@ def test_a_narrowed_value_that_one_lane_stores_keeps_its_size(workers, name, wid
         source, np.zeros(256, TYPES[name]), np.full(512, -1, {"int": i32, "long": int}[wide]), size=64
     )
     assert_array_equal(out, np.tile([-1, 0, 0, 0], 64).astype(out.dtype))
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("use", ["", "if (is_given) out[i] = value;", "if (!is_given) return; out[i] = 2 * value;"])
+def test_a_read_through_a_null_pointer_that_nothing_uses(run_each, use):
+    source = f"""kernel void k(global int *out, global int *optional, int is_given) {{
+        int i = get_global_id(0);
+        out[i] = 7;
+        int value = optional[i];
+        {use}
+    }}"""
+    assert_array_equal(run_each(source, np.zeros(40, i32), None, i32(0)), np.full(40, 7))

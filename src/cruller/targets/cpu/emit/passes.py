@@ -35,6 +35,7 @@ _QUICK_GROUP_LENGTH = 256  # a group that has started cannot change to better co
 _GROUP_LENGTH, _GROUP_ROWS = 4096, 16  # that suit a kernel that cannot tell its groups apart
 # InstCombine is left out: it takes longer than all these, and undoes the choice of shuffles and addresses.
 _AFTER_VECTORS = ("sroa", "sccp", "simplify_cfg", "new_gvn", "aggressive_dce")
+_MOST_STORES_FOR_SINKING = 500  # it compares each load with each store
 _MOST_UNROLLED_REGIONS = 16  # where items take turns: LLVM would unroll each one's loops over the group
 
 
@@ -52,7 +53,9 @@ def emit_groups(kernel: CpuKernel) -> None:
 
 def _last_llvm_passes(kernel: CpuKernel) -> tuple[str, ...]:
     if kernel.is_quick:
-        return ("always_inliner",)
+        # Programs read through a pointer before they test it, and get away with it where the read moves to its use.
+        sinks = sum(each.op is Op.STORE for each in kernel.module.instructions()) <= _MOST_STORES_FOR_SINKING
+        return "always_inliner", "dead_code_elimination", *["sinking"] * sinks
     if _has_vectors(kernel) or kernel.is_warm:
         return _AFTER_VECTORS
     return "sroa", "O2" if _may_unroll(kernel) else "O2-rolled"
