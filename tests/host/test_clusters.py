@@ -150,9 +150,10 @@ def test_a_read_only_cache_from_cache_fill_gives_hot_code_at_once(host, with_mou
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="emulates older x86 CPUs")
 def test_different_cpus_share_a_cache(host, tool, empty_cache):
-    """An instruction that a CPU lacks would end its program. The last has a name and family that nobody knows."""
+    """An instruction that a CPU lacks would end its program. The last has a name and family that nobody knows,
+    and lacks a feature so that it differs from any real one."""
     host("scenarios", "kernels", settings=empty_cache)
-    for cpu in ("qemu64", "Nehalem", "max,model-id=Unheard,family=77,model=3"):
+    for cpu in ("qemu64", "Nehalem", "max,f16c=off,model-id=Unheard,family=77,model=3"):
         known = len(os.listdir(empty_cache["CRULLER_CACHE_DIR"]))
         host("scenarios", "kernels", under=[tool("qemu-x86_64"), "-cpu", cpu], settings=empty_cache)
         assert len(os.listdir(empty_cache["CRULLER_CACHE_DIR"])) > known
