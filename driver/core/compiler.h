@@ -65,6 +65,7 @@ typedef struct {
 typedef struct {
     Bytes image; /* a shared library, or PTX followed by a NUL */
     CodeInfo info;
+    const char *schedules; /* lines: the code's own, then rivals to try. Empty if it is to have no trials */
     const char *path; /* NULL, or a cache file that dlopen takes for `image`; it may change or vanish at any time */
     void *storage;
 } CompiledCode;
@@ -113,6 +114,12 @@ void compiled_code_free(CompiledCode *code);
  */
 void compiler_recall(const CompiledProgram *program, const char *kernel,
                      void (*found)(void *context, const Variant *variant, Bytes arguments), void *context);
+
+/* The record of a hot variant's trials, which only the driver reads. False if there is none of that size. */
+bool compiler_read_trials(const CompiledProgram *program, const char *kernel, const Variant *variant, Bytes arguments,
+                          void *record, size_t size);
+void compiler_write_trials(const CompiledProgram *program, const char *kernel, const Variant *variant, Bytes arguments,
+                           Bytes record);
 
 typedef struct {
     Variant variant;

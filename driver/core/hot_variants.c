@@ -16,6 +16,7 @@
 #include "core/profile.h"
 #include "core/speed.h"
 #include "core/thread.h"
+#include "core/trials.h"
 #include "core/wishes.h"
 
 enum {
@@ -26,7 +27,6 @@ enum {
     SPARE_WARM_DIVISOR = 16,
     LEAST_ROUNDS = 2, /* a kernel is taken to go on for at least as long again */
     /* Nanoseconds. */
-    COMPILER_START_TIME = 100000000,
     HORIZON = 2000000000,
     GPU_PRICE = 2000000,    /* compiling costs its kernels nothing */
     LATER_PRICE = 20000000, /* or the variant's cost; times the square of the number of variants */
@@ -100,7 +100,7 @@ static cl_int make_now(KernelCode *kernel, const Promise *offer) {
 static cl_int make_by_policy(LaunchCommand *launch, const Promise *offer) {
     KernelCode *kernel = launch->variants;
     Policy policy = kernel->history->policy;
-    if (policy != POLICY_ALWAYS && policy != POLICY_FILL && policy != POLICY_MIXED) return CL_SUCCESS;
+    if (policy == POLICY_IN_BACKGROUND || policy == POLICY_NEVER) return CL_SUCCESS;
     Promise general = general_promise(offer), warm = warm_promise(offer, launch->launch.global_size);
     if (policy == POLICY_MIXED) TRY(make_now(kernel, &general));
     /* A GPU's first code is as good as warm. */
@@ -123,7 +123,7 @@ cl_int hot_variants_choose(LaunchCommand *launch, const LoadedCode **code) {
     KernelVariant *best;
     while ((best = best_variant(history, &offer, false)) && best->state != VARIANT_READY)
         order_now(best, URGENCY_CACHE_ONLY);
-    if (best) *code = &best->code;
+    if (best) *code = variant_code(best);
     if (history->policy == POLICY_MIXED) *code = launch_best_code(launch);
     return CL_SUCCESS;
 }
@@ -143,8 +143,8 @@ const LoadedCode *launch_best_code(LaunchCommand *launch) {
     Promise offer;
     offer_of(launch, &offer);
     if (history->policy == POLICY_MIXED) return any_code(launch, &offer);
-    const KernelVariant *best = best_variant(history, &offer, true);
-    return best ? &best->code : first_code(launch);
+    KernelVariant *best = best_variant(history, &offer, true);
+    return best ? variant_code(best) : first_code(launch);
 }
 
 bool launch_changes_for_tests(const LaunchCommand *launch) { return launch->variants->history->policy == POLICY_MIXED; }
@@ -156,11 +156,6 @@ bool launch_goes_in_stages(const LaunchCommand *launch, const LoadedCode *code) 
 }
 
 /* Launches that have no hot variant. All of this part holds the lock. */
-
-/* Of the variant that is to follow this code. */
-static uint64_t cost_after(const LoadedCode *code) {
-    return code->info.next_build_time + (compiler_was_started() ? 0 : COMPILER_START_TIME);
-}
 
 static bool has_tier(const KernelVariant *variant, bool is_hot) {
     return !is_hot || variant->promise.variant.flags & VARIANT_FLAG_HOT;
@@ -391,25 +386,29 @@ static void order_stronger(KernelCode *kernel, const LoadedCode *code, const Pro
     variants_unlock();
 }
 
-static void observe(KernelCode *kernel, const LoadedCode *code, const Promise *offer, uint64_t busy,
-                    bool is_new_launch) {
+static void observe(LaunchCommand *launch, const LoadedCode *code, uint64_t busy) {
+    KernelCode *kernel = launch->variants;
     History *history = kernel->history;
+    Promise offer;
+    promise_of_launch(launch, &offer);
+    bool is_new_launch = !launch->was_accounted;
+    launch->was_accounted = true;
     uint64_t count = history->hot_count, cost = cost_after(code);
     uint64_t price = MAX(cost, (uint64_t)LATER_PRICE) * count * count;
     history->least_strength =
         history->served.tally.busy ? MIN(history->least_strength, code->strength) : code->strength;
-    add_to_window(&history->served, offer, busy, is_new_launch);
+    add_to_window(&history->served, &offer, busy, is_new_launch);
     if (pays(&history->served.tally, price) && promise_strength(&history->served.common) > history->least_strength)
         order_stronger(kernel, code, &history->served.common, price);
 
-    uint64_t hash = promise_hash(offer);
+    uint64_t hash = promise_hash(&offer);
     __auto_type repeat = &history->repeats[hash % TRACKED_REPEATS];
     if (repeat->hash != hash) *repeat = (__typeof__(*repeat)){.hash = hash};
     repeat->tally.busy += busy;
     repeat->tally.launches += is_new_launch;
     price = MAX(cost, (uint64_t)REPEAT_PRICE);
-    if (pays(&repeat->tally, price) && promise_strength(offer) > code->strength)
-        order_stronger(kernel, code, offer, price);
+    if (pays(&repeat->tally, price) && promise_strength(&offer) > code->strength)
+        order_stronger(kernel, code, &offer, price);
 }
 
 void launch_account(LaunchCommand *launch, const LoadedCode *code, uint64_t busy, uint64_t items_left) {
@@ -420,11 +419,13 @@ void launch_account(LaunchCommand *launch, const LoadedCode *code, uint64_t busy
         consider(launch, code, busy, items_left);
         history->has_run |= !items_left;
         variants_unlock();
-    } else if (history->policy == POLICY_IN_BACKGROUND && pthread_mutex_trylock(&history->lock) == 0) {
-        Promise offer;
-        promise_of_launch(launch, &offer);
-        observe(kernel, code, &offer, busy, !launch->was_accounted);
-        launch->was_accounted = true;
+    } else if (code->is_hot && pthread_mutex_trylock(&history->lock) == 0) {
+        if (history->policy == POLICY_IN_BACKGROUND) observe(launch, code, busy);
+        if (trials_account(launch, code, busy, !items_left)) {
+            variants_lock();
+            send_wishes(kernel);
+            variants_unlock();
+        }
         pthread_mutex_unlock(&history->lock);
     }
 }

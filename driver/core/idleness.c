@@ -1,19 +1,11 @@
 #include "core/idleness.h"
 
-#include <time.h>
-
 #include "core/machine.h"
 #include "core/thread.h"
 
-enum { SECOND = 1000000000, PERCENT = 100, NEGLECTED_PERCENT = 25 };
+enum { PERCENT = 100, NEGLECTED_PERCENT = 25 };
 
-static uint64_t processor_time(void) {
-    struct timespec time = {0};
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time);
-    return (uint64_t)time.tv_sec * SECOND + time.tv_nsec;
-}
-
-void idleness_reset(Idleness *idleness) { *idleness = (Idleness){now(), processor_time(), 0}; }
+void idleness_reset(Idleness *idleness) { *idleness = (Idleness){now(), process_processor_time(), 0}; }
 
 void idleness_update(Idleness *idleness) {
     if (now() - idleness->time < IDLENESS_PERIOD) return;

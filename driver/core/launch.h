@@ -5,14 +5,18 @@
 
 typedef struct Build Build;
 typedef struct KernelCode KernelCode;
+typedef struct KernelVariant KernelVariant;
 
 /* One variant of a kernel, loaded. It lasts as long as its program's build. */
 typedef struct {
     CodeInfo info;
     bool is_hot;
-    unsigned strength; /* of its promise */
-    void *executable;  /* from the backend's `load` */
+    unsigned strength;      /* of its promise */
+    void *executable;       /* from the backend's `load` */
+    KernelVariant *variant; /* whose launches it serves */
 } LoadedCode;
+
+static inline bool merges_groups(const LoadedCode *code) { return code->info.flags & CODE_FLAG_MERGES_GROUPS; }
 
 struct LaunchCommand {
     Command command;
@@ -33,6 +37,7 @@ struct LaunchCommand {
     bool has_facts;        /* see core/grouping.h */
     bool is_groupless;
     bool was_accounted;
+    uint64_t busy; /* on the CPU: the nanoseconds of its parts so far, summed over threads */
 
     /* Until it is submitted: */
     unsigned seen_variants; /* the number that were ready when its code was chosen */

@@ -163,7 +163,7 @@ static Command *end(KernelVariant *variant, VariantState state) {
     if (waiting) orders.has_held_back = true;
     variant->waiting = NULL;
     variant->state = state;
-    variant->kernel->history->hot_count += state == VARIANT_READY && variant->code.is_hot;
+    variant->kernel->history->hot_count += state == VARIANT_READY && variant->code.is_hot && !*variant->asked.schedule;
     variant->kernel->history->ready_count += state == VARIANT_READY;
     if (variant->has_ended) variant->has_ended(variant);
     variants_unlock();

@@ -105,6 +105,13 @@ void profile_wait(LaunchCommand *launch, uint64_t start) {
     profile_span(SPAN_KIND_WAIT, launch->signature->name, start, 0);
 }
 
+void profile_entrant(const void *trial, const char *name, const uint64_t figures[3]) {
+    uint64_t time = now();
+    SpanRecord span = {.kind = SPAN_KIND_ENTRANT, .track = (uintptr_t)trial, .start = time, .end = time};
+    memcpy(span.extent, figures, sizeof span.extent);
+    record(span, name);
+}
+
 void profile_span(SpanKind kind, const char *name, uint64_t start, uint64_t bytes) {
     if (!*folder) return;
     record(

@@ -9,5 +9,7 @@ bool profile_enabled(void);
 void profile_command(const Command *command);
 /* For a launch that is under way, and has waited for better code from `start` until now. */
 void profile_wait(LaunchCommand *launch, uint64_t start);
+/* For an entrant of a trial, as SPAN_KIND_ENTRANT says. */
+void profile_entrant(const void *trial, const char *name, const uint64_t figures[3]);
 /* For what the calling thread did from `start` until now. */
 void profile_span(SpanKind kind, const char *name, uint64_t start, uint64_t bytes);

@@ -12,11 +12,15 @@
 
 enum { SECOND = 1000000000 };
 
-uint64_t now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+static uint64_t read_clock(clockid_t clock) {
+    struct timespec time = {0};
+    clock_gettime(clock, &time);
     return (uint64_t)time.tv_sec * SECOND + time.tv_nsec;
 }
+
+uint64_t now(void) { return read_clock(CLOCK_MONOTONIC); }
+uint64_t thread_processor_time(void) { return read_clock(CLOCK_THREAD_CPUTIME_ID); }
+uint64_t process_processor_time(void) { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
 
 void futex_wait(void *word, uint32_t expected, uint64_t timeout) {
     struct timespec limit = {timeout / SECOND, timeout % SECOND};

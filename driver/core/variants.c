@@ -7,6 +7,8 @@
 #include "core/profile.h"
 #include "core/thread.h"
 
+enum { COMPILER_START_TIME = 100000000 }; /* nanoseconds */
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 void variants_lock(void) { pthread_mutex_lock(&lock); }
@@ -22,8 +24,14 @@ static Policy read_policy(void) {
     if (is_set_to(TIER_SETTING, "general")) return POLICY_ONLY_GENERAL;
     if (is_set_to(TIER_SETTING, "mixed")) return POLICY_MIXED;
     if (is_set_to(TIER_SETTING, "fill")) return POLICY_FILL;
+    if (is_set_to(TIER_SETTING, "trials")) return POLICY_TRIALS;
     if (is_set_to("CRULLER_SPECIALIZE", "never")) return POLICY_NEVER;
     return is_set_to("CRULLER_SPECIALIZE", "always") ? POLICY_ALWAYS : POLICY_IN_BACKGROUND;
+}
+
+static bool allows_trials(Policy policy) {
+    return policy == POLICY_IN_BACKGROUND || policy == POLICY_ALWAYS || policy == POLICY_FILL ||
+           policy == POLICY_TRIALS;
 }
 
 History *kernel_history(KernelCode *kernel) {
@@ -31,6 +39,7 @@ History *kernel_history(KernelCode *kernel) {
     History *history = calloc(1, sizeof *history);
     if (!history) return NULL;
     history->policy = kernel->runs_once ? POLICY_ONLY_QUICK : read_policy();
+    history->has_trials = allows_trials(history->policy) && !is_set_to("CRULLER_TRIALS", "off");
     bool may_be_quick = history->policy != POLICY_ONLY_GENERAL;
     for (int wide = 0; wide < 2; wide++) {
         history->first[wide].kernel = kernel;
@@ -44,6 +53,8 @@ History *kernel_history(KernelCode *kernel) {
 static void unload(KernelVariant *variant) {
     cl_context context = variant->kernel->build->context;
     if (variant->state == VARIANT_READY) context->operations->unload(context, variant->code.executable);
+    free(variant->schedules);
+    free(variant->trial);
 }
 
 void kernel_history_free(KernelCode *kernel) {
@@ -55,6 +66,10 @@ void kernel_history_free(KernelCode *kernel) {
         unload(history->better[index]);
         free(history->better[index]);
     }
+    for (KernelVariant *rival; (rival = history->rivals); free(rival)) {
+        history->rivals = rival->next_rival;
+        unload(rival);
+    }
     free(history);
 }
 
@@ -63,15 +78,30 @@ VariantState variant_state(const KernelVariant *variant) {
     return state == VARIANT_ORDERED && variant->generation != process_generation() ? VARIANT_ABSENT : state;
 }
 
-KernelVariant *variant_for(KernelCode *kernel, const Promise *promise) {
-    History *history = kernel->history;
-    for (unsigned index = 0; index < history->count; index++)
-        if (promise_equals(&history->better[index]->promise, promise)) return history->better[index];
-    KernelVariant *variant = history->count < MAX_VARIANTS ? calloc(1, sizeof *variant) : NULL;
+static KernelVariant *new_variant(KernelCode *kernel, const Promise *promise) {
+    KernelVariant *variant = calloc(1, sizeof *variant);
     if (!variant) return NULL;
     variant->kernel = kernel;
     variant->promise = *promise;
     variant->asked = promise->variant;
+    return variant;
+}
+
+static KernelVariant *rival_for(KernelCode *kernel, const Promise *promise) {
+    KernelVariant **link = &kernel->history->rivals;
+    for (; *link; link = &(*link)->next_rival)
+        if (promise_equals(&(*link)->promise, promise) && !strcmp((*link)->asked.schedule, promise->variant.schedule))
+            return *link;
+    return *link = new_variant(kernel, promise);
+}
+
+KernelVariant *variant_for(KernelCode *kernel, const Promise *promise) {
+    History *history = kernel->history;
+    if (*promise->variant.schedule) return rival_for(kernel, promise);
+    for (unsigned index = 0; index < history->count; index++)
+        if (promise_equals(&history->better[index]->promise, promise)) return history->better[index];
+    KernelVariant *variant = history->count < MAX_VARIANTS ? new_variant(kernel, promise) : NULL;
+    if (!variant) return NULL;
     history->better[history->count] = variant;
     history->count++;
     return variant;
@@ -102,6 +132,10 @@ static void learn_facts(History *history, const CodeInfo *info) {
         memset(history->better[index]->promise.variant.local_size, 0, sizeof (Variant){0}.local_size);
     history->has_facts = true;
     variants_unlock();
+}
+
+uint64_t cost_after(const LoadedCode *code) {
+    return code->info.next_build_time + (compiler_was_started() ? 0 : COMPILER_START_TIME);
 }
 
 Fetch fetch_begin(const KernelVariant *variant, Urgency urgency) {
@@ -135,7 +169,9 @@ static cl_int report_failure(Build *build, Fetch *fetch) {
 }
 
 static void log_ready(const char *name, const Variant *variant, const CodeInfo *info) {
-    if (variant->flags & VARIANT_FLAG_HOT)
+    if (*variant->schedule)
+        log_message("kernel '%s': rival ready (%s)", name, variant->schedule);
+    else if (variant->flags & VARIANT_FLAG_HOT)
         log_message(
             "kernel '%s': hot variant ready (flags 0x%lx, fixed arguments 0x%lx, global size %lu, local size %lu)",
             name, variant->flags, variant->fixed_arguments, variant->global_size[0], variant->local_size[0]);
@@ -152,9 +188,10 @@ cl_int variant_load(KernelVariant *variant, Fetch *fetch) {
     if (!fetch->code) return fetch->urgency == URGENCY_NOW ? report_failure(build, fetch) : CL_OUT_OF_RESOURCES;
 
     LoadedCode code = {fetch->code->info, fetch->variant.flags & VARIANT_FLAG_HOT, promise_strength(&variant->promise),
-                       NULL};
+                       NULL, variant};
     TRY(build->context->operations->load(build->context, build->device, fetch->code, fetch->name, &code.executable));
     variant->code = code;
+    if (code.is_hot && *fetch->code->schedules) variant->schedules = strdup(fetch->code->schedules);
     if (!code.is_hot) learn_facts(variant->kernel->history, &code.info);
     log_ready(fetch->name, &fetch->variant, &code.info);
     profile_span(

@@ -23,13 +23,22 @@ typedef enum {
     NEED_NOW,    /* a launch cannot run without it, or should not */
 } Need;
 
-typedef struct KernelVariant KernelVariant;
+typedef struct Trial Trial;
+
 struct KernelVariant {
     KernelCode *kernel;
     Promise promise;
     Variant asked; /* its name in the cache. It may fix a local size that the kernel has proved not to see */
     _Atomic VariantState state; /* also a futex */
     LoadedCode code;            /* once it is READY */
+    char *schedules;            /* then also those of core/compiler.h, or NULL */
+    KernelVariant *next_rival;
+
+    /* For a hot variant's trials. The history's own lock guards changes. */
+    atomic_bool was_recalled;            /* the cache has been asked for them */
+    uint64_t served;                     /* the running time of its launches */
+    _Atomic(Trial *) trial;              /* NULL until that is long enough */
+    _Atomic(const LoadedCode *) serving; /* the champion's code, or NULL for its own */
 
     /* While it is ORDERED, under `variants_lock`: */
     unsigned generation; /* of the process that ordered it: a forked child must order it again */
@@ -60,7 +69,8 @@ typedef enum {
     /* For tests: */
     POLICY_ONLY_QUICK,
     POLICY_ONLY_GENERAL,
-    POLICY_MIXED, /* a launch keeps changing among all of its variants */
+    POLICY_MIXED,  /* a launch keeps changing among all of its variants */
+    POLICY_TRIALS, /* as POLICY_FILL, with trials from the first launch on */
 } Policy;
 
 typedef struct {
@@ -76,6 +86,7 @@ typedef struct {
 
 typedef struct {
     Policy policy;
+    bool has_trials;
     KernelVariant first[2]; /* narrow and wide: the code that a launch gets if there is no better */
     CodeInfo facts;         /* that of any variant but a hot one, of which only what holds for all variants is read */
     atomic_bool has_facts;
@@ -85,6 +96,7 @@ typedef struct {
     /* The better variants. Additions take `variants_lock`. */
     atomic_uint count;
     KernelVariant *better[MAX_VARIANTS];
+    KernelVariant *rivals; /* a list of those that name a schedule, which serve only as trials decide */
     atomic_uint ready_count;
     atomic_uint hot_count; /* of those that are ready */
 
@@ -142,6 +154,9 @@ static inline KernelVariant *first_variant(const LaunchCommand *launch) {
     return &launch->variants->history->first[launch->promises & VARIANT_FLAG_WIDE ? 1 : 0];
 }
 
+/* Nanoseconds to make the variant that is to follow this code. */
+uint64_t cost_after(const LoadedCode *code);
+
 /* A request for a variant's code. It holds no object, so a long compilation keeps no context alive. */
 typedef struct {
     CompiledProgram *program; /* retained, and with it the name */
@@ -158,7 +173,7 @@ typedef struct {
 Fetch fetch_begin(const KernelVariant *variant, Urgency urgency);
 /* Compiles the code, or reads it from the cache. */
 void fetch_code(Fetch *fetch);
-/* Loads what was fetched. It sets only `variant->code`, and the kernel's facts. */
+/* Loads what was fetched. It sets only `variant->code`, its schedules and the kernel's facts. */
 cl_int variant_load(KernelVariant *variant, Fetch *fetch);
 void fetch_end(Fetch *fetch);
 /* Finds what earlier runs have left in the cache, without loading any of it. */

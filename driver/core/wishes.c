@@ -47,7 +47,9 @@ static void add(Letter *letter, const KernelCode *kernel, const Promise *promise
 void wishes_send(KernelCode *kernel, const Promise *next, uint64_t worth) {
     History *history = kernel->history;
     history->wished_time = MAX(history->slow_time, 1ul);
-    Letter *letter = malloc(sizeof *letter + (history->count + 1) * sizeof(Wish));
+    size_t most = history->count + 1;
+    for (const KernelVariant *rival = history->rivals; rival; rival = rival->next_rival) most++;
+    Letter *letter = malloc(sizeof *letter + most * sizeof(Wish));
     if (!letter) return;
     *letter = (Letter){{.run = deliver}, compiled_program_retain(kernel->build->compiled), kernel->signature->name, 0};
     for (unsigned index = 0; index < history->count; index++) {
@@ -56,6 +58,9 @@ void wishes_send(KernelCode *kernel, const Promise *next, uint64_t worth) {
         if (variant_state(variant) == VARIANT_ORDERED && !is_warm)
             add(letter, kernel, &variant->promise, variant->missed);
     }
+    for (const KernelVariant *rival = history->rivals; rival; rival = rival->next_rival)
+        if (rival->missed && rival->state != VARIANT_READY && rival->state != VARIANT_FAILED)
+            add(letter, kernel, &rival->promise, rival->missed);
     if (worth >= WISH_PRICE) add(letter, kernel, next, worth);
     if (!errands_add(&post, &letter->errand)) discard(letter);
 }

@@ -24,6 +24,8 @@ CPU_ORDER = [
     {"pool", "allocate", "local_size", "cached_library", "packed_library"},
     {"team", "crew", "library"},
     {"transfer", "run_groups"},
+    {"course"},
+    {"samples"},
     {"stages"},
     {"cpu"},
     {"cpu_platform"},

@@ -15,8 +15,13 @@ FEW_COPIES = {"CRULLER_FEW_COPIES": "1"}  # small kernels then keep their calls,
 _SSE = "sse3 ssse3 sse4.1 sse4.2 popcnt"
 _AVX2 = f"{_SSE} avx avx2 fma f16c bmi bmi2"
 _AVX512 = f"{_AVX2} avx512f avx512vl avx512bw avx512dq"
-# By name: the flag of /proc/cpuinfo that it needs, and its features.
-_FEATURE_SETS = {"sse": ("sse4_2", _SSE), "avx2": ("avx2", _AVX2), "avx512": ("avx512vl", _AVX512)}
+# By name: the flag of /proc/cpuinfo that it needs, and its vendor and features.
+_FEATURE_SETS = {
+    "sse": ("sse4_2", f"intel {_SSE}"),
+    "avx2": ("avx2", f"intel {_AVX2}"),
+    "amd-avx2": ("avx2", f"amd {_AVX2}"),
+    "avx512": ("avx512vl", f"intel {_AVX512}"),
+}
 
 # None of the features that decide whether multiply-adds are fused differ among these.
 SAME_BITS = {
@@ -34,7 +39,7 @@ SAME_BITS = {
 def _feature_sets_of_this_cpu():
     flags = Path("/proc/cpuinfo").read_text().split() if platform.machine() == "x86_64" else []
     return {
-        name: HOT | {"CRULLER_CPU_TARGET": f"x86_64 intel {features}"}
+        name: HOT | {"CRULLER_CPU_TARGET": f"x86_64 {features}"}
         for name, (flag, features) in _FEATURE_SETS.items()
         if flag in flags
     }

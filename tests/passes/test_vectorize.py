@@ -133,7 +133,7 @@ def results(region, tile, has_masks=True):
     Builder(entry).branch(build.block)
     with build.loop(first, side, tile.rows if tile else 1) as y, build.loop(first, side, tile.span if tile else 1) as x:
         if tile:
-            moves = Moves(build, 1, 4, False) if has_masks else Moves(build, 4, 16, True)
+            moves = Moves(build, 1, 4, False, False) if has_masks else Moves(build, 4, 16, True, True)
             count = side if tile.span > SIDE else None
             vectorize(moves, analyse(region, (0, 1, 2), tile), tile, {0: [words, x, y]}.get, count)
         else:

@@ -52,6 +52,39 @@ EFFECTS = {
         "float x = in[i], y = 0; if (x > 100) y = sqrt(x) + 1; out[i] = y;",
         has_block(r"call .*@llvm\.sqrt", r"\bload\b"),
     ),
+    "a volatile copy of an id is an id": Effect(
+        "drop-volatile-copies", AVX512, SMALL, "volatile int own = i; out[i] = in[own];", lacks("alloca|gather"),
+    ),
+    "groups of one item share a vector": Effect(
+        "merge-groups", AVX512, "--global-size 4096 --local-size 1 --schedule width=16",
+        "out[get_group_id(0)] = 2 * in[i];",
+        has("store <16 x float>"),
+    ),
+    "an item's ordered sum has its terms in vectors": Effect(
+        "loop-lanes", AVX512, "--global-size 1",
+        "float sum = 0; for (int c = 0; c < n; c++) sum += native_exp(in[c]) / (1 + native_log(in[c])); *out = sum;",
+        has("fdiv <16 x float>"),
+    ),
+    "a sum is finished before the last one starts": Effect(
+        "order-by-chains", AVX2, "--global-size 4096 --schedule tiles=1x1",
+        "float s[24] = {0}; _Pragma(\"unroll\") for (int c = 0; c < 8; c++) { float x = in[c * n + i];"
+        " _Pragma(\"unroll\") for (int r = 0; r < 24; r++) s[r] += x * in[c * 24 + r]; }"
+        " _Pragma(\"unroll\") for (int r = 0; r < 24; r++) out[r * 4096 + i] = s[r];",
+        lambda code: "zeroinitializer" not in "".join(re.findall(r"call .*@llvm\.fma.*", code)[4:24]),
+    ),
+    "records are not shuffled": Effect(
+        "pack-fields", AVX512, SMALL,
+        "((global float4 *)out)[i] = 2 * ((global const float4 *)in)[i] + 1;",
+        lacks(r"shufflevector <16 x float>"),
+    ),
+    "a loop ends with its guard": Effect(
+        "clip-to-guards", AVX512, SMALL, f"if (i < n) {SCALE}", has(r"call .*@llvm\.smax"),
+    ),
+    "a private array's loop has vectors": Effect(
+        "tell-apart", AVX512, "--global-size 1",
+        "float a[2000]; for (int c = 0; c < n; c++) a[c] = in[c] * in[c]; out[0] = a[*at];",
+        has(r"fmul <\d+ x float>"),
+    ),
     "a histogram is counted by plain stores": Effect(
         "defer-atomics", AVX512, SMALL,
         "atomic_inc(&at[as_uint(in[i]) % 256]);",

@@ -66,7 +66,7 @@ def test_skipped_passes_do_not_run(cruller):
     ("command", "message"),
     [
         (f"{HOT} --print-after nothing", "--print-after cannot take 'nothing', only find-sharing, "),
-        (f"{HOT} --skip scalarize", "--skip cannot take 'scalarize', only keep-roots-conditional, "),
+        (f"{HOT} --skip scalarize", "--skip cannot take 'scalarize', only merge-groups, keep-roots-conditional, "),
         (f"{HOT} --skip all", "--skip cannot take 'all'"),
         (f"{HOT} --skip coarsen", "--skip cannot take 'coarsen'"),
         ("compile --emit ptx --skip speculate", "only narrow-addresses, coarsen, free-registers\n"),

@@ -62,7 +62,7 @@ def test_the_last_tile_serves_all_further_regions():
         (cpu, "tiles=1x33", "'1x33' is no tile"),
         (cpu, "tiles=2x2,", "'' is no tile"),
         (cpu, "tiles=" + "9" * 5000, f"'{'9' * 40}' is no tile"),
-        (cpu, "steps=speculate,all", "'all' is none of the steps defer-atomics, "),
+        (cpu, "steps=speculate,all", "'all' is none of the steps merge-groups, "),
         (cpu, "without=scalarize", "'scalarize' is none of the steps"),
         (gpu, "width=4", "'width=4' is not NAME=VALUE with one of the names items, adjacent, resident"),
         (gpu, "items=3", "'items=3' is none of 1, 2, 4, 8"),

@@ -37,7 +37,7 @@ def held_answer(key, *rest, **keywords):
 
 def noted_replace(self, *arguments):
     replace(self, *arguments)
-    if self.requests():
+    if self.variants():
         (signs / "wished").touch()
 
 tasks.answer, wishes.Wishes.replace = held_answer, noted_replace
@@ -51,7 +51,7 @@ def launch():
 launch()
 """
 # On a busy machine, a process of the lowest priority may get next to nothing done.
-UNHURRIED = {"LINGER_SECONDS": 600, "LINGER_NICENESS": 0}
+UNHURRIED = {"LINGER_SECONDS": 600, "LINGER_NICENESS": 0, "LINGER_POLICY": os.SCHED_OTHER}
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -114,6 +115,25 @@ bool cache_read(const CachePlace *place, Entry *entry) {
     if (time(NULL) - status.st_mtime > TOUCH_SECONDS) utimensat(AT_FDCWD, place->path, NULL, 0);
     entry->storage = data;
     return true;
+}
+
+/* Past this limit a write would raise SIGXFSZ. */
+static bool fits_in_a_file(size_t size) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur;
+}
+
+void cache_write(const CachePlace *place, Bytes result) {
+    Writer entry = entry_write(&place->key, result);
+    char draft[PATH_MAX + NAME_BYTES];
+    snprintf(draft, sizeof draft, "%s.%x%lx", place->path, getpid(), now());
+    bool can_write = !entry.state && fits_in_a_file(entry.size);
+    int file = can_write ? open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644) : -1;
+    if (file >= 0) {
+        bool is_whole = write(file, entry.data, entry.size) == (ssize_t)entry.size;
+        if (close(file) != 0 || !is_whole || rename(draft, place->path) != 0) unlink(draft);
+    }
+    free(entry.data);
 }
 
 bool cache_reserve(const CachePlace *place) {

@@ -1,4 +1,4 @@
-/* Looks into the cache on disk, which the compiler writes. Any error is a miss. */
+/* Looks into the cache on disk, nearly all of which the compiler writes. Any error is a miss. */
 #pragma once
 
 #include <limits.h>
@@ -20,6 +20,9 @@ void cache_locate(CachePlace *place, const char *folder, Bytes key);
 bool cache_is_writable(const CachePlace *place);
 /* True only if every file that the entry was made from is unchanged. */
 bool cache_read(const CachePlace *place, Entry *entry);
+
+/* Stores one result. A reader sees all of it or none. */
+void cache_write(const CachePlace *place, Bytes result);
 
 /* Leaves an empty file in the entry's place. False if a file is there already, so that of several only one goes on. */
 bool cache_reserve(const CachePlace *place);

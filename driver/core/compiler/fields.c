@@ -70,6 +70,20 @@ void take_record(Reader *list, void *record, size_t size) {
     }
 }
 
+Writer entry_write(const Digest *key, Bytes result) {
+    Writer entry = {0};
+    put(&entry, BYTES_OF(*key));
+    put_number(&entry, STATUS_OK);
+    put(&entry, text_bytes("")); /* the log */
+    put(&entry, text_bytes("")); /* the dependencies */
+    put(&entry, result);
+    append(&entry, &zeros, sizeof zeros);
+    if (entry.state) return entry;
+    Digest digest = digest_of((Bytes){entry.data, entry.size});
+    append(&entry, &digest, sizeof digest);
+    return entry;
+}
+
 bool entry_open(Bytes data, const Digest *key, Entry *entry) {
     EntryTrailer trailer;
     if (data.size < sizeof trailer) return false;

@@ -45,5 +45,7 @@ typedef struct {
     Reader dependencies, results;
 } Entry;
 
+/* An entry without code, whose only result is this. */
+Writer entry_write(const Digest *key, Bytes result);
 /* Fills all but `storage`. False if the data is damaged, or answers another key. */
 bool entry_open(Bytes data, const Digest *key, Entry *entry);

@@ -80,6 +80,14 @@ static void begin_kernel_request(Request *request, const CompiledProgram *progra
     put(&request->key, text_bytes(kernel));
 }
 
+static void begin_variant_request(Request *request, const CompiledProgram *program, const char *kernel,
+                                  const Variant *variant, Bytes arguments, Task task) {
+    begin_kernel_request(request, program, kernel, task);
+    put(&request->key, BYTES_OF(*variant));
+    put(&request->key, arguments);
+    if (!arguments.data) request->key.state = WRITER_OUT_OF_MEMORY;
+}
+
 static void locate(Request *request) {
     cache_locate(&request->place, request->circumstances->folder, (Bytes){request->key.data, request->key.size});
 }
@@ -296,11 +304,12 @@ static CompilerStatus take_code(Request *request, CompiledCode **result, char **
     Entry *entry = &request->entry;
     CodeInfo info;
     take_record(&entry->results, &info, sizeof info);
+    const char *schedules = take(&entry->results).data;
     if (entry->results.failed || !entry->code.size) return fail(MALFORMED, log);
     CompiledCode *code = malloc(sizeof *code + strlen(request->place.path) + 1);
     if (!code) return COMPILER_OUT_OF_MEMORY;
     const char *path = request->on_disk ? strcpy((char *)(code + 1), request->place.path) : NULL;
-    *code = (CompiledCode){entry->code, info, path, entry->storage};
+    *code = (CompiledCode){entry->code, info, schedules, path, entry->storage};
     *result = code;
     return COMPILER_OK;
 }
@@ -308,9 +317,7 @@ static CompilerStatus take_code(Request *request, CompiledCode **result, char **
 CompilerStatus compiler_code(const CompiledProgram *program, const char *kernel, const Variant *variant,
                              Bytes arguments, Urgency urgency, CompiledCode **code, char **log) {
     Request request;
-    begin_kernel_request(&request, program, kernel, TASK_CODE);
-    put(&request.key, BYTES_OF(*variant));
-    put(&request.key, arguments);
+    begin_variant_request(&request, program, kernel, variant, arguments, TASK_CODE);
     request.attachment = ((const Program *)program)->working_binary;
     request.urgency = urgency;
     *code = NULL;
@@ -339,6 +346,28 @@ void compiler_recall(const CompiledProgram *program, const char *kernel,
     }
     free(log);
     free(request.entry.storage);
+}
+
+bool compiler_read_trials(const CompiledProgram *program, const char *kernel, const Variant *variant, Bytes arguments,
+                          void *record, size_t size) {
+    Request request;
+    begin_variant_request(&request, program, kernel, variant, arguments, TASK_TRIALS);
+    request.urgency = URGENCY_CACHE_ONLY;
+    char *log;
+    bool is_found = resolve(&request, &log) == COMPILER_OK;
+    if (is_found) take_record(&request.entry.results, record, size);
+    free(log);
+    free(request.entry.storage);
+    return is_found && !request.entry.results.failed;
+}
+
+void compiler_write_trials(const CompiledProgram *program, const char *kernel, const Variant *variant, Bytes arguments,
+                           Bytes record) {
+    Request request;
+    begin_variant_request(&request, program, kernel, variant, arguments, TASK_TRIALS);
+    if (!request.key.state) locate(&request);
+    if (cache_is_writable(&request.place)) cache_write(&request.place, record);
+    free(request.key.data);
 }
 
 static uint64_t tell(const Request *request, Manner manner, const Wish *wishes, size_t wish_count) {

@@ -3,7 +3,11 @@
 
 #include "core/command.h"
 
-enum { TINY_TIME = 5000 }; /* nanoseconds: less work than this is not worth another thread's while */
+/* Nanoseconds. */
+enum {
+    TINY_TIME = 5000,          /* less work than this is not worth another thread's while */
+    SHORT_JOB_TIME = 20000000, /* a few of the system's time slices */
+};
 
 typedef struct Job Job;
 struct Job {

@@ -43,7 +43,7 @@ static void shorten_steps(const uint64_t size[3], uint64_t threads, uint64_t ste
 }
 
 void cpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divides, uint64_t estimate, Launch *launch) {
-    bool is_groupless = info->flags & CODE_FLAG_GROUPLESS;
+    bool is_groupless = info->flags & (CODE_FLAG_GROUPLESS | CODE_FLAG_MERGES_GROUPS);
     if (launch->local_size[0] && !is_groupless) return;
 
     uint64_t size[3];

@@ -38,7 +38,11 @@ static _Thread_local uint64_t busy_since;
 
 int pool_worker(void) { return own_number; }
 uint64_t pool_busy_since(void) { return busy_since; }
-uint64_t pool_spin_time(void) { return pool.count > 1 ? SPIN_TIME : 0; }
+uint64_t pool_spin_time(void) {
+    /* A thread that spins where processors are short keeps another from its work. */
+    unsigned processors = MIN(pool.count, machine()->processors);
+    return processors > 1 && own_number < (int)processors ? SPIN_TIME : 0;
+}
 bool pool_is_full(void) { return pool.workers[RESERVE].state == BUSY; }
 bool pool_is_awake(void) { return pool.awake == pool.count - 1; }
 void pool_announce(void) { pool.announcements++; }

@@ -16,7 +16,6 @@ enum {
     LOOP_BITS = 64,
     PATIENT_ITERATIONS = 1 << 18,
     PATIENT_TIME = 1000000000, /* nanoseconds */
-    SHORT_JOB_TIME = 20000000,
 };
 
 typedef struct {
@@ -132,10 +131,13 @@ static void run_groups(Job *job, uint64_t first, uint64_t end) {
     if (mode != default_float_mode(mode)) set_float_mode(default_float_mode(mode));
     running = groups->launch->variants;
     KernelEntry *entry = ((Executable *)code->executable)->entry;
+    _Atomic uint64_t *used = groups->part->processor_time;
+    uint64_t start = used ? thread_processor_time() : 0;
     if (launch->checker)
         checker->run_groups(entry, launch, memory, first, end);
     else
         entry(launch, memory, first, end);
+    if (used) *used += thread_processor_time() - start;
     if (mode != get_float_mode()) set_float_mode(mode);
 }
 
@@ -155,8 +157,10 @@ static void report(Job *job, uint64_t busy, uint64_t count, bool is_last) {
     launch_account(launch, groups->code, is_last ? busy - MIN(busy, groups->reported) : busy,
                    part->items_after + part->items - groups->items_done);
     groups->reported += busy;
-    const LoadedCode *best = is_last ? NULL : launch_best_code(launch);
+    if (is_last) launch->busy += busy;
+    const LoadedCode *best = is_last || part->processor_time ? NULL : launch_best_code(launch);
     if (!best || best == groups->code || !arena_suffices(best, part->range)) return;
+    if (merges_groups(best) != merges_groups(groups->code)) return; /* they have different groups */
     if (best->is_hot) note_slow_time(groups, groups->items_done);
     groups->code = best;
     log_message("kernel '%s': a running launch changes over to that variant", launch->signature->name);

@@ -10,7 +10,8 @@ typedef struct {
     uint64_t first_group;
     uint64_t groups;
     uint64_t items;
-    uint64_t items_after; /* of the launch */
+    uint64_t items_after;             /* of the launch */
+    _Atomic uint64_t *processor_time; /* optional: each thread adds what it has used, without any time that it lost */
 } Part;
 
 cl_int run_part(LaunchCommand *launch, const Part *part);

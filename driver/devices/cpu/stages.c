@@ -1,86 +1,93 @@
 /* Runs a launch. In quick code it goes in short stages: between two of them it can take better code, wait for that, or
- * leave a processor to the compiler. */
+ * leave a processor to the compiler. In better code it is cut only for the sake of trials. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/checker.h"
-#include "core/grouping.h"
 #include "core/hot_variants.h"
 #include "core/speed.h"
 #include "core/thread.h"
+#include "core/trials.h"
 #include "devices/cpu/cpu.h"
-#include "devices/cpu/run_groups.h"
+#include "devices/cpu/samples.h"
 
 enum {
-    STAGE_TIME = 1000000, /* nanoseconds for each thread */
+    /* Nanoseconds for each thread. */
+    STAGE_TIME = 1000000,
+    LONG_STAGE_TIME = 100000000,
+
     FIRST_STAGE_ITEMS = 64,
     MOST_GROWTH = 8,  /* from one stage to the next */
     LEAST_STAGES = 8, /* the first items may be cheap and the others not */
+    UNTIMED_STAGES = 32,
+    LEAST_LONG_STAGE = 8, /* times the least part that keeps all threads busy, as they idle at its end */
 };
 
-static Part whole(LaunchCommand *launch) {
-    const uint64_t *counts = launch->launch.group_count;
-    return (Part){launch->code, &launch->launch, 0, counts[0] * counts[1] * counts[2], launch->items, 0};
-}
-
-/* The largest box of up to `most` items that starts with this one, counted with dimension 0 fastest. */
-static uint64_t cut_box(Launch *range, uint64_t first, uint64_t most) {
-    uint64_t items = 1;
-    bool is_whole = true;
-    for (int axis = 0; axis < 3; axis++) {
-        uint64_t size = range->global_size[axis], start = first % size;
-        uint64_t length = is_whole ? MIN(size - start, most / items) : 1;
-        range->first_item[axis] = start;
-        range->end_item[axis] = start + length;
-        is_whole &= length == size;
-        items *= length;
-        first /= size;
-    }
-    return items;
-}
-
-/* Units are items where the kernel cannot see its groups, and else groups. */
-static Part next_part(LaunchCommand *launch, const LoadedCode *code, uint64_t done, uint64_t most, Launch *box) {
-    Part part = whole(launch);
-    part.code = code;
-    if (!launch->is_groupless) {
-        uint64_t count = MIN(most, part.groups - done), each = launch->items / part.groups;
-        return (Part){code, part.range, done, count, count * each, (part.groups - done - count) * each};
-    }
-    *box = launch->launch;
-    uint64_t items = cut_box(box, done, most);
-    divide_freely(launch->device, &code->info, time_of_items(launch, code, items), box);
-    const uint64_t *counts = box->group_count;
-    return (Part){code, box, 0, counts[0] * counts[1] * counts[2], items, launch->items - done - items};
-}
-
-static const LoadedCode *code_for_stage(LaunchCommand *launch, const LoadedCode *code, uint64_t items_left) {
+static const LoadedCode *code_for_stage(LaunchCommand *launch, const LoadedCode *code, uint64_t items) {
     const LoadedCode *best = launch_best_code(launch);
     if (best && is_quick(best)) {
-        launch_await_better_code(launch, items_left);
+        launch_await_better_code(launch, items);
         best = launch_best_code(launch);
     }
     return best && (launch->is_groupless || arena_suffices(best, &launch->launch)) ? best : code;
 }
 
-static cl_int run_in_stages(LaunchCommand *launch) {
-    uint64_t units = launch->is_groupless ? launch->items : whole(launch).groups, each = launch->items / units;
-    uint64_t threads = launch->device->compute_units, largest = MAX(units / LEAST_STAGES, threads);
-    uint64_t size = MAX(MIN(FIRST_STAGE_ITEMS / each, units / FIRST_STAGE_ITEMS), threads);
-    const LoadedCode *code = launch->code;
-    if (is_quick(code) && launch_estimate(launch) <= STAGE_TIME * threads && !launch_changes_for_tests(launch))
+/* Returns with the launch done, or with code that needs no short stages. */
+static cl_int run_short_stages(Course *course, const LoadedCode **code) {
+    LaunchCommand *launch = course->launch;
+    uint64_t units = course->units, threads = launch->device->compute_units;
+    uint64_t largest = MAX(units / LEAST_STAGES, threads);
+    uint64_t size = MAX(MIN(FIRST_STAGE_ITEMS / course->items_each, units / FIRST_STAGE_ITEMS), threads);
+    if (is_quick(*code) && launch_estimate(launch) <= STAGE_TIME * threads && !launch_changes_for_tests(launch))
         size = units;
-    for (uint64_t done = 0; done < units;) {
-        code = code_for_stage(launch, code, (units - done) * each);
-        if (!done) launch->code = code;
-        Launch box;
-        Part part = next_part(launch, code, done, launch_goes_in_stages(launch, code) ? size : units, &box);
-        TRY(run_part(launch, &part));
-        done += launch->is_groupless ? part.items : part.groups;
-        uint64_t timely = STAGE_TIME * threads / MAX(time_of_items(launch, code, part.items) / size, 1ul);
-        size = MAX(MIN(MIN(size * MOST_GROWTH, largest), timely), threads);
+    while (course->done < units) {
+        *code = code_for_stage(launch, *code, items_left(course));
+        if (!course->done) launch->code = *code;
+        if (!launch_goes_in_stages(launch, *code)) break;
+        uint64_t before = items_left(course);
+        TRY(course_advance(course, *code, size, NULL));
+        uint64_t time = time_of_items(launch, *code, before - items_left(course));
+        size = MAX(MIN(MIN(size * MOST_GROWTH, largest), STAGE_TIME * threads / MAX(time / size, 1ul)), threads);
     }
     return CL_COMPLETE;
+}
+
+/* Where the next stage ends. A launch that may be long must leave trials a chance to begin before its end. */
+static uint64_t end_of_long_stage(const Course *course, const LoadedCode *code) {
+    const LaunchCommand *launch = course->launch;
+    uint64_t time = time_of_items(launch, code, items_left(course));
+    uint64_t left = course->units - course->done;
+    uint64_t stages = time == UINT64_MAX ? UNTIMED_STAGES : time / launch->device->compute_units / LONG_STAGE_TIME;
+    if (stages < 2 || !trials_may_come(launch, code)) return course->units;
+    Cuts cuts = course_cuts(course, code, code);
+    return round_up(course->done + MAX(left / stages, cuts.least * LEAST_LONG_STAGE), cuts.grain);
+}
+
+static cl_int run_long_stages(Course *course, const LoadedCode *code) {
+    LaunchCommand *launch = course->launch;
+    uint64_t items = items_left(course), busy = launch->busy;
+    while (course->done < course->units) {
+        uint64_t before = course->done;
+        TRY(run_samples(course, code));
+        if (course->done == before) TRY(course_run_to(course, code, end_of_long_stage(course, code)));
+        if (course->done < course->units) code = code_for_stage(launch, code, items_left(course));
+    }
+    launch_record_speed(launch, code, launch->busy - busy, items); /* the last stage may not be typical */
+    return CL_COMPLETE;
+}
+
+static cl_int run_all(LaunchCommand *launch) {
+    const LoadedCode *code = launch->code;
+    bool is_staged = launch_goes_in_stages(launch, code);
+    if (!is_staged && !merges_groups(code) &&
+        (!trials_may_come(launch, code) ||
+         (launch_estimate(launch) < LONG_STAGE_TIME && !trial_challenger(launch, code)))) {
+        Part all = whole_launch(launch);
+        return run_part(launch, &all);
+    }
+    Course course = course_of(launch);
+    if (is_staged) TRY(run_short_stages(&course, &code));
+    return run_long_stages(&course, code);
 }
 
 static cl_int run_launch(LaunchCommand *launch) {
@@ -90,8 +97,7 @@ static cl_int run_launch(LaunchCommand *launch) {
         REQUIRE_ALLOCATED(output);
         *output = (PrintBuffer){.capacity = PRINT_BUFFER_BYTES, .flush = print_before_trap};
     }
-    Part all = whole(launch);
-    cl_int status = launch_goes_in_stages(launch, launch->code) ? run_in_stages(launch) : run_part(launch, &all);
+    cl_int status = run_all(launch);
     if (output) print_records(output);
     free(output);
     return status;

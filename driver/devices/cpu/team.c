@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/machine.h"
 #include "core/queue.h"
 #include "core/thread.h"
 #include "devices/cpu/pool.h"
@@ -239,6 +240,8 @@ static Team *claim_team(void) {
 }
 
 static unsigned seats_for(const Job *job, uint64_t units, unsigned threads) {
+    /* Threads that must take turns at a processor come too late for a short job. */
+    if (job->estimate <= SHORT_JOB_TIME) threads = MIN(threads, machine()->processors);
     uint64_t count = MIN(MIN(job->estimate / (TINY_TIME / 2), units), (uint64_t)threads);
     while (count * SEAT_TIME > job->estimate / count) count -= count / 8 + 1;
     return count;

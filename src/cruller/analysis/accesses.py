@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from cruller.analysis.patterns import guess_pattern
-from cruller.analysis.shapes import UNIFORM, Shape, Shapes, is_plain, join
+from cruller.analysis.shapes import UNIFORM, VARYING, Shape, Shapes, is_plain, join
 from cruller.ir.constants import Integer
 from cruller.ir.ops import Op
 from cruller.ir.types import IntType, NumberType, PointerType
@@ -31,6 +31,14 @@ class Access(Enum):
 class LikelyShapes(Shapes):
     """What holds for most vectors: they do not wrap, and lie within one row, away from its ends."""
 
+    def __init__(self, exact: Shapes, inputs: dict[Argument, Shape]) -> None:
+        data = [load for load in exact.structure.function.instructions(Op.LOAD) if exact[load][0] != 0]
+        self._data: set[Value] = set(data)  # what follows from each item's own data, which no guess holds for
+        for each in data:
+            data += (fresh := [user for user in each.users if user not in self._data])
+            self._data.update(fresh)
+        super().__init__(exact.structure, inputs)
+
     def _diverge(self, source: object, shape: Shape) -> None:
         pass
 
@@ -43,7 +51,8 @@ class LikelyShapes(Shapes):
             if op in (Op.ZEXT, Op.SEXT, Op.FREEZE, Op.PTRTOINT, Op.INTTOPTR):
                 return self[operands[0]]
             if op is Op.SELECT:
-                return _likelier([self[value] for value in operands[1:]])
+                choice = _likelier([self[value] for value in operands[1:]])
+                return VARYING if choice[0] == 0 and operands[0] in self._data else choice
             if instruction.callee_name.startswith(("llvm.smin", "llvm.smax", "llvm.umin", "llvm.umax")):
                 return _likelier([self[value] for value in operands[:2]])
             if op in _KEEPS_RUNS and self[operands[0]][0] in (0, 1) and self[operands[1]][0] == 0:
@@ -103,7 +112,7 @@ class Accesses:
 
     @cached_property
     def likely(self) -> Shapes:
-        return LikelyShapes(self.shapes.structure, self._inputs)
+        return LikelyShapes(self.shapes, self._inputs)
 
     def kind(self, access: Instruction) -> Access:
         if access.op not in (Op.LOAD, Op.STORE) or not is_plain(access):

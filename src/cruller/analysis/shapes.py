@@ -171,6 +171,8 @@ class Shapes:
                 return UNIFORM
             if name.startswith(intrinsics.SUB_GROUP_SHUFFLE):
                 return UNIFORM if self.is_uniform(operands[0]) or self.is_uniform(operands[1]) else VARYING
+            if name.startswith((intrinsics.ZIP, intrinsics.UNZIP)):
+                return None, dependence(self[operands[0]])[1]
             if has_effects(instruction):
                 return VARYING
         elif op in ATOMICS or op is Op.ALLOCA or (op is Op.LOAD and self._may_change(instruction)):

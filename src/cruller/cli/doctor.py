@@ -76,6 +76,8 @@ def _settings() -> Iterator[Finding]:
         positive(os.environ, "CRULLER_THREADS", 1)
     except BuildError as error:
         yield Finding("setting", str(error).removeprefix("error: "), _CORRECT, is_fatal=False)
+    if os.environ.get("CRULLER_TRIALS", "") not in ("", "on", "off"):
+        yield Finding("setting", "CRULLER_TRIALS is neither 'on' nor 'off'", _CORRECT, is_fatal=False)
     if os.environ.get("CRULLER_SPECIALIZE", "") not in ("", "never", "always"):
         yield Finding("setting", "CRULLER_SPECIALIZE is neither 'never' nor 'always'", _CORRECT, is_fatal=False)
 

@@ -27,6 +27,7 @@ QUERIES = (
     *(GLOBAL_ID, LOCAL_ID, GROUP_ID, GLOBAL_SIZE, LOCAL_SIZE, ENQUEUED_LOCAL_SIZE, GROUP_COUNT, GLOBAL_OFFSET),
     *(WORK_DIM, PRINT_BUFFER, CHECKER),
 )
+ABOUT_GROUPS = (LOCAL_ID, GROUP_ID, GROUP_COUNT, LOCAL_SIZE, ENQUEUED_LOCAL_SIZE)
 ADDRESS_SPACE = "cruller.address_space"  # i32 (generic pointer): PRIVATE, GLOBAL or LOCAL
 RSQRT_ESTIMATE = "cruller.rsqrt_estimate"  # float (float)
 RECIPROCAL_ESTIMATE = "cruller.reciprocal_estimate"  # float (float)
@@ -40,6 +41,8 @@ SUB_GROUP_BALLOT = "cruller.sub_group_ballot"  # i32 (i1): a bit for each item t
 SUB_GROUP_SHUFFLE = "cruller.sub_group_shuffle"  # T (T, i32 lane) for a scalar number T, which ends the name
 LOCK_STEP = "cruller.lock_step"  # void (): neighbouring items pass it together
 YIELD = "cruller.yield"  # void (i1 whether lanes would contend): the other items of the group get a turn
+# <N x T> (<N x T>), which ends the name: from a vector for each field to the order of records in memory, and back.
+ZIP, UNZIP = "cruller.zip", "cruller.unzip"
 
 # How an ordering starts. One without a scope is also for the host.
 THREAD_SCOPE, GROUP_SCOPE, DEVICE_SCOPE = (f'syncscope("{name}")' for name in ("singlethread", "block", "device"))

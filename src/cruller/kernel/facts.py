@@ -13,10 +13,6 @@ from cruller.opencl.abi import ArgumentKind, CodeFlag
 from cruller.passes.editing import calls_of
 from cruller.records import dataclass
 
-_ABOUT_GROUPS = (
-    *(intrinsics.LOCAL_ID, intrinsics.GROUP_ID, intrinsics.GROUP_COUNT),
-    *(intrinsics.LOCAL_SIZE, intrinsics.ENQUEUED_LOCAL_SIZE),
-)
 _ARGUMENT_BITS = 64  # of `CodeInfo.unwritten_arguments`
 
 
@@ -29,6 +25,7 @@ class Facts:
     has_sub_groups: bool
     has_atomics: bool  # or fences, or volatile accesses
     can_see_groups: bool  # or else the driver may choose them
+    groups_share: bool  # the items of a group have more in common than their ids and barriers
     prints: bool
 
     @property
@@ -50,16 +47,15 @@ def find_facts(module: Module, signature: Signature, sharing: Sharing) -> Facts:
         bool(calls_of(module, name))
         for name in (intrinsics.BARRIER, intrinsics.SUB_GROUP_PREFIX, intrinsics.PRINT_BUFFER)
     )
-    can_see_groups = (
-        has_barriers
-        or has_sub_groups
+    groups_share = (
+        has_sub_groups
         or sharing.may_wait
         or bool(signature.local_bytes)
         or any(each.kind is ArgumentKind.LOCAL for each in signature.parameters)
-        or any(calls_of(module, name) for name in _ABOUT_GROUPS)
         or any(each.ordering.startswith(intrinsics.GROUP_SCOPE) for each in careful)
     )
-    return Facts(sharing, has_barriers, has_sub_groups, bool(careful), can_see_groups, prints)
+    can_see_groups = groups_share or has_barriers or any(calls_of(module, name) for name in intrinsics.ABOUT_GROUPS)
+    return Facts(sharing, has_barriers, has_sub_groups, bool(careful), can_see_groups, groups_share, prints)
 
 
 @dataclass(frozen=True)

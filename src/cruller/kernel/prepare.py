@@ -77,7 +77,12 @@ class Kernel:
     def local_size(self) -> tuple[int, ...]:
         """That of every group, or zeros."""
         required = self.signature.required_size if self.signature.uniform_groups else None
-        return (required or tuple(self.variant.local_size)) if self.facts.can_see_groups else (0, 0, 0)
+        return (required or tuple(self.variant.local_size)) if self.keeps_groups else (0, 0, 0)
+
+    @property
+    def keeps_groups(self) -> bool:
+        """Whether its code runs the launch's own groups, or else any that the driver chooses."""
+        return self.facts.can_see_groups
 
 
 K = TypeVar("K", bound=Kernel)

@@ -29,6 +29,7 @@ class Request:
     relaxed_math: bool = False  # built with -cl-fast-relaxed-math or -cl-unsafe-math-optimizations
     sharing: Sharing | None = None  # that of the kernel as written, where `source` has been instrumented
     few_copies: bool = False  # for tests: keeps calls and cuts joins, as if the kernel were huge
+    wants_rivals: bool = False  # the driver may try other schedules
 
 
 @dataclass(frozen=True)
@@ -36,3 +37,4 @@ class Code:
     image: bytes  # a shared library, or PTX
     info: CodeInfo
     remarks: tuple[str, ...] = ()  # for CRULLER_LOG
+    schedules: tuple[str, ...] = ()  # its own and then its rivals, if it can have trials

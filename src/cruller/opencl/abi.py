@@ -9,7 +9,7 @@ thread and is aligned to `ARENA_ALIGNMENT`. It holds, in order: the kernel's own
 `local` arguments, and from `Launch.local_bytes` on the private memory that `CodeInfo` asks for.
 """
 
-from ctypes import Structure, c_uint32, c_uint64, c_void_p
+from ctypes import Structure, c_char, c_uint32, c_uint64, c_void_p
 from enum import IntEnum, IntFlag
 
 ENTRY_SYMBOL = "cruller_entry"
@@ -22,6 +22,7 @@ THREAD_STACK_BYTES = 8 << 20  # of the driver's own threads
 MAX_GROUP_SIZE = 8192
 CPU_SUB_GROUP_SIZE = 16
 WARP_SIZE = 32
+SCHEDULE_BYTES = 128  # for the text of a schedule that a Variant names, with its NUL
 LOCK_STEP_ITEMS = 32  # that run in step where a kernel relies on it
 ITERATIONS_A_TURN = 64  # of a loop that works and may wait, before the other items of its group get a turn
 GPU_GROUP_SIZE = 1024
@@ -144,6 +145,7 @@ class Variant(Structure):
         ("local_size", c_uint64 * 3),  # zeros, or the size of every group
         ("global_size", c_uint64 * 3),  # zeros, or the launch's
         ("usual_size", c_uint64 * 3),  # no promise: zeros, or a global size to choose the schedule for
+        ("schedule", c_char * SCHEDULE_BYTES),  # no promise: empty, or that of a rival in a hot variant's trials
     )
 
 
@@ -158,6 +160,8 @@ class CodeFlag(IntFlag):
     QUICK = 32  # it is quick code, which any other variant outruns
     OPEN_LOOPS = 64  # of quick code: an item may take any time, as it has loops whose counts are not known
     DEEP_STACK = 128  # it may need more stack than CALLERS_STACK_BYTES, so only the driver's own threads may run it
+    HAS_RIVALS = 256  # the kernel's hot variants name other schedules, to be timed against them
+    MERGES_GROUPS = 512  # this variant alone is as if GROUPLESS: it knows the launch's own local size
 
 
 class CodeInfo(Structure):

@@ -13,6 +13,7 @@ from cruller.opencl import abi, api, checking, features, protocol, timeline
 from cruller.opencl.constants import CONSTANTS, ERRORS
 
 _SCALARS: dict[Any, str] = {
+    ctypes.c_char: "char",
     ctypes.c_void_p: "void *",
     ctypes.c_char: "char",
     ctypes.c_double: "double",

@@ -33,6 +33,9 @@ SETTINGS = (
 
 TIER_SETTING = "CRULLER_TIER"  # which variants the driver uses, for tests and for `cruller cache fill`
 REMEMBERED_VARIANTS = 24  # of one kernel
+# A hot variant's Nth rival is made after the host's end if the variant has run for N times the time of making it,
+# divided by this.
+RIVAL_WISH_FACTOR = 4
 
 BINARY_MAGIC = b"\x89Cruller"
 BINARY_VERSION = 1
@@ -56,10 +59,13 @@ class Task(IntEnum):
     BUILD_BINARY = 3  # options, binary
     BUILD_IL = 4  # options, IL, SpecializationConstant records
     COMPILE_IL = 5  # the same
-    CODE = 6  # the binary's digest, kernel, Variant, argument block; the binary is attached. Gives CodeInfo.
+    # The binary's digest, kernel, Variant, argument block; the binary is attached. Gives CodeInfo and a text, which is
+    # empty unless the code is to have trials: its own schedule, and on further lines those of its rivals.
+    CODE = 6
     # These are only looked up.
     VARIANTS = 7  # the binary's digest, kernel. Gives the Variant and argument block of each later one that was made.
     HOST = 8  # the path of the host's executable. Gives nothing: it has used this cache before.
+    TRIALS = 9  # as for CODE. Gives a record that the driver itself has written.
 
 
 class Status(IntEnum):

@@ -5,12 +5,13 @@ A file is a row of records that ends with the file, or with a size of 0.
 """
 
 from ctypes import Structure, c_uint32, c_uint64
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 
 TIMELINE_SETTING = "CRULLER_TIMELINE"
 PROGRESS_SETTING = "CRULLER_PROGRESS"  # any value has long builds shown on the terminal
 TIMELINE_FILE_BYTES = 1 << 20
-MAX_SPAN_NAME = 255
+MAX_SPAN_NAME = 511
+FIRST_CHOICE_TIME = 1000  # the unit of the times of a trial's entrants
 
 
 class SpanKind(IntEnum):
@@ -22,6 +23,15 @@ class SpanKind(IntEnum):
     HOT_CODE = 5
     LOST = 6  # there was no room for this process's later records
     WAIT = 7  # a launch could have run, but for its code
+    # A schedule in a hot variant's trials, which share a `track`. Its name is the schedule, a newline and the kernel.
+    # Its `extent` is its relative time, the pairs of samples that this comes from, and its EntrantFlag values.
+    ENTRANT = 8
+
+
+class EntrantFlag(IntFlag):
+    FIRST_CHOICE = 1
+    EARLIER_CODE = 2
+    CHAMPION = 4
 
 
 class SpanRecord(Structure):

@@ -24,10 +24,14 @@ class Tuning:
     unrolled_size: int = 150  # up to which a loop is unrolled wholly, in LLVM's units
     partly_unrolled_size: int = 300  # at O3, a loop that stays one may grow to a quarter of it
     speculates_costly: bool = True  # a costly instruction may be taken out of its branch
+    forwards_stores: bool = True  # a load may take its value from stores in other blocks
+    reorders: bool = False  # the code generator schedules instructions by their latencies. For a GPU it never does
 
     def apply(self) -> None:
         set_option(f"-unroll-threshold={self.unrolled_size}")
         set_option(f"-unroll-threshold-aggressive={self.partly_unrolled_size}")
+        set_option(f"-enable-misched={int(self.reorders)}")
+        set_option(f"-enable-gvn-memdep={int(self.forwards_stores)}")
         set_option(f"-speculate-one-expensive-inst={int(self.speculates_costly)}")
 
 

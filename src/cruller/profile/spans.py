@@ -7,13 +7,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cruller.opencl.constants import CONSTANTS
-from cruller.opencl.timeline import SpanKind, SpanRecord
+from cruller.opencl.timeline import EntrantFlag, SpanKind, SpanRecord
 
 _COMMAND_NAMES = {
     value: name.removeprefix("CL_COMMAND_").lower().replace("_", " ")
     for name, value in CONSTANTS.items()
     if name.startswith("CL_COMMAND_")
 }
+
+
+class Entrant(NamedTuple):
+    """A schedule in a hot variant's trials."""
+
+    schedule: str
+    time: int  # against FIRST_CHOICE_TIME
+    pairs: int  # of samples
+    flags: EntrantFlag
 
 
 class Span(NamedTuple):
@@ -29,6 +38,7 @@ class Span(NamedTuple):
     waited: int = 0  # the part of a launch's duration in which it stood still for better code
     slow_time: int = 0  # what a launch on the CPU did in code that is not hot
     slow_items: int = 0
+    entrant: Entrant | None = None
 
     @property
     def running_time(self) -> int:
@@ -41,7 +51,10 @@ def read_spans(folder: Path) -> Iterator[Span]:
         data, offset, process = path.read_bytes(), 0, int(path.stem)
         while offset + header <= len(data) and (record := SpanRecord.from_buffer_copy(data, offset)).size >= header:
             name = data[offset + header : offset + record.size].rstrip(b"\0").decode(errors="replace")
-            kind = SpanKind(record.kind)
+            kind, entrant = SpanKind(record.kind), None
+            if kind is SpanKind.ENTRANT:
+                schedule, _, name = name.partition("\n")
+                entrant = Entrant(schedule, record.extent[0], record.extent[1], EntrantFlag(record.extent[2]))
             yield Span(
                 kind,
                 name or _COMMAND_NAMES.get(record.command_type, ""),
@@ -55,5 +68,6 @@ def read_spans(folder: Path) -> Iterator[Span]:
                 record.waited,
                 record.slow_time,
                 record.slow_items,
+                entrant,
             )
             offset += record.size

@@ -8,6 +8,7 @@ from cruller.opencl.timeline import SpanKind
 from cruller.profile.losses import Losses
 from cruller.profile.spans import Span
 from cruller.profile.text import ROWS, aligned, format_size, format_time, row_label
+from cruller.profile.trials import Trials
 
 
 @dataclass
@@ -65,14 +66,15 @@ def _table(title: str, columns: _Columns, totals: dict[str, Total]) -> Iterator[
 
 def summarize(spans: Iterable[Span], elapsed: int) -> str:
     totals: dict[SpanKind, dict[str, Total]] = defaultdict(lambda: defaultdict(Total))
-    losses = Losses()
+    losses, trials = Losses(), Trials()
     for span in spans:
         losses.add(span)
+        trials.add(span)
         totals[SpanKind.KERNEL if span.kind == SpanKind.HOT_KERNEL else span.kind][span.name].add(span)
     parts = [f"The program ran for {format_time(elapsed)}" + ("." if totals else ", and gave Cruller no work.")]
     parts += ["\n".join(_table(*section, totals[kind])) for kind, section in _SECTIONS.items() if kind in totals]
-    if lost := "\n".join(losses.table()):
-        parts.append(lost)
+    times = {name: total.time for name, total in totals.get(SpanKind.KERNEL, {}).items()}
+    parts += filter(None, map("\n".join, (losses.table(), trials.table(times))))
     if SpanKind.LOST in totals:
         parts.append("The later records are missing: the temporary folder had no room for them.")
     return "\n\n".join(parts)

@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from cruller.frontend.errors import BuildError
+from cruller.opencl.abi import VariantFlag
 from cruller.opencl.protocol import DIGEST_BYTES, ENTRY_SUFFIX, LOCK_FILE, REMEMBERED_VARIANTS, Status, Task
 from cruller.service.messages import Answer, Key, digest, entry_results
 from cruller.service.settings import positive
@@ -67,7 +68,9 @@ def store_answer(folder: str, key: bytes, answer: Answer) -> tuple[bool, bytes]:
 
 
 def remember_variant(folder: str, code_key: Key) -> None:
-    """Adds it to its kernel's list, by which a later run finds it."""
+    """Adds it to its kernel's list, by which a later run finds it. First code and rivals are found by their names."""
+    if code_key.variant.flags & VariantFlag.QUICK or code_key.variant.schedule:
+        return
     key = bytes(code_key._replace(task=Task.VARIANTS, inputs=code_key.inputs[:2]))
     with ExitStack() as stack:
         _lock(folder, _VARIANTS_LOCK, stack, 0)

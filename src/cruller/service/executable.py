@@ -79,8 +79,10 @@ class Executable:
         """What a target takes."""
         signature = _INITIALIZER if kernel == INITIALIZER_KERNEL else self.signatures[kernel]
         settings, is_relaxed = self.settings, Built.RELAXED_MATH in self.binary.flags
-        request = Request(self.source, signature, variant, arguments, settings.schedule, settings.width, is_relaxed)
-        request = replace(request, few_copies=settings.few_copies)
+        schedule = variant.schedule.decode() or settings.schedule
+        request = Request(self.source, signature, variant, arguments, schedule, settings.width, is_relaxed)
+        wants_rivals = not (settings.schedule or settings.width or settings.check)
+        request = replace(request, few_copies=settings.few_copies, wants_rivals=wants_rivals)
         if not settings.check or signature is _INITIALIZER:
             return replace(request, sharing=self.sharing.get(kernel))
         instrument = import_module("cruller.check.instrument.pipeline").instrument

@@ -5,6 +5,7 @@ from _blake2 import blake2b  # hashlib's, without loading OpenSSL
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from cruller.opencl.abi import Variant
 from cruller.opencl.protocol import DIGEST_BYTES, MAX_MESSAGE_BYTES, SETTINGS, Status, Task
 
 
@@ -73,6 +74,11 @@ class Key(NamedTuple):
         stamp, target, values, task, *inputs = unpack(data)
         settings = dict(zip(SETTINGS.split(), map(os.fsdecode, unpack(values)), strict=True))
         return Key(stamp, os.fsdecode(target), settings, Task(as_number(task)), inputs)
+
+    @property
+    def variant(self) -> Variant:
+        """Of a key of Task.CODE."""
+        return Variant.from_buffer_copy(self.inputs[2])
 
     def __bytes__(self) -> bytes:
         values = pack(map(os.fsencode, self.settings.values()))

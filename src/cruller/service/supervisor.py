@@ -13,6 +13,7 @@ import socket
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import cache as once
 from functools import partial
 from threading import Thread
 
@@ -27,6 +28,7 @@ from cruller.service.wishes import Wishes
 IDLE_SECONDS = 300  # then it gives its memory back; the driver starts another when it needs one
 LINGER_SECONDS = 5  # after the host's end, for the variants that it wished for
 LINGER_NICENESS = 19
+LINGER_POLICY = os.SCHED_IDLE  # a processor that runs only such processes counts as idle when another thread wakes
 JOBS_PER_WORKER = 400  # llvmlite loses about 20 KB with each kernel, which only a new process gets back
 _RETIREMENT_BYTES = 1 << 30  # LLVM and Python keep what one huge kernel made them take
 _TURN_SECONDS = 0.02  # between two tries for the turn to linger
@@ -43,18 +45,25 @@ class Supervisor:
         self.greeter: Settings | None = None  # of a host that has said that it will build
 
     def run(self, load_compiler: Callable[[], None]) -> None:
+        self._load_compiler = once(load_compiler)
         try:
-            if not self._accept():
-                return
-            self._translate_during(load_compiler)
-            self._prepare_worker()
-            os.chdir("/")
-            self._assign()
-            self._serve_host()
+            if self._await_work():
+                self._translate_during(self._load_compiler)
+                self._prepare_worker()
+                os.chdir("/")
+                self._assign()
+                self._serve_host()
             self._linger()
         finally:
             for each in self.workers:
                 each.end()
+
+    def _await_work(self) -> bool:
+        """False if the host only ever has wishes. Loading the compiler for those would take its processors."""
+        while not self.waiting and not self.greeter:
+            if not select.select([self.control], [], [], IDLE_SECONDS)[0] or not self._accept():
+                return False
+        return True
 
     def _translate_during(self, load_compiler: Callable[[], None]) -> None:
         """No process is forked while a second thread runs."""
@@ -200,28 +209,34 @@ class Supervisor:
     def _linger(self) -> None:
         """Finishes the host's variants. It holds nothing of the host's, and runs only where nothing else wants to."""
         deadline = time.monotonic() + LINGER_SECONDS
+        os.chdir("/")
         self._let_go_of_host()
-        begun = {each.job.fields[1] for each in self.workers if each.job}
-        wanted = [Job(fields, True, None, None) for fields in self.wishes.requests() if fields[1] not in begun]
         with ExitStack() as turns:
             folders = set[bytes]()  # where it has the turn: hosts that end together must not fill the machine
-            while time.monotonic() < deadline:
-                self._drop_pointless()
-                while wanted and sum(bool(each.job) for each in self.workers) < self.most_workers:
-                    folder = wanted[0].fields[0]
-                    if not os.path.isdir(folder) or self._find_in_cache(wanted[0]):
-                        del wanted[0]
-                        continue
-                    if folder not in folders and not cache.take_turn(os.fsdecode(folder), turns):
-                        break
-                    folders.add(folder)
-                    self._queue(wanted.pop(0))
-                    self._assign()
-                for each in [each for each in self.workers if not each.job]:
-                    self._bury(each, overdue=False)
-                if not wanted and not self.workers:
-                    return
-                self._watch(min(time.monotonic() + _TURN_SECONDS, deadline))
+            for requests in (self.wishes.variants, self.wishes.rivals):
+                self._grant(requests(), deadline, folders, turns)
+
+    def _grant(self, requests: list[list[bytes]], deadline: float, folders: set[bytes], turns: ExitStack) -> None:
+        begun = {each.job.fields[1] for each in self.workers if each.job}
+        wanted = [Job(fields, True, None, None) for fields in requests if fields[1] not in begun]
+        while time.monotonic() < deadline:
+            self._drop_pointless()
+            while wanted and sum(bool(each.job) for each in self.workers) < self.most_workers:
+                folder = wanted[0].fields[0]
+                if not os.path.isdir(folder) or self._find_in_cache(wanted[0]):
+                    del wanted[0]
+                    continue
+                if folder not in folders and not cache.take_turn(os.fsdecode(folder), turns):
+                    break
+                folders.add(folder)
+                self._load_compiler()
+                self._queue(wanted.pop(0))
+                self._assign()
+            for each in [each for each in self.workers if not each.job]:
+                self._bury(each, overdue=False)
+            if not wanted and not self.workers:
+                return
+            self._watch(min(time.monotonic() + _TURN_SECONDS, deadline))
 
     def _let_go_of_host(self) -> None:
         with suppress(OSError):
@@ -230,6 +245,9 @@ class Supervisor:
             waiting.close()
         self.waiting.clear()
         os.nice(LINGER_NICENESS)
+        for process in (os.getpid(), *(each.pid for each in self.workers)):
+            with suppress(OSError):
+                os.sched_setscheduler(process, LINGER_POLICY, os.sched_param(0))
         for each in list(self.workers):
             os.setpriority(os.PRIO_PGRP, each.pid, LINGER_NICENESS)
             if job := each.job:

@@ -9,7 +9,7 @@ from cruller.frontend.errors import BuildError, InputError, OptionError
 from cruller.frontend.options import parse_link_options, parse_options
 from cruller.frontend.signature import Signature
 from cruller.opencl import protocol
-from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, WARP_SIZE, Variant, VariantFlag
+from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, WARP_SIZE, VariantFlag
 from cruller.opencl.protocol import Status, Task
 from cruller.passes.runner import Runner
 from cruller.records import replace
@@ -58,17 +58,21 @@ def _executable(data: bytes, settings: Settings) -> Executable:
 
 
 def _code(key: Key, attachment: bytes, settings: Settings, scalar: bool) -> Answer:
-    _, kernel, variant, arguments = key.inputs
+    _, kernel, _, arguments = key.inputs
     target, machine = read_target(key.target)
     executable, name = _executable(attachment, settings), os.fsdecode(kernel)
-    request = executable.request(name, Variant.from_buffer_copy(variant), arguments)
+    request = executable.request(name, key.variant, arguments)
     runner, start = Runner(verifies=settings.strict), time.process_time_ns()
     lowered = target.lower_kernel(replace(request, schedule="", width=1) if scalar else request, machine, runner)
     executable.sharing[name] = lowered.sharing
     code = target.make_code(lowered, runner)
-    if request.variant.flags & VariantFlag.WARM:  # the target's estimate knows neither this machine nor the unrolling
-        code.info.next_build_time = max(code.info.next_build_time, _HOT_OVER_WARM * (time.process_time_ns() - start))
-    return Answer(Status.OK, "\n".join(code.remarks), [bytes(code.info)], code.image + b"\0", dependencies={})
+    taken = time.process_time_ns() - start  # the target's estimate knows neither this machine nor the unrolling
+    if request.variant.flags & VariantFlag.WARM:
+        code.info.next_build_time = max(code.info.next_build_time, _HOT_OVER_WARM * taken)
+    elif code.schedules:
+        code.info.next_build_time = max(code.info.next_build_time, taken)
+    results = [bytes(code.info), "\n".join(code.schedules).encode()]
+    return Answer(Status.OK, "\n".join(code.remarks), results, code.image + b"\0", dependencies={})
 
 
 def _program(key: Key, attachment: bytes, settings: Settings) -> Answer:

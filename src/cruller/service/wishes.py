@@ -1,9 +1,13 @@
 """The variants that a host lacks. They are made once it has ended, so that its next run starts with them."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
-from cruller.opencl.protocol import Task
+from cruller.opencl.abi import CodeInfo
+from cruller.opencl.protocol import RIVAL_WISH_FACTOR, Task
+from cruller.service import cache
 from cruller.service.messages import Key, as_number
 
 _MOST_KERNELS = 1024
@@ -39,8 +43,29 @@ class Wishes:
         while sum(map(len, self._programs.values())) > _MOST_PROGRAM_BYTES:
             del self._programs[next(iter(self._programs))]
 
-    def requests(self) -> list[list[bytes]]:
+    def variants(self) -> list[list[bytes]]:
         """The fields of a request for each, the most worthwhile first."""
-        wishes = sorted((wish for each in self._by_kernel.values() for wish in each), key=lambda wish: -wish.worth)
-        programs = self._programs
+        return self._requests(wish for wish in self._all() if not wish.key.variant.schedule)
+
+    def rivals(self) -> list[list[bytes]]:
+        """Likewise, once those variants are made: the schedules that the next run is to time against them."""
+        found = ([wish] if wish.key.variant.schedule else _rivals_of(wish) for wish in self._all())
+        return self._requests(chain.from_iterable(found))
+
+    def _all(self) -> Iterator[Wish]:
+        return chain.from_iterable(self._by_kernel.values())
+
+    def _requests(self, unsorted: Iterable[Wish]) -> list[list[bytes]]:
+        wishes, programs = sorted(unsorted, key=lambda wish: -wish.worth), self._programs
         return [[folder, bytes(key), programs[key.inputs[0]]] for _, folder, key in wishes if key.inputs[0] in programs]
+
+
+def _rivals_of(wish: Wish) -> Iterator[Wish]:
+    if not (results := cache.results_of(os.fsdecode(wish.folder), bytes(wish.key))):
+        return
+    cost, (program, kernel, _, arguments) = CodeInfo.from_buffer_copy(results[0]).next_build_time, wish.key.inputs
+    for place, schedule in enumerate(results[1].splitlines()[1:], 1):
+        if (worth := wish.worth // place) * RIVAL_WISH_FACTOR >= cost:
+            variant = wish.key.variant
+            variant.schedule = schedule
+            yield Wish(worth, wish.folder, wish.key._replace(inputs=[program, kernel, bytes(variant), arguments]))

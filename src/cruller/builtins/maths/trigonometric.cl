@@ -66,6 +66,7 @@ INLINE Circle circle(real x) {
     return point;
 }
 
+#if CRULLER_GPU || !SINGLE
 real BUILTIN(sin)(real x) {
     real result = moderate_sin(x);
     if (RARE(fabs(x) > REDUCTION_LIMIT)) return far_circle(x).sin;
@@ -77,6 +78,11 @@ real BUILTIN(cos)(real x) {
     if (RARE(fabs(x) > REDUCTION_LIMIT)) return far_circle(x).cos;
     return result;
 }
+#else
+// Alone, each takes a few more operations this way, in a shorter chain. Of one argument, they share nearly all.
+real BUILTIN(sin)(real x) { return circle(x).sin; }
+real BUILTIN(cos)(real x) { return circle(x).cos; }
+#endif
 
 real BUILTIN(sincos)(real x, private real *cosine) {
     Circle point = circle(x);

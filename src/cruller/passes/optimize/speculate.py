@@ -12,6 +12,7 @@ What is usual is found by trying items in the midst of the launch.
 from collections.abc import Sequence
 
 from cruller.analysis.evaluation import OPPOSITE, evaluate, operation_name
+from cruller.analysis.guards import find_guards
 from cruller.analysis.shapes import linear_terms
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder, type_suffix
@@ -85,6 +86,7 @@ def _argument_facts(global_size: Sequence[int], local_size: Sequence[int]) -> di
 
 class _Speculator:
     def __init__(self, function: Function, known: dict[object, _Fact]) -> None:
+        self.guards = {each.test: each.passes_if for each in find_guards(function) if each.predicate != "eq"}
         self.build = Builder(function.add_block())
         self.assumptions: dict[tuple[object, ...], Value] = {}
         self.periods: dict[int, int] = {}
@@ -132,7 +134,7 @@ class _Speculator:
 
     def _usual_value(self, instruction: Instruction, name: str, operands: list[Value], moving: Value) -> Value | None:
         other = operands[-1] if moving is operands[0] else operands[0]
-        if instruction.op is Op.ICMP and (outcome := self._usual_outcome(name, *operands)) is not None:
+        if instruction.op is Op.ICMP and (outcome := self._usual_comparison(instruction, name)) is not None:
             self._assume(name if outcome else OPPOSITE[name], *operands)
             return TRUE if outcome else FALSE
         if name in _KEEPS_FIRST and self._usual_outcome(_KEEPS_FIRST[name], moving, other) is not False:
@@ -171,6 +173,10 @@ class _Speculator:
     def _rows(self, operands: Sequence[Value]) -> list[list[int]] | None:
         columns = [samples for each in operands if (samples := self._fact(each).samples)]
         return [list(row) for row in zip(*columns, strict=True)] if len(columns) == len(operands) else None
+
+    def _usual_comparison(self, comparison: Instruction, predicate: str) -> bool | None:
+        """Items that fail a guard cost little, however many they are."""
+        return self.guards.get(comparison, self._usual_outcome(predicate, *comparison.operands))
 
     def _usual_outcome(self, predicate: str, left: Value, right: Value) -> bool | None:
         """None where it goes both ways."""

@@ -4,11 +4,13 @@ from cruller.analysis.accesses import Accesses
 from cruller.analysis.callees import staying_callee
 from cruller.analysis.calls import is_elementwise
 from cruller.analysis.shapes import UNIFORM, has_effects, is_plain
+from cruller.ir import intrinsics
 from cruller.ir.constants import Integer
 from cruller.ir.ops import ARITHMETIC, Op
 from cruller.ir.values import Instruction
 from cruller.passes.lower.scalarize import leaf_span, put_together, take_apart
 from cruller.passes.optimize.cache_hints import PREFETCH
+from cruller.passes.optimize.pack_fields import is_conversion
 from cruller.passes.vectorize.arithmetic import compute
 from cruller.passes.vectorize.bundles import Bundle, Bundles, uniform
 from cruller.passes.vectorize.calls import Define, call_in_vectors
@@ -16,6 +18,7 @@ from cruller.passes.vectorize.lane_by_lane import run_lane_by_lane, run_once
 from cruller.passes.vectorize.masks import Mask
 from cruller.passes.vectorize.memory import Memory
 from cruller.passes.vectorize.moves import Moves
+from cruller.passes.vectorize.shuffles import unzip, zip_up
 from cruller.passes.vectorize.votes import is_vote, vote
 
 _MEMBERS = (Op.EXTRACTELEMENT, Op.INSERTELEMENT, Op.EXTRACTVALUE, Op.INSERTVALUE)
@@ -44,6 +47,8 @@ class Instructions:
         if instruction.callee_name == PREFETCH:
             self.memory.prefetch(instruction)
             return []
+        if is_conversion(instruction):
+            return self._convert(instruction)
         if op is Op.FENCE:
             bundles.build.insert(instruction.copy())
             return []
@@ -68,6 +73,15 @@ class Instructions:
         if instruction.op in (Op.EXTRACTELEMENT, Op.EXTRACTVALUE):
             return parts[span]
         return parts[: span.start] + self.bundles.components(others[0]) + parts[span.stop :]
+
+    def _convert(self, call: Instruction) -> list[Bundle]:
+        bundles, shape = self.bundles, self.shapes[call]
+        convert = zip_up if call.callee_name.startswith(intrinsics.ZIP) else unzip
+        fields = bundles.components(call.operands[0])
+        parts = [
+            convert(bundles.build, [bundles.part(each, *at) for each in fields]) for at in bundles.tile.parts(shape)
+        ]
+        return [Bundle(shape, list(each)) for each in zip(*parts, strict=True)]
 
     def _once(self, call: Instruction) -> list[Bundle]:
         bundles, build = self.bundles, self.bundles.build

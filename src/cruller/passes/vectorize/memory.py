@@ -12,6 +12,7 @@ from cruller.ir.values import Instruction, Value, Variable
 from cruller.kernel.inputs import Area
 from cruller.passes.lower.scalarize import take_apart
 from cruller.passes.optimize.cache_hints import LINE, STREAMED
+from cruller.passes.optimize.pack_fields import PACKED
 from cruller.passes.vectorize.bundles import Bundle, Bundles, is_all, numbers
 from cruller.passes.vectorize.masks import Mask, all_of, any_of, bits, either, mask_shape, negated
 from cruller.passes.vectorize.moves import Moves, branches
@@ -91,6 +92,8 @@ class Memory:
             if count == 1 and starts == list(range(self.width)):
                 moves, start = self._in_arena(self.moves, load, start, on)
                 return [moves.load(type, start, on)]
+            if PACKED in load.metadata:
+                return self.moves.load_chunks(element, count, starts, start, on)
             return self.moves.load_records(element, count, starts, start, on)
 
         address, distances = self.bundles[load.address], self._distances(load, kind)
@@ -173,13 +176,13 @@ class Memory:
                 way, start = self._in_arena(moves, store, start, on)
                 way.store(values[0], start, on)
             else:
-                moves.store_records(values, starts, start, on)
+                moves.store_records(values, starts, start, on, PACKED in store.metadata)
 
         if kind in (Access.REVERSED, Access.EXCHANGED):
             start, lanes = self._window(store, kind, row, column)
             moves, start = self._in_arena(moves, store, start, on)
             moves.store(permute(build, values[0], lanes), start, permute(build, on, lanes))
-        elif kind is Access.GATHERED:
+        elif kind is Access.GATHERED or (kind is Access.RECORDS and moves.avoids_masks and self._has_gaps(store)):
             self._scatter(store, values, row, column, on)
         elif address.shape[0] is not None:
             in_order(self.bundles.first(address, row, column))
@@ -190,6 +193,10 @@ class Memory:
                     in_order(start)
                 else:
                     self._scatter(store, values, row, column, on)
+
+    def _has_gaps(self, access: Instruction) -> bool:
+        type = access.accessed_type
+        return self.bundles[access.address].shape[0] != type.lanes * type.scalar.size
 
     def indexed(self, access: Instruction, row: int, column: int) -> tuple[Value, Value, int]:
         """A scalar base, a vector of indices and their unit; or a vector of addresses as the indices."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from itertools import groupby
 
 from cruller.ir.builder import Builder, type_suffix
 from cruller.ir.constants import FALSE, TRUE, Aggregate, constant, zero
@@ -24,6 +25,7 @@ class Moves:
     least_masked_bytes: int  # the CPU has no masked access to smaller elements
     least_scattered_bytes: int
     masks_are_slow: bool  # in stores
+    avoids_masks: bool  # they are so slow there that it pays to test whether all lanes are on
     owns: bool = False  # the memory is the thread's own, and some lane is on: idle lanes may rewrite what is there
     streams: bool = False  # whole vectors are aligned, and go past the cache
 
@@ -58,13 +60,21 @@ class Moves:
             self.store_whole(value, address)
         elif self.owns:
             self.store_whole(build.select(on, value, build.load(value.type, address, 1)), address)
-        elif value.type.scalar.size >= self.least_masked_bytes or on.is_constant:
+        elif self.avoids_masks and isinstance(on, Aggregate):
+            self._store_runs(value, address, [lane is TRUE for lane in on.operands])
+        elif (value.type.scalar.size >= self.least_masked_bytes and not self.avoids_masks) or on.is_constant:
             self._masked("store", VOID, value.type, self._apart_from_truncation(value), address, on)
         else:
             for every in branches(build, all_of(build, on)):
                 self.store(value, address, constant(on.type, 1)) if every else self._masked(
                     "store", VOID, value.type, value, address, on
                 )
+
+    def _store_runs(self, value: Value, address: Value, lanes: list[bool]) -> None:
+        build = self.build
+        for run in (list(run) for is_on, run in groupby(range(len(lanes)), lanes.__getitem__) if is_on):
+            part = build.shuffle(value, None, run) if len(run) > 1 else build.extract(value, run[0])
+            build.store(part, build.offset(address, run[0] * value.type.scalar.size), 1)
 
     def _apart_from_truncation(self, value: Value) -> Value:
         """For AVX-512, LLVM 22 folds a truncation into a masked store. If it then finds that only one lane is on, it
@@ -88,21 +98,29 @@ class Moves:
         call.argument_attributes = (*[()] * at, ("align 1",))
         return call
 
-    def load_records(self, element: Type, count: int, starts: Sequence[int], address: Value, on: Value) -> list[Value]:
-        """`count` fields for each lane, from where its record starts, in elements after the address."""
+    def load_chunks(self, element: Type, count: int, starts: Sequence[int], address: Value, on: Value) -> list[Value]:
+        """The vectors that hold `count` fields for each lane, from where its record starts, in elements after the
+        address."""
         width, users, chunks = on.type.lanes, _users(starts, count), []
         type, end = vector_type(element, width), max(users) + 1
         for start in range(0, end, width):
             # What lies between two records that are read is there to be read.
             chunk_on = on if is_all(on, 1) and start + width <= end else self._chunk_mask(on, start, users)
             chunks.append(self.load(type, self.build.offset(address, start * element.size), chunk_on))
+        return chunks
+
+    def load_records(self, element: Type, count: int, starts: Sequence[int], address: Value, on: Value) -> list[Value]:
+        """A vector for each of those fields."""
+        chunks = self.load_chunks(element, count, starts, address, on)
         if _is_dense(starts, count):
             return unzip(self.build, chunks)
         return [pick(self.build, chunks, [start + field for start in starts]) for field in range(count)]
 
-    def store_records(self, fields: Sequence[Value], starts: Sequence[int], address: Value, on: Value) -> None:
+    def store_records(
+        self, fields: Sequence[Value], starts: Sequence[int], address: Value, on: Value, are_packed: bool
+    ) -> None:
         width, size, users = on.type.lanes, fields[0].type.scalar.size, _users(starts, len(fields))
-        dense = zip_up(self.build, fields) if _is_dense(starts, len(fields)) else []
+        dense = fields if are_packed else zip_up(self.build, fields) if _is_dense(starts, len(fields)) else []
         for start in range(0, max(users) + 1, width):
             lanes = [users[at][0] if at in users else None for at in range(start, start + width)]
             indices = [None if n is None else (start + at - starts[n]) * width + n for at, n in enumerate(lanes)]

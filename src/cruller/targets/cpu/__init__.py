@@ -1,11 +1,13 @@
 """The CPU target: from a kernel to a shared library."""
 
 from cruller.kernel.request import Code, Machine, Request
+from cruller.opencl.abi import CodeFlag
 from cruller.passes.runner import Runner
 from cruller.records import replace
 from cruller.targets.cpu.emit.library import finished, make_library
 from cruller.targets.cpu.pipeline import PIPELINE, PLANNING
 from cruller.targets.cpu.schedule.candidates import candidates
+from cruller.targets.cpu.schedule.rivals import rivals
 from cruller.targets.cpu.schedule.schedule import Schedule, read_schedule
 from cruller.targets.cpu.state import CpuKernel
 
@@ -25,7 +27,10 @@ def lower_kernel(request: Request, machine: Machine, runner: Runner) -> CpuKerne
 
 def make_code(kernel: CpuKernel, runner: Runner) -> Code:
     remarks = () if kernel.is_quick else (describe(kernel), f"schedule: {kernel.schedule}")
-    return Code(make_library(kernel, runner), kernel.info, remarks)
+    has_rivals = kernel.request.wants_rivals and not kernel.sharing.may_wait  # time spent waiting says little
+    kernel.info.flags |= CodeFlag.HAS_RIVALS * has_rivals
+    schedules = (kernel.schedule, *rivals(kernel, runner.changers)) if has_rivals and kernel.is_hot else ()
+    return Code(make_library(kernel, runner), kernel.info, remarks, tuple(map(str, schedules)))
 
 
 def emit_ir(kernel: CpuKernel, runner: Runner) -> str:
@@ -51,7 +56,7 @@ def list_schedules(request: Request, machine: Machine) -> list[Schedule]:
 def describe(kernel: CpuKernel) -> str:
     layout, ways = kernel.layout, dict[str, None]()
     if not kernel.in_lanes:
-        return f"width 1, as {layout.reason}"
+        return f"width 1, as {layout.reason}" + "; lanes along its own loops" * bool(kernel.loops_in_lanes)
     for plan in kernel.plans:
         if not plan.tile:
             ways[f"single work-items, {'as' if kernel.asked.tiles else 'where'} {plan.reason}"] = None

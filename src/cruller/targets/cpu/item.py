@@ -1,9 +1,10 @@
 """The CPU's passes over the function of one work-item, until it is split into regions."""
 
 from cruller.analysis.callees import STAYS
+from cruller.analysis.loops import Loops
 from cruller.ir.ops import Op
 from cruller.ir.types import LOCAL, pointer_type
-from cruller.ir.values import Function, Value, Variable
+from cruller.ir.values import Function, Instruction, Value, Variable
 from cruller.kernel import inputs
 from cruller.kernel.areas import known_pitch
 from cruller.kernel.inputs import Position
@@ -29,18 +30,22 @@ from cruller.passes.lower.print_before_trap import flush_before_traps
 from cruller.passes.lower.private_memory import Copies, place_private_memory
 from cruller.passes.lower.relax_alignment import relax_alignment
 from cruller.passes.lower.scalarize import scalarize as make_scalar
-from cruller.passes.optimize import common_subexpressions, keep_conditional
+from cruller.passes.optimize import common_subexpressions, keep_conditional, plain_copies
 from cruller.passes.optimize.defer_atomics import defer_atomics as collect_in_tables
+from cruller.passes.optimize.merge_groups import merge_groups as answer_from_global_ids
 from cruller.passes.optimize.select_elements import select_elements as select_by_comparing
 from cruller.passes.runner import as_pass
+from cruller.records import replace
 from cruller.targets.cpu.emit.long_functions import item_optimizations
 from cruller.targets.cpu.optional import as_step
+from cruller.targets.cpu.schedule.layouts import should_merge_groups
 from cruller.targets.cpu.schedule.tiles import MOST_ITEMS
 from cruller.targets.cpu.state import CpuKernel
 
 _HINTS = ("llvm.assume", "llvm.experimental.noalias.scope.decl", "llvm.prefetch", "llvm.sideeffect")
 _STACK_BYTES = 4096  # for private variables: a launch may run on its caller's stack
 _HOT_ARRAY_VECTORS = 2  # in a tile of a kernel that has private arrays
+_TOO_MANY_CARRIED = 32
 _ITEM = Form.INPUTS | Form.LOOPS
 
 
@@ -69,6 +74,12 @@ def mark_lock_step(kernel: CpuKernel) -> None:
     lock_step.mark_lock_step(kernel.module)
 
 
+@as_step(Form.LINKED, should_merge_groups)
+def merge_groups(kernel: CpuKernel) -> None:
+    answer_from_global_ids(kernel.module, kernel.local_size)
+    kernel.merges_groups = True
+
+
 @as_pass(gives=Form.INLINED, when=lambda kernel: kernel.sharing.may_wait)
 def insert_yields(kernel: CpuKernel) -> None:
     (kernel.function,) = portable.through_llvm([kernel.function], portable.FLATTEN, kernel.tuning)
@@ -79,6 +90,11 @@ def insert_yields(kernel: CpuKernel) -> None:
 @as_pass(is_optional=True, when=lambda kernel: not kernel.is_quick)
 def keep_roots_conditional(kernel: CpuKernel) -> bool:
     return keep_conditional.hide_costly_calls(kernel.module)
+
+
+@as_pass(is_optional=True, when=lambda kernel: not kernel.is_quick)
+def drop_volatile_copies(kernel: CpuKernel) -> bool:
+    return plain_copies.drop_volatile_copies(kernel.module)
 
 
 @as_pass(gives=Form.INLINED | Form.LOOPS, when=lambda kernel: kernel.is_quick)
@@ -95,12 +111,26 @@ def optimize_item(kernel: CpuKernel) -> None:
     item = kernel.function
     for function in (item, *(each for each in kernel.callees if STAYS in each.attributes)):
         function.attributes.append('"no-builtins"')  # a loop that fills or copies must stay one, to run in vectors
-    (kernel.function,) = portable.through_llvm(
-        [item], ["always_inliner", "sroa", *item_optimizations(item)], kernel.tuning
-    )
+    steps = ["always_inliner", "sroa", *item_optimizations(item)]
+    (kernel.function,) = portable.through_llvm([item], steps, kernel.tuning)
+    if (carried := _carried_beside_stores(kernel.function)) >= _TOO_MANY_CARRIED:
+        tuning = replace(kernel.tuning, forwards_stores=False)
+        (other,) = portable.through_llvm([item], steps, tuning)
+        if _carried_beside_stores(other) < carried // 2:
+            kernel.function, kernel.tuning = other, tuning
     keep_conditional.show_costly_calls(kernel.module)
     for hint in (call for name in _HINTS for call in editing.calls_of(kernel.module, name)):
         hint.erase()
+
+
+def _carried_beside_stores(function: Function) -> int:
+    """The most values that a loop both stores and carries round. LLVM may carry a whole table that the loop seldom
+    changes, and then each iteration spends its time moving those between registers and the stack."""
+    counts = (
+        min(len(loop.header.phis), sum(each.op is Op.STORE for block in loop.blocks for each in block.contents()))
+        for loop in Loops(function)
+    )
+    return max(counts, default=0)
 
 
 # At any width
@@ -200,13 +230,16 @@ def narrow_addresses(kernel: CpuKernel) -> None:
     narrow_function(kernel, kernel.function)
 
 
-def narrow_function(kernel: CpuKernel, function: Function) -> None:
-    def is_small(root: Value) -> bool:
-        if isinstance(root.input, inputs.KernelArgument | inputs.ProgramVariable):
-            return not kernel.is_wide or root.type is pointer_type(LOCAL)
-        return isinstance(root, Variable) or isinstance(root.input, inputs.Area | inputs.LocalVariable)
+def is_small(kernel: CpuKernel, root: Value) -> bool:
+    """Whether offsets into this object fit in 32 bits."""
+    if isinstance(root.input, inputs.KernelArgument | inputs.ProgramVariable):
+        return not kernel.is_wide or root.type is pointer_type(LOCAL)
+    is_on_stack = isinstance(root, Instruction) and root.op is Op.ALLOCA
+    return is_on_stack or isinstance(root, Variable) or isinstance(root.input, inputs.Area | inputs.LocalVariable)
 
-    narrow(function, is_small)
+
+def narrow_function(kernel: CpuKernel, function: Function) -> None:
+    narrow(function, lambda root: is_small(kernel, root))
     editing.remove_dead_code(function)
 
 

@@ -9,12 +9,21 @@ from cruller.targets.cpu.state import CpuKernel
 
 
 def as_step(
-    requires: Form = Form.NONE, when: Callable[[CpuKernel], object] = lambda kernel: kernel.in_lanes
+    requires: Form = Form.NONE,
+    when: Callable[[CpuKernel], object] = lambda kernel: kernel.in_lanes,
+    breaks: Form = Form.NONE,
 ) -> Callable[[Run[CpuKernel]], Pass[CpuKernel]]:
     """Like `as_pass`, for the function that is named after a `Step`."""
 
     def make(run: Run[CpuKernel]) -> Pass[CpuKernel]:
         step = Step[run.__name__.upper()]
-        return Pass(step, run, requires, when=lambda kernel: step in kernel.steps and when(kernel), is_optional=True)
+        return Pass(
+            step,
+            run,
+            requires,
+            breaks=breaks,
+            when=lambda kernel: step in kernel.steps and when(kernel),
+            is_optional=True,
+        )
 
     return make

@@ -4,6 +4,7 @@ from cruller.kernel.prepare import preparation
 from cruller.passes.runner import Pass
 from cruller.targets.cpu import callees, item, regions
 from cruller.targets.cpu.emit import passes as emit
+from cruller.targets.cpu.own_loops import loop_lanes
 from cruller.targets.cpu.schedule.effort import estimate_effort
 from cruller.targets.cpu.schedule.layouts import choose_layout, choose_width
 from cruller.targets.cpu.schedule.tiles import choose_tiles
@@ -12,8 +13,14 @@ from cruller.targets.cpu.state import CpuKernel
 PIPELINE: list[Pass[CpuKernel]] = [
     *preparation(
         before_linking=[],
-        adapt=[estimate_effort, item.adapt_to_cpu, item.mark_lock_step],
-        optimize=[item.insert_yields, item.inline_barriers, item.keep_roots_conditional, item.optimize_item],
+        adapt=[estimate_effort, item.adapt_to_cpu, item.mark_lock_step, item.merge_groups],
+        optimize=[
+            item.insert_yields,
+            item.inline_barriers,
+            item.keep_roots_conditional,
+            item.drop_volatile_copies,
+            item.optimize_item,
+        ],
     ),
     item.take_members,
     item.place_scratch,
@@ -38,16 +45,21 @@ PIPELINE: list[Pass[CpuKernel]] = [
     # Regions
     regions.split_barriers,
     regions.tidy_regions,
+    loop_lanes,
     regions.unroll_rows,
     regions.speculate,
     regions.peel_in_step,
     regions.merge_accesses,
     regions.unmark_lock_step,
+    regions.order_by_chains,
+    regions.pack_fields,
     choose_tiles,
     regions.cache_hints,
     regions.unmask_whole_vectors,
     regions.plan_bodies,
+    regions.clip_to_guards,
     regions.unpack_short_rows,
+    regions.tell_apart,
     # Code
     emit.emit_groups,
     callees.finish_callees,

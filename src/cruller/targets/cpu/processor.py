@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from cruller.ir.builder import Builder
 from cruller.kernel.request import Machine
 from cruller.passes.llvm import target_machine
+from cruller.passes.vectorize.moves import Moves
 from cruller.records import dataclass
 
 _AVX512 = frozenset({"avx512f", "avx512vl", "avx512bw", "avx512dq"})
@@ -51,6 +53,12 @@ class Processor:
     @property
     def triple(self) -> str:
         return f"{self.machine.architecture}-unknown-linux-gnu"
+
+    def moves(self, build: Builder) -> Moves:
+        """Before AVX-512, AMD's CPUs take about ten times as long for a masked store as for a plain one."""
+        masks_are_slow = not self.has_avx512
+        avoids_masks = masks_are_slow and self.machine.vendor == "amd"
+        return Moves(build, self.least_masked_bytes, self.least_scattered_bytes, masks_are_slow, avoids_masks)
 
     def generator(self, level: int = 2, emits: bool = True) -> Any:
         """LLVM's target machine. It goes by features alone: a CPU's name that LLVM lacks ends the process."""

@@ -3,6 +3,7 @@
 from math import prod
 
 from cruller.analysis.accesses import Access, Accesses
+from cruller.analysis.guards import find_guards
 from cruller.analysis.intervals import changing_loads
 from cruller.ir.ops import Op
 from cruller.ir.values import Function, Instruction, Value
@@ -15,12 +16,16 @@ from cruller.passes.optimize.cache_hints import Traffic, add_cache_hints
 from cruller.passes.optimize.common_subexpressions import share_subexpressions
 from cruller.passes.optimize.merge_accesses import mark_for_unrolling
 from cruller.passes.optimize.merge_accesses import merge_accesses as join_neighbours
+from cruller.passes.optimize.order_by_chains import order_by_chains as finish_chains_first
+from cruller.passes.optimize.pack_fields import pack_fields as keep_records
 from cruller.passes.optimize.peel_in_step import peel_in_step as peel
 from cruller.passes.optimize.speculate import speculate as copy_for_usual_tiles
+from cruller.passes.optimize.tell_apart import tell_apart as tag_by_objects
 from cruller.passes.portable import TIDY, through_llvm
 from cruller.passes.runner import as_pass
 from cruller.passes.vectorize import analyse
 from cruller.passes.vectorize.bundles import Tile
+from cruller.records import replace
 from cruller.targets.cpu.item import narrow_function
 from cruller.targets.cpu.optional import as_step
 from cruller.targets.cpu.schedule.costs import TABLES, kind_of
@@ -29,6 +34,7 @@ from cruller.targets.cpu.state import Body, CpuKernel, RegionPlan
 
 VECTORIZABLE = Form.REGIONS | Form.LOOPS | Form.SCALARS | Form.NO_STACK
 _FREELY_COPIED = 1000  # instructions, up to which regions are cut only where they must be
+_SPARE_REGISTERS = 2  # for the inputs of a sum
 _MOST_COPIES = 4  # of one block, beyond that
 
 
@@ -131,6 +137,24 @@ def unmark_lock_step(kernel: CpuKernel) -> None:
 
 
 @as_step(VECTORIZABLE)
+def order_by_chains(kernel: CpuKernel) -> bool:
+    free = kernel.processor.registers - _SPARE_REGISTERS
+    if not any([finish_chains_first(_in_one_vector(kernel, each).shapes, free) for each in kernel.functions]):
+        return False
+    kernel.tuning = replace(kernel.tuning, reorders=False)  # LLVM would let the chains take turns again
+    return True
+
+
+@as_step(VECTORIZABLE)
+def pack_fields(kernel: CpuKernel) -> bool:
+    def has_records(function: Function) -> bool:
+        return any(load.type.lanes > 1 for load in function.instructions(Op.LOAD))
+
+    two_rows = Tile(kernel.layout.width, 1, 2)
+    return any([keep_records(kernel.analyse(each, two_rows)) for each in kernel.functions if has_records(each)])
+
+
+@as_step(VECTORIZABLE)
 def cache_hints(kernel: CpuKernel) -> bool:
     # Streamed stores are not ordered with atomics, by which items may signal each other.
     may_stream = kernel.buffers_are_apart and kernel.processor.is_x86 and not kernel.facts.has_atomics
@@ -183,6 +207,14 @@ def plan_bodies(kernel: CpuKernel) -> None:
         plan.single = None if covers else body(plan.anywhere, one)
 
 
+@as_step(Form.REGIONS, lambda kernel: not kernel.regions.items_may_part and not kernel.fixed_width)
+def clip_to_guards(kernel: CpuKernel) -> bool:
+    """A launch, or a step of a reduction, may have far more items than pass its test of their ids."""
+    for plan in kernel.plans:
+        plan.guards = find_guards(plan.anywhere)
+    return any(plan.guards for plan in kernel.plans)
+
+
 @as_step(VECTORIZABLE, lambda kernel: kernel.in_lanes and not kernel.fixed_width)
 def unpack_short_rows(kernel: CpuKernel) -> bool:
     """Kernels written for CPUs give each core one item with a long loop, and a gather costs as much for one lane."""
@@ -193,3 +225,8 @@ def unpack_short_rows(kernel: CpuKernel) -> bool:
             repeated = (each for each in plan.anywhere.instructions(Op.LOAD, Op.STORE) if loops.depth(each.block))
             plan.unpacks_short_rows = any(accesses.kind(each) is Access.GATHERED for each in repeated)
     return any(plan.unpacks_short_rows for plan in kernel.plans)
+
+
+@as_step(Form.REGIONS, lambda kernel: not any(plan.tile for plan in kernel.plans))
+def tell_apart(kernel: CpuKernel) -> None:
+    tag_by_objects(kernel.functions, kernel.buffers_are_apart)

@@ -1,6 +1,7 @@
 """What the CPU's passes work on."""
 
 from cruller.analysis.accesses import Accesses
+from cruller.analysis.guards import Guard
 from cruller.builtins.traits import Traits
 from cruller.ir import intrinsics
 from cruller.ir.values import Function
@@ -22,11 +23,11 @@ from cruller.records import dataclass, field, replace
 from cruller.targets.cpu.processor import Processor
 from cruller.targets.cpu.schedule.schedule import Schedule, Step, TileSize, read_schedule
 
-_GENERAL_TUNING = Tuning(speculates_costly=False)
+_GENERAL_TUNING = Tuning(speculates_costly=False, reorders=True)
 _HOT_TUNING = replace(_GENERAL_TUNING, unrolled_size=1000)
 _WARM_STEPS = (  # those that copy no region
-    *(Step.DEFER_ATOMICS, Step.SELECT_ELEMENTS, Step.SHARE_SUBEXPRESSIONS),
-    *(Step.UNROLL_ROWS, Step.MERGE_ACCESSES, Step.UNPACK_SHORT_ROWS),
+    *(Step.MERGE_GROUPS, Step.DEFER_ATOMICS, Step.SELECT_ELEMENTS, Step.SHARE_SUBEXPRESSIONS),
+    *(Step.UNROLL_ROWS, Step.MERGE_ACCESSES, Step.PACK_FIELDS, Step.CLIP_TO_GUARDS, Step.UNPACK_SHORT_ROWS),
 )
 _LANE_BYTES = 4
 
@@ -50,6 +51,12 @@ class Body:
     accesses: Accesses
 
 
+@dataclass(frozen=True)
+class Estimate:
+    tile: Tile | None  # None: one item at a time
+    time: float  # for the items of one vector
+
+
 @dataclass
 class RegionPlan:
     """How one region runs."""
@@ -59,8 +66,10 @@ class RegionPlan:
     periods: dict[int, int] = field(default_factory=dict)  # as in a `Speculation`
     tile: Tile | None = None  # None: one item at a time
     reason: str = ""  # for that
+    estimates: list[Estimate] = field(default_factory=list)  # the best first, if the cost model was asked
     unmasks_whole_vectors: bool = False  # they get code of their own, also where the tile is one vector
     unpacks_short_rows: bool = False  # a row of very few items runs one item at a time
+    guards: list[Guard] = field(default_factory=list)  # the loops over the items leave out those that fail them
     tiled: list[Body] = field(default_factory=list)  # for whole tiles: each is tried if the one before it declines
     single: Body | None = None  # for the vectors that they leave
 
@@ -71,12 +80,13 @@ class RegionPlan:
 
 @dataclass(frozen=True)
 class OwnVectors:
-    """A kernel as it was before it was made scalar, in case its own vector types prove better than lanes."""
+    """A kernel as it was before it was made scalar, in case its own vector types or loops prove better than lanes."""
 
     text: str  # of its module
     areas: Areas
     forms: Form
     time: float  # of one item
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -111,6 +121,8 @@ class CpuKernel(Kernel):
         self.array_copies = 0  # of private arrays, where only the items of one tile have them
         self.plans: list[RegionPlan] = []  # from the split into regions until their code is emitted
         self.is_emitted = False
+        self.merges_groups = False
+        self.loops_in_lanes = 0  # of a work-item that runs alone
         self.effort = Effort()  # for quick code
 
     @property
@@ -131,6 +143,10 @@ class CpuKernel(Kernel):
         """Items that keep step would be cut into many regions at width 1, which is not quick."""
         is_allowed = self.variant.flags & VariantFlag.QUICK and self.asked == Schedule()
         return bool(is_allowed) and not self.fixed_width
+
+    @property
+    def keeps_groups(self) -> bool:
+        return self.facts.can_see_groups and not self.merges_groups
 
     @property
     def is_warm(self) -> bool:

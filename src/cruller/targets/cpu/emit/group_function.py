@@ -45,7 +45,7 @@ class Group:
         for d, own in enumerate(ids):
             size = launch.get(EnqueuedLocalSize(d))
             start, total = build.mul(own, size), kernel.global_size[d]
-            if total != 1 and not kernel.facts.can_see_groups:
+            if total != 1 and not kernel.keeps_groups:
                 start = build.add(start, launch.get(FirstItem(d)))
             if total == 1:
                 size = integer(I64, 1)

@@ -1,20 +1,20 @@
 """The loops over a group's items."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE, Integer, integer
 from cruller.ir.ops import Op
 from cruller.ir.types import I1, I8, I32, I64, VOID
-from cruller.ir.values import Function, Instruction, Value
+from cruller.ir.values import Instruction, Value
 from cruller.passes.editing import copy_blocks
 from cruller.passes.vectorize import vectorize
+from cruller.passes.vectorize.bundles import Tile
 from cruller.passes.vectorize.moves import Moves
+from cruller.targets.cpu.emit.clipping import spans_of
 from cruller.targets.cpu.emit.group_function import Group
-from cruller.targets.cpu.state import Body
-
-_ZERO = integer(I64, 0)
+from cruller.targets.cpu.state import Body, RegionPlan
 
 
 @contextmanager
@@ -34,13 +34,21 @@ def counting(build: Builder, start: Value, stop: Value | None, step: int) -> Ite
     build.move_to(after)
 
 
-def run_one_by_one(build: Builder, group: Group, region: Function) -> None:
-    across, down, deep = group.sizes
+@contextmanager
+def _each_position(build: Builder, group: Group, plan: RegionPlan, tile: Tile) -> Iterator[tuple[Value, Value, Value]]:
+    """The local ids at which tiles start."""
+    across, down, deep = spans_of(build, group, plan.anywhere, plan.guards, (tile.span, tile.rows, 1))
     with (
-        counting(build, _ZERO, deep, 1) as z,
-        counting(build, _ZERO, down, 1) as y,
-        counting(build, _ZERO, across, 1) as x,
+        counting(build, *deep, 1) as z,
+        counting(build, *down, tile.rows) as y,
+        counting(build, *across, tile.span) as x,
     ):
+        yield x, y, z
+
+
+def run_one_by_one(build: Builder, group: Group, plan: RegionPlan) -> None:
+    region = plan.anywhere
+    with _each_position(build, group, plan, Tile(1)) as (x, y, z):
         values = group.arguments(build, region, (x, y, z))
         twins: dict[Value, Value] = {
             argument: value for argument, value in zip(region.arguments, values, strict=True) if value
@@ -63,9 +71,9 @@ def _filled_slot(build: Builder, old: Instruction) -> Value:
     return slot
 
 
-def run_in_tiles(moves: Moves, group: Group, tiled: Sequence[Body], single: Body | None) -> None:
+def run_in_tiles(moves: Moves, group: Group, plan: RegionPlan) -> None:
     """Whole tiles run as the first of `tiled` that does not decline. All else runs in `single` masked vectors."""
-    build, (across, down, deep) = moves.build, group.sizes
+    build, (across, down, _), tiled, single = moves.build, group.sizes, plan.tiled, plan.single
     tile = next(body.tile for body in (*tiled, single) if body)
     width = tile.width
 
@@ -85,11 +93,7 @@ def run_in_tiles(moves: Moves, group: Group, tiled: Sequence[Body], single: Body
             is_whole = isinstance(across, Integer) and across.value % width == 0
             run(single, (start, row, z), None if is_whole else build.resize(build.sub(across, start), I32))
 
-    with (
-        counting(build, _ZERO, deep, 1) as z,
-        counting(build, _ZERO, down, tile.rows) as y,
-        counting(build, _ZERO, across, tile.span) as x,
-    ):
+    with _each_position(build, group, plan, tile) as (x, y, z):
         if len(tiled) + bool(single) == 1:
             return run(tiled[0], (x, y, z), None) if tiled else run_rest(x, y, z)
         done = build.alloca(I1)

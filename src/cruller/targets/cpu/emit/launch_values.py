@@ -64,7 +64,7 @@ class LaunchValues:
             case inputs.FirstItem():
                 field, known = Launch.first_item, None
             case inputs.EndItem():
-                field, known = Launch.end_item, size if size and self.kernel.facts.can_see_groups else None
+                field, known = Launch.end_item, size if size and self.kernel.keeps_groups else None
             case inputs.GroupCount():
                 field, known = Launch.group_count, -(-size // (local or 1)) if size == 1 or (size and local) else None
             case inputs.GlobalOffset():

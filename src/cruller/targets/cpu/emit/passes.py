@@ -12,11 +12,12 @@ from cruller.passes.forms import Form
 from cruller.passes.lower import calls
 from cruller.passes.lower.unshared import lower_unshared
 from cruller.passes.optimize.cache_hints import STREAMED
+from cruller.passes.optimize.pack_fields import is_conversion
 from cruller.passes.optimize.widen_masks import widen_masks as carry_masks_wide
 from cruller.passes.portable import portable_optimizer
 from cruller.passes.runner import as_pass
 from cruller.passes.vectorize.bundles import Tile
-from cruller.passes.vectorize.moves import Moves, branches
+from cruller.passes.vectorize.moves import branches
 from cruller.targets.cpu.emit import long_functions
 from cruller.targets.cpu.emit.estimates import lower_estimates
 from cruller.targets.cpu.emit.group_function import Group, build_entry
@@ -34,7 +35,7 @@ _QUICK_GROWTH = 100  # instructions that inlining one function may add to quick 
 _QUICK_GROUP_LENGTH = 256  # a group that has started cannot change to better code
 _GROUP_LENGTH, _GROUP_ROWS = 4096, 16  # that suit a kernel that cannot tell its groups apart
 # InstCombine is left out: it takes longer than all these, and undoes the choice of shuffles and addresses.
-_AFTER_VECTORS = ("sroa", "sccp", "simplify_cfg", "new_gvn", "aggressive_dce")
+_AFTER_VECTORS = ("sroa", "sccp", "simplify_cfg", "new_gvn", "simplify_cfg", "aggressive_dce")
 _MOST_STORES_FOR_SINKING = 500  # it compares each load with each store
 _MOST_UNROLLED_REGIONS = 16  # where items take turns: LLVM would unroll each one's loops over the group
 
@@ -70,20 +71,19 @@ def _may_unroll(kernel: CpuKernel) -> bool:
 
 
 def _run_items(kernel: CpuKernel, build: Builder, group: Group, number: int) -> None:
-    plan, cpu = kernel.plans[number], kernel.processor
-    moves = Moves(build, cpu.least_masked_bytes, cpu.least_scattered_bytes, masks_are_slow=not cpu.has_avx512)
+    plan, moves = kernel.plans[number], kernel.processor.moves(build)
     choice = (
         build.compare("ugt", group.sizes[0], _SHORT_ROW) if plan.unpacks_short_rows else TRUE if plan.tile else FALSE
     )
     for in_vectors in branches(build, choice):
         if in_vectors:
-            run_in_tiles(moves, group, plan.tiled, plan.single)
+            run_in_tiles(moves, group, plan)
             continue
         lower_unshared(plan.anywhere)
         for call in plan.anywhere.instructions(Op.CALL):
-            if call.callee_name == intrinsics.ALL_ITEMS:
+            if call.callee_name == intrinsics.ALL_ITEMS or is_conversion(call):
                 call.replace_with(call.operands[0])
-        run_one_by_one(build, group, plan.anywhere)
+        run_one_by_one(build, group, plan)
 
 
 def _code_info(kernel: CpuKernel) -> CodeInfo:
@@ -97,6 +97,7 @@ def _code_info(kernel: CpuKernel) -> CodeInfo:
     flags = (
         kernel.facts.code_flags | CodeFlag.QUICK * kernel.is_quick | CodeFlag.OPEN_LOOPS * kernel.effort.has_open_loops
     )
+    flags |= CodeFlag.MERGES_GROUPS * kernel.merges_groups
     return CodeInfo(flags, *arena, kernel.uses.unwritten_bits, tuple(step), tuple(largest), next_build_time(kernel))
 
 

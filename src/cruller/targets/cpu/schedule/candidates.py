@@ -6,8 +6,8 @@ from cruller.records import replace
 from cruller.targets.cpu.schedule import weights
 from cruller.targets.cpu.schedule.layouts import LEAST_WIDTH
 from cruller.targets.cpu.schedule.schedule import Schedule, Step, TileSize
-from cruller.targets.cpu.schedule.tiles import Estimate, estimates
-from cruller.targets.cpu.state import CpuKernel
+from cruller.targets.cpu.schedule.tiles import estimates
+from cruller.targets.cpu.state import CpuKernel, Estimate
 
 _TILINGS = 4  # for the chosen layout
 _OTHER_TILINGS = 2  # for each other one

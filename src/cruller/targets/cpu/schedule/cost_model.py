@@ -1,12 +1,14 @@
 """Estimates a region's time for a tile, in cycles: by throughput, by latency, and by what spills from registers."""
 
 from collections import Counter
+from collections.abc import Iterator
 from math import hypot, sqrt
 
 from cruller.analysis.accesses import Access, Accesses, indexed
 from cruller.analysis.callees import staying_callee
 from cruller.analysis.calls import is_elementwise
 from cruller.analysis.loops import Loop
+from cruller.analysis.own_loops import widest_element
 from cruller.analysis.shapes import Shape, dependence, is_plain
 from cruller.analysis.steps import iterations_of
 from cruller.ir.ops import ACCESSES, ATOMICS, DIVISIONS, FLOAT_BINARY, Op
@@ -14,6 +16,7 @@ from cruller.ir.types import GLOBAL, I1, FloatType, PointerType, VectorType, poi
 from cruller.ir.values import Block, Instruction, Value
 from cruller.kernel.inputs import LocalId
 from cruller.passes.lower.unshared import is_unshared
+from cruller.passes.optimize.pack_fields import PACKED, is_conversion
 from cruller.passes.optimize.peel_in_step import ends_by_id
 from cruller.passes.vectorize.bundles import Tile
 from cruller.passes.vectorize.lane_by_lane import can_combine
@@ -42,13 +45,15 @@ class Section:
     path: float = 0  # the longest chain of latencies
     recurrence: float = 0  # the longest that the next iteration waits for
     diverges: bool = False
-    is_uneven: bool = False  # each item's data tell how often it iterates
+    own_lanes: float = 1  # its iterations that take the time of one, where an item runs alone
+    uneven_loops: int = 0  # of this and those around it: each item's data tell how often they iterate
 
 
 class CostModel:
     def __init__(self, accesses: Accesses, processor: Processor, width: int, is_scalarized: bool = True) -> None:
         self.is_scalarized, self.costs = is_scalarized, TABLES[kind_of(processor)]
         self.accesses, self.shapes, self.processor, self.width = accesses, accesses.shapes, processor, width
+        self.tile_weights = weights.for_tiles(processor)
         loops = self.shapes.structure.loops
         self.rare = self.shapes.structure.rare_blocks()
         blocks: dict[Loop | None, list[Block]] = {}
@@ -59,10 +64,13 @@ class CostModel:
         self.has_short_rows = False
         self.has_votes = any(map(is_vote, self.shapes.structure.function.instructions(Op.CALL)))
         self.collides = False  # lanes follow runs of memory that share sets of the cache
+        self.rows_collide = False  # likewise the rows that a tile writes
         # In a tile of whole rows local ids are constants, and so are the masks and indices that come from them.
         ids = [each for each in self.shapes.structure.function.arguments if isinstance(each.input, LocalId)]
         self.ids_make_masks = any(self.shapes[user][0] is None for each in ids for user in each.users)
         self.transposed = 0  # accesses that are gathered unless a tile has several rows
+        self._costs: dict[Instruction, tuple[float, Kind, float]] = {}  # with how often each runs
+        self._unevenness: dict[Loop, bool] = {}
         self.counts: Counter[Kind] = Counter()
         self.sections = [self._measure(loop, own) for loop, own in blocks.items()]
 
@@ -73,6 +81,7 @@ class CostModel:
         total = sum(self._time_in(section, tile, ids_are_known and not section.is_loop) for section in self.sections)
         gathers = self.transposed * self.costs.gathered_element * self.width * tile.columns
         total *= tile.columns if self.collides else 1
+        total *= max(1, tile.rows / weights.ROWS_IN_A_SET) if self.rows_collide and not self.transposed else 1
         return total + gathers * (weights.TRANSPOSED_SHARE if tile.rows in _TRANSPOSED_ROWS else tile.rows)
 
     def _time_in(self, section: Section, tile: Tile, folds: bool) -> float:
@@ -80,13 +89,14 @@ class CostModel:
         share = 1 if not folds else weights.FOLDED_SHARE_WITH_MASKS if self.ids_make_masks else weights.FOLDED_SHARE
         busy = _total(section.cycles, tile) * share + weights.OVERHEAD
         live = _total(section.registers, tile) * (share**2 if self.ids_make_masks else 1)
-        spilled = max(0.0, live - self.processor.registers + weights.RESERVED_REGISTERS)
-        busy += spilled * (weights.SPILL + weights.SPILL * busy / (live + 1))
+        spilled = max(0.0, live - self.processor.registers + self.tile_weights.reserved_registers)
+        busy += spilled * (self.tile_weights.spill + self.tile_weights.reload * busy / (live + 1))
         if section.diverges and self.processor.has_avx512:
             busy += weights.MASK_SPILL * max(0, parts - weights.MASK_REGISTERS)
         waiting = max(section.recurrence, section.path * min(1.0, busy / weights.OVERLAPPED))
-        disagreement: float = parts ** (weights.DIVERGENT_POWER if section.diverges else weights.CONVERGENT_POWER)
-        disagreement *= weights.UNEVEN_LANES if section.is_uneven else 1
+        power = self.tile_weights.divergent_power if section.diverges else weights.CONVERGENT_POWER
+        disagreement: float = parts**power
+        disagreement *= weights.UNEVEN_LANES ** min(section.uneven_loops, weights.MOST_UNEVEN_LOOPS)
         return section.frequency * disagreement * hypot(busy, waiting)
 
     def memory_time(self, tile: Tile, items: int) -> float:
@@ -99,13 +109,22 @@ class CostModel:
         confusion = 1 + (weights.SHORT_ROWS if self.has_short_rows else weights.LONG_ROWS) * sqrt(tile.rows - 1)
         return size * self.width / speed * confusion
 
+    def instruction_times(self, tile: Tile | None) -> Iterator[tuple[Instruction, float]]:
+        """For the items of one vector, by throughput alone. Without a tile they run one at a time."""
+        for instruction, (frequency, (across, down), cycles) in self._costs.items():
+            if tile:
+                yield instruction, frequency * cycles / tile.columns ** (not across) / tile.rows ** (not down)
+            else:
+                yield instruction, frequency * self._own_cycles(instruction) * self.width
+
     def scalar_time(self) -> float:
         """For one item that runs alone. Vector arithmetic is short for its latency, so there the path counts too."""
         total = 0.0
         for section in self.sections:
-            busy, recurrence = section.scalar_cycles, section.recurrence * weights.SCALAR_RECURRENCE_SHARE
+            share = weights.SEARCH_RECURRENCE_SHARE if section.uneven_loops else weights.SCALAR_RECURRENCE_SHARE
+            busy, recurrence = section.scalar_cycles, section.recurrence * share
             path = 0 if self.is_scalarized else section.path * min(1.0, busy / (2 * weights.OVERLAPPED))
-            total += section.frequency * max(busy + weights.SCALAR_OVERHEAD, recurrence, path)
+            total += section.frequency * max(busy + weights.SCALAR_OVERHEAD, recurrence, path) / section.own_lanes
         return total
 
     def _measure(self, loop: Loop | None, blocks: list[Block]) -> Section:
@@ -116,6 +135,7 @@ class CostModel:
             share = weights.RARE_SHARE if instruction.block in self.rare else 1
             kind, cycles, latency = self._cost(instruction, loop)
             section.cycles[kind] += cycles * share  # type: ignore[assignment]
+            self._costs[instruction] = section.frequency * share, kind, cycles
             section.scalar_cycles += share * self._own_cycles(instruction)
             self.counts[kind] += 1 + int(cycles) // 2
             latencies[instruction] = latency * share
@@ -126,9 +146,18 @@ class CostModel:
         if loop in self.shapes.divergent_loops:
             section.cycles[True, False] += weights.DIVERGENT_LATCH
             section.diverges = True
-            section.is_uneven = any(i.op is Op.LOAD and self.accesses.kind(i) is Access.GATHERED for i in instructions)
+        section.uneven_loops = sum(map(self._is_uneven, self.shapes.structure.loops.around(blocks[0])))
+        if not self.is_scalarized and loop and (size := widest_element(loop)):
+            section.own_lanes = max(1, self.processor.vector_bytes / size * weights.OWN_LOOP_EFFICIENCY)
         section.registers = self._pressure(instructions, loop)
         return section
+
+    def _is_uneven(self, loop: Loop) -> bool:
+        if loop not in self._unevenness:
+            loads = (each for block in loop.blocks for each in block.instructions(Op.LOAD))
+            gathers = (self.accesses.kind(each) is Access.GATHERED for each in loads)
+            self._unevenness[loop] = loop in self.shapes.divergent_loops and any(gathers)
+        return self._unevenness[loop]
 
     def _own_cycles(self, instruction: Instruction) -> float:
         op, cycles = instruction.op, self._scalar_cycles(instruction)
@@ -149,7 +178,11 @@ class CostModel:
         if op in ACCESSES:
             return costs.atomic if op in ATOMICS and not is_unshared(instruction) else costs.unshared_atomic
         if op is Op.CALL and not is_elementwise(instruction):
-            return 0 if is_vote(instruction) else weights.CALL + len(_callee_body(instruction)) * costs.scalar_operation
+            return (
+                0
+                if is_vote(instruction) or is_conversion(instruction)
+                else weights.CALL + len(_callee_body(instruction)) * costs.scalar_operation
+            )
         return 0 if op in _FREE else costs.scalar_division if _is_slow(instruction) else costs.scalar_operation
 
     @property
@@ -178,6 +211,9 @@ class CostModel:
             return _kind(shape), weights.UNIFORM_BRANCH if shape[0] == 0 else weights.DIVERGENT_BRANCH, 0
         if op is Op.CALL and is_vote(instruction):
             return (False, False), weights.VOTE, weights.VOTE_LATENCY
+        if is_conversion(instruction):
+            shuffles = weights.STRIDED_ACCESS - costs.vector_access
+            return _kind(shape), shuffles * self._registers(instruction), costs.vector_load_latency
         if op in _FREE:
             return _kind(shape), weights.BLEND * (op is Op.PHI and instruction.block in self.shapes.joins), 0
         if shape[0] is None and (size := sum(each.type.lanes for each in _callee_body(instruction))):
@@ -215,11 +251,14 @@ class CostModel:
         if parts and not loop and parts[0].type is pointer_type(GLOBAL):
             self.streams[parts[0]] = access.accessed_type.size
             self.has_short_rows |= 0 < abs(down or 0) < _PAGE
+            self.rows_collide |= access.op is Op.STORE and bool(down) and (down or 0) % _PAGE == 0
         if kind is Access.CONTIGUOUS and access.op is Op.LOAD and parts and down:
             # A load that the row above makes too costs nothing in further rows.
             place = (access.block, *parts[:3])
             each_row = not any((*place, parts[3] + step) in self.loaded for step in (down, -down))
             self.loaded.add((*place, parts[3]))
+        if PACKED in access.metadata:
+            return (True, each_row), costs.vector_access * registers, costs.vector_load_latency
         cycles = costs.vector_access if kind is Access.CONTIGUOUS else _ACCESS_WEIGHTS.get(kind, weights.TESTED_ACCESS)
         cycles *= registers
         if value.type.lanes > weights.MOST_CHEAP_FIELDS:

@@ -3,6 +3,8 @@
 from math import prod
 
 from cruller.analysis.ids import shapes_in_any_layout
+from cruller.analysis.loops import Loops
+from cruller.analysis.own_loops import widest_element
 from cruller.ir import intrinsics
 from cruller.ir.constants import TRUE
 from cruller.ir.ops import Op
@@ -19,8 +21,25 @@ from cruller.targets.cpu.state import CpuKernel, Layout, OwnVectors
 
 LEAST_WIDTH = 4
 _LEAST_OWN_LANES = 4  # of a vector type that is worth keeping
+_MANY_ITEMS = 512
 _TRIED_COLUMNS = (1, 2, 4)
 _ASKED = "that was asked for"
+
+
+def can_merge_groups(kernel: CpuKernel) -> bool:
+    """Whether lanes can lie across groups, and no row of a group would fill them."""
+    facts, local = kernel.facts, kernel.local_size
+    if not local[0] or facts.groups_share or (facts.has_barriers and prod(local) > 1):
+        return False
+    return max(local) < kernel.native_width and not calls_of(kernel.module, intrinsics.CHECKER)
+
+
+def should_merge_groups(kernel: CpuKernel) -> bool:
+    """A few items with loops are each meant for a core."""
+    if not can_merge_groups(kernel) or kernel.asked.width == 1:
+        return False
+    items = prod(kernel.global_size) or prod(kernel.variant.usual_size)
+    return not kernel.asked.allows_width_1 or items >= _MANY_ITEMS or not kernel.signature.has_loops
 
 
 @as_pass(requires=Form.INPUTS | Form.LOOPS)
@@ -64,12 +83,16 @@ def _waits_rule_out_lanes(kernel: CpuKernel) -> bool:
 
 
 def _own_vectors(kernel: CpuKernel) -> OwnVectors | None:
-    """None unless the kernel moves whole vectors."""
+    """None unless the kernel moves whole vectors, or has a loop that could."""
     function, width = kernel.function, kernel.layout.width
-    if not any(each.accessed_type.lanes >= _LEAST_OWN_LANES for each in function.instructions(Op.LOAD, Op.STORE)):
+    if any(each.accessed_type.lanes >= _LEAST_OWN_LANES for each in function.instructions(Op.LOAD, Op.STORE)):
+        reason = "the kernel's own vector types fill the registers at less cost"
+    elif (kernel.is_hot or kernel.is_warm) and any(map(widest_element, Loops(function))):
+        reason = "vectors along a work-item's own loops cost less"
+    else:
         return None
     model = CostModel(analyse(function, (0, 1, 2), Tile(width)), kernel.processor, width, is_scalarized=False)
-    return OwnVectors(str(kernel.module), replace(kernel.areas), kernel.forms, model.scalar_time())
+    return OwnVectors(str(kernel.module), replace(kernel.areas), kernel.forms, model.scalar_time(), reason)
 
 
 @as_pass(requires=Form.SCALARS | Form.LOOPS, when=lambda kernel: kernel.in_lanes)
@@ -83,7 +106,7 @@ def choose_layout(kernel: CpuKernel) -> bool:
         return False
     (kernel.function,) = llvm.reread([kernel.function], own.text)
     kernel.areas, kernel.forms, kernel.array_copies = own.areas, own.forms, 0
-    kernel.layout = Layout(1, "the kernel's own vector types fill the registers at less cost")
+    kernel.layout = Layout(1, own.reason)
     return True
 
 

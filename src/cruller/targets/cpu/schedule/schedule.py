@@ -21,16 +21,22 @@ _TILE = re.compile(r"([1-9][0-9]?)x([1-9][0-9]?)")
 class Step(StrEnum):
     """The optional passes, in their order."""
 
+    MERGE_GROUPS = "merge-groups"
     DEFER_ATOMICS = "defer-atomics"
     SELECT_ELEMENTS = "select-elements"
     SHARE_SUBEXPRESSIONS = "share-subexpressions"
+    LOOP_LANES = "loop-lanes"
     UNROLL_ROWS = "unroll-rows"
     SPECULATE = "speculate"
     PEEL_IN_STEP = "peel-in-step"
     MERGE_ACCESSES = "merge-accesses"
+    ORDER_BY_CHAINS = "order-by-chains"
+    PACK_FIELDS = "pack-fields"
     CACHE_HINTS = "cache-hints"
     UNMASK_WHOLE_VECTORS = "unmask-whole-vectors"
+    CLIP_TO_GUARDS = "clip-to-guards"
     UNPACK_SHORT_ROWS = "unpack-short-rows"
+    TELL_APART = "tell-apart"
     VECTORIZE_LOOPS = "vectorize-loops"
     WIDEN_MASKS = "widen-masks"
 

@@ -1,7 +1,6 @@
 """Chooses each region's tile."""
 
 from math import hypot, prod
-from typing import NamedTuple
 
 from cruller.ir.ops import Op
 from cruller.passes.forms import Form
@@ -11,7 +10,7 @@ from cruller.passes.vectorize import analyse
 from cruller.passes.vectorize.bundles import Tile
 from cruller.targets.cpu.schedule import weights
 from cruller.targets.cpu.schedule.cost_model import CostModel
-from cruller.targets.cpu.state import CpuKernel, RegionPlan
+from cruller.targets.cpu.state import CpuKernel, Estimate, RegionPlan
 
 MOST_ITEMS = 512  # in a tile
 _COUNTS = (1, 2, 3, 4, 5, 6, 8, 16, 32)  # of a tile's columns, or of its rows
@@ -19,11 +18,6 @@ _MOST_INSTRUCTIONS = 3000  # of one tile: more take too long to compile, and ove
 _MOST_IN_ALL = 24000  # instructions of a kernel's tiles
 _MOST_IF_WARM, _MOST_IN_ALL_IF_WARM = 150, 600
 _WARM_TILE_MUST_TAKE = 0.6  # of the time of single vectors: it is a second copy of its region
-
-
-class Estimate(NamedTuple):
-    tile: Tile | None  # None: one item at a time
-    time: float  # for the items of one vector
 
 
 @as_pass(requires=Form.REGIONS | Form.SCALARS | Form.LOOPS, when=lambda kernel: kernel.in_lanes)
@@ -35,10 +29,12 @@ def choose_tiles(kernel: CpuKernel) -> bool:
                 kernel.objections.append(f"region {number + 1} runs work-items one at a time, as {plan.reason}")
         elif kernel.asked.tiles and _takes_asked_tile(kernel, number, plan):
             plan.reason = "that was asked for"
+            plan.estimates = estimates(kernel, plan) if kernel.request.wants_rivals else []
         elif (kernel.is_hot or kernel.is_warm) and _exchanges_alone(kernel, plan):
             plan.tile, plan.reason = None, "their exchanges on local memory then succeed at once"
         elif (kernel.is_hot or kernel.is_warm) and not kernel.facts.has_sub_groups:
-            plan.tile, plan.reason = _best(kernel, estimates(kernel, plan)), "gathers would cost more"
+            plan.estimates = estimates(kernel, plan)
+            plan.tile, plan.reason = _best(kernel, plan.estimates), "gathers would cost more"
         else:
             plan.tile = Tile(kernel.layout.width)
     return False
@@ -73,8 +69,8 @@ def _best(kernel: CpuKernel, found: list[Estimate]) -> Tile | None:
 def estimates(kernel: CpuKernel, plan: RegionPlan) -> list[Estimate]:
     """Of the ways in which a region can run, the best first."""
     layout, one = kernel.layout, Tile(kernel.layout.width)
-    across, down, _ = _extent(kernel)
-    has_rows = down > 1 and (not kernel.facts.can_see_groups or bool(layout.sizes[0]))
+    across, down, _ = extent_by_layout(kernel)
+    has_rows = down > 1 and (not kernel.keeps_groups or bool(layout.sizes[0]))
     accesses = analyse(plan.usual, layout.order, Tile(one.width, 1, 1 + has_rows), across)
     model, items = CostModel(accesses, kernel.processor, one.width), prod(kernel.global_size)
     single_time = model.time(one)
@@ -82,7 +78,7 @@ def estimates(kernel: CpuKernel, plan: RegionPlan) -> list[Estimate]:
     def compute_time(tile: Tile) -> float:
         covered = _covered_share(kernel, plan, tile)
         time = model.time(tile, layout.sizes[0] == tile.span) / (tile.columns * tile.rows)
-        return covered * time + (1 - covered) * single_time * weights.LEFTOVER_VECTORS
+        return covered * time + (1 - covered) * single_time * model.tile_weights.leftover_vectors
 
     most_items = one.width if kernel.facts.has_sub_groups else kernel.array_copies or MOST_ITEMS
     in_one, in_all = (_MOST_IF_WARM, _MOST_IN_ALL_IF_WARM) if kernel.is_warm else (_MOST_INSTRUCTIONS, _MOST_IN_ALL)
@@ -97,7 +93,7 @@ def estimates(kernel: CpuKernel, plan: RegionPlan) -> list[Estimate]:
     )
     if kernel.fixed_width:
         return found
-    is_one_row = not kernel.facts.can_see_groups and down == 1
+    is_one_row = not kernel.keeps_groups and down == 1
     lanes = (across or weights.UNKNOWN_SIZE) // (weights.THREADS_BEFORE_LANES if is_one_row else 1)
     alone = model.scalar_time() * min(one.width, max(1, lanes))
     # Memory is no faster for single items, so only the work counts here.
@@ -106,7 +102,7 @@ def estimates(kernel: CpuKernel, plan: RegionPlan) -> list[Estimate]:
     return found
 
 
-def _extent(kernel: CpuKernel) -> tuple[int, ...]:
+def extent_by_layout(kernel: CpuKernel) -> tuple[int, ...]:
     """In the layout's order."""
     return kernel.layout.sizes if kernel.layout.is_flat else tuple(kernel.extent[d] for d in kernel.layout.order)
 
@@ -114,7 +110,7 @@ def _extent(kernel: CpuKernel) -> tuple[int, ...]:
 def _covered_share(kernel: CpuKernel, plan: RegionPlan, tile: Tile) -> float:
     """Of the items, by whole tiles that do not decline. The others run in single vectors."""
     order, steps = kernel.layout.order, (tile.span, tile.rows)
-    lengths = (length or weights.UNKNOWN_SIZE for length in _extent(kernel))
+    lengths = (length or weights.UNKNOWN_SIZE for length in extent_by_layout(kernel))
     covered = prod((length - length % step) / length for length, step in zip(lengths, steps, strict=False))
     if plan.declines:
         for d, step in zip(order, steps, strict=False):

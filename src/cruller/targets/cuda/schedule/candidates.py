@@ -8,10 +8,10 @@ import math
 
 from cruller.analysis.accesses import LikelyShapes
 from cruller.analysis.loops import Loops
-from cruller.analysis.shapes import is_plain
+from cruller.analysis.shapes import Shape, Shapes, is_plain
 from cruller.analysis.structure import Structure
 from cruller.ir.ops import ACCESSES
-from cruller.ir.values import Function
+from cruller.ir.values import Argument, Function
 from cruller.kernel.inputs import GlobalId
 from cruller.opencl.abi import GPU_GROUPLESS_THREADS
 from cruller.passes.forms import Form
@@ -67,7 +67,8 @@ def _best_items(kernel: GpuKernel) -> tuple[int, bool]:
 
 def _contiguous_size(item: Function) -> int | None:
     """The largest access, if neighbouring items make all to neighbouring places that could be merged."""
-    shapes = LikelyShapes(Structure(item), {each: (1, 0) for each in item.arguments if each.input == GlobalId(0)})
+    inputs: dict[Argument, Shape] = {each: (1, 0) for each in item.arguments if each.input == GlobalId(0)}
+    shapes = LikelyShapes(Shapes(Structure(item), inputs), inputs)
     strides = {each: stride for each in item.instructions(*ACCESSES) if (stride := shapes[each.address][0]) != 0}
     if all(stride == each.accessed_type.size <= _WIDEST_ACCESS // 2 for each, stride in strides.items()):
         return max((each.accessed_type.size for each in strides), default=1)

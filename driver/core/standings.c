@@ -1,0 +1,85 @@
+/* No single bout settles anything. Whoever loses one, a champion too, gets another once the kernel has run several
+ * times as long, and by then the machine and the work have had time to change. The clearer the loss, the fewer it gets.
+ */
+#include "core/standings.h"
+
+#include <string.h>
+
+enum { REMATCH_GROWTH = 4, MOST_BOUTS_IF_DEPOSED = 4 };
+static const uint32_t most_bouts[] = {[VERDICT_FAR_SLOWER] = 2, [VERDICT_NO_FASTER] = 3, [VERDICT_UNCLEAR] = 6};
+
+void standings_begin(Standings *standings) {
+    *standings = (Standings){.count = 1, .champion = FIRST_CHOICE, .challenger = NOBODY};
+    standings->entrants[FIRST_CHOICE] = (Entrant){.relative_time = FIRST_CHOICE_TIME, .due = NEVER};
+}
+
+bool standings_are_sound(const Standings *standings) {
+    if (standings->count > MOST_ENTRANTS || standings->champion >= standings->count) return false;
+    for (uint32_t index = 0; index < standings->count; index++)
+        if (standings->entrants[index].schedule[SCHEDULE_BYTES - 1]) return false;
+    return standings->challenger < standings->count || standings->challenger == NOBODY;
+}
+
+void standings_enter(Standings *standings, const char *schedule, bool is_earlier_code) {
+    for (const Entrant *each = standings->entrants; each < standings->entrants + standings->count; each++)
+        if (each->is_earlier_code == is_earlier_code && (is_earlier_code || !strcmp(each->schedule, schedule))) return;
+    if (standings->count == MOST_ENTRANTS || strlen(schedule) >= SCHEDULE_BYTES) return;
+    Entrant *entrant = &standings->entrants[standings->count++];
+    *entrant = (Entrant){.is_earlier_code = is_earlier_code};
+    strcpy(entrant->schedule, schedule);
+}
+
+void standings_add_time(Standings *standings, uint64_t time, uint64_t launch_items) {
+    if (!time) return;
+    if (!standings->usual_items) standings->usual_items = launch_items;
+    standings->time += time;
+    if (launch_items != standings->usual_items)
+        standings->usual_items += ((__int128)launch_items - standings->usual_items) * time / standings->time;
+}
+
+uint64_t standings_credit(const Standings *standings) {
+    uint64_t allowed = standings->time / TRIAL_SHARE_DIVISOR;
+    return allowed > standings->spent ? allowed - standings->spent : 0;
+}
+
+bool standings_are_final(const Standings *standings) {
+    for (uint32_t index = 0; index < standings->count; index++)
+        if (standings->entrants[index].due != NEVER) return false;
+    return true;
+}
+
+void standings_begin_bout(Standings *standings, uint32_t challenger) {
+    standings->challenger = challenger;
+    standings->bout = (Bout){0};
+}
+
+static void await_rematch(const Standings *standings, Entrant *loser, uint32_t most) {
+    loser->due = loser->bouts < most ? standings->time * REMATCH_GROWTH : NEVER;
+}
+
+Verdict standings_add_pair(Standings *standings, const uint64_t times[2]) {
+    Entrant *champion = &standings->entrants[standings->champion];
+    Entrant *challenger = &standings->entrants[standings->challenger];
+    Bout *bout = &standings->bout;
+    Verdict verdict = bout_add_pair(bout, times, challenger->bouts || standings->challenger == FIRST_CHOICE);
+    if (verdict == VERDICT_OPEN) return verdict;
+
+    challenger->bouts++;
+    challenger->pairs = bout->pairs;
+    challenger->relative_time =
+        (unsigned __int128)champion->relative_time * bout->times[CHALLENGER] / (bout->times[CHAMPION] + 1) + 1;
+    if (verdict == VERDICT_FASTER) {
+        await_rematch(standings, champion, MOST_BOUTS_IF_DEPOSED);
+        challenger->due = NEVER;
+        standings->champion = standings->challenger;
+    } else {
+        await_rematch(standings, challenger, most_bouts[verdict]);
+    }
+    standings->challenger = NOBODY;
+    return verdict;
+}
+
+void standings_withdraw(Standings *standings, uint32_t entrant) {
+    standings->entrants[entrant].due = NEVER;
+    if (standings->challenger == entrant) standings->challenger = NOBODY;
+}

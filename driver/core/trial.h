@@ -1,0 +1,49 @@
+/* The trials of one hot variant in this process. The history's own lock guards all that is not atomic. */
+#pragma once
+
+#include "core/standings.h"
+#include "core/variants.h"
+
+/* What the cache keeps. */
+typedef struct {
+    Standings standings;
+    Promise earlier; /* that of the entrant that `is_earlier_code` */
+} TrialRecord;
+
+typedef struct {
+    KernelVariant *variant; /* NULL until the cache has been asked for it */
+    LoadedCode code;        /* the variant's once that is ready, but as if it were the hot one's own */
+} EntrantCode;
+
+struct Trial {
+    KernelVariant *hot;
+    TrialRecord record;
+    EntrantCode codes[MOST_ENTRANTS];
+    _Atomic(const LoadedCode *) challenger; /* while it is ready and there is credit for a bout */
+    atomic_bool is_over;
+
+    /* Nanoseconds of this run: */
+    uint64_t time;
+    uint64_t compiling_time; /* that has been paid for */
+    uint64_t saved_at, reviewed_at;
+
+    bool is_sampling;
+    Side side; /* of the sample under way */
+    struct {
+        uint64_t items; /* 0 if there is none */
+        uint64_t time;
+        Side side;
+        unsigned passed; /* launches that did not match it */
+    } first_half;
+    uint64_t random;
+};
+
+/* Under `cruller cache fill`, and in tests. */
+static inline bool trial_is_free(const Trial *trial) {
+    Policy policy = trial->hot->kernel->history->policy;
+    return policy == POLICY_FILL || policy == POLICY_TRIALS;
+}
+
+static inline bool trial_has_credit(const Trial *trial, uint64_t cost) {
+    return trial_is_free(trial) || standings_credit(&trial->record.standings) >= cost;
+}
