@@ -1,5 +1,6 @@
 """`cruller explain`. A comment `// WORDS` in a kernel is what must be said of its line."""
 
+import json
 import os
 import re
 import subprocess
@@ -26,7 +27,7 @@ def explain(tmp_path):
 
 def check_lines(source, output):
     said = {}
-    for number, behaviour, remark in re.findall(r"^ *(\d*) (\w*) *\|(?:   \^ (.*))?", output, re.MULTILINE):
+    for number, behaviour, remark in re.findall(r"^[ \d%]{4} *(\d*) (\w*) *\|(?:   \^ (.*))?", output, re.MULTILINE):
         if number:
             current = said[int(number)] = [behaviour]
         else:
@@ -103,11 +104,84 @@ def test_wide_vector_types_stay_whole_where_they_are_only_moved_and_combined(exp
     assert plan in explain(source)
 
 
+PARTICLES = """
+typedef struct { float3 place, speed; float mass; int id; } Particle;
+kernel void move(global Particle *p, float step) {
+    int i = get_global_id(0);
+    float3 speed = p[i].speed;                    // varying; read of 'p': one item; hint: an array for each field
+    p[i].place += speed * step;
+}
+kernel void pairs(global const Particle *p, global float *out, global const int *start) {
+    int i = get_global_id(0), end = start[i + 1];
+    float3 own = p[i].place;                      // varying; read of 'p'; hint: an array for each field
+    float sum = 0;
+    for (int j = start[i]; j < end; j++) {
+        float3 other = p[j].place; // divergent; read of 'p'; hint: an array for; hint: each work-item walks
+        sum += exp(length(own - other));
+    }
+    out[i] = sum;
+}"""
+
+
+def shares(output):
+    return {int(line): int(share) for share, line in re.findall(r"^ *(\d+)% +(\d+) \w+ +\|", output, re.MULTILINE)}
+
+
+def test_a_kernel_at_width_one_gets_its_listing_and_an_array_of_structs_its_hints(explain):
+    output = explain(PARTICLES)
+    assert "kernel 'move': width 1" in output and "transposed" not in output
+    check_lines(PARTICLES, output)
+
+
+def test_shares_are_estimated_and_order_the_hints(explain):
+    output = explain(PARTICLES, "--kernel", "pairs")
+    found = shares(output)
+    assert "is estimated" in output and abs(sum(found.values()) - 100) <= 3
+    assert max(found, key=found.get) == 14 and found[13] > found.get(10, 0)
+    assert re.findall(r"k\.cl:(\d+): ", output) == ["13", "13", "10"]
+
+
+def test_a_timeline_gives_the_kernels_their_shares(explain, tmp_path):
+    launches = [("move", 700, {}), ("move", 500, {"waiting for code, us": 300}), ("pairs", 100, {}), ("other", 999, {})]
+    events = [{"cat": "kernel", "name": name, "dur": time, "args": details} for name, time, details in launches]
+    (tmp_path / "run.json").write_text(json.dumps({"traceEvents": [{"ph": "M"}, *events]}))
+    output = explain(PARTICLES, "--profile", "run.json")
+    assert abs(sum(share for line, share in shares(output).items() if line < 8) - 90) <= 1
+    assert "share of the time is measured" in output and re.findall(r"k\.cl:(\d+): ", output)[0] in ("5", "6")
+    assert "no time for 'k'" in explain("kernel void k(global int *p) { *p = 1; }", "--profile", "run.json", status=1)
+
+
+@pytest.mark.parametrize("content", [b"", b"[1]", b'{"traceEvents": [{"cat": "kernel"}]}', b"\xff\xfe\x01", None])
+def test_a_file_that_is_no_profile_is_refused(explain, tmp_path, content):
+    if content is not None:
+        (tmp_path / "run").write_bytes(content)
+    reason = "cannot read 'run'" if content is None else "comes neither from"
+    assert reason in explain(PARTICLES, "--profile", "run", status=1)
+
+
+@pytest.mark.long
+def test_samples_of_perf_give_the_lines_their_shares(explain, tool, tmp_path):
+    """No estimate can know that the second loop is the long one."""
+    source = """kernel void k(global float *p, global const int *rounds) {
+    float x = p[get_global_id(0)];
+    for (int r = 0; r < rounds[0]; r++) x = exp(sin(x));
+    for (int r = 0; r < rounds[1]; r++) x = x * 0.5f + 1;
+    p[get_global_id(0)] = x;
+}"""
+    script = f"""import numpy as np, pyopencl as cl; from harness import Runner, find_device
+run = Runner(cl.CommandQueue(cl.Context([find_device()])), {{"CRULLER_TIER": "general"}})
+run({source!r}, np.zeros(4096, np.float32), np.int32([1, 1 << 19]), options="-g")"""
+    record = [tool("perf"), "record", "-o", tmp_path / "perf.data", sys.executable, "-c", script]
+    subprocess.run(record, cwd=os.path.dirname(os.path.dirname(__file__)), check=True, capture_output=True)
+    estimated, output = shares(explain(source)), explain(source, "--profile", "perf.data")
+    assert estimated[3] > estimated[4] and shares(output)[4] > 90 and "kernels' time is measured" in output
+
+
 def test_text_is_shown_as_saved_and_never_reaches_the_terminal_raw(explain):
     source = b"\xef\xbb\xbfkernel void k(global int *p) { /* caf\xe9 \x1b[2J */\r\n  p[get_global_id(0)] = 1; }"
     output = explain(source)
     assert "| kernel void k(global int *p) { /* caf\xe9 \\x1b[2J */\n" in output
-    assert "    2 varying   |   p[get_global_id(0)] = 1; }\n" in output
+    assert "100%     2 varying   |   p[get_global_id(0)] = 1; }\n" in output
 
 
 @pytest.mark.parametrize(

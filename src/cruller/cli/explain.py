@@ -1,28 +1,30 @@
 """`cruller explain FILE`"""
 
 import argparse
-import codecs
 import sys
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator
 
-from cruller.check.places import Places, decode
+from cruller.check.places import Places
 from cruller.check.report.text import harmless
 from cruller.cli.errors import CommandError
 from cruller.cli.isolation import isolated
 from cruller.cli.launch import add_launch_arguments, check_launch, requests, require_schedule
+from cruller.cli.listing import Place, give_shares, hints_by_share, listing
 from cruller.cli.source import add_source_arguments, chosen_target, open_program
 from cruller.passes.runner import Runner
+from cruller.profile.measured import ProfileError, read_profile
+from cruller.records import replace
 from cruller.service.targets import read_target
 from cruller.targets import cpu
-from cruller.targets.cpu.explanation import Line, Lines, explain_kernel
-
-_MARGIN = " " * 16
+from cruller.targets.cpu.explain.lines import Line, Lines, explain_kernel
+from cruller.targets.cpu.explain.shares import estimate_times
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source_arguments(parser)
     parser.add_argument("--list-schedules", action="store_true", help="print only the candidates, the best first")
+    parser.add_argument("--profile", metavar="FILE", help="take times from `cruller profile --trace` or `perf record`")
     add_launch_arguments(parser)
 
 
@@ -59,33 +61,25 @@ def _explain(arguments: argparse.Namespace) -> Iterator[str]:
         yield from _explain_gpu_schedule(arguments)
         return
     arguments.options += " -g"
+    try:
+        measured = None if arguments.profile is None else read_profile(arguments.profile)
+    except ProfileError as error:
+        raise CommandError(str(error)) from None
     executable, lines = open_program(arguments), Lines(Line)
+    estimated: dict[str, Counter[Place]] = {}
     for request in requests(arguments, executable):
         require_schedule(arguments, kernel := cpu.plan_kernel(request, machine, Runner()))
-        explain_kernel(kernel, lines)
+        lanes = kernel
+        if not kernel.in_lanes:
+            lanes = cpu.plan_kernel(replace(request, schedule=f"width={kernel.native_width}"), machine, Runner())
+        if lanes.in_lanes:
+            explain_kernel(lanes, lanes is not kernel, lines)
+            estimated[request.signature.name] = estimate_times(lanes, lanes is not kernel)
         yield harmless(f"kernel '{request.signature.name}': {cpu.describe(kernel)}") + "\n"
         yield f"schedule: {kernel.schedule}\n"
     if not executable.signatures:
         yield "The program has no kernels.\n"
-    texts = Places(executable.binary.sources).lines()
-    by_file = defaultdict[str, dict[int, Line]](dict)
-    for (file, number), line in lines.items():
-        by_file[file][number] = line
-    for file, own in by_file.items():
-        yield f"\n{harmless(file)}\n"
-        yield from _listing(file, own, texts)
-
-
-def _listing(file: str, lines: dict[int, Line], texts: Mapping[tuple[str, int], bytes]) -> Iterator[str]:
-    """All of the text, but for long stretches that no kernel runs. SPIR-V may come without any."""
-    name = file.removeprefix("./")
-    shown = {near for number in lines for near in range(number - 8, number + 4) if (name, near) in texts} | set(lines)
-    for number in sorted(shown):
-        if number - 1 not in shown and number > 1:
-            yield f"{'...':>5}\n"
-        line, words = lines.get(number), decode(texts.get((name, number), b"").removeprefix(codecs.BOM_UTF8))
-        if words or (name, number + 1) in texts or line:
-            yield f"{number:5} {line.behaviour.name.lower() if line else '':9} | {harmless(words)}".rstrip() + "\n"
-        if line:
-            remarks = [*line.notes, *(f"hint: {hint}" for hint in line.hints)]
-            yield from (f"{_MARGIN}|   ^ {harmless(remark)}\n" for remark in remarks)
+    if lines:
+        yield give_shares(lines, estimated, measured, arguments.file) + "\n"
+    yield from listing(lines, Places(executable.binary.sources).lines())
+    yield from hints_by_share(lines)
