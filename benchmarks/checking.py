@@ -23,7 +23,7 @@ ROUND_SECONDS = 0.15
 
 def parse_options():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--suite", choices=["classic", "tuning", "held_out"], default="classic")
+    parser.add_argument("--suite", choices=["classic", "tuning", "assorted"], default="classic")
     parser.add_argument("--only", type=lambda text: text.split(","), help="workloads, separated by commas")
     parser.add_argument("--modes", type=lambda text: text.split(","), default=["bounds", "all"], help="checks, or all")
     parser.add_argument("--rounds", type=int, default=3)

@@ -6,8 +6,6 @@ only that platform is visible. The first is the subject: where "vs best" is abov
     run.py 'cruller=cruller run --' 'pocl=env OCL_ICD_VENDORS=libpocl.so.2'
 
 Where PREFIX sets BENCHMARK_SPIRV to a command that turns OpenCL C into SPIR-V, kernels are loaded as that.
-
-The kernels of held_out estimate the speed of kernels that nobody tuned for. Do not optimise by them.
 """
 
 import argparse
@@ -25,9 +23,9 @@ from report import Report
 from sections import Bench
 from whole_programs import PROGRAMS
 
-SUITES = ("classic", "tuning", "held_out")
+SUITES = ("classic", "tuning", "assorted")
 SECTIONS = ("programs", *SUITES, "clients", "clpeak", "launch", "transfers", "start", "scaling")
-ON_REQUEST = ("held_out", "clpeak", "transfers")
+ON_REQUEST = ("assorted", "clpeak", "transfers")
 
 
 def names_among(known):

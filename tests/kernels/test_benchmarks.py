@@ -35,7 +35,7 @@ def test_a_wrong_result_fails_and_a_right_one_is_plotted(tmp_path):
 @pytest.mark.long
 @pytest.mark.parametrize("tier", [GENERAL, HOT], ids=["general", "hot"])
 def test_every_workload_is_vectorised_and_right(tmp_path, tier):
-    sections = "classic,tuning,held_out,clients,launch,start,scaling"
+    sections = "classic,tuning,assorted,clients,launch,start,scaling"
     status, figures = bench(BENCHMARKS, tmp_path, "--sections", sections, **tier)
     assert status == 0
     assert {path.stem for path in BENCHMARKS.glob("*/*.cl")} - set(PROGRAMS) < {

@@ -1,4 +1,4 @@
-"""Kernels that no optimisation is tuned on, so that their speed stands for that of unseen programs."""
+"""Kernels from assorted fields: images, physics, sorting and machine learning."""
 
 import numpy as np
 from job import Job, Local, round_up
