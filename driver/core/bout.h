@@ -1,6 +1,6 @@
 /* Decides from timed pairs of samples whether a challenger is faster than the champion.
  *
- * The two samples of a pair have as many work-items, and chance decides which of them the challenger runs. So if the
+ * The two samples of a pair count as many work-items, and chance decides which of them the challenger runs. So if the
  * codes are equally fast, the difference of a pair is as likely to have one sign as the other, however noisy the
  * machine and however uneven the work. A verdict needs a sum of differences that such signs would rarely give.
  */

@@ -123,7 +123,8 @@ bool entrants_order(Trial *trial) {
         if (variant && trial_is_free(trial) && variant->state != VARIANT_FAILED) order_now(variant, URGENCY_NOW);
         VariantState state = variant ? variant_state(variant) : VARIANT_FAILED;
         bool is_lost = state == VARIANT_FAILED || (state == VARIANT_ABSENT && entrant->is_earlier_code && !is_champion);
-        if (is_lost) standings_withdraw(standings, index);
+        bool is_needed = is_champion || entrant->due <= standings->time || trial_is_free(trial);
+        if (is_lost && is_needed) standings_withdraw(standings, index);
         if (is_lost || state != VARIANT_ABSENT) continue;
         is_champion ? (void)place(variant) : order_if_paid_for(trial, variant);
         has_wishes |= wish_for(trial, variant, worth);

@@ -17,6 +17,14 @@ typedef struct {
     uint64_t due;           /* the `Standings.time` from which it may challenge, or NEVER */
 } Entrant;
 
+/* The first sample of a pair. Its match may come in another launch, or in another run. */
+typedef struct {
+    uint64_t items; /* 0 if there is none */
+    uint64_t time;
+    Side side;
+    uint32_t passed; /* samples that did not match it */
+} FirstHalf;
+
 typedef struct {
     uint64_t time;        /* of the variant's launches in all runs: nanoseconds, summed over threads */
     uint64_t spent;       /* on the trials, likewise */
@@ -25,6 +33,8 @@ typedef struct {
     uint32_t champion;
     uint32_t challenger; /* or NOBODY */
     Bout bout;
+    FirstHalf first_half;
+    uint32_t unmatched; /* first halves in a row that were given up */
     Entrant entrants[MOST_ENTRANTS];
 } Standings;
 
@@ -41,7 +51,13 @@ bool standings_are_final(const Standings *standings);
 void standings_begin_bout(Standings *standings, uint32_t challenger);
 /* Any verdict but OPEN ends the bout. */
 Verdict standings_add_pair(Standings *standings, const uint64_t times[2]);
-/* For a challenger whose code cannot be had. */
+/* Whether the bout has a use for a sample of this size. One whose samples never match ends without a verdict. */
+bool standings_take_size(Standings *standings, uint64_t items);
+/* The credit that a pair needs, if one of its samples takes the champion so long. */
+uint64_t standings_feared_cost(const Standings *standings, uint64_t estimate);
+/* Adds half of a pair, of a size that was taken, and charges for it. A second half is of the other side. */
+Verdict standings_add_sample(Standings *standings, Side side, uint64_t items, uint64_t time);
+/* For an entrant whose code cannot be had. A champion leaves its place to the first choice, and gets a rematch. */
 void standings_withdraw(Standings *standings, uint32_t entrant);
 
 enum { TRIAL_SHARE_DIVISOR = 20 }; /* trials take at most this part of a kernel's time */

@@ -4,6 +4,8 @@
 #include "core/standings.h"
 #include "core/variants.h"
 
+enum { LEAST_TRIAL_TIME = 10000000 }; /* nanoseconds in one run: a kernel that takes less has no trials */
+
 /* What the cache keeps. */
 typedef struct {
     Standings standings;
@@ -26,15 +28,11 @@ struct Trial {
     uint64_t time;
     uint64_t compiling_time; /* that has been paid for */
     uint64_t saved_at, reviewed_at;
+    uint64_t unsaved; /* in samples that the cache does not know of */
 
     bool is_sampling;
-    Side side; /* of the sample under way */
-    struct {
-        uint64_t items; /* 0 if there is none */
-        uint64_t time;
-        Side side;
-        unsigned passed; /* launches that did not match it */
-    } first_half;
+    Side side;      /* of the sample under way */
+    uint64_t items; /* likewise */
     uint64_t random;
 };
 
@@ -44,6 +42,8 @@ static inline bool trial_is_free(const Trial *trial) {
     return policy == POLICY_FILL || policy == POLICY_TRIALS;
 }
 
+/* A short run saves no record, so it would spend the same credit again and again. */
 static inline bool trial_has_credit(const Trial *trial, uint64_t cost) {
-    return trial_is_free(trial) || standings_credit(&trial->record.standings) >= cost;
+    return trial_is_free(trial) ||
+           (trial->time >= LEAST_TRIAL_TIME && standings_credit(&trial->record.standings) >= cost);
 }

@@ -8,14 +8,11 @@
 
 enum {
     /* Nanoseconds. */
-    LEAST_TIME = 10000000, /* in one run: a kernel that takes less has no trials */
     REVIEW_TIME = 1000000, /* in the kernel, between two looks for a challenger */
     SAVING_TIME = 200000,
     BOUT_CREDIT = 1000000, /* that a launch needs before it is cut up */
 
-    FEARED_SLOWDOWN = 2,    /* of a challenger, for which a sample needs credit */
     SMALL_LAUNCH_SHARE = 4, /* one with fewer than this part of the usual items says little about those that count */
-    MOST_PASSED = 64,       /* launches, while half of a pair waits for its match */
 };
 
 static bool has_trials(const KernelVariant *variant) {
@@ -63,6 +60,7 @@ const LoadedCode *variant_code(KernelVariant *variant) {
 
 static void save(Trial *trial) {
     trial->saved_at = trial->time;
+    trial->unsaved = 0;
     trial->record.standings.spent += SAVING_TIME;
     trial_record_write(trial);
 }
@@ -84,10 +82,7 @@ static void find_challenger(Trial *trial) {
     Standings *standings = &trial->record.standings;
     bool may_go_on = trial_has_credit(trial, BOUT_CREDIT) && trial->codes[standings->champion].code.executable;
     uint32_t next = may_go_on ? next_challenger(trial) : standings->challenger;
-    if (next != standings->challenger) {
-        standings_begin_bout(standings, next);
-        trial->first_half.items = 0;
-    }
+    if (next != standings->challenger) standings_begin_bout(standings, next);
     trial->challenger = may_go_on && standings->challenger != NOBODY ? &trial->codes[standings->challenger].code : NULL;
     trial->is_over = standings_are_final(standings);
 }
@@ -105,7 +100,7 @@ bool trials_account(const LaunchCommand *launch, const LoadedCode *code, uint64_
     if (!has_trials(hot) || !hot->was_recalled) return false;
     Trial *trial = hot->trial;
     bool is_for_tests = trials_are_for_tests(launch);
-    if (!trial && (hot->missed + hot->served + busy >= LEAST_TIME || is_for_tests)) trial = open_trial(hot, NULL);
+    if (!trial && (hot->missed + hot->served + busy >= LEAST_TRIAL_TIME || is_for_tests)) trial = open_trial(hot, NULL);
     hot->served += busy;
     if (!trial || (trial->is_over && hot->serving)) return false;
 
@@ -113,7 +108,7 @@ bool trials_account(const LaunchCommand *launch, const LoadedCode *code, uint64_
     standings_add_time(&trial->record.standings, busy, launch->items);
     bool is_due = trial->time >= trial->reviewed_at + REVIEW_TIME || is_for_tests;
     bool has_wishes = is_due && !trial->is_sampling && review(trial);
-    if (has_ended && trial->time >= MAX(2 * trial->saved_at, (uint64_t)LEAST_TIME)) save(trial);
+    if (has_ended && trial->time >= MAX(2 * trial->saved_at, (uint64_t)LEAST_TRIAL_TIME)) save(trial);
     return has_wishes;
 }
 
@@ -132,17 +127,20 @@ const LoadedCode *trial_challenger(const LaunchCommand *launch, const LoadedCode
     return launch->items >= usual_items / SMALL_LAUNCH_SHARE ? trial->challenger : NULL;
 }
 
-static bool choose_side(Trial *trial, uint64_t items, uint64_t estimate) {
-    if (trial->first_half.items == items) {
-        trial->side = trial->first_half.side == CHAMPION ? CHALLENGER : CHAMPION;
-        return true;
-    }
-    if (trial->first_half.items && ++trial->first_half.passed < MOST_PASSED) return false;
-    trial->first_half.items = 0;
-    if (!trial_has_credit(trial, estimate * FEARED_SLOWDOWN)) return false;
-    trial->side = next_random(&trial->random) % 2 ? CHAMPION : CHALLENGER;
-    trial->first_half = (__typeof__(trial->first_half)){items, NEVER, trial->side, 0};
-    return true;
+static bool wants_sample(const LoadedCode *code, const LoadedCode *challenger, uint64_t items, uint64_t estimate) {
+    Trial *trial = code->variant->trial;
+    Standings *standings = &trial->record.standings;
+    if (code != trial->hot->serving || challenger != trial->challenger || trial->is_sampling) return false;
+    if (!standings_take_size(standings, items)) return false;
+    return standings->first_half.items || trial_has_credit(trial, standings_feared_cost(standings, estimate));
+}
+
+bool trial_wants_sample(const LoadedCode *code, const LoadedCode *challenger, uint64_t items, uint64_t estimate) {
+    History *history = code->variant->kernel->history;
+    if (pthread_mutex_trylock(&history->lock) != 0) return false;
+    bool is_wanted = wants_sample(code, challenger, items, estimate);
+    pthread_mutex_unlock(&history->lock);
+    return is_wanted;
 }
 
 const LoadedCode *trial_begin_sample(const LoadedCode *code, const LoadedCode *challenger, uint64_t items,
@@ -151,10 +149,13 @@ const LoadedCode *trial_begin_sample(const LoadedCode *code, const LoadedCode *c
     History *history = code->variant->kernel->history;
     if (pthread_mutex_trylock(&history->lock) != 0) return NULL;
     const LoadedCode *chosen = NULL;
-    bool is_current = code == trial->hot->serving && challenger == trial->challenger;
-    if (is_current && !trial->is_sampling && choose_side(trial, items, estimate)) {
+    if (wants_sample(code, challenger, items, estimate)) {
+        const FirstHalf *first = &trial->record.standings.first_half;
+        bool is_champions = first->items ? first->side == CHALLENGER : next_random(&trial->random) % 2;
+        trial->side = is_champions ? CHAMPION : CHALLENGER;
+        trial->items = items;
         trial->is_sampling = true;
-        chosen = trial->side == CHAMPION ? code : challenger;
+        chosen = is_champions ? code : challenger;
     }
     pthread_mutex_unlock(&history->lock);
     return chosen;
@@ -175,14 +176,8 @@ static void log_verdict(const Trial *trial, uint32_t challenger, Verdict verdict
                 entrant->pairs);
 }
 
-static void end_pair(Trial *trial, const uint64_t times[2]) {
+static void end_bout(Trial *trial, uint32_t challenger, Verdict verdict) {
     Standings *standings = &trial->record.standings;
-    uint32_t challenger = standings->challenger;
-    if (challenger == NOBODY) return;
-    /* A faster challenger pays back. */
-    standings->spent = MAX(standings->spent + times[CHALLENGER], times[CHAMPION]) - times[CHAMPION];
-    Verdict verdict = standings_add_pair(standings, times);
-    if (verdict == VERDICT_OPEN) return;
     log_verdict(trial, challenger, verdict);
     if (verdict == VERDICT_FASTER && !standings->entrants[challenger].is_earlier_code)
         entrants_add_rivals(trial, trial->codes[challenger].variant);
@@ -196,16 +191,14 @@ void trial_end_sample(const LoadedCode *code, uint64_t time, uint64_t lost) {
     Trial *trial = code->variant->trial;
     History *history = code->variant->kernel->history;
     pthread_mutex_lock(&history->lock); /* it was free when the sample began, so no thread of a parent holds it */
-    trial->record.standings.spent += lost;
-    if (trial->first_half.time == NEVER) {
-        trial->first_half.time = time;
-    } else {
-        uint64_t times[2];
-        times[trial->first_half.side] = trial->first_half.time;
-        times[trial->side] = time;
-        trial->first_half.items = 0;
-        end_pair(trial, times);
-    }
+    Standings *standings = &trial->record.standings;
+    uint32_t challenger = standings->challenger;
+    standings->spent += lost;
+    trial->unsaved += time + lost;
+    Verdict verdict = standings_add_sample(standings, trial->side, trial->items, time);
+    if (verdict != VERDICT_OPEN) end_bout(trial, challenger, verdict);
+    /* The program may end at any time, and the next run would repeat what is not saved. */
+    if (trial->unsaved >= MAX(trial->time, (uint64_t)LEAST_TRIAL_TIME) / TRIAL_SHARE_DIVISOR) save(trial);
     trial->is_sampling = false;
     pthread_mutex_unlock(&history->lock);
 }

@@ -19,7 +19,9 @@ const LoadedCode *trial_challenger(const LaunchCommand *launch, const LoadedCode
 /* Under CRULLER_TIER=trials, samples are as small and as many as they can be. */
 bool trials_are_for_tests(const LaunchCommand *launch);
 
-/* Two samples in a row with as many items make a pair. They may belong to different launches.
+/* Whether it is worth cutting a launch for such a sample. */
+bool trial_wants_sample(const LoadedCode *code, const LoadedCode *challenger, uint64_t items, uint64_t estimate);
+/* Two samples in a row with about as many items make a pair. They may belong to different launches.
  * Gives the code to run this one in, or NULL if none is wanted. `estimate` is its time in the champion's code. */
 const LoadedCode *trial_begin_sample(const LoadedCode *code, const LoadedCode *challenger, uint64_t items,
                                      uint64_t estimate);

@@ -50,6 +50,8 @@ cl_int run_samples(Course *course, const LoadedCode *code) {
 
     uint64_t start = round_up(course->done, cuts.grain);
     if (start + 2 * slice > course->units) return CL_COMPLETE;
+    uint64_t items = slice * course->items_each;
+    if (!trial_wants_sample(code, challenger, items, time_of_items(launch, code, items))) return CL_COMPLETE;
     uint64_t stretch = MIN(course->units / (PAIRS_TO_WIN + 1), units_in(course, estimate, LONGEST_STRETCH));
     stretch = MIN(MAX(stretch, 2 * slice), course->units - start);
     uint64_t spare_grains = (stretch - 2 * slice) / cuts.grain;
