@@ -28,7 +28,7 @@ struct Trial {
     uint64_t time;
     uint64_t compiling_time; /* that has been paid for */
     uint64_t saved_at, reviewed_at;
-    uint64_t unsaved; /* in samples that the cache does not know of */
+    uint64_t saved_spent; /* the `Standings.spent` that the cache has */
 
     bool is_sampling;
     Side side;      /* of the sample under way */

@@ -33,6 +33,7 @@ static Trial *open_trial(KernelVariant *hot, const TrialRecord *record) {
     trial->random = now();
     if (record) {
         trial->record = *record;
+        trial->saved_spent = record->standings.spent;
         trial->is_over = standings_are_final(&record->standings);
     } else {
         standings_begin(&trial->record.standings);
@@ -60,8 +61,7 @@ const LoadedCode *variant_code(KernelVariant *variant) {
 
 static void save(Trial *trial) {
     trial->saved_at = trial->time;
-    trial->unsaved = 0;
-    trial->record.standings.spent += SAVING_TIME;
+    trial->saved_spent = trial->record.standings.spent += SAVING_TIME;
     trial_record_write(trial);
 }
 
@@ -194,11 +194,11 @@ void trial_end_sample(const LoadedCode *code, uint64_t time, uint64_t lost) {
     Standings *standings = &trial->record.standings;
     uint32_t challenger = standings->challenger;
     standings->spent += lost;
-    trial->unsaved += time + lost;
     Verdict verdict = standings_add_sample(standings, trial->side, trial->items, time);
     if (verdict != VERDICT_OPEN) end_bout(trial, challenger, verdict);
     /* The program may end at any time, and the next run would repeat what is not saved. */
-    if (trial->unsaved >= MAX(trial->time, (uint64_t)LEAST_TRIAL_TIME) / TRIAL_SHARE_DIVISOR) save(trial);
+    uint64_t notable = MAX(trial->time, (uint64_t)LEAST_TRIAL_TIME) / TRIAL_SHARE_DIVISOR;
+    if (verdict == VERDICT_OPEN && (time >= notable || standings->spent >= trial->saved_spent + notable)) save(trial);
     trial->is_sampling = false;
     pthread_mutex_unlock(&history->lock);
 }

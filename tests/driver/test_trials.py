@@ -89,3 +89,28 @@ def test_by_default_a_kernel_that_runs_for_long_enough_gets_its_trials(log_of):
 def test_a_setting_turns_trials_off(log_of, settings):
     log = log_of("    launch_until(lambda log: False, 50)", **settings)
     assert "hot variant ready" in log and not rivals(log) and not verdicts(log)
+
+
+def test_threads_that_share_a_kernel_s_trials_fork_and_release_it_meanwhile(script, tmp_path):
+    text = """
+    import os, threading
+    source = "kernel void k(global uint *p) { p[get_global_id(0)] += 1; }"
+    def count(kernel, size):
+        own, values = cl.CommandQueue(context), np.zeros(size, np.uint32)
+        buffer = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=values)
+        kernel.set_arg(0, buffer)
+        for _ in range(60): cl.enqueue_nd_range_kernel(own, kernel, values.shape, None)
+        cl.enqueue_copy(own, values, buffer)
+        results.append((values == 60).all())
+    results = []
+    for _ in range(2):
+        program = cl.Program(context, source).build()
+        threads = [threading.Thread(target=count, args=(cl.Kernel(program, "k"), 100003)) for _ in range(3)]
+        del program
+        for thread in threads: thread.start()
+        for thread in threads:
+            os.waitpid(os.fork() or os._exit(0), 0)
+            thread.join()
+    assert results == [True] * 6
+    """
+    script(text, CRULLER_TIER="trials", CRULLER_CACHE_DIR=str(tmp_path / "cache"))
