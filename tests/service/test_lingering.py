@@ -10,10 +10,12 @@ from pathlib import Path
 import pytest
 from harness.compilers import compiler_processes, eventually
 
-from cruller.opencl.abi import Variant
-from cruller.opencl.protocol import ENTRY_SUFFIX
+from cruller.opencl.abi import CodeInfo, Variant
+from cruller.opencl.protocol import ENTRY_SUFFIX, Status, Task
 from cruller.service import supervisor
-from cruller.service.messages import entry_results
+from cruller.service.cache import store_answer
+from cruller.service.messages import Answer, Key, entry_results, number
+from cruller.service.wishes import Wishes
 
 pytestmark = pytest.mark.cpu_only
 
@@ -147,3 +149,14 @@ def test_it_restores_a_hot_variant_that_later_runs_cannot_find(leave_compiler, s
     leave_compiler(UNHURRIED)
     eventually(lambda: not compiler_processes(cache))
     assert "hot variant ready" in start_host(LAUNCH, CRULLER_TIER=None, CRULLER_LOG="1").communicate()[1]
+
+
+@pytest.mark.parametrize(("setting", "count"), [("", 1), ("off", 0)])
+def test_it_makes_no_rivals_where_trials_are_off(tmp_path, monkeypatch, setting, count):
+    monkeypatch.setenv("CRULLER_TRIALS", setting)
+    key = Key(b"", "", {}, Task.CODE, [b"program", b"k", bytes(Variant()), b""])
+    answer = Answer(Status.OK, results=[bytes(CodeInfo()), b"width=8\nwidth=1"], dependencies={})
+    store_answer(str(tmp_path), bytes(key), answer)
+    wishes = Wishes()
+    wishes.replace(bytes(tmp_path), key._replace(inputs=key.inputs[:2]), b"binary", [number(1000), *key.inputs[2:]])
+    assert len(wishes.variants()) == 1 and len(wishes.rivals()) == count

@@ -49,6 +49,8 @@ class Wishes:
 
     def rivals(self) -> list[list[bytes]]:
         """Likewise, once those variants are made: the schedules that the next run is to time against them."""
+        if os.environ.get("CRULLER_TRIALS") == "off":
+            return []
         found = ([wish] if wish.key.variant.schedule else _rivals_of(wish) for wish in self._all())
         return self._requests(chain.from_iterable(found))
 
