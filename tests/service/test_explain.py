@@ -5,8 +5,13 @@ import os
 import re
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
+
+from cruller.cli.listing import give_shares
+from cruller.profile.measured import Measured
+from cruller.targets.cpu.explain.lines import Line, Lines
 
 pytestmark = pytest.mark.cpu_only
 AVX2 = ("--target", "x86_64 intel avx avx2 fma")
@@ -133,6 +138,28 @@ def test_a_kernel_at_width_one_gets_its_listing_and_an_array_of_structs_its_hint
     check_lines(PARTICLES, output)
 
 
+def test_a_typedef_of_a_number_is_no_struct(explain):
+    source = """
+typedef float real; typedef uint2 pair; typedef struct { float x, rest[99]; } record;
+kernel void k(global real *a, global pair *b, global record *c, global uint2 *d, global float *out) {
+    int i = get_global_id(0);
+    float x = a[i * 100];  // varying; read of 'a'; hint: store the array transposed
+    x += b[i * 100].x;     // varying; read of 'b'; hint: store the array transposed
+    x += c[i].x;           // varying; read of 'c'; hint: an array for each field
+    x += d[i * 100].x;     // varying; read of 'd'; hint: store the array transposed
+    out[i] = x;
+}"""
+    check_lines(source, explain(source))
+
+
+@pytest.mark.parametrize("unit", [1, 10**400], ids=["small", "huge"])
+def test_samples_go_to_the_right_one_of_files_that_share_a_name(unit):
+    lines = Lines(Line, {(file, 1): Line() for file in ("k.cl", "./a/k.cl", "./b/k.cl")})
+    samples = Counter({("<source>", 1): 1, ("/else/a/k.cl", 1): 2, ("/else/b/k.cl", 1): 5})
+    give_shares(lines, {"k": Counter()}, Measured(Counter(k=unit), {"k": samples}), "k.cl")
+    assert [8 * line.share for line in lines.values()] == [1, 2, 5]
+
+
 def test_shares_are_estimated_and_order_the_hints(explain):
     output = explain(PARTICLES, "--kernel", "pairs")
     found = shares(output)
@@ -192,6 +219,7 @@ def test_text_is_shown_as_saved_and_never_reaches_the_terminal_raw(explain):
         (("--local-size", "128,128"), 1, "at most 8192"),
         (("--argument", "p=1"), 1, "no kernel has an integer argument 'p'"),
         (("--argument", "n"), 2, "is not a name, '=' and an integer"),
+        (("--list-schedules", "--profile", "run.json"), 1, "--list-schedules prints none"),
         (("--kernel", "other"), 1, "has no kernel 'other'"),
         (("--target", "cuda"), 1, "how the CPU runs a kernel"),
     ],

@@ -30,6 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     check_launch(arguments)
+    if arguments.list_schedules and arguments.profile is not None:
+        raise CommandError("--profile gives times to a listing, and --list-schedules prints none")
     write = _list_schedules if arguments.list_schedules else _explain
     sys.stdout.buffer.write(isolated(lambda: "".join(write(arguments)), "the compiler").encode())
     return 0

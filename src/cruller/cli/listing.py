@@ -4,6 +4,8 @@ import codecs
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
+from operator import eq
 
 from cruller.check.places import decode
 from cruller.check.report.text import harmless
@@ -27,20 +29,30 @@ def give_shares(lines: Lines, estimated: dict[str, Counter[Place]], measured: Me
     ran = [kernel for kernel in estimated if measured.kernels[kernel] > 0]
     if not ran:
         raise CommandError(f"the profile has no time for {', '.join(map(repr, estimated))}")
-    files = {os.path.basename(file): file for file, _ in lines}
-    files[_PROGRAM_TEXT] = files.get(os.path.basename(main_file), _PROGRAM_TEXT)
+    files = {file for file, _ in lines}
     total, has_lines = sum(measured.kernels[kernel] for kernel in ran), True
     for kernel in ran:
         own = Counter[Place]()
         for (file, number), time in measured.lines[kernel].items():
-            own[files.get(os.path.basename(file), file), number] += time
+            own[_nearest(main_file if file == _PROGRAM_TEXT else file, files), number] += time
         shares = _shares(own, lines)
         has_lines &= bool(shares)
         for place, share in (shares or _shares(estimated[kernel], lines)).items():
-            lines[place].share += share * measured.kernels[kernel] / total
+            lines[place].share += share * (measured.kernels[kernel] / total)
     if has_lines:
         return "Each line's share of these kernels' time is measured."
     return "Each kernel's share of the time is measured, and how its lines share that is estimated."
+
+
+def _nearest(path: str, files: set[str]) -> str:
+    """The file whose path ends most like this one, as a profile may have been made in another folder."""
+    parts = os.path.normpath(path).split("/")[::-1]
+
+    def likeness(file: str) -> tuple[int, int]:
+        own = os.path.normpath(file).split("/")[::-1]
+        return sum(takewhile(bool, map(eq, parts, own))), -len(own)
+
+    return max((file for file in sorted(files) if likeness(file)[0]), key=likeness, default=path)
 
 
 def _shares(times: Counter[Place], lines: Lines) -> dict[Place, float]:

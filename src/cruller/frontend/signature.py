@@ -23,6 +23,7 @@ class Parameter:
     type_name: str
     access: str  # "read_only", "write_only", "read_write" or "none"
     qualifiers: tuple[str, ...]  # of "const", "restrict" and "volatile"
+    base_type_name: str = ""  # without typedefs
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,12 @@ def _parameters(kernel: Function) -> tuple[Parameter, ...]:
     if any(len(column) != len(kernel.arguments) for column in columns):
         raise BuildError(f"error: the kernel '{kernel.name}' has a parameter that the host cannot set")
     parameters, end = [], 0
+    base_names = iter(_column(kernel, "kernel_arg_base_type"))
     for argument, name, type_name, access, qualifiers in zip(kernel.arguments, *columns, strict=True):
         kind, size = _kind_and_size(argument, name)
         offset = round_up(end, 8)
-        parameters.append(Parameter(name, kind, offset, size, type_name, access, tuple(qualifiers.split())))
+        base_name = next(base_names, type_name)
+        parameters.append(Parameter(name, kind, offset, size, type_name, access, tuple(qualifiers.split()), base_name))
         end = offset + size
     return tuple(parameters)
 

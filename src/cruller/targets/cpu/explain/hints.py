@@ -12,7 +12,9 @@ from cruller.ir.values import Instruction, Value
 from cruller.kernel.inputs import Area, KernelArgument
 from cruller.passes.lower.unshared import is_unshared
 
-_NUMBERS = re.compile(r"(u?(char|short|int|long)|half|float|double|void|bool)\d*\*|atomic_.*")
+_NUMBERS = re.compile(
+    r"(u?(char|short|int|long)|half|float|double|void|bool)(\d*| __attribute__.*)\*|(atomic_|_Atomic\().*"
+)
 _FIELDS = "an array for each field would make this contiguous"
 
 
@@ -23,7 +25,7 @@ def access_hints(
     kind, (across, down) = accesses.kind(access), accesses.shapes[access.address]
     loop, size = accesses.shapes.structure.loops.innermost.get(access.block), access.accessed_type.size
     is_struct = isinstance(root.input, KernelArgument) and not _NUMBERS.fullmatch(
-        signature.parameters[root.input.index].type_name
+        signature.parameters[root.input.index].base_type_name
     )
     if access.op in ATOMICS and loop and not is_unshared(access):
         yield "gather the result in private or local memory, and update global memory once"
