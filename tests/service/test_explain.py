@@ -80,6 +80,11 @@ kernel void k(global int *out, local int *shared) {
     assert "private" not in output
 
 
+def test_printf_is_not_blamed_for_its_buffer(explain):
+    output = explain('kernel void k(int n) { for (int i = 0; i < n; i++) printf("%d", (int)get_global_id(0)); }')
+    assert "printf" in output and "^" not in output
+
+
 def test_a_launch_shows_the_hot_variant(explain):
     source = """
 kernel void k(global int *out, int n) {

@@ -10,7 +10,7 @@ from cruller.frontend.signature import Signature
 from cruller.ir.ops import ACCESSES, ATOMICS, Op
 from cruller.ir.types import LOCAL, pointer_type
 from cruller.ir.values import Instruction, Value, Variable
-from cruller.kernel.inputs import Area, KeptSlot, KernelArgument, Outcome, Position, ProgramVariable
+from cruller.kernel.inputs import Area, KeptSlot, KernelArgument, LaunchField, Outcome, Position, ProgramVariable
 from cruller.passes.vectorize import analyse
 from cruller.passes.vectorize.bundles import Tile
 from cruller.passes.vectorize.lane_by_lane import can_combine
@@ -87,6 +87,8 @@ class _Explainer:
         for instruction, line in self._each_line():
             if instruction.op in ACCESSES:
                 root = roots.get(instruction.address, instruction.address)
+                if root.input is LaunchField.PRINT_BUFFER:
+                    continue
                 verb = (
                     "atomic on" if instruction.op in ATOMICS else "read of" if instruction.op is Op.LOAD else "write to"
                 )
