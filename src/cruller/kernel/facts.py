@@ -11,6 +11,7 @@ from cruller.kernel.inputs import BufferArgument
 from cruller.kernel.sharing import Sharing
 from cruller.opencl.abi import ArgumentKind, CodeFlag
 from cruller.passes.editing import calls_of
+from cruller.passes.lower.variables import scratch_variables
 from cruller.records import dataclass
 
 _ARGUMENT_BITS = 64  # of `CodeInfo.unwritten_arguments`
@@ -51,6 +52,7 @@ def find_facts(module: Module, signature: Signature, sharing: Sharing) -> Facts:
         has_sub_groups
         or sharing.may_wait
         or bool(signature.local_bytes)
+        or bool(scratch_variables(module))
         or any(each.kind is ArgumentKind.LOCAL for each in signature.parameters)
         or any(each.ordering.startswith(intrinsics.GROUP_SCOPE) for each in careful)
     )
