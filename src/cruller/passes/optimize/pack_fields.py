@@ -11,13 +11,13 @@ into packs from elsewhere, or leaves them. For items that run one at a time all 
 No pass may move code between blocks afterwards: a mask has one lane for each item, and must never blend a pack.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 from cruller.analysis.accesses import Access, Accesses
 from cruller.analysis.calls import is_elementwise
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder, type_suffix
-from cruller.ir.constants import Integer
+from cruller.ir.constants import Constant, Integer
 from cruller.ir.metadata import Metadata
 from cruller.ir.ops import FLOAT_BINARY, Op
 from cruller.ir.types import NumberType, vector_type
@@ -27,16 +27,16 @@ PACKED = "cruller.packed"
 _FIELD_COUNTS = (2, 4, 8)
 _SAME_FOR_EACH = (*FLOAT_BINARY, Op.FNEG, Op.ADD, Op.SUB, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.SITOFP, Op.UITOFP)
 _ITERATIONS = 16  # that a loop is taken to make
+_MOST_TRIES = 4  # each without the packs that could not be converted in those before
 _Pack = tuple[Instruction, ...]
 _Fields = tuple[Value, ...]
 
 
 def pack_fields(accesses: Accesses) -> bool:
     """Whether it did. `accesses` must be those of a tile with several rows, in which the most is blended."""
-    packs = _Packs(accesses)
-    zips, unzips = list(packs.ways_in()), list(packs.ways_out())
-    if not packs.can_convert(zips, unzips):
+    if not (packs := _convertible_packs(accesses)):
         return False
+    zips, unzips = list(packs.ways_in()), list(packs.ways_out())
     saved = sum(packs.frequency(each.block) for each in (*packs.loads, *packs.stores))
     blocks = [*(_place_of_zip(*each).block for each in zips), *(pack[0].block for pack, _ in unzips)]
     if saved <= sum(map(packs.frequency, blocks)):
@@ -57,6 +57,16 @@ def pack_fields(accesses: Accesses) -> bool:
     return True
 
 
+def _convertible_packs(accesses: Accesses) -> "_Packs | None":
+    left_out = set[Instruction]()
+    for _ in range(_MOST_TRIES):
+        packs = _Packs(accesses, left_out)
+        if not (scattered := {member for pack in packs.scattered() for member in pack}):
+            return packs
+        left_out |= scattered
+    return None
+
+
 def is_conversion(instruction: Instruction) -> bool:
     return instruction.callee_name.startswith((intrinsics.ZIP, intrinsics.UNZIP))
 
@@ -69,6 +79,13 @@ def _converted(build: Builder, name: str, fields: Sequence[Value]) -> list[Value
 
 def _inputs(instruction: Instruction) -> Sequence[Value]:
     return instruction.arguments if instruction.op is Op.CALL else instruction.operands
+
+
+def _are_same(first: Value, second: Value) -> bool:
+    """Equal constants need not be one object."""
+    if isinstance(first, Constant) and isinstance(second, Constant) and first.text:
+        return (first.type, first.text) == (second.type, second.text)
+    return first is second
 
 
 def _operands_at(pack: _Pack, index: int) -> _Fields:
@@ -108,14 +125,15 @@ def _insertions(store: Instruction) -> _Pack:
 class _Packs:
     """All that follow from the loads of dense records."""
 
-    def __init__(self, accesses: Accesses) -> None:
-        self.shapes = accesses.shapes
+    def __init__(self, accesses: Accesses, left_out: Set[Instruction]) -> None:
+        self.shapes, self.left_out = accesses.shapes, left_out
         function = self.shapes.structure.function
         self.position = {each: at for at, each in enumerate(function.instructions())}
         self.packs: dict[_Fields, _Pack] = {}
         self.pack_of: dict[Value, _Pack] = {}
         dense = [each for each in function.instructions(Op.LOAD, Op.STORE) if self._is_dense(each, accesses)]
-        self.loads = {each: pack for each in dense if each.op is Op.LOAD and (pack := _fields_loaded(each))}
+        loaded = {each: _fields_loaded(each) for each in dense if each.op is Op.LOAD}
+        self.loads = {load: pack for load, pack in loaded.items() if pack and left_out.isdisjoint(pack)}
         pending = [self._add(pack) for pack in self.loads.values()]
         for pack in pending:
             for first in sorted(pack[0].users, key=self.position.__getitem__):
@@ -143,7 +161,9 @@ class _Packs:
         members, index = [first], first.operands.index(source[0])
         for field in source[1:]:
             users = sorted(field.users, key=self.position.__getitem__)
-            free = (each for each in users if each not in self.pack_of and each not in members)
+            free = (
+                each for each in users if each not in self.pack_of and each not in members and each not in self.left_out
+            )
             twin = next((each for each in free if self._are_alike(first, each) and each.operands[index] is field), None)
             if not twin:
                 return
@@ -151,7 +171,7 @@ class _Packs:
         yield tuple(members)
 
     def _may_be_packed(self, instruction: Instruction) -> bool:
-        if not isinstance(instruction.type, NumberType):
+        if not isinstance(instruction.type, NumberType) or instruction in self.left_out:
             return False
         if instruction.op is Op.PHI:
             return instruction.block not in self.shapes.joins
@@ -165,7 +185,9 @@ class _Packs:
         if first.op is Op.PHI:
             return [block for _, block in first.incoming] == [block for _, block in other.incoming]
         pairs = zip(_inputs(first), _inputs(other), strict=True)
-        return all(own is theirs or not (self._is_uniform(own) or self._is_uniform(theirs)) for own, theirs in pairs)
+        return all(
+            _are_same(own, theirs) or not (self._is_uniform(own) or self._is_uniform(theirs)) for own, theirs in pairs
+        )
 
     def _is_uniform(self, value: Value) -> bool:
         return self.shapes[value][0] == 0
@@ -175,7 +197,8 @@ class _Packs:
         for pack in (each for each in self.packs.values() if each[0].op is not Op.EXTRACTELEMENT):
             for index in range(len(_inputs(pack[0]))):
                 fields = _operands_at(pack, index)
-                if fields not in self.packs and not (len(set(fields)) == 1 and self._is_uniform(fields[0])):
+                is_shared = self._is_uniform(fields[0]) and all(_are_same(fields[0], each) for each in fields)
+                if fields not in self.packs and not is_shared:
                     yield pack, index
 
     def ways_out(self) -> Iterator[tuple[_Pack, list[tuple[Instruction, int]]]]:
@@ -193,19 +216,17 @@ class _Packs:
             if uses:
                 yield pack, uses
 
-    def can_convert(
-        self, zips: list[tuple[_Pack, int]], unzips: list[tuple[_Pack, list[tuple[Instruction, int]]]]
-    ) -> bool:
-        """All fields must be there at one place."""
+    def scattered(self) -> Iterator[_Pack]:
+        """Those that need a conversion for which the fields are not all there at one place."""
 
         def precede(early: Sequence[Value], late: Sequence[Instruction]) -> bool:
             pairs = ((a, b) for a in early if isinstance(a, Instruction) for b in late if b.op is not Op.PHI)
             return all(a.block is not b.block or self.position[a] < self.position[b] for a, b in pairs)
 
-        takers = (
-            (pack, [each for user, _ in uses for each in self.pack_of.get(user, [user])]) for pack, uses in unzips
-        )
-        return all(precede(_operands_at(*each), each[0]) for each in zips) and all(precede(*each) for each in takers)
+        yield from (pack for pack, index in self.ways_in() if not precede(_operands_at(pack, index), pack))
+        for pack, uses in self.ways_out():
+            if not precede(pack, [each for user, _ in uses for each in self.pack_of.get(user, [user])]):
+                yield pack
 
     def frequency(self, block: Block) -> int:
         return int(_ITERATIONS ** self.shapes.structure.loops.depth(block))
