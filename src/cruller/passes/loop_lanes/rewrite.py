@@ -78,7 +78,9 @@ def _carry(
             values[instruction] = chosen
         else:
             twin = values[instruction] = build.insert(instruction.copy(operands))
-            twin.flags, twin.name = (), ""
+            # Its promises are void in an iteration that would not have run it.
+            twin.flags, twin.name, twin.metadata = (), "", {}
+            twin.result_attributes, twin.argument_attributes = (), ()
     return values
 
 
