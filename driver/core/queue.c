@@ -284,8 +284,10 @@ static cl_int take_failure(cl_command_queue queue) {
 }
 
 static cl_int await_command(cl_command_queue queue, Command *command) {
-    cl_int status = event_wait(&command->event);
-    TRY(take_failure(queue));
+    cl_int status = event_wait(&command->event), failure = take_failure(queue);
+    /* PyOpenCL repeats a transfer that says it lacks resources, and would then return stale data without an error. */
+    bool is_good_transfer = status == CL_COMPLETE && command->event.type != CL_COMMAND_MARKER;
+    if (failure != CL_SUCCESS) return is_good_transfer ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : failure;
     REQUIRE(status == CL_COMPLETE, status, "the command or one in its wait list failed");
     return CL_SUCCESS;
 }

@@ -66,6 +66,28 @@ print(value("7"))
     assert output.split() == [*["OUT_OF_RESOURCES"] * 3, "True", "False", "7"]
 
 
+@pytest.mark.parametrize(
+    "transfer",
+    [
+        "cl.enqueue_copy(queue, np.empty(1, np.int32), other)",
+        "cl.enqueue_copy(queue, other, np.zeros(1, np.int32))",
+        "cl.enqueue_map_buffer(queue, other, cl.map_flags.READ, 0, 1, np.int32)",
+    ],
+    ids=["read", "write", "map"],
+)
+def test_pyopencl_raises_from_the_transfer_after_a_launch_that_got_no_code(host, pending, transfer):
+    code = f"""
+other = cl.Buffer(queue.context, 0, 4)
+add(1)
+try:
+    {transfer}
+except cl.Error as error:
+    print(cl.status_code.to_string(error.code))
+"""
+    output = host(OPENING + code, **pending | {"CRULLER_PYTHON": "/bin/false"})
+    assert output == "EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST"
+
+
 def test_parent_and_child_both_get_the_code_that_was_being_made_at_the_fork(host, pending):
     code = """
 add(1)
