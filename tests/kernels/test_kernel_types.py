@@ -198,6 +198,14 @@ def test_a_private_array_larger_than_a_stack(run_each, source):
 
 
 @pytest.mark.cpu_only
+@pytest.mark.parametrize("local", [None, 1, 2])
+def test_a_private_array_that_is_within_the_limit_only_for_few_items(run_each, local):
+    source = LARGE.replace("barrier", "(void)")
+    out = run_each(source, np.zeros(4, i32), i32(1 << 20), local=local, options="-DCOUNT=50000000")
+    assert_array_equal(out, np.arange(4) * ((1 << 20) + 1))
+
+
+@pytest.mark.cpu_only
 def test_private_memory_past_the_limit_is_refused(run_each, device):
     with pytest.raises(WorkerError, match="OUT_OF_RESOURCES"):
         run_each(LARGE, np.zeros(1, i32), i32(4096), local=1, options="-DCOUNT=500000000")

@@ -215,9 +215,13 @@ def _has_arrays(kernel: CpuKernel) -> bool:
 def _items_with_arrays(kernel: CpuKernel) -> int:
     """Few, so that their arrays stay in the cache; but enough for any tile that was asked for."""
     width = kernel.layout.width
-    usual = max(width, kernel.native_width) * (_HOT_ARRAY_VECTORS if kernel.is_hot else 1)
+    usual = max(width, kernel.native_width) * (
+        _HOT_ARRAY_VECTORS if kernel.is_hot and not kernel.has_huge_arrays else 1
+    )
     asked = (width * tile.columns * tile.rows for tile in kernel.asked.tiles if tile)
-    return width if kernel.facts.has_sub_groups else min(max([usual, *asked]), MOST_ITEMS)
+    if kernel.facts.has_sub_groups:
+        return width
+    return min(max([usual, *asked]), MOST_ITEMS)
 
 
 @as_pass(requires=_ITEM | Form.NO_STACK, gives=Form.SCALARS, when=_in_lanes)

@@ -30,6 +30,7 @@ _WARM_STEPS = (  # those that copy no region
     *(Step.UNROLL_ROWS, Step.MERGE_ACCESSES, Step.PACK_FIELDS, Step.CLIP_TO_GUARDS, Step.UNPACK_SHORT_ROWS),
 )
 _LANE_BYTES = 4
+_HUGE_PRIVATE_BYTES = 4 << 20  # 128 copies take half of the driver's limit for a group
 
 
 @dataclass(frozen=True)
@@ -147,6 +148,11 @@ class CpuKernel(Kernel):
     @property
     def keeps_groups(self) -> bool:
         return self.facts.can_see_groups and not self.merges_groups
+
+    @property
+    def has_huge_arrays(self) -> bool:
+        """A copy for each lane could fail a launch that runs in the kernel's first code."""
+        return self.signature.private_bytes > _HUGE_PRIVATE_BYTES
 
     @property
     def is_warm(self) -> bool:

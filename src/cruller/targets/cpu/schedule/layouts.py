@@ -29,7 +29,7 @@ _ASKED = "that was asked for"
 def can_merge_groups(kernel: CpuKernel) -> bool:
     """Whether lanes can lie across groups, and no row of a group would fill them."""
     facts, local = kernel.facts, kernel.local_size
-    if not local[0] or facts.groups_share or (facts.has_barriers and prod(local) > 1):
+    if not local[0] or facts.groups_share or kernel.has_huge_arrays or (facts.has_barriers and prod(local) > 1):
         return False
     return max(local) < kernel.native_width and not calls_of(kernel.module, intrinsics.CHECKER)
 
@@ -66,6 +66,8 @@ def _reason_against_lanes(kernel: CpuKernel) -> str:
         return "it is quick code"
     if kernel.asked.width == 1:
         return _ASKED
+    if kernel.has_huge_arrays and not kernel.fixed_width:
+        return "its private memory is too large to copy for each lane"
     if _waits_rule_out_lanes(kernel):
         return "its work-items may wait for each other in a loop, as at a lock"
     return "its groups have one work-item" if kernel.extent == (1, 1, 1) and kernel.asked.allows_width_1 else ""
