@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
-from cruller.targets.cpu.explanation import Behaviour
 
 from cruller.analysis.accesses import Access
+from cruller.targets.cpu.explain.lines import Behaviour
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
