@@ -27,8 +27,8 @@ EXCESSES = {
     "blocks": (lambda: kernel("{" * 100_000 + "}" * 100_000), "nesting"),
     "operators": (lambda: kernel(f"*p = {'- ' * 1_000_000}*p;"), "nesting|stack"),
     "macros": (lambda: kernel("M40", "#define M0 ++*p;\n" + doubling("#define M{new} M{old} M{old}\n", 40)), "limit"),
-    "calls": (
-        lambda: kernel("f40(p);", "void f0(global int *p) { atomic_inc(p); }" + doubling(CALLS, 40)),
+    "calls": (  # functions with barriers are always inlined
+        lambda: kernel("f40(p);", "void f0(global int *p) { atomic_inc(p); barrier(1); }" + doubling(CALLS, 40)),
         "limit",
     ),
     "constant array": (lambda: kernel("*p = t[*p];", "constant int t[1L << 36] = {1};"), "limit|too large"),
