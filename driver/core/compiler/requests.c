@@ -83,9 +83,9 @@ static void begin_kernel_request(Request *request, const CompiledProgram *progra
 static void begin_variant_request(Request *request, const CompiledProgram *program, const char *kernel,
                                   const Variant *variant, Bytes arguments, Task task) {
     begin_kernel_request(request, program, kernel, task);
+    if (!arguments.data) request->key.state = WRITER_OUT_OF_MEMORY;
     put(&request->key, BYTES_OF(*variant));
     put(&request->key, arguments);
-    if (!arguments.data) request->key.state = WRITER_OUT_OF_MEMORY;
 }
 
 static void locate(Request *request) {
