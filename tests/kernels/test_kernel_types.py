@@ -182,6 +182,22 @@ def test_a_list_linked_through_private_memory(run_each):
     assert run_each(source, np.zeros(64, i32)).tolist() == expected
 
 
+def test_a_loop_that_updates_only_some_components_under_a_condition(run_each):
+    source = """kernel void k(global float4 *out, global const float4 *in, int count) {
+        int i = get_global_id(0);
+        float4 sum = 0;
+        for (int j = 0; j < count; j++) {
+            float4 d = in[j * 64 + i];
+            if (d.x < 4) sum.xyz += d.xyz / d.w;
+        }
+        out[i] = sum;
+    }"""
+    values = np.random.default_rng(0).integers(0, 8, (40, 64, 4)).astype(np.float32)
+    values[..., 3] = 2
+    out = run_each(source, np.ones((64, 4), np.float32), values, i32(40), size=64)
+    assert_array_equal(out, (values / 2 * (values[..., :1] < 4)).sum(0) * [1, 1, 1, 0])
+
+
 LARGE = """kernel void k(global int *out, int step) {
     int own[COUNT], i = get_global_id(0);
     for (int j = 0; j < COUNT; j += step) own[j] = i + j;
