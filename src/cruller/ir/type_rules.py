@@ -9,6 +9,7 @@ from cruller.ir.types import (
     I32,
     LABEL,
     METADATA,
+    POINTER,
     VOID,
     ArrayType,
     FloatType,
@@ -153,6 +154,8 @@ def _call(call: Instruction, types: list[Type]) -> str | None:
     if given != signature.parameters:
         return f"the arguments ({', '.join(map(str, types[:-1]))}) do not match the callee's type, {signature}"
     callee = call.operands[-1]
+    if not isinstance(callee, Function) and callee.type is not POINTER:
+        return f"the callee is a {callee.type}, and code is reached only through a {POINTER}"
     if isinstance(callee, Function) and callee.name.startswith("llvm."):
         for argument, value in zip(callee.arguments, call.operands, strict=False):
             if "immarg" in argument.attributes and not isinstance(value, Constant):
