@@ -1,5 +1,6 @@
 """When a kernel gets hot variants, and that none runs where its promise does not hold."""
 
+import os
 import re
 
 import pytest
@@ -204,22 +205,42 @@ def test_a_long_launch_changes_over_while_it_runs(variants):
     assert masks == [0b100]
 
 
-def test_the_kernel_that_keeps_running_passes_those_that_ran_once(variants):
-    masks = variants("""
+@pytest.fixture
+def one_processor():
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(allowed)])
+    yield
+    os.sched_setaffinity(0, allowed)
+
+
+def test_the_kernel_that_keeps_running_passes_those_that_ran_once(log_of, one_processor):
+    log = log_of("""
+    import signal
+    from harness.compilers import compiler_processes
     source = '''kernel void once{}(global uint *p) {{
         uint x = get_global_id(0);
         for (uint i = 0; i < p[0] + 20000; i++) x = x * x + 1;
         if (x == 3) p[0] = 1;
     }}'''
     others = run.build("".join(map(source.format, range(12)))).all_kernels()
-    for each in (*others, kernel):  # their first code first, so that the requests come close together
-        each(queue, (1,), None, buffer, *[np.uint32(0)] * (each.num_args - 1))
+    for each in (*others, kernel):
+        each(queue, (1,), None, buffer, *[np.uint32(0)] * (each.num_args - 1)).wait()
+    while logged().count("warm variant ready") < 13:
+        time.sleep(0.01)
+    compilers = compiler_processes(os.environb[b"CRULLER_CACHE_DIR"])
+    for pid in compilers:  # so that all orders are in before any is done
+        os.kill(pid, signal.SIGSTOP)
     for each in others:
-        each(queue, (4096,), None, buffer)
+        each(queue, (4096,), None, buffer).wait()
+    for _ in range(50):
+        launch(1, 20000)
+    for pid in compilers:
+        os.kill(pid, signal.SIGCONT)
     while "'add': hot variant" not in logged():
-        launch(1)
+        time.sleep(0.01)
     """)
-    assert len(masks) < 12
+    # One order of each need may have been under way.
+    assert "add" in re.findall(r"kernel '(\w+)': hot variant ready", log)[:3]
 
 
 def test_a_buffer_in_shared_memory_may_be_reached_through_a_stored_pointer(script):
