@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+import textwrap
 
 import llvmlite.binding as llvm
 import pytest
@@ -143,6 +144,26 @@ def test_users_follow_each_change():
     assert (a.used_by, b.used_by) == ([square], [square])
     square.replace_with(b)
     assert (a.used_by, b.used_by) == ([], [end])
+
+
+def test_a_phi_may_replace_a_value_that_it_uses():
+    text = """define i32 @f(i32 %x, i1 %again) {
+    entry:
+      br label %head
+    head:
+      %outer = phi i32 [ %x, %entry ], [ %copy, %latch ]
+      br label %latch
+    latch:
+      %copy = phi i32 [ %outer, %head ]
+      br i1 %again, label %head, label %exit
+    exit:
+      ret i32 %copy
+    }"""
+    module = parse_module(textwrap.dedent("    " + text))
+    outer, copy = module.functions[0].instructions(Op.PHI)
+    copy.replace_with(outer)
+    assert outer.operands[1] is outer
+    verify_module(module)
 
 
 def test_positions_survive_inlining():

@@ -183,6 +183,8 @@ class Instruction(Value):
 
     def replace_with(self, replacement: Value) -> None:
         self.replace_uses(replacement)
+        if isinstance(replacement, Instruction) and replacement.op is Op.PHI and replacement in self.users:
+            replacement.replace_operand(self, replacement)  # it gets its own value back round a loop
         self.erase()
 
     def erase(self) -> None:

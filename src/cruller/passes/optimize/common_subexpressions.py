@@ -21,10 +21,8 @@ def share_subexpressions(function: Function) -> bool:
     for block in loops.dominators.order:
         for phi in block.phis:
             # It would count as varying where work-items come different ways.
-            only = phi.operands[0] if len(set(phi.operands)) == 1 else None
-            # `replace_with` leaves the uses in the replacement itself, which a loop's phi may have.
-            if only is not None and only not in phi.used_by and _reaches(only, block, loops):
-                phi.replace_with(only)
+            if len(set(phi.operands)) == 1 and _reaches(phi.operands[0], block, loops):
+                phi.replace_with(phi.operands[0])
                 has_changed = True
         for instruction in block.instructions(Op.GEP, *BINARY, *CASTS):
             operands = (each.text or each if isinstance(each, Constant) else each for each in instruction.operands)
