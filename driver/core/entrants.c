@@ -104,30 +104,47 @@ static bool wish_for(Trial *trial, KernelVariant *variant, uint64_t worth) {
     return true;
 }
 
-bool entrants_order(Trial *trial) {
+/* Each rival is less likely to win than those before it. */
+static uint64_t worth_of(const Trial *trial, uint32_t index) { return trial->record.standings.time / MAX(index, 1u); }
+
+static bool can_afford_rival(Trial *trial, uint32_t index) {
+    bool is_worth_making = worth_of(trial, index) * RIVAL_WISH_FACTOR >= trial->hot->code.info.next_build_time;
+    if (!is_worth_making && trial->hot->kernel->history->policy != POLICY_TRIALS) return false;
+    return trial_has_credit(trial, 1); /* loading takes time too */
+}
+
+/* For an entrant whose code is not loaded. Returns whether that made a new wish. */
+static bool order_entrant(Trial *trial, uint32_t index) {
     Standings *standings = &trial->record.standings;
-    Policy policy = trial->hot->kernel->history->policy;
+    const Entrant *entrant = &standings->entrants[index];
+    bool is_champion = index == standings->champion;
+    KernelVariant *variant = trial->codes[index].variant;
+    if (variant && trial_is_free(trial) && variant->state != VARIANT_FAILED) order_now(variant, URGENCY_NOW);
+
+    VariantState state = variant ? variant_state(variant) : VARIANT_FAILED;
+    bool has_left_cache = state == VARIANT_ABSENT && entrant->is_earlier_code && !is_champion;
+    if (state == VARIANT_FAILED || has_left_cache) {
+        if (is_champion || entrant->due <= standings->time || trial_is_free(trial))
+            standings_withdraw(standings, index);
+        return false;
+    }
+    if (state != VARIANT_ABSENT) return false;
+    if (is_champion)
+        place(variant);
+    else
+        order_if_paid_for(trial, variant);
+    return wish_for(trial, variant, worth_of(trial, index));
+}
+
+bool entrants_order(Trial *trial) {
+    const Standings *standings = &trial->record.standings;
     bool has_wishes = false;
     for (uint32_t index = 0; index < standings->count; index++) {
-        const Entrant *entrant = &standings->entrants[index];
-        bool is_champion = index == standings->champion;
-        if ((entrant->due == NEVER && !is_champion) || trial->codes[index].code.executable) continue;
-        /* Each is less likely to win than those before it. */
-        uint64_t worth = standings->time / MAX(index, 1u);
-        bool is_worth_making = worth * RIVAL_WISH_FACTOR >= trial->hot->code.info.next_build_time;
-        if (!is_worth_making && !is_champion && policy != POLICY_TRIALS) break;
-        if (!is_champion && !trial_has_credit(trial, 1)) break; /* loading takes time too */
+        bool is_rival = index != standings->champion;
+        if (trial->codes[index].code.executable || (is_rival && standings->entrants[index].due == NEVER)) continue;
+        if (is_rival && !can_afford_rival(trial, index)) break;
         if (!trial->codes[index].variant && entrant_code(trial, index)) continue;
-
-        KernelVariant *variant = trial->codes[index].variant;
-        if (variant && trial_is_free(trial) && variant->state != VARIANT_FAILED) order_now(variant, URGENCY_NOW);
-        VariantState state = variant ? variant_state(variant) : VARIANT_FAILED;
-        bool is_lost = state == VARIANT_FAILED || (state == VARIANT_ABSENT && entrant->is_earlier_code && !is_champion);
-        bool is_needed = is_champion || entrant->due <= standings->time || trial_is_free(trial);
-        if (is_lost && is_needed) standings_withdraw(standings, index);
-        if (is_lost || state != VARIANT_ABSENT) continue;
-        is_champion ? (void)place(variant) : order_if_paid_for(trial, variant);
-        has_wishes |= wish_for(trial, variant, worth);
+        has_wishes |= order_entrant(trial, index);
     }
     return has_wishes;
 }

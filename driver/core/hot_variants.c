@@ -4,13 +4,11 @@
  *
  * From then on launches are watched in windows of running time, and a window whose launches have more in common earns
  * another. So do launches that come back with just the same sizes and integers, as the steps of a transform do. Each
- * variant raises the price of the next. The last few promise only what all before them share, and the very last
- * nothing, so that they serve whatever comes.
+ * variant raises the price of the next.
  */
 #include "core/hot_variants.h"
 
-#include <string.h>
-
+#include "core/code_choice.h"
 #include "core/grouping.h"
 #include "core/orders.h"
 #include "core/profile.h"
@@ -20,7 +18,6 @@
 #include "core/wishes.h"
 
 enum {
-    NARROW_VARIANTS = 16,
     /* Prices, against the time that making the variant takes. A hot variant often wins little, and a warm one much. */
     HOT_PRICE = 6,
     SPARE_HOT_DIVISOR = 8,
@@ -44,122 +41,9 @@ enum {
     PATIENCE = 4,                 /* times the variant's cost, of waiting */
 };
 
-/* Whether launches in this code, or in none yet, are watched for the next tier. */
-static bool awaits_better(const History *history, const LoadedCode *code) {
-    if (history->policy == POLICY_NEVER) return !code || is_quick(code);
-    return history->policy == POLICY_IN_BACKGROUND && !(code && code->is_hot);
-}
-
-static Promise warm_promise(const Promise *offer, const uint64_t usual_size[3]) {
-    Promise promise = promise_for_any_size(offer);
-    promise.variant.flags = (promise.variant.flags & ~VARIANT_FLAG_HOT) | VARIANT_FLAG_WARM;
-    memcpy(promise.variant.usual_size, usual_size, sizeof promise.variant.usual_size);
-    return promise;
-}
-
-static Promise general_promise(const Promise *offer) {
-    return (Promise){.variant.flags = offer->variant.flags & VARIANT_FLAG_WIDE};
-}
-
-static void offer_of(const LaunchCommand *launch, Promise *offer) {
-    promise_of_launch(launch, offer);
-    if (launch->variants->history->policy == POLICY_NEVER) offer->variant = general_promise(offer).variant;
-}
-
-static bool is_in_use(const KernelVariant *variant) {
-    VariantState state = variant_state(variant);
-    return variant->promise.variant.flags & VARIANT_FLAG_HOT && state != VARIANT_ABSENT && state != VARIANT_REMEMBERED;
-}
-
-static unsigned count_in_use(const History *history) {
-    unsigned count = 0;
-    for (unsigned index = 0; index < history->count; index++) count += is_in_use(history->better[index]);
-    return count;
-}
-
-/* With the lock. The variant for launches that offer this, or NULL where there is no room. */
-static KernelVariant *variant_within_limits(KernelCode *kernel, const Promise *offer) {
-    const History *history = kernel->history;
-    unsigned count = count_in_use(history);
-    Promise choice = *offer;
-    for (unsigned index = 0; count >= NARROW_VARIANTS && index < history->count; index++)
-        if (is_in_use(history->better[index])) promise_intersect(&choice, &history->better[index]->promise);
-    if (count >= MAX_HOT_VARIANTS - 1)
-        choice.variant = (Variant){.flags = choice.variant.flags & (VARIANT_FLAG_HOT | VARIANT_FLAG_WIDE)};
-    return variant_for(kernel, &choice);
-}
-
-static cl_int make_now(KernelCode *kernel, const Promise *offer) {
-    variants_lock();
-    bool is_hot = offer->variant.flags & VARIANT_FLAG_HOT;
-    KernelVariant *variant = (is_hot ? variant_within_limits : variant_for)(kernel, offer);
-    variants_unlock();
-    return variant ? order_now(variant, URGENCY_NOW) : CL_SUCCESS;
-}
-
-static cl_int make_by_policy(LaunchCommand *launch, const Promise *offer) {
-    KernelCode *kernel = launch->variants;
-    Policy policy = kernel->history->policy;
-    if (policy == POLICY_IN_BACKGROUND || policy == POLICY_NEVER) return CL_SUCCESS;
-    Promise general = general_promise(offer), warm = warm_promise(offer, launch->launch.global_size);
-    if (policy == POLICY_MIXED) TRY(make_now(kernel, &general));
-    /* A GPU's first code is as good as warm. */
-    if (policy != POLICY_ALWAYS && kernel->history->facts.flags & CODE_FLAG_QUICK) TRY(make_now(kernel, &warm));
-    return make_now(kernel, offer);
-}
-
-static const LoadedCode *first_code(const LaunchCommand *launch) {
-    const KernelVariant *first = first_variant(launch);
-    return first->state == VARIANT_READY ? &first->code : NULL;
-}
-
-cl_int hot_variants_choose(LaunchCommand *launch, const LoadedCode **code) {
-    History *history = launch->variants->history;
-    *code = first_code(launch);
-    if (history->policy == POLICY_ONLY_QUICK || history->policy == POLICY_ONLY_GENERAL) return CL_SUCCESS;
-    Promise offer;
-    offer_of(launch, &offer);
-    if (!launch->code) TRY(make_by_policy(launch, &offer));
-    KernelVariant *best;
-    while ((best = best_variant(history, &offer, false)) && best->state != VARIANT_READY)
-        order_now(best, URGENCY_CACHE_ONLY);
-    if (best) *code = variant_code(best);
-    if (history->policy == POLICY_MIXED) *code = launch_best_code(launch);
-    return CL_SUCCESS;
-}
-
-static const LoadedCode *any_code(const LaunchCommand *launch, const Promise *offer) {
-    static atomic_uint turn;
-    const History *history = launch->variants->history;
-    unsigned index = ((turn++ + launch->items) * 0x9e3779b97f4a7c15 >> 32) % (history->count + 1);
-    const KernelVariant *variant = index < history->count ? history->better[index] : NULL;
-    bool serves = variant && variant->state == VARIANT_READY && promise_follows(&variant->promise, offer);
-    return serves ? &variant->code : first_code(launch);
-}
-
-const LoadedCode *launch_best_code(LaunchCommand *launch) {
-    const History *history = launch->variants->history;
-    if (!history->count) return first_code(launch);
-    Promise offer;
-    offer_of(launch, &offer);
-    if (history->policy == POLICY_MIXED) return any_code(launch, &offer);
-    KernelVariant *best = best_variant(history, &offer, true);
-    return best ? variant_code(best) : first_code(launch);
-}
-
-bool launch_changes_for_tests(const LaunchCommand *launch) { return launch->variants->history->policy == POLICY_MIXED; }
-
-bool launch_goes_in_stages(const LaunchCommand *launch, const LoadedCode *code) {
-    const History *history = launch->variants->history;
-    if (history->policy == POLICY_MIXED) return !(code->info.flags & CODE_FLAG_MAY_WAIT) && !checker;
-    return is_quick(code) && awaits_better(history, code) && !(code->info.flags & CODE_FLAG_MAY_WAIT);
-}
-
 /* Launches that have no hot variant. All of this part holds the lock. */
 
-static bool has_tier(const KernelVariant *variant, bool is_hot) {
-    return !is_hot || variant->promise.variant.flags & VARIANT_FLAG_HOT;
-}
+static bool has_tier(const KernelVariant *variant, bool is_hot) { return !is_hot || variant_is_hot(variant); }
 
 static KernelVariant *coming_variant(const History *history, const Promise *offer, bool is_hot) {
     for (unsigned index = 0; index < history->count; index++) {
@@ -186,7 +70,7 @@ static Promise foreseen_promise(History *history) {
     LaunchCommand *queued = history->oldest_queued;
     for (unsigned seen = 0; queued && seen < LOOKED_AHEAD; seen++, queued = queued->next_queued) {
         launch_apply_facts(queued);
-        offer_of(queued, &offer);
+        launch_offer(queued, &offer);
         if (!coming_variant(history, &offer, true)) promise_intersect(&common, &offer);
     }
     return common;
@@ -202,8 +86,8 @@ static KernelVariant *place(KernelVariant *variant, const LoadedCode *code, Need
 /* Where a warm variant cannot be made, the general one is tried, which may fall back to width 1. */
 static KernelVariant *variant_after_quick(const LaunchCommand *launch) {
     KernelCode *kernel = launch->variants;
-    Promise common = foreseen_promise(kernel->history), general = general_promise(&common);
-    Promise warm = warm_promise(&common, launch->launch.global_size);
+    Promise common = foreseen_promise(kernel->history), general = promise_of_general_variant(&common);
+    Promise warm = promise_of_warm_variant(&common, launch->launch.global_size);
     KernelVariant *variant = kernel->history->policy == POLICY_NEVER ? NULL : variant_for(kernel, &warm);
     return variant && variant->state != VARIANT_FAILED ? variant : variant_for(kernel, &general);
 }
@@ -266,7 +150,7 @@ static KernelVariant *consider(LaunchCommand *launch, const LoadedCode *code, ui
     KernelCode *kernel = launch->variants;
     History *history = kernel->history;
     Promise offer;
-    offer_of(launch, &offer);
+    launch_offer(launch, &offer);
     if (!history->slow_time) history->slow_since = now();
     history->slow_time += busy;
     KernelVariant *hot = coming_variant(history, &offer, true);
@@ -293,7 +177,7 @@ static KernelVariant *consider(LaunchCommand *launch, const LoadedCode *code, ui
 void hot_variants_look_ahead(KernelVariant *first) {
     History *history = first->kernel->history;
     LaunchCommand *launch = history->oldest_queued;
-    if (first->state != VARIANT_READY || !launch || !awaits_better(history, &first->code)) return;
+    if (first->state != VARIANT_READY || !launch || !awaits_better_code(history, &first->code)) return;
     launch_apply_facts(launch);
     if (need_at_sight(launch, &first->code)) consider(launch, &first->code, 0, 0);
 }
@@ -310,7 +194,7 @@ KernelVariant *variant_in_place_of_quick(const LaunchCommand *launch) {
     Promise offer;
     if (history->policy != POLICY_IN_BACKGROUND || launch->device->type != CL_DEVICE_TYPE_CPU) return NULL;
     if (!is_large(launch) || !launch_offer_without_facts(launch, &offer)) return NULL;
-    Promise warm = warm_promise(&offer, launch->launch.global_size);
+    Promise warm = promise_of_warm_variant(&offer, launch->launch.global_size);
     bool has_begun = variant_state(first_variant(launch)) != VARIANT_ABSENT;
     return history->starter = has_begun ? NULL : variant_for(launch->variants, &warm);
 }
@@ -319,7 +203,7 @@ KernelVariant *variant_in_place_of_quick(const LaunchCommand *launch) {
 
 void hot_variants_expect(LaunchCommand *launch) {
     History *history = launch->variants->history;
-    if (!awaits_better(history, launch->code)) return;
+    if (!awaits_better_code(history, launch->code)) return;
     variants_lock();
     if (history->queued_in != process_generation()) { /* a parent's launches never start here */
         history->oldest_queued = history->newest_queued = NULL;
@@ -350,8 +234,8 @@ void hot_variants_stop_expecting(LaunchCommand *launch) {
 
 void launch_await_better_code(LaunchCommand *launch, uint64_t items_left) {
     History *history = launch->variants->history;
-    const LoadedCode *code = first_code(launch);
-    if (!awaits_better(history, code)) return;
+    const LoadedCode *code = launch_first_code(launch);
+    if (!awaits_better_code(history, code)) return;
     variants_lock();
     KernelVariant *variant = consider(launch, code, 0, items_left);
     uint64_t start = now(), deadline = 0, cost = cost_after(code);
@@ -414,7 +298,7 @@ static void observe(LaunchCommand *launch, const LoadedCode *code, uint64_t busy
 void launch_account(LaunchCommand *launch, const LoadedCode *code, uint64_t busy, uint64_t items_left) {
     KernelCode *kernel = launch->variants;
     History *history = kernel->history;
-    if (awaits_better(history, code)) {
+    if (awaits_better_code(history, code)) {
         variants_lock();
         consider(launch, code, busy, items_left);
         history->has_run |= !items_left;

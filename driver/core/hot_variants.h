@@ -4,11 +4,6 @@
 
 #include "core/variants.h"
 
-/* For a launch with facts: the best code that is ready or in the cache, or NULL. Under some policies this waits. */
-cl_int hot_variants_choose(LaunchCommand *launch, const LoadedCode **code);
-/* The same among those that are ready, for a launch that is under way. Groups may be split between variants. */
-const LoadedCode *launch_best_code(LaunchCommand *launch);
-
 /* A launch that has no better than its first code counts as work to come, from the one call to the other. */
 void hot_variants_expect(LaunchCommand *launch);
 void hot_variants_stop_expecting(LaunchCommand *launch);
@@ -22,7 +17,3 @@ void hot_variants_look_ahead(KernelVariant *first);
 void launch_account(LaunchCommand *launch, const LoadedCode *code, uint64_t busy, uint64_t items_left);
 /* Sleeps for a while if better code is on its way, and the rest of the launch would take far longer in quick code. */
 void launch_await_better_code(LaunchCommand *launch, uint64_t items_left);
-/* Under CRULLER_TIER=mixed. */
-bool launch_changes_for_tests(const LaunchCommand *launch);
-/* Whether a launch in this code should go in stages, between which it may change its code. */
-bool launch_goes_in_stages(const LaunchCommand *launch, const LoadedCode *code);

@@ -1,6 +1,7 @@
 #include "core/launch_code.h"
 
 #include "core/grouping.h"
+#include "core/code_choice.h"
 #include "core/hot_variants.h"
 #include "core/orders.h"
 #include "core/profile.h"
@@ -13,7 +14,7 @@ static cl_int take_best_code(LaunchCommand *launch) {
     launch_apply_facts(launch);
     launch->seen_variants = history->ready_count;
     const LoadedCode *code;
-    TRY(hot_variants_choose(launch, &code));
+    TRY(launch_choose_code(launch, &code));
     if (!code || code == launch->code) return CL_SUCCESS;
     launch_take_code(launch, code);
     const Backend *backend = launch->device->platform->backend;

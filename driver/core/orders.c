@@ -52,26 +52,37 @@ static void look_for_idleness(void) {
         idleness_update(&orders.idleness);
 }
 
-static bool is_hot(const KernelVariant *variant) { return variant->promise.variant.flags & VARIANT_FLAG_HOT; }
+/* Unless the program stands still, it keeps a processor. */
+static unsigned spare_compilers(void) { return MIN(machine()->compilers, machine()->processors - !orders.stalled); }
+
+/* It does not wait for an order that is less needed, nor a warm variant for a hot one, which may take seconds. */
+static bool may_start_better(const KernelVariant *variant) {
+    unsigned passed = orders.taken[NEED_SPARE] + (variant_is_hot(variant) ? 0 : orders.better_hot_taken);
+    return orders.in_progress - passed < MAX(spare_compilers(), 1u);
+}
+
+static bool may_start_spare(const KernelVariant *variant) {
+    if (orders.stalled && !variant_is_hot(variant)) return orders.in_progress < spare_compilers();
+    return orders.in_progress < MIN(machine()->compilers, orders.idleness.idle_processors);
+}
+
+static bool may_start_likely(const KernelVariant *variant) {
+    if (orders.likely_from || !orders.credit || orders.in_progress >= spare_compilers()) return false;
+    return orders.stalled || !variant->kernel->build->was_launched;
+}
 
 static bool may_start(const KernelVariant *variant) {
-    unsigned most = machine()->compilers;
-    if (variant->need == NEED_NOW) return orders.taken[NEED_NOW] < most;
-    /* Unless the program stands still, it keeps a processor. */
-    unsigned spare = MIN(most, machine()->processors - !orders.stalled);
-    /* It does not wait for one that is less needed, nor a warm variant for a hot one, which may take seconds. */
-    unsigned rivals = orders.in_progress - orders.taken[NEED_SPARE] - (is_hot(variant) ? 0 : orders.better_hot_taken);
-    if (variant->need == NEED_BETTER) return rivals < MAX(spare, 1u);
-    if (variant->need == NEED_SPARE)
-        return orders.in_progress <
-               (orders.stalled && !is_hot(variant) ? spare : MIN(most, orders.idleness.idle_processors));
-    return !orders.likely_from && orders.in_progress < spare && orders.credit &&
-           (orders.stalled || !variant->kernel->build->was_launched);
+    switch (variant->need) {
+    case NEED_NOW: return orders.taken[NEED_NOW] < machine()->compilers;
+    case NEED_BETTER: return may_start_better(variant);
+    case NEED_SPARE: return may_start_spare(variant);
+    default: return may_start_likely(variant);
+    }
 }
 
 /* What it would win for each millisecond of compiling. */
 static uint64_t yield_of(const KernelVariant *variant) {
-    uint64_t discount = is_hot(variant) ? HOT_DISCOUNT : 1;
+    uint64_t discount = variant_is_hot(variant) ? HOT_DISCOUNT : 1;
     return (variant->missed + variant->expected) / discount / (variant->cost / MILLISECOND + 1);
 }
 
@@ -186,7 +197,7 @@ static void fetch_with_progress(Fetch *fetch, bool is_needed) {
 static void carry_out(KernelVariant *variant) {
     leave_queue(variant);
     Need need = variant->need;
-    bool is_better_hot = need == NEED_BETTER && is_hot(variant),
+    bool is_better_hot = need == NEED_BETTER && variant_is_hot(variant),
          is_optional = variant->promise.variant.flags & TIER_FLAGS;
     Build *build = object_watch(variant->kernel->build);
     Fetch fetch = fetch_begin(variant, is_optional ? URGENCY_BACKGROUND : URGENCY_NOW);

@@ -12,6 +12,8 @@ typedef struct {
     uint64_t values[FIXABLE_ARGUMENTS]; /* only those of `variant.fixed_arguments` are set */
 } Promise;
 
+static inline bool promise_is_hot(const Promise *promise) { return promise->variant.flags & VARIANT_FLAG_HOT; }
+
 /* All that this launch can promise. */
 void promise_of_launch(const LaunchCommand *launch, Promise *promise);
 /* Whether code made for `promise` serves every launch that promises `offer`. */

@@ -150,6 +150,8 @@ KernelVariant *variant_for(KernelCode *kernel, const Promise *promise);
 /* The strongest of the better variants that serves such launches and is READY or REMEMBERED, or NULL. */
 KernelVariant *best_variant(const History *history, const Promise *offer, bool must_be_ready);
 
+static inline bool variant_is_hot(const KernelVariant *variant) { return promise_is_hot(&variant->promise); }
+
 static inline KernelVariant *first_variant(const LaunchCommand *launch) {
     return &launch->variants->history->first[launch->promises & VARIANT_FLAG_WIDE ? 1 : 0];
 }

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "core/checker.h"
+#include "core/code_choice.h"
 #include "core/hot_variants.h"
 #include "core/orders.h"
 #include "core/speed.h"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/checker.h"
+#include "core/code_choice.h"
 #include "core/hot_variants.h"
 #include "core/speed.h"
 #include "core/thread.h"
