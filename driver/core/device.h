@@ -49,7 +49,7 @@ typedef struct {
     void (*expect)(Command *command);
 } Backend;
 
-enum { BUFFER_ALIGNMENT = 128, PRINT_BUFFER_BYTES = 16 << 20, MAX_GROUP_PRIVATE_BYTES = 1 << 30 };
+enum { BUFFER_ALIGNMENT = 128, PRINT_BUFFER_BYTES = 16 << 20 };
 
 /* What only info queries read. */
 typedef struct {

@@ -3,12 +3,13 @@
 import random
 from functools import partial
 
-from cruller.targets.cpu.schedule.schedule import MOST_VECTORS, WIDTHS, Schedule, Step, TileSize
+from cruller.opencl.abi import VECTOR_WIDTHS
+from cruller.targets.cpu.schedule.schedule import MOST_VECTORS, Schedule, Step, TileSize
 from cruller.targets.cpu.schedule.tiles import MOST_ITEMS
 
 VARIANTS = ("general", "hot")
 # Most groups are small, and only narrow vectors fill a tile there.
-_WIDTHS = (None, *WIDTHS, 2, 2, 4, 4, 8)
+_WIDTHS = (None, *VECTOR_WIDTHS, 2, 2, 4, 4, 8)
 _COUNTS = (1, 1, 1, 2, 2, 2, 3, 4, 5, 8, MOST_VECTORS)
 _MOST_VECTORS, _MOST_VECTORS_AT_TIMES = 8, MOST_VECTORS  # in a tile: large ones take seconds to compile
 _MOST_REGIONS = 5
@@ -20,7 +21,7 @@ def random_schedule(source):
     steps = share and frozenset(step for step in Step if source.random() < share)
     if width == 1:
         return Schedule(width, steps=steps)
-    tiles = tuple(_random_tile(source, width or max(WIDTHS)) for _ in range(source.randint(0, _MOST_REGIONS)))
+    tiles = tuple(_random_tile(source, width or max(VECTOR_WIDTHS)) for _ in range(source.randint(0, _MOST_REGIONS)))
     return Schedule(width, source.choice([None, 0, 0, 0, 1, 1, 2]), tiles, steps)
 
 

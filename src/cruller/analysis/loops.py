@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from cruller.ir.dominators import Dominators
 from cruller.ir.values import Block, Function, Instruction
 
+UNKNOWN_ITERATIONS = 16  # what estimates assume of a loop whose count is not known
+
 
 class Loop:
     """`blocks` starts with the header, and includes those of inner loops. `depth` is 1 for an outermost loop."""

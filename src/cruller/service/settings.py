@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from cruller.frontend.errors import BuildError
-
-WIDTHS = (1, 2, 4, 8, 16, 32, 64)
+from cruller.opencl.abi import VECTOR_WIDTHS
 
 
 class Settings(NamedTuple):
@@ -31,8 +30,10 @@ def positive(environment: Mapping[str, str], name: str, default: int) -> int:
 def read_settings(environment: Mapping[str, str]) -> Settings:
     """Raises BuildError."""
     default, width = Settings(), environment.get("CRULLER_VECTOR_WIDTH") or "0"
-    if width not in map(str, (0, *WIDTHS)):
-        raise BuildError(f"error: CRULLER_VECTOR_WIDTH is {width[:40]!r}, but must be one of {str(WIDTHS)[1:-1]}")
+    if width not in map(str, (0, *VECTOR_WIDTHS)):
+        raise BuildError(
+            f"error: CRULLER_VECTOR_WIDTH is {width[:40]!r}, but must be one of {str(VECTOR_WIDTHS)[1:-1]}"
+        )
     return Settings(
         int(width),
         schedule=environment.get("CRULLER_SCHEDULE", ""),

@@ -15,6 +15,7 @@ from collections.abc import Iterator, Sequence, Set
 
 from cruller.analysis.accesses import Access, Accesses
 from cruller.analysis.calls import is_elementwise
+from cruller.analysis.loops import UNKNOWN_ITERATIONS
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder, type_suffix
 from cruller.ir.constants import Constant, Integer
@@ -26,7 +27,6 @@ from cruller.ir.values import Block, Instruction, Value
 PACKED = "cruller.packed"
 _FIELD_COUNTS = (2, 4, 8)
 _SAME_FOR_EACH = (*FLOAT_BINARY, Op.FNEG, Op.ADD, Op.SUB, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.SITOFP, Op.UITOFP)
-_ITERATIONS = 16  # that a loop is taken to make
 _MOST_TRIES = 4  # each without the packs that could not be converted in those before
 _Pack = tuple[Instruction, ...]
 _Fields = tuple[Value, ...]
@@ -229,4 +229,4 @@ class _Packs:
                 yield pack
 
     def frequency(self, block: Block) -> int:
-        return int(_ITERATIONS ** self.shapes.structure.loops.depth(block))
+        return int(UNKNOWN_ITERATIONS ** self.shapes.structure.loops.depth(block))

@@ -8,7 +8,7 @@ from cruller.ir.values import Function
 from cruller.kernel.areas import Areas
 from cruller.kernel.prepare import Kernel
 from cruller.kernel.request import Machine, Request
-from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, LOCK_STEP_ITEMS, CodeInfo, VariantFlag
+from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, LOCK_STEP_ITEMS, MAX_GROUP_PRIVATE_BYTES, CodeInfo, VariantFlag
 from cruller.passes import portable
 from cruller.passes.barriers.split import Regions
 from cruller.passes.barriers.turns import Cut
@@ -30,7 +30,7 @@ _WARM_STEPS = (  # those that copy no region
     *(Step.UNROLL_ROWS, Step.MERGE_ACCESSES, Step.PACK_FIELDS, Step.CLIP_TO_GUARDS, Step.UNPACK_SHORT_ROWS),
 )
 _LANE_BYTES = 4
-_HUGE_PRIVATE_BYTES = 4 << 20  # 128 copies take half of the driver's limit for a group
+_HUGE_PRIVATE_BYTES = MAX_GROUP_PRIVATE_BYTES // 256  # 128 copies take half of a group's limit
 
 
 @dataclass(frozen=True)

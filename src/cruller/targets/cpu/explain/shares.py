@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from cruller.analysis.loops import UNKNOWN_ITERATIONS
 from cruller.passes.barriers.split import Region
 from cruller.passes.vectorize.bundles import Tile
-from cruller.targets.cpu.schedule import weights
 from cruller.targets.cpu.schedule.cost_model import CostModel
 from cruller.targets.cpu.state import CpuKernel
 
@@ -15,7 +15,7 @@ def estimate_times(kernel: CpuKernel, one_by_one: bool) -> Counter[tuple[str, in
     for number, plan in enumerate(kernel.plans):
         tile = None if one_by_one else plan.tile
         accesses = kernel.analyse(plan.usual if tile else plan.anywhere, tile or Tile(width))
-        rounds = weights.UNKNOWN_ITERATIONS if _repeats(kernel.regions.regions, number) else 1
+        rounds = UNKNOWN_ITERATIONS if _repeats(kernel.regions.regions, number) else 1
         for instruction, time in CostModel(accesses, kernel.processor, width).instruction_times(tile):
             if (position := instruction.position) and position.line:
                 times[position.file, position.line] += rounds * time  # type: ignore[assignment]

@@ -7,7 +7,7 @@ from math import hypot, sqrt
 from cruller.analysis.accesses import Access, Accesses, indexed
 from cruller.analysis.callees import staying_callee
 from cruller.analysis.calls import is_elementwise
-from cruller.analysis.loops import Loop
+from cruller.analysis.loops import UNKNOWN_ITERATIONS, Loop
 from cruller.analysis.own_loops import widest_element
 from cruller.analysis.shapes import Shape, dependence, is_plain
 from cruller.analysis.steps import iterations_of
@@ -194,7 +194,7 @@ class CostModel:
         if not loop:
             return 1
         is_rest = self.has_votes and loop in self.shapes.divergent_loops and ends_by_id(loop, self.shapes)
-        unknown = weights.UNKNOWN_ITERATIONS if loop.depth <= weights.DEEPEST_LOOP else 1
+        unknown = UNKNOWN_ITERATIONS if loop.depth <= weights.DEEPEST_LOOP else 1
         return self._frequency(loop.parent) * (1 if is_rest else iterations_of(loop) or unknown)
 
     def _registers(self, value: Value) -> float:

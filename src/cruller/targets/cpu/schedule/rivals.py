@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from math import inf, prod
 
-from cruller.opencl.abi import SCHEDULE_BYTES
+from cruller.opencl.abi import SCHEDULE_BYTES, VECTOR_WIDTHS
 from cruller.passes.vectorize.bundles import Tile
 from cruller.records import replace
 from cruller.targets.cpu.schedule.layouts import LEAST_WIDTH, can_merge_groups
-from cruller.targets.cpu.schedule.schedule import WIDTHS, Schedule, Step, TileSize
+from cruller.targets.cpu.schedule.schedule import Schedule, Step, TileSize
 from cruller.targets.cpu.schedule.tiles import extent_by_layout
 from cruller.targets.cpu.state import CpuKernel, RegionPlan
 
@@ -52,7 +52,7 @@ def _other_ways(kernel: CpuKernel) -> Iterator[Schedule]:
     for dimension in (d for d in range(3) if d != layout.order[0] and kernel.extent[d] >= LEAST_WIDTH):
         yield replace(asked, dimension=dimension, tiles=())
     wider = layout.width * 2
-    if asked.width is None and wider in WIDTHS and wider <= (kernel.extent[layout.order[0]] or wider):
+    if asked.width is None and wider in VECTOR_WIDTHS and wider <= (kernel.extent[layout.order[0]] or wider):
         yield replace(asked, width=wider, tiles=())
     yield Schedule(1)
 

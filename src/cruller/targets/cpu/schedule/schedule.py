@@ -9,10 +9,10 @@ import re
 from enum import StrEnum
 from typing import NamedTuple
 
+from cruller.opencl.abi import VECTOR_WIDTHS
 from cruller.records import dataclass
 from cruller.targets.schedule_text import read_number, read_words, refusal
 
-WIDTHS = (1, 2, 4, 8, 16, 32, 64)
 MOST_VECTORS = 32  # in a row of a tile, and the most rows
 _ONE_BY_ONE, _ALL, _NONE = "items", "all", "none"
 _TILE = re.compile(r"([1-9][0-9]?)x([1-9][0-9]?)")
@@ -83,7 +83,7 @@ def read_schedule(text: str) -> Schedule:
     values = read_words(text, ("width", "dimension", "tiles", "steps", "without"))
     steps = _read_steps(values.get("steps", _ALL)) - _read_steps(values.get("without", _NONE))
     return Schedule(
-        read_number(values, "width", WIDTHS),
+        read_number(values, "width", VECTOR_WIDTHS),
         read_number(values, "dimension", range(3)),
         tuple(map(_read_tile, values["tiles"].split(","))) if "tiles" in values else (),
         steps if values.keys() & {"steps", "without"} else None,

@@ -27,7 +27,6 @@ def for_tiles(processor: Processor) -> TileWeights:
 
 
 # Loops
-UNKNOWN_ITERATIONS = 16  # of a loop whose count is not known
 DEEPEST_LOOP = 3  # those inside it whose count is not known are taken to run once
 OVERHEAD = 2  # of a tile, or of an iteration
 SCALAR_OVERHEAD = 1  # of an item, or of an iteration
