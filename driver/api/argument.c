@@ -105,37 +105,84 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *
     }
 }
 
+static cl_device_id first_device(cl_kernel kernel) { return kernel->program->context->devices[0]; }
+
 static cl_int check_svm(cl_kernel kernel, cl_bitfield capabilities) {
-    REQUIRE(kernel->program->context->devices[0]->svm_capabilities & capabilities, CL_INVALID_OPERATION,
+    REQUIRE(first_device(kernel)->svm_capabilities & capabilities, CL_INVALID_OPERATION,
             "the device has no such shared virtual memory");
+    return CL_SUCCESS;
+}
+
+static cl_int check_unified_memory(cl_kernel kernel) {
+    REQUIRE(first_device(kernel)->has_unified_memory, CL_INVALID_OPERATION, "the device takes no such pointers");
+    return CL_SUCCESS;
+}
+
+/* Any pointer will do. Each launch looks up where it leads. */
+static cl_int set_pointer(cl_kernel kernel, cl_uint index, const void *pointer) {
+    const ParameterSignature *parameter = &kernel->signature->parameters[index];
+    REQUIRE(is_pointer(parameter), CL_INVALID_ARG_VALUE, "argument '%s' is no pointer to global or constant memory",
+            parameter->name);
+    store(kernel, index, (Argument){0}, &pointer);
     return CL_SUCCESS;
 }
 
 cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void *pointer) {
     TRY(check_argument_index(kernel, index));
     TRY(check_svm(kernel, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER));
-    const ParameterSignature *parameter = &kernel->signature->parameters[index];
-    REQUIRE(parameter->kind == ARGUMENT_KIND_GLOBAL || parameter->kind == ARGUMENT_KIND_CONSTANT, CL_INVALID_ARG_VALUE,
-            "argument '%s' is no pointer to global or constant memory", parameter->name);
-    store(kernel, index, (Argument){.is_svm = pointer}, &pointer);
+    return set_pointer(kernel, index, pointer);
+}
+
+cl_int clSetKernelArgMemPointerINTEL(cl_kernel kernel, cl_uint index, const void *pointer) {
+    TRY(check_argument_index(kernel, index));
+    TRY(check_unified_memory(kernel));
+    return set_pointer(kernel, index, pointer);
+}
+
+cl_int clSetKernelArgDevicePointerEXT(cl_kernel kernel, cl_uint index, cl_ulong address) {
+    return clSetKernelArgMemPointerINTEL(kernel, index, (void *)address);
+}
+
+static cl_int check_pointer_list(size_t size, const void *value) {
+    REQUIRE(size % sizeof(void *) == 0 && (value || !size), CL_INVALID_VALUE, "the value is no array of pointers");
     return CL_SUCCESS;
 }
 
+static cl_int read_bool(size_t size, const void *value, bool *result) {
+    REQUIRE(value && size == sizeof(cl_bool), CL_INVALID_VALUE, "the value is no cl_bool");
+    *result = *(const cl_bool *)value;
+    return CL_SUCCESS;
+}
+
+/* Kernels reach all memory anyway, so these only tell a blocking free what to wait for. */
 cl_int clSetKernelExecInfo(cl_kernel kernel, cl_uint name, size_t size, const void *value) {
     REQUIRE_HANDLE(kernel, CL_INVALID_KERNEL);
-    TRY(check_svm(kernel, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER));
-    if (name == CL_KERNEL_EXEC_INFO_SVM_PTRS) {
-        REQUIRE(size % sizeof(void *) == 0 && (value || !size), CL_INVALID_VALUE, "the value is no array of pointers");
-        kernel->arguments.reaches_svm |= size > 0;
+    Arguments *arguments = &kernel->arguments;
+    bool is_on;
+    switch (name) {
+    case CL_KERNEL_EXEC_INFO_SVM_PTRS:
+        TRY(check_svm(kernel, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER));
+        return check_pointer_list(size, value);
+    case CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM:
+        TRY(read_bool(size, value, &is_on));
+        return check_svm(kernel, is_on ? CL_DEVICE_SVM_FINE_GRAIN_SYSTEM : CL_DEVICE_SVM_COARSE_GRAIN_BUFFER);
+    case CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT:
+        TRY(check_unified_memory(kernel));
+        return check_pointer_list(size, value);
+    case CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL:
+        TRY(check_unified_memory(kernel));
+        TRY(check_pointer_list(size, value));
+        arguments->lists_pointers = size;
+        return CL_SUCCESS;
+    case CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL ... CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL: {
+        TRY(check_unified_memory(kernel));
+        TRY(read_bool(size, value, &is_on));
+        uint32_t bit = 1u << (ALLOCATION_HOST + name - CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL);
+        arguments->indirect_kinds = is_on ? arguments->indirect_kinds | bit : arguments->indirect_kinds & ~bit;
         return CL_SUCCESS;
     }
-    REQUIRE(name == CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM, CL_INVALID_VALUE, "no setting has the number 0x%x",
-            name);
-    REQUIRE(value && size == sizeof(cl_bool), CL_INVALID_VALUE, "the value is no cl_bool");
-    if (!*(const cl_bool *)value) return CL_SUCCESS;
-    TRY(check_svm(kernel, CL_DEVICE_SVM_FINE_GRAIN_SYSTEM));
-    kernel->arguments.reaches_svm = true;
-    return CL_SUCCESS;
+    default: return refuse(CL_INVALID_VALUE, "no setting has the number 0x%x", name);
+    }
 }
 
 static cl_uint address_qualifier(const ParameterSignature *parameter) {

@@ -1,18 +1,33 @@
-#include "api/entry.h"
-#include "core/svm.h"
+#include "api/pointers.h"
+
+static cl_int read_properties(cl_context context, const cl_properties *properties, size_t *count, bool *has_address) {
+    TRY(count_properties(properties, CL_INVALID_PROPERTY, count));
+    for (; properties && *properties; properties += 2) {
+        REQUIRE(*properties == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_INVALID_PROPERTY,
+                "no buffer property has the number 0x%lx", *properties);
+        REQUIRE(context->devices[0]->has_unified_memory, CL_INVALID_OPERATION, "the device's buffers have no addresses");
+        *has_address = properties[1];
+    }
+    return CL_SUCCESS;
+}
 
 static cl_int create_buffer(cl_context context, const cl_properties *properties, cl_bitfield flags, size_t size,
                             void *host_pointer, cl_mem *buffer) {
     REQUIRE_HANDLE(context, CL_INVALID_CONTEXT);
-    REQUIRE(!properties || !*properties, CL_INVALID_PROPERTY, "no buffer property has the number 0x%lx", *properties);
+    size_t property_count;
+    bool has_address = false;
+    TRY(read_properties(context, properties, &property_count, &has_address));
     TRY(check_memory_flags(&flags, host_pointer, NULL));
     uint64_t limit = context->devices[0]->max_allocation;
     REQUIRE(size && size <= limit, CL_INVALID_BUFFER_SIZE, "the size %zu is not between 1 and %lu", size, limit);
-    bool is_shared = flags & CL_MEM_USE_HOST_PTR && svm_contains(context, host_pointer, 0);
-    REQUIRE(!is_shared || svm_contains(context, host_pointer, size), CL_INVALID_BUFFER_SIZE,
-            "%zu bytes pass the end of the shared allocation", size);
+    cl_mem around = NULL;
+    if (flags & CL_MEM_USE_HOST_PTR) TRY(hold_range(context, host_pointer, size, CL_INVALID_BUFFER_SIZE, &around));
+    object_drop(around);
     TRY(memory_create(context, CL_MEM_OBJECT_BUFFER, flags, size, host_pointer, buffer));
-    (*buffer)->has_properties = properties;
+    if (properties) memcpy((*buffer)->properties, properties, property_count * sizeof *properties);
+    (*buffer)->property_count = property_count;
+    /* If that fails, pointers into it count as unknown, which is only slower. */
+    if (has_address) memory_list(*buffer, ALLOCATION_BUFFER);
     return CL_SUCCESS;
 }
 

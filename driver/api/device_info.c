@@ -6,12 +6,16 @@ enum {
     ATOMIC_CAPABILITIES = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL |
                           CL_DEVICE_ATOMIC_ORDER_SEQ_CST | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP |
                           CL_DEVICE_ATOMIC_SCOPE_DEVICE | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES,
+    ANY_ACCESS = CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL |
+                 CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL |
+                 CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL,
     FLOATING_POINT = CL_FP_DENORM | CL_FP_INF_NAN | CL_FP_ROUND_TO_NEAREST,
     ROUNDINGS = CL_FP_ROUND_TO_ZERO | CL_FP_ROUND_TO_INF,
 };
 
-static const cl_name_version LANGUAGE_LIST[] = {LANGUAGES}, FEATURE_LIST[] = {CPU_FEATURES}, IL_LIST[] = {ILS},
-                             KERNEL_LIST[] = {BUILT_IN_KERNELS};
+typedef const char *Text;
+
+static const cl_name_version LANGUAGE_LIST[] = {LANGUAGES}, IL_LIST[] = {ILS}, KERNEL_LIST[] = {BUILT_IN_KERNELS};
 
 static cl_uint native_width(cl_device_id device, size_t element_bytes) {
     return MIN(MAX(device->description->vector_bytes / element_bytes, 1u), 16u);
@@ -21,7 +25,6 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     REQUIRE_HANDLE(device, CL_INVALID_DEVICE);
     Answer answer = {capacity, value, size};
     const DeviceDescription *description = device->description;
-    bool is_cpu = device->type == CL_DEVICE_TYPE_CPU;
     if (device->platform->describe_devices && name != CL_DEVICE_TYPE && name != CL_DEVICE_PLATFORM)
         device->platform->describe_devices();
     switch (name) {
@@ -41,8 +44,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DRIVER_UUID: return ANSWER_ARRAY("Cruller " CRULLER_VERSION "\0\0\0", CL_UUID_SIZE);
     case CL_DEVICE_LUID: return ANSWER_ARRAY((char[CL_LUID_SIZE]){0}, CL_LUID_SIZE);
     case CL_DEVICE_LUID_VALID: case CL_DEVICE_NODE_MASK: return ANSWER(cl_uint, 0);
-    case CL_DEVICE_EXTENSIONS: return ANSWER_STRING(EXTENSION_NAMES);
-    case CL_DEVICE_EXTENSIONS_WITH_VERSION: return answer_extensions(answer);
+    case CL_DEVICE_EXTENSIONS: return ANSWER_OFFER(is_cpu(device), char, EXTENSION_NAMES);
+    case CL_DEVICE_EXTENSIONS_WITH_VERSION: return ANSWER_OFFER(is_cpu(device), cl_name_version, EXTENSIONS);
 
     /* Execution. */
     case CL_DEVICE_AVAILABLE: return ANSWER(cl_bool, !description->obstacle);
@@ -92,7 +95,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_GLOBAL_MEM_CACHE_TYPE: return ANSWER(cl_uint, CL_READ_WRITE_CACHE);
     case CL_DEVICE_GLOBAL_MEM_CACHE_SIZE: return ANSWER(cl_ulong, description->cache_bytes);
     case CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE: return ANSWER(cl_uint, description->cache_line_bytes);
-    case CL_DEVICE_LOCAL_MEM_TYPE: return ANSWER(cl_uint, is_cpu ? CL_GLOBAL : CL_LOCAL);
+    case CL_DEVICE_LOCAL_MEM_TYPE: return ANSWER(cl_uint, is_cpu(device) ? CL_GLOBAL : CL_LOCAL);
     case CL_DEVICE_LOCAL_MEM_SIZE: return ANSWER(cl_ulong, device->local_bytes);
     case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: return ANSWER(cl_ulong, MIN(device->max_allocation, 16u << 20));
     case CL_DEVICE_MAX_CONSTANT_ARGS: return ANSWER(cl_uint, MAX_OPAQUE_ARGUMENTS);
@@ -101,8 +104,12 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_MEM_BASE_ADDR_ALIGN: return ANSWER(cl_uint, 8 * BUFFER_ALIGNMENT);
     case CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: return ANSWER(cl_uint, BUFFER_ALIGNMENT);
     case CL_DEVICE_ERROR_CORRECTION_SUPPORT: return ANSWER(cl_bool, description->corrects_errors);
-    case CL_DEVICE_HOST_UNIFIED_MEMORY: return ANSWER(cl_bool, is_cpu);
+    case CL_DEVICE_HOST_UNIFIED_MEMORY: return ANSWER(cl_bool, is_cpu(device));
     case CL_DEVICE_SVM_CAPABILITIES: return ANSWER(cl_bitfield, device->svm_capabilities);
+    case CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL ... CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL:
+        return ANSWER(cl_bitfield, device->has_unified_memory ? ANY_ACCESS : 0);
+    case CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL:
+        return ANSWER(cl_bitfield, device->svm_capabilities & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM ? ANY_ACCESS : 0);
     case CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES: return ANSWER(cl_bitfield, ATOMIC_CAPABILITIES);
     case CL_DEVICE_ATOMIC_FENCE_CAPABILITIES:
         return ANSWER(cl_bitfield, ATOMIC_CAPABILITIES | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM);
@@ -127,14 +134,14 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_OPENCL_C_VERSION: return ANSWER_STRING("OpenCL C 1.2 Cruller"); /* 2.0 would promise pipes */
     case CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR: return ANSWER(cl_uint, MAKE_VERSION(1, 2));
     case CL_DEVICE_OPENCL_C_ALL_VERSIONS: return ANSWER_ARRAY(LANGUAGE_LIST, COUNT(LANGUAGE_LIST));
-    case CL_DEVICE_OPENCL_C_FEATURES: return ANSWER_ARRAY(FEATURE_LIST, COUNT(FEATURE_LIST));
+    case CL_DEVICE_OPENCL_C_FEATURES: return ANSWER_OFFER(is_cpu(device), cl_name_version, FEATURES);
     case CL_DEVICE_BUILT_IN_KERNELS: return ANSWER_STRING(BUILT_IN_KERNEL_NAMES);
     case CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: return ANSWER_ARRAY(KERNEL_LIST, COUNT(KERNEL_LIST));
     case CL_DEVICE_IL_VERSION: return ANSWER_STRING(IL_NAMES);
     case CL_DEVICE_ILS_WITH_VERSION: return ANSWER_ARRAY(IL_LIST, COUNT(IL_LIST));
     case CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS: return ANSWER(const char *, SPIRV_INSTRUCTION_SETS);
-    case CL_DEVICE_SPIRV_EXTENSIONS: return ANSWER(const char *, SPIRV_EXTENSIONS);
-    case CL_DEVICE_SPIRV_CAPABILITIES: return ANSWER(cl_uint, SPIRV_CAPABILITIES);
+    case CL_DEVICE_SPIRV_EXTENSIONS: return ANSWER_OFFER(is_cpu(device), Text, SPIRV_EXTENSIONS);
+    case CL_DEVICE_SPIRV_CAPABILITIES: return ANSWER_OFFER(is_cpu(device), cl_uint, SPIRV_CAPABILITIES);
 
     /* Partitions. */
     case CL_DEVICE_PARENT_DEVICE: return ANSWER(cl_device_id, device->parent);

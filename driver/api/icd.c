@@ -32,6 +32,7 @@ EXPORT void *clGetExtensionFunctionAddress(const char *name) {
         {"clCreateProgramWithILKHR", enter_clCreateProgramWithIL},
         {"clGetKernelSubGroupInfoKHR", enter_clGetKernelSubGroupInfoKHR},
         {"clGetKernelSuggestedLocalWorkSizeKHR", enter_clGetKernelSuggestedLocalWorkSize},
+        EXTENSION_FUNCTIONS,
     };
     for (size_t index = 0; name && index < COUNT(functions); index++)
         if (strcmp(functions[index].name, name) == 0) return functions[index].address;

@@ -106,7 +106,7 @@ static cl_int create_image(cl_context context, const cl_properties *properties, 
     }
     image.data = (*result)->data;
     (*result)->image = image;
-    (*result)->has_properties = properties;
+    (*result)->property_count = properties != NULL;
     return CL_SUCCESS;
 }
 

@@ -55,15 +55,8 @@ cl_int clCreateKernelsInProgram(cl_program program, cl_uint capacity, cl_kernel 
 
 static cl_int clone_kernel(cl_kernel kernel, cl_kernel *clone) {
     REQUIRE_HANDLE(kernel, CL_INVALID_KERNEL);
-    const KernelSignature *signature = kernel->signature;
-    TRY(create_kernel(kernel->program, signature->name, clone));
-    Arguments *arguments = &(*clone)->arguments;
-    memcpy(arguments->block, kernel->arguments.block, signature->argument_bytes);
-    arguments->reaches_svm = kernel->arguments.reaches_svm;
-    for (uint32_t index = 0; index < signature->parameter_count; index++) {
-        arguments->list[index] = kernel->arguments.list[index];
-        object_watch(arguments->list[index].memory);
-    }
+    TRY(create_kernel(kernel->program, kernel->signature->name, clone));
+    arguments_copy(&(*clone)->arguments, &kernel->arguments, kernel->signature);
     return CL_SUCCESS;
 }
 

@@ -140,6 +140,16 @@ cl_int clSetMemObjectDestructorCallback(cl_mem memory, MemoryCallback callback, 
     return object_add_destructor(memory, memory->context, (void (*)(void *, void *))callback, data);
 }
 
+/* It has the same on each device. */
+static cl_int answer_addresses(Answer answer, cl_mem memory) {
+    cl_mem whole = memory->parent ?: memory;
+    REQUIRE(memory->type == CL_MEM_OBJECT_BUFFER && whole->allocation.kind, CL_INVALID_OPERATION,
+            "the buffer was created without CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT");
+    cl_ulong addresses[memory->context->device_count];
+    for (size_t index = 0; index < COUNT(addresses); index++) addresses[index] = (uintptr_t)memory->data;
+    return ANSWER_ARRAY(addresses, COUNT(addresses));
+}
+
 cl_int clGetMemObjectInfo(cl_mem memory, cl_uint name, size_t capacity, void *value, size_t *size) {
     REQUIRE_HANDLE(memory, CL_INVALID_MEM_OBJECT);
     Answer answer = {capacity, value, size};
@@ -154,7 +164,8 @@ cl_int clGetMemObjectInfo(cl_mem memory, cl_uint name, size_t capacity, void *va
     case CL_MEM_ASSOCIATED_MEMOBJECT: return ANSWER(cl_mem, memory->parent);
     case CL_MEM_OFFSET: return ANSWER(size_t, memory->offset);
     case CL_MEM_USES_SVM_POINTER: return ANSWER(cl_bool, memory->is_svm);
-    case CL_MEM_PROPERTIES: return ANSWER_ARRAY(&(cl_properties){0}, memory->has_properties);
+    case CL_MEM_PROPERTIES: return ANSWER_ARRAY(memory->properties, memory->property_count);
+    case CL_MEM_DEVICE_ADDRESS_EXT: return answer_addresses(answer, memory);
     default: return UNKNOWN_QUERY(name);
     }
 }

@@ -2,11 +2,6 @@
 
 #include <stdio.h>
 
-cl_int answer_extensions(Answer answer) {
-    static const cl_name_version extensions[] = {CPU_EXTENSIONS};
-    return ANSWER_ARRAY(extensions, COUNT(extensions));
-}
-
 static cl_int check_list(cl_uint capacity, const void *list, const cl_uint *count) {
     REQUIRE(capacity || !list, CL_INVALID_VALUE, "the list has room for nothing");
     REQUIRE(list || count, CL_INVALID_VALUE, "neither the list nor its length is asked for");
@@ -36,8 +31,8 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_uint name, size_t capacity,
     case CL_PLATFORM_NUMERIC_VERSION: return ANSWER(cl_uint, MAKE_VERSION(OPENCL_MAJOR, OPENCL_MINOR));
     case CL_PLATFORM_NAME: return ANSWER_STRING(platform->name);
     case CL_PLATFORM_VENDOR: return ANSWER_STRING(VENDOR);
-    case CL_PLATFORM_EXTENSIONS: return ANSWER_STRING(EXTENSION_NAMES);
-    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return answer_extensions(answer);
+    case CL_PLATFORM_EXTENSIONS: return ANSWER_OFFER(platform == wiring.cpu_platform, char, EXTENSION_NAMES);
+    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return ANSWER_OFFER(platform == wiring.cpu_platform, cl_name_version, EXTENSIONS);
     case CL_PLATFORM_HOST_TIMER_RESOLUTION: return ANSWER(cl_ulong, 1);
     case CL_PLATFORM_ICD_SUFFIX_KHR: return ANSWER_STRING("CRULLER");
     default: return UNKNOWN_QUERY(name);

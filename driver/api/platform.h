@@ -11,8 +11,13 @@
 #define VERSION_TEXT "OpenCL " SPELL(OPENCL_MAJOR) "." SPELL(OPENCL_MINOR) " Cruller " CRULLER_VERSION
 #define MAKE_VERSION(major, minor) ((major) << 22 | (minor) << 12)
 
-cl_int answer_extensions(Answer answer);
+/* One of the lists in offers.h, as in `ANSWER_OFFER(is_cpu(device), cl_name_version, EXTENSIONS)`. */
+#define ANSWER_OFFER(of_cpu, type, list)                                            \
+    ({                                                                              \
+        static const type cpu_list[] = {CPU_##list}, gpu_list[] = {GPU_##list};     \
+        (of_cpu) ? ANSWER_ARRAY(cpu_list, COUNT(cpu_list)) : ANSWER_ARRAY(gpu_list, COUNT(gpu_list)); \
+    })
 
 static inline bool is_divisible(cl_device_id device) {
-    return device->type == CL_DEVICE_TYPE_CPU && device->compute_units > 1;
+    return is_cpu(device) && device->compute_units > 1;
 }

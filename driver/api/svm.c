@@ -1,7 +1,5 @@
 /* Shared virtual memory. It is always coherent, so mapping and migrating only order commands. */
-#include "core/svm.h"
-
-#include "api/entry.h"
+#include "api/pointers.h"
 
 static cl_int allocate(cl_context context, cl_bitfield flags, size_t size, cl_uint alignment, void **address) {
     REQUIRE_HANDLE(context, CL_INVALID_CONTEXT);
@@ -13,13 +11,9 @@ static cl_int allocate(cl_context context, cl_bitfield flags, size_t size, cl_ui
     cl_bitfield needed = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | (fine ? CL_DEVICE_SVM_FINE_GRAIN_BUFFER : 0) |
                          (atomic ? CL_DEVICE_SVM_ATOMICS : 0);
     REQUIRE(!(needed & ~device->svm_capabilities), CL_INVALID_OPERATION, "no device has this kind of shared memory");
-    REQUIRE(size && size <= device->max_allocation, CL_INVALID_BUFFER_SIZE, "the size %zu is not between 1 and %lu",
-            size, device->max_allocation);
-    REQUIRE(__builtin_popcount(alignment) <= 1 && alignment <= BUFFER_ALIGNMENT, CL_INVALID_VALUE,
-            "the alignment %u is not a power of two up to %d", alignment, BUFFER_ALIGNMENT);
-    *address = svm_allocate(context, size);
-    REQUIRE(*address, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the device has no room for %zu bytes", size);
-    if (checker) checker->svm_allocated(*address, size, flags);
+    cl_mem allocation;
+    TRY(allocation_create(context, ALLOCATION_SVM, access, size, alignment, &allocation));
+    *address = allocation->data;
     return CL_SUCCESS;
 }
 
@@ -29,12 +23,7 @@ void *clSVMAlloc(cl_context context, cl_bitfield flags, size_t size, cl_uint ali
     return address;
 }
 
-void clSVMFree(cl_context context, void *address) {
-    if (IS_VALID(context))
-        svm_free(context, address);
-    else
-        refuse_handle(CL_INVALID_CONTEXT, context, "'context'");
-}
+void clSVMFree(cl_context context, void *address) { allocation_free(context, address, true, false); }
 
 static cl_int check_queue(cl_command_queue queue) {
     REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
@@ -58,7 +47,7 @@ typedef struct {
 
 static cl_int run_free(Command *command) {
     FreeCommand *self = (FreeCommand *)command;
-    for (cl_uint index = 0; index < self->count; index++) svm_free(command->event.context, self->addresses[index]);
+    for (cl_uint index = 0; index < self->count; index++) clSVMFree(command->event.context, self->addresses[index]);
     return CL_COMPLETE;
 }
 
@@ -86,21 +75,14 @@ cl_int clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void **addresses,
 
 cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocking, void *destination, const void *source, size_t size,
                           WAIT_PARAMETERS) {
-    TRY(check_address(queue, destination));
-    TRY(check_address(queue, source));
-    uintptr_t to = (uintptr_t)destination, from = (uintptr_t)source;
-    REQUIRE(MAX(to, from) - MIN(to, from) >= size, CL_MEM_COPY_OVERLAP, "source and destination overlap");
-    Command *copy = linear_copy_command(CL_COMMAND_SVM_MEMCPY, NULL, destination, NULL, source, size);
-    return enqueue(queue, copy, WAITS, blocking);
+    TRY(check_queue(queue));
+    return enqueue_pointer_copy(queue, CL_COMMAND_SVM_MEMCPY, destination, source, size, WAITS, blocking);
 }
 
 cl_int clEnqueueSVMMemFill(cl_command_queue queue, void *address, const void *pattern, size_t pattern_size, size_t size,
                            WAIT_PARAMETERS) {
-    TRY(check_address(queue, address));
-    TRY(check_pattern(pattern, pattern_size, (uintptr_t)address, size));
-    Place place = {address, size, size};
-    Command *fill = fill_command(CL_COMMAND_SVM_MEMFILL, NULL, place, (size_t[]){size, 1, 1}, pattern, pattern_size);
-    return enqueue(queue, fill, WAITS, false);
+    TRY(check_queue(queue));
+    return enqueue_pointer_fill(queue, CL_COMMAND_SVM_MEMFILL, address, pattern, pattern_size, size, WAITS);
 }
 
 cl_int clEnqueueSVMMap(cl_command_queue queue, cl_bool blocking, cl_bitfield flags, void *address, size_t size,
@@ -121,8 +103,11 @@ cl_int clEnqueueSVMMigrateMem(cl_command_queue queue, cl_uint count, const void 
     TRY(check_queue(queue));
     REQUIRE(count && addresses, CL_INVALID_VALUE, "the list is empty");
     TRY(check_migration_flags(flags));
-    for (cl_uint index = 0; sizes && index < count; index++)
-        REQUIRE(!sizes[index] || svm_contains(queue->context, addresses[index], sizes[index]), CL_INVALID_VALUE,
-                "range %u does not lie in one allocation", index);
+    for (cl_uint index = 0; sizes && index < count; index++) {
+        cl_mem allocation;
+        TRY(hold_range(queue->context, addresses[index], sizes[index], CL_INVALID_VALUE, &allocation));
+        object_drop(allocation);
+        REQUIRE(allocation || !sizes[index], CL_INVALID_VALUE, "range %u does not lie in an allocation", index);
+    }
     return enqueue(queue, empty_command(CL_COMMAND_SVM_MIGRATE_MEM), WAITS, false);
 }

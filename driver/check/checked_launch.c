@@ -22,14 +22,6 @@ static const char *ask_for_description(Launch launch, KernelEntry *entry, void *
     return (const char *)state.described;
 }
 
-static Shadow *svm_around(const char *address) {
-    size_t count;
-    Shadow *const *shadows = svm_shadows(&count);
-    Shadow *found = NULL;
-    for (size_t index = 0; index < count && shadows[index]->data <= address; index++) found = shadows[index];
-    return found && address <= found->data + found->size ? found : NULL;
-}
-
 static void use_shadow(Facts *facts, Shadow *shadow) {
     facts->shadow = shadow_hold(shadow);
     facts->address = shadow->data;
@@ -43,32 +35,30 @@ static cl_int find_buffer(Facts *facts, Segment *segment, const LaunchCommand *c
     const char *address;
     memcpy(&address, (char *)command->launch.arguments + parameter->offset, sizeof address);
     cl_mem memory = command->memory[argument];
-    Shadow *shadow = memory ? shadow_of(memory) : svm_around(address);
-    if (memory && !shadow) return lack_of_shadow(sizeof *shadow);
     facts->is_constant = parameter->kind == ARGUMENT_KIND_CONSTANT;
     facts->address = address;
-    if (!shadow) return CL_SUCCESS;
+    if (!memory) return CL_SUCCESS;
+    Shadow *shadow = shadow_of(memory);
+    if (!shadow) return lack_of_shadow(sizeof *shadow);
     use_shadow(facts, shadow);
-    if (memory) {
-        facts->address = memory->data;
-        facts->size = memory->size;
-        facts->flags = memory->flags;
-        facts->created = creation_place(memory);
-        facts->offset = memory->data - shadow->data;
-    }
+    facts->address = memory->data;
+    facts->size = memory->size;
+    facts->flags = memory->flags;
+    facts->created = creation_place(memory);
+    facts->offset = memory->data - shadow->data;
     segment->start = address - facts->address;
     return CL_SUCCESS;
 }
 
 static cl_int find_segments(CheckedLaunch *self, const LaunchCommand *command) {
     const SegmentDescription *described = (const void *)(self->description + sizeof self->head);
-    size_t own = self->head.segment_count, svm_count;
-    Shadow *const *svm = svm_shadows(&svm_count);
-    if (!(self->head.traits & KERNEL_TRAIT_TRACES)) svm_count = 0;
+    size_t own = self->head.segment_count, listed_count;
+    Shadow *const *listed = listed_shadows(&listed_count);
+    if (!(self->head.traits & KERNEL_TRAIT_TRACES)) listed_count = 0;
     self->sites = (const void *)(described + own);
-    self->facts = calloc(own + svm_count, sizeof(Facts) + sizeof(Segment));
-    if (!self->facts) return lack_of_shadow((own + svm_count) * (sizeof(Facts) + sizeof(Segment)));
-    self->segment_count = own + svm_count;
+    self->facts = calloc(own + listed_count, sizeof(Facts) + sizeof(Segment));
+    if (!self->facts) return lack_of_shadow((own + listed_count) * (sizeof(Facts) + sizeof(Segment)));
+    self->segment_count = own + listed_count;
     self->segments = (Segment *)(self->facts + self->segment_count);
     for (size_t index = 0; index < own; index++) {
         const SegmentDescription *each = &described[index];
@@ -82,11 +72,11 @@ static cl_int find_segments(CheckedLaunch *self, const LaunchCommand *command) {
         if (each->kind == SEGMENT_KIND_PROGRAM_VARIABLE || each->kind == SEGMENT_KIND_CONSTANT_VARIABLE)
             if (!(facts->shadow = shadow_create(NULL, facts->size, 0, "", true))) return lack_of_shadow(sizeof(Shadow));
     }
-    for (size_t index = 0; index < svm_count; index++) {
+    for (size_t index = 0; index < listed_count; index++) {
         Facts *facts = &self->facts[own + index];
         *facts = (Facts){SEGMENT_KIND_BUFFER, "{\"kind\": \"BUFFER\"}", .planes = described[WILD_SEGMENT].planes};
         facts->is_written = described[WILD_SEGMENT].is_written;
-        use_shadow(facts, svm[index]);
+        use_shadow(facts, listed[index]);
     }
     return CL_SUCCESS;
 }
@@ -94,7 +84,7 @@ static cl_int find_segments(CheckedLaunch *self, const LaunchCommand *command) {
 /* Arguments that overlap race with each other, so each needs the planes of all. */
 static uint32_t needed_planes(const CheckedLaunch *self, size_t index) {
     const Facts *facts = &self->facts[index];
-    uint32_t planes = facts->planes | (facts->shadow && facts->shadow->alive ? self->facts[WILD_SEGMENT].planes : 0);
+    uint32_t planes = facts->planes | (facts->shadow && facts->shadow->is_listed ? self->facts[WILD_SEGMENT].planes : 0);
     for (const Facts *other = self->facts; facts->shadow && other < self->facts + self->head.segment_count; other++)
         if (other->shadow == facts->shadow && other->offset < facts->offset + facts->size &&
             facts->offset < other->offset + other->size)

@@ -14,8 +14,8 @@ void checker_handed_out(void *handle);
 void checker_released(void *handle);
 void checker_destroyed(void *handle);
 void checker_use_after_release(const void *handle, bool is_refused);
-void checker_svm_allocated(void *address, size_t size, cl_bitfield flags);
-void checker_svm_freed(void *address);
+void checker_listed(cl_mem memory);
+void checker_unlisted(cl_mem memory);
 
 /* transfers.c */
 void checker_transfer(Command *command);

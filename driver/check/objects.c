@@ -46,8 +46,10 @@ static const char *kind_of(const Object *object) {
     static const char *const names[] = {"platform", "sub-device", "context", "command queue", "buffer",
                                         "program",  "kernel",     "event",   "sampler"};
     const struct _cl_mem *memory = (const void *)object;
-    if (object->tag == TAG_MEMORY && memory->type != CL_MEM_OBJECT_BUFFER) return "image";
-    return object->tag == TAG_MEMORY && memory->parent ? "sub-buffer" : names[object->tag - TAG_PLATFORM];
+    if (object->tag != TAG_MEMORY) return names[object->tag - TAG_PLATFORM];
+    if (memory->allocation.kind >= ALLOCATION_SVM)
+        return memory->allocation.kind == ALLOCATION_SVM ? "SVM allocation" : "USM allocation";
+    return memory->type != CL_MEM_OBJECT_BUFFER ? "image" : memory->parent ? "sub-buffer" : "buffer";
 }
 
 void checker_handed_out(void *handle) {
@@ -101,55 +103,53 @@ Shadow *shadow_of(cl_mem memory) {
     while (memory->parent) memory = memory->parent;
     Story *story = memory->type == CL_MEM_OBJECT_BUFFER ? memory->object.story : NULL;
     if (story && !story->shadow) {
-        bool is_set = memory->flags & (CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR);
+        /* Even USM of the device's own: on a CPU, SYCL's libraries work on it from the host. */
+        bool is_open = memory->flags & CL_MEM_USE_HOST_PTR || memory->allocation.kind >= ALLOCATION_SVM;
+        bool is_set = is_open || memory->flags & CL_MEM_COPY_HOST_PTR;
         story->shadow = shadow_create(memory->data, memory->size, memory->flags, story->created, is_set);
-        if (story->shadow) story->shadow->is_open = memory->flags & CL_MEM_USE_HOST_PTR;
+        if (story->shadow) story->shadow->is_open = is_open;
     }
     return story ? story->shadow : NULL;
 }
 
 static struct {
-    Shadow **shadows;
+    Shadow **shadows; /* held */
     size_t count;
-} svm;
+} listed;
 
-Shadow *const *svm_shadows(size_t *count) {
-    *count = svm.count;
-    return svm.shadows;
+Shadow *const *listed_shadows(size_t *count) {
+    *count = listed.count;
+    return listed.shadows;
 }
 
-static size_t svm_place(const char *address) {
-    size_t place = svm.count;
-    while (place && svm.shadows[place - 1]->data >= address) place--;
+static size_t place_in_list(const char *address) {
+    size_t place = listed.count;
+    while (place && listed.shadows[place - 1]->data >= address) place--;
     return place;
 }
 
-void checker_svm_allocated(void *address, size_t size, cl_bitfield flags) {
-    Tally *alive = count_alive("SVM allocation", size);
-    Shadow *shadow = shadow_create(address, size, flags, host_place(), true);
+void checker_listed(cl_mem memory) {
+    checker_handed_out(memory);
     checker_lock();
-    Shadow **shadows = realloc(svm.shadows, (svm.count + 1) * sizeof *shadows);
-    if (shadows) svm.shadows = shadows;
+    Shadow *shadow = shadow_of(memory), **shadows = realloc(listed.shadows, (listed.count + 1) * sizeof *shadows);
+    if (shadows) listed.shadows = shadows;
     if (shadow && shadows) {
-        size_t place = svm_place(address);
-        memmove(shadows + place + 1, shadows + place, (svm.count++ - place) * sizeof *shadows);
-        shadows[place] = shadow;
-        shadow->is_open = true;
-        shadow->alive = alive;
+        size_t place = place_in_list(shadow->data);
+        memmove(shadows + place + 1, shadows + place, (listed.count++ - place) * sizeof *shadows);
+        shadows[place] = shadow_hold(shadow);
+        shadow->is_listed = true;
     } else {
-        shadow_drop(shadow);
         lack_of_shadow(sizeof *shadow);
     }
     checker_unlock();
 }
 
-void checker_svm_freed(void *address) {
+void checker_unlisted(cl_mem memory) {
     checker_lock();
-    size_t place = svm_place(address);
-    if (place < svm.count && svm.shadows[place]->data == address) {
-        count_gone(svm.shadows[place]->alive);
-        shadow_drop(svm.shadows[place]);
-        memmove(svm.shadows + place, svm.shadows + place + 1, (--svm.count - place) * sizeof *svm.shadows);
+    size_t place = place_in_list(memory->data);
+    if (place < listed.count && listed.shadows[place]->data == memory->data) {
+        shadow_drop(listed.shadows[place]);
+        memmove(listed.shadows + place, listed.shadows + place + 1, (--listed.count - place) * sizeof *listed.shadows);
     }
     checker_unlock();
 }

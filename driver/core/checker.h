@@ -30,8 +30,9 @@ typedef struct {
     /* The handle may still work, as long as the driver holds its object. */
     void (*use_after_release)(const void *handle, bool is_refused);
 
-    void (*svm_allocated)(void *address, size_t size, cl_bitfield flags);
-    void (*svm_freed)(void *address);
+    /* Kernels may reach it through any pointer, from the one call to the other. */
+    void (*listed)(cl_mem memory);
+    void (*unlisted)(cl_mem memory);
 
     /* When all that the command waits for has ended. */
     void (*transfer)(Command *command);

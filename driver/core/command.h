@@ -36,6 +36,14 @@ typedef enum {
     WORK_HOST,   /* a Command whose `call` runs on the host, after all earlier work */
 } Work;
 
+/* The allocations that a command may reach through pointers. See core/pointer_users.h. */
+typedef struct {
+    const cl_mem *named; /* NULL if there are none at all */
+    uint32_t named_count;
+    uint32_t kinds; /* a bit for each AllocationKind of which it may reach any */
+    Command *older, *newer;
+} PointerUse;
+
 struct Command {
     struct _cl_event event;
     Work work;
@@ -50,6 +58,7 @@ struct Command {
     cl_mem memory[2];                  /* held until then; a copy's destination and source */
     Command *next;                     /* for the lists of whoever has the command: the backend, once submitted */
     void *backend[2];
+    PointerUse pointers;
     const char *place; /* under the checker: where the application enqueued it */
 
     /* The queue's own. */

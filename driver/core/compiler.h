@@ -36,11 +36,16 @@ typedef struct {
     uint32_t qualifiers; /* CL_KERNEL_ARG_TYPE_ bits */
 } ParameterSignature;
 
+static inline bool is_pointer(const ParameterSignature *parameter) {
+    return parameter->kind == ARGUMENT_KIND_GLOBAL || parameter->kind == ARGUMENT_KIND_CONSTANT;
+}
+
 typedef struct {
     const char *name;
     const char *attributes;
     const ParameterSignature *parameters;
     uint32_t parameter_count;
+    uint32_t slot_count; /* with the pointers and integers in struct arguments, which follow them in `parameters` */
     uint32_t argument_bytes;
     uint64_t required_size[3]; /* zeros where the kernel names none */
     uint64_t local_bytes;      /* its own `local` variables */

@@ -15,8 +15,8 @@ struct _cl_context {
     ContextNotice notice;
     void *notice_data;
     CallbackSeries callbacks; /* its notices, and the destructor callbacks that no call of the application's runs */
-    pthread_mutex_t lock;
-    void *svm_allocations; /* a tsearch tree, under the lock */
+    void *addresses;          /* a tsearch tree of core/addresses.c */
+    Command *pointer_user;    /* the newest in the list of core/pointer_users.c */
     bool is_open;
     void *backend;
 };

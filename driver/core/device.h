@@ -94,12 +94,15 @@ struct _cl_device_id {
     uint64_t local_bytes;
     uint64_t max_allocation;
     cl_bitfield svm_capabilities;
+    bool has_unified_memory; /* USM, and buffers with addresses that the application knows */
     cl_bitfield execution_capabilities;
     const DeviceDescription *description;
     cl_device_partition_property *partition; /* how a sub-device was made */
     size_t partition_count;
     void *backend;
 };
+
+static inline bool is_cpu(cl_device_id device) { return device->type == CL_DEVICE_TYPE_CPU; }
 
 static inline cl_device_id root_device(cl_device_id device) {
     while (device->parent) device = device->parent;

@@ -78,7 +78,7 @@ void event_expect(cl_event event) {
     if (event->queue && backend->expect && !has_ended(event)) backend->expect((Command *)event);
 }
 
-cl_int event_wait(cl_event event) {
+void event_await_end(cl_event event) {
     const Backend *backend = event->context->operations;
     if (!has_ended(event) && event->queue && backend->assist) backend->assist((Command *)event);
     while (!has_ended(event)) {
@@ -86,6 +86,10 @@ cl_int event_wait(cl_event event) {
         cl_int status = event->status;
         if (status > CL_COMPLETE) futex_wait(&event->status, status, 0);
     }
+}
+
+cl_int event_wait(cl_event event) {
+    event_await_end(event);
     callbacks_await(&event->callback_series, event->queue ? &event->queue->event_callbacks : &event->callback_series);
     callbacks_await(&event->context->callbacks, &event->context->callbacks);
     return event->status;

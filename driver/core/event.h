@@ -7,7 +7,8 @@ void event_destroy(void *event);
 
 /* Wakes sleepers and delivers callbacks. The caller holds the event. */
 void event_set_status(cl_event event, cl_int status);
-/* Returns the final status. */
+void event_await_end(cl_event event);
+/* Also waits for its callbacks. Returns the final status. */
 cl_int event_wait(cl_event event);
 /* Tells the backend that something depends on the event's end, though no thread waits for it. */
 void event_expect(cl_event event);

@@ -6,10 +6,10 @@
 #include "core/speed.h"
 
 static bool is_disjoint(const LaunchCommand *launch, uint64_t unwritten_arguments) {
-    uint32_t count = launch->signature->parameter_count;
+    uint32_t count = launch->signature->slot_count;
     for (uint32_t index = 0; index < count; index++) {
         cl_mem written = launch->memory[index];
-        if (!written || (index < 64 && unwritten_arguments >> index & 1)) continue;
+        if (!written || (index < PROMISED_SLOTS && unwritten_arguments >> index & 1)) continue;
         for (uint32_t next = 0; next < count; next++) {
             cl_mem other = launch->memory[next];
             if (other && next != index && other->data < written->data + written->size &&
@@ -17,7 +17,7 @@ static bool is_disjoint(const LaunchCommand *launch, uint64_t unwritten_argument
                 return false;
         }
     }
-    return !launch->uses_svm;
+    return !launch->has_unknown_pointers;
 }
 
 static void count_groups(Launch *range) {

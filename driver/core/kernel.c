@@ -5,6 +5,15 @@
 
 #include "core/launch_code.h"
 
+void arguments_copy(Arguments *to, const Arguments *from, const KernelSignature *signature) {
+    *to = (Arguments){to->list, to->block, from->indirect_kinds, from->lists_pointers};
+    memcpy(to->block, from->block, signature->argument_bytes);
+    for (uint32_t index = 0; index < signature->parameter_count; index++) {
+        to->list[index] = from->list[index];
+        object_watch(to->list[index].memory);
+    }
+}
+
 static void destroy_kernel(void *handle) {
     cl_kernel kernel = handle;
     for (uint32_t index = 0; kernel->arguments.list && index < kernel->signature->parameter_count; index++)

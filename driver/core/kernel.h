@@ -5,7 +5,6 @@
 
 typedef struct {
     bool is_set;
-    bool is_svm;
     cl_mem memory; /* watched, since a kernel may not keep its arguments alive */
     size_t local_bytes;
 } Argument;
@@ -13,7 +12,8 @@ typedef struct {
 typedef struct {
     Argument *list;
     char *block;      /* complete but for the offsets of local arguments */
-    bool reaches_svm; /* through pointers that are not arguments */
+    uint32_t indirect_kinds; /* a bit for each AllocationKind that it may reach through pointers in memory */
+    bool lists_pointers;     /* it has been given a list of such pointers */
 } Arguments;
 
 struct _cl_kernel {
@@ -24,6 +24,9 @@ struct _cl_kernel {
     Arguments arguments;
     KernelCode *codes[]; /* for each part of the program: NULL, or one whose build is held */
 };
+
+/* `to` has the room, and watches nothing yet. */
+void arguments_copy(Arguments *to, const Arguments *from, const KernelSignature *signature);
 
 /* With the program's lock. */
 cl_int kernel_create(cl_program program, const char *name, cl_kernel *kernel);

@@ -8,7 +8,7 @@
 static void dispose_launch(Command *command) {
     LaunchCommand *launch = (LaunchCommand *)command;
     hot_variants_stop_expecting(launch);
-    for (uint32_t index = 0; index < launch->signature->parameter_count; index++) object_drop(launch->memory[index]);
+    for (uint32_t index = 0; index < launch->signature->slot_count; index++) object_drop(launch->memory[index]);
     object_drop(launch->build);
 }
 
@@ -17,11 +17,11 @@ static unsigned significant_bits(const char *integer, uint32_t size) {
     return size ? 8 * (size - 1) + 32 - __builtin_clz((unsigned char)integer[size - 1]) : 0;
 }
 
-static cl_int capture_arguments(LaunchCommand *launch, cl_device_id device, const Arguments *arguments) {
+static cl_int capture_arguments(LaunchCommand *launch, const Arguments *arguments) {
     const KernelSignature *signature = launch->signature;
-    uint64_t wanted = kernel_local_bytes(signature, arguments);
-    REQUIRE(wanted <= device->local_bytes, CL_OUT_OF_RESOURCES, "kernel '%s' needs %lu bytes of local memory, of %lu",
-            signature->name, wanted, device->local_bytes);
+    uint64_t wanted = kernel_local_bytes(signature, arguments), limit = launch->device->local_bytes;
+    REQUIRE(wanted <= limit, CL_OUT_OF_RESOURCES, "kernel '%s' needs %lu bytes of local memory, of %lu",
+            signature->name, wanted, limit);
     char *block = launch->launch.arguments;
     if (signature->argument_bytes) memcpy(block, arguments->block, signature->argument_bytes);
     uint64_t local_bytes = round_up(signature->local_bytes, ARENA_ALIGNMENT);
@@ -34,22 +34,40 @@ static cl_int capture_arguments(LaunchCommand *launch, cl_device_id device, cons
             REQUIRE(object_try_hold(argument->memory), CL_INVALID_MEM_OBJECT,
                     "argument '%s' of kernel '%s' was released", parameter->name, signature->name);
             launch->memory[index] = argument->memory;
-            launch->uses_svm |= argument->memory->is_svm;
-            if (argument->memory->size >= NARROW_LIMIT) launch->promises |= VARIANT_FLAG_WIDE;
         } else if (parameter->kind == ARGUMENT_KIND_LOCAL) {
             memcpy(block + parameter->offset, &local_bytes, sizeof local_bytes);
             if (checker) launch->local_sizes[index] = argument->local_bytes;
             local_bytes += round_up(argument->local_bytes, ARENA_ALIGNMENT);
-        } else if (parameter->kind == ARGUMENT_KIND_INTEGER) {
-            launch->integer_bits += significant_bits(block + parameter->offset, parameter->size);
-        } else if (argument->is_svm) {
-            launch->uses_svm = true;
-            launch->promises |= VARIANT_FLAG_WIDE;
         }
     }
-    launch->uses_svm |= arguments->reaches_svm;
     launch->launch.local_bytes = local_bytes;
     return CL_SUCCESS;
+}
+
+/* An allocation stands in for a buffer, so that a pointer makes the same promises. Returns whether there is one. */
+static bool follow_pointer(LaunchCommand *launch, uint32_t slot) {
+    const void *pointer;
+    memcpy(&pointer, (char *)launch->launch.arguments + launch->signature->parameters[slot].offset, sizeof pointer);
+    if (!pointer) return false;
+    launch->memory[slot] = addresses_hold_around(launch->build->context, pointer);
+    launch->has_unknown_pointers |= !launch->memory[slot];
+    return launch->memory[slot];
+}
+
+static void measure_slots(LaunchCommand *launch, const Arguments *arguments) {
+    const KernelSignature *signature = launch->signature;
+    uint32_t kinds = arguments->lists_pointers ? UINT32_MAX : arguments->indirect_kinds;
+    bool uses_allocations = kinds, is_wide = false;
+    for (uint32_t index = 0; index < signature->slot_count; index++) {
+        const ParameterSignature *slot = &signature->parameters[index];
+        if (slot->kind == ARGUMENT_KIND_INTEGER)
+            launch->integer_bits += significant_bits((char *)launch->launch.arguments + slot->offset, slot->size);
+        else if (is_pointer(slot) && !launch->memory[index])
+            uses_allocations |= follow_pointer(launch, index);
+        is_wide |= launch->memory[index] && launch->memory[index]->size >= NARROW_LIMIT;
+    }
+    if (is_wide || launch->has_unknown_pointers) launch->promises |= VARIANT_FLAG_WIDE;
+    if (uses_allocations) launch->command.pointers = (PointerUse){launch->memory, signature->slot_count, .kinds = kinds};
 }
 
 static uint64_t range_promises(const Launch *range) {
@@ -62,7 +80,7 @@ static uint64_t range_promises(const Launch *range) {
 cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const Arguments *arguments,
                      const Launch *range, Command **command) {
     const KernelSignature *signature = code->signature;
-    size_t list_bytes = signature->parameter_count * (sizeof(cl_mem) + (checker ? sizeof(size_t) : 0));
+    size_t list_bytes = signature->slot_count * (sizeof(cl_mem) + (checker ? sizeof(size_t) : 0));
     LaunchCommand *launch = command_create(type, WORK_LAUNCH, sizeof *launch + list_bytes + signature->argument_bytes);
     REQUIRE_ALLOCATED(launch);
     launch->command.dispose = dispose_launch;
@@ -72,13 +90,15 @@ cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const 
     launch->signature = signature;
     launch->variants = code;
     launch->memory = (cl_mem *)(launch + 1);
-    launch->local_sizes = (size_t *)(launch->memory + signature->parameter_count);
+    launch->local_sizes = (size_t *)(launch->memory + signature->slot_count);
     launch->launch = *range;
     launch->launch.arguments = (char *)launch->memory + list_bytes;
     launch->launch.variables = code->build->variables;
     launch->items = range->global_size[0] * range->global_size[1] * range->global_size[2];
     launch->promises = range_promises(range);
-    cl_int error = capture_arguments(launch, device, arguments) ?: launch_find_code(launch);
+    cl_int error = capture_arguments(launch, arguments);
+    if (error == CL_SUCCESS) measure_slots(launch, arguments);
+    error = error ?: launch_find_code(launch);
     if (error == CL_SUCCESS)
         *command = &launch->command;
     else

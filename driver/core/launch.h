@@ -28,9 +28,9 @@ struct LaunchCommand {
     /* `arguments` is a block in host memory, and `variables` is from the backend's `allocate`.
      * The backend supplies `print_buffer` under CODE_FLAG_PRINTS. */
     Launch launch;
-    cl_mem *memory;      /* held: for each argument its buffer or image, or NULL */
+    cl_mem *memory;      /* held: for each slot its buffer, image or allocation, or NULL */
     size_t *local_sizes; /* under the checker: for each argument, the bytes of local memory that it was given */
-    bool uses_svm;       /* so its buffers may be reached by other pointers */
+    bool has_unknown_pointers; /* they lead to memory that may have any size, and overlap anything */
     uint64_t promises;   /* the VariantFlag values that hold for it */
     uint64_t items;
     unsigned integer_bits; /* that its integer arguments take together: they may count the rounds of a loop */

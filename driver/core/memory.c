@@ -3,21 +3,35 @@
 #include <stdlib.h>
 
 #include "core/profile.h"
-#include "core/svm.h"
 #include "core/thread.h"
 
 static bool is_host_storage(cl_mem memory) {
     return memory->host_pointer && !memory->context->operations->allocate_staging;
 }
 
+bool memory_list(cl_mem memory, AllocationKind kind) {
+    memory->allocation.kind = kind;
+    bool is_listed = addresses_add(memory->context, &memory->allocation.range, memory, memory->data, memory->size);
+    if (is_listed && checker) checker->listed(memory);
+    return is_listed;
+}
+
+bool memory_unlist(cl_mem memory) {
+    bool was_listed = memory->allocation.kind && addresses_remove(memory->context, &memory->allocation.range);
+    if (was_listed && checker) checker->unlisted(memory);
+    return was_listed;
+}
+
 static void destroy_memory(void *handle) {
     cl_mem memory = handle;
+    memory_unlist(memory);
     const Backend *backend = memory->context->operations;
     for (Mapping *mapping; (mapping = memory->mappings); free(mapping)) memory->mappings = mapping->next;
     if (memory->staging) backend->free_staging(memory->context, memory->staging, memory->size);
     if (memory->data && !memory->parent && !is_host_storage(memory))
         backend->free(memory->context, memory->data, memory->size);
     object_run_destructors(memory);
+    object_drop(memory->allocation.device);
     object_drop(memory->parent);
     object_drop(memory->context);
 }
@@ -52,7 +66,9 @@ cl_int memory_create(cl_context context, cl_uint type, cl_bitfield flags, size_t
     cl_mem memory = new_memory(context, type, flags, size);
     REQUIRE_ALLOCATED(memory);
     if (flags & CL_MEM_USE_HOST_PTR) memory->host_pointer = host_pointer;
-    memory->is_svm = memory->host_pointer && svm_contains(context, host_pointer, 0);
+    cl_mem around = memory->host_pointer ? addresses_hold(context, host_pointer) : NULL;
+    memory->is_svm = around && around->allocation.kind == ALLOCATION_SVM;
+    object_drop(around);
     TRY_OR_RELEASE(memory, provide_storage(memory, host_pointer));
     *created = memory;
     return CL_SUCCESS;

@@ -1,9 +1,19 @@
 /* Buffers, images and samplers. */
 #pragma once
 
-#include "core/context.h"
+#include "core/addresses.h"
 
 typedef struct Mapping Mapping;
+
+/* What the application has a pointer to. All but the first two are buffers whose handle it never sees. */
+typedef enum {
+    ALLOCATION_NONE,
+    ALLOCATION_BUFFER, /* with CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT */
+    ALLOCATION_SVM,
+    ALLOCATION_HOST, /* this and the rest are USM */
+    ALLOCATION_DEVICE,
+    ALLOCATION_SHARED,
+} AllocationKind;
 
 struct _cl_mem {
     Object object;
@@ -15,9 +25,17 @@ struct _cl_mem {
     void *host_pointer;  /* under CL_MEM_USE_HOST_PTR */
     cl_mem parent;       /* held: the object whose storage this one shares */
     size_t offset;       /* in the parent */
-    bool has_properties; /* created with a list of properties, which can only be empty */
-    bool is_svm;         /* it lies in memory from clSVMAlloc, so pointers that are stored anywhere may reach it */
+    cl_properties properties[3];
+    size_t property_count;
+    bool is_svm;         /* its host pointer is from clSVMAlloc */
     Image image;         /* as kernels see it; zeros for a buffer */
+
+    struct {
+        AllocationKind kind;
+        AddressRange range;
+        cl_device_id device; /* held: that of USM, or NULL */
+        cl_bitfield flags;   /* of USM */
+    } allocation;
 
     pthread_mutex_t lock; /* guards the rest */
     char *staging;
@@ -42,6 +60,11 @@ cl_int memory_create(cl_context context, cl_uint type, cl_bitfield flags, size_t
                      cl_mem *memory);
 /* A sub-buffer, or an image on a buffer or on another image. */
 cl_int memory_create_view(cl_mem parent, cl_uint type, cl_bitfield flags, size_t offset, size_t size, cl_mem *memory);
+
+/* From now on pointers into it lead to it. False for want of memory, or if such memory overlaps it. */
+bool memory_list(cl_mem memory, AllocationKind kind);
+/* False if it was not listed. */
+bool memory_unlist(cl_mem memory);
 
 /* Where the host sees the object's first byte when it is mapped, or NULL for want of memory. */
 char *memory_host_view(cl_mem memory);

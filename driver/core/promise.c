@@ -30,7 +30,7 @@ bool promise_from(const Variant *variant, Bytes arguments, const KernelSignature
     promise->variant = *variant;
     FOR_EACH_BIT(index, variant->fixed_arguments) {
         const ParameterSignature *parameter = &signature->parameters[index];
-        if (index >= signature->parameter_count || !can_be_fixed(parameter)) return false;
+        if (index >= signature->slot_count || !can_be_fixed(parameter)) return false;
         promise->values[index] = fixed_value(parameter, (const char *)arguments.data + parameter->offset);
     }
     return true;
@@ -62,7 +62,7 @@ void promise_of_launch(const LaunchCommand *launch, Promise *promise) {
     memcpy(variant->global_size, launch->launch.global_size, sizeof variant->global_size);
     if (!launch->is_groupless && has_equal_groups(&launch->launch))
         memcpy(variant->local_size, launch->launch.local_size, sizeof variant->local_size);
-    for (uint32_t index = 0; index < MIN(launch->signature->parameter_count, (uint32_t)FIXABLE_ARGUMENTS); index++) {
+    for (uint32_t index = 0; index < MIN(launch->signature->slot_count, (uint32_t)PROMISED_SLOTS); index++) {
         const ParameterSignature *parameter = &launch->signature->parameters[index];
         if (!can_be_fixed(parameter)) continue;
         variant->fixed_arguments |= 1ul << index;

@@ -3,13 +3,12 @@
 
 #include "core/launch.h"
 
-enum { FIXABLE_ARGUMENTS = 64 };
 /* These tell how much work goes into the code, and promise nothing. A launch's offer is HOT, which admits WARM too. */
 enum { TIER_FLAGS = VARIANT_FLAG_WARM | VARIANT_FLAG_HOT };
 
 typedef struct {
     Variant variant;
-    uint64_t values[FIXABLE_ARGUMENTS]; /* only those of `variant.fixed_arguments` are set */
+    uint64_t values[PROMISED_SLOTS]; /* only those of `variant.fixed_arguments` are set */
 } Promise;
 
 static inline bool promise_is_hot(const Promise *promise) { return promise->variant.flags & VARIANT_FLAG_HOT; }

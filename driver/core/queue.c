@@ -5,6 +5,7 @@
 #include "core/application_calls.h"
 #include "core/checker.h"
 #include "core/event.h"
+#include "core/pointer_users.h"
 #include "core/profile.h"
 #include "core/thread.h"
 
@@ -152,6 +153,7 @@ void command_finish(Command *command, cl_int status) {
     free(command->dependencies);
 
     event_set_status(&command->event, command->doomed ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : status);
+    if (command->pointers.named) pointer_users_remove(command);
     if (!in_order)
         leave_unordered(queue, command);
     else if (atomic_compare_exchange_strong(&queue->last, &(Command *){command}, NULL))
@@ -269,6 +271,7 @@ static cl_int join(cl_command_queue queue, Command *command, Waits waits) {
     object_hold_unshared(&command->event.object);
     cl_int error = (command->in_order ? join_in_order : join_unordered)(queue, command, waits);
     if (error != CL_SUCCESS) return object_drop(command), error;
+    if (command->pointers.named) pointer_users_add(command);
 
     for (cl_uint index = 0; index < waits.count; index++)
         if (!is_ahead_in_stream(waits.list[index], command) &&

@@ -140,7 +140,8 @@ def test_whether_a_kernel_relies_on_lock_step(body, relies):
     ],
 )
 def test_whether_buffers_can_be_apart(body, can_be_apart):
-    assert facts_of(body).buffers_can_be_apart == can_be_apart
+    sharing = facts_of(body)
+    assert (sharing.signals_host or sharing.follows_untraced_pointers) != can_be_apart
 
 
 def test_an_ordinary_kernel_has_no_facts():

@@ -172,6 +172,7 @@ static void take_kernel(Reader *results, KernelSignature *kernel, ParameterSigna
     KernelRecord record;
     take_record(results, &record, sizeof record);
     *kernel = (KernelSignature){.parameters = parameters,
+                                .parameter_count = record.parameter_count,
                                 .argument_bytes = record.argument_bytes,
                                 .local_bytes = record.local_bytes,
                                 .private_bytes = record.private_bytes,
@@ -181,12 +182,12 @@ static void take_kernel(Reader *results, KernelSignature *kernel, ParameterSigna
     memcpy(kernel->required_size, record.required_size, sizeof record.required_size);
     kernel->name = take(results).data;
     kernel->attributes = take(results).data;
-    if (record.parameter_count > room) results->failed = true;
-    while (!results->failed && kernel->parameter_count < record.parameter_count) {
+    if (record.slot_count > room || record.parameter_count > record.slot_count) results->failed = true;
+    while (!results->failed && kernel->slot_count < record.slot_count) {
         ParameterRecord each;
         take_record(results, &each, sizeof each);
         const char *name = take(results).data, *type = take(results).data;
-        parameters[kernel->parameter_count++] =
+        parameters[kernel->slot_count++] =
             (ParameterSignature){name, type, each.kind, each.offset, each.size, each.access, each.qualifiers};
         if ((uint64_t)each.offset + each.size > record.argument_bytes || !suits_kind(each)) results->failed = true;
     }
@@ -201,12 +202,12 @@ static CompilerStatus take_program(Request *request, CompiledProgram **result, c
     if (!working.size) working = binary;
     BinaryHeader header;
     if (binary.size < sizeof header || working.size < sizeof header ||
-        (uint64_t)record.kernel_count + record.parameter_count > results->rest.size)
+        (uint64_t)record.kernel_count + record.slot_count > results->rest.size)
         return fail(MALFORMED, log);
     memcpy(&header, binary.data, sizeof header);
 
     Program *made = malloc(sizeof *made + record.kernel_count * sizeof(KernelSignature) +
-                           record.parameter_count * sizeof(ParameterSignature));
+                           record.slot_count * sizeof(ParameterSignature));
     if (!made) return COMPILER_OUT_OF_MEMORY;
     *made = (Program){.references = 1, .circumstances = *request->circumstances, .working_binary = working};
     made->program = (CompiledProgram){
@@ -220,8 +221,8 @@ static CompilerStatus take_program(Request *request, CompiledProgram **result, c
         .storage = entry->storage,
     };
     ParameterSignature *parameters = (ParameterSignature *)(made->kernels + record.kernel_count);
-    for (uint32_t i = 0, used = 0; i < record.kernel_count; used += made->kernels[i++].parameter_count)
-        take_kernel(results, &made->kernels[i], parameters + used, record.parameter_count - used);
+    for (uint32_t i = 0, used = 0; i < record.kernel_count; used += made->kernels[i++].slot_count)
+        take_kernel(results, &made->kernels[i], parameters + used, record.slot_count - used);
     if (results->failed) {
         free(made);
         return fail(MALFORMED, log);

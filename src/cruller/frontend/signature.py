@@ -4,13 +4,30 @@ import ctypes
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 
 from cruller.frontend.calls import CallGraph
 from cruller.frontend.errors import BuildError
 from cruller.ir.parser import ModuleSource
-from cruller.ir.types import CONSTANT, GLOBAL, LOCAL, IntType, NumberType, PointerType, round_up
+from cruller.ir.types import (
+    CONSTANT,
+    GENERIC,
+    GLOBAL,
+    I8,
+    I16,
+    I32,
+    I64,
+    LOCAL,
+    ArrayType,
+    IntType,
+    NumberType,
+    PointerType,
+    StructType,
+    Type,
+    round_up,
+)
 from cruller.ir.values import Argument, Function, Variable
-from cruller.opencl.abi import ARENA_ALIGNMENT, ArgumentKind, Image
+from cruller.opencl.abi import ARENA_ALIGNMENT, PROMISED_SLOTS, ArgumentKind, Image
 from cruller.records import dataclass
 
 
@@ -39,10 +56,18 @@ class Signature:
     sub_group_size: int = 0  # the one that it requires, if it uses sub-groups
     sub_group_count: int = 0  # that it requires in a group
     has_loops: bool = False  # as far as its text shows: a hint of how long it runs
+    members: tuple[Parameter, ...] = ()  # the pointers and integers in its struct arguments
+
+    @property
+    def slots(self) -> tuple[Parameter, ...]:
+        """All that the driver looks at for a launch's promises."""
+        return self.parameters + self.members
 
 
 SUB_GROUP_COUNT = "reqd_sub_group_count"  # metadata that only SPIR-V gives
 _POINTER_KINDS = {GLOBAL: ArgumentKind.GLOBAL, CONSTANT: ArgumentKind.CONSTANT, LOCAL: ArgumentKind.LOCAL}
+_MEMBER_KINDS = {GLOBAL: ArgumentKind.GLOBAL, GENERIC: ArgumentKind.GLOBAL, CONSTANT: ArgumentKind.CONSTANT}
+_MOST_MEMBER_ELEMENTS = 8  # a longer array is a table, and one of bytes is padding or text
 _SCALAR_NAMES = {"i8": "char", "i16": "short", "i32": "int", "i64": "long"}
 _ALLOCATION = re.compile(r" = alloca (.*)")
 _VECTOR = re.compile(r"<(\d+) x (\w+)>")
@@ -73,6 +98,7 @@ def read_signatures(source: ModuleSource, calls: CallGraph | None = None) -> dic
             sub_group_size=sum(_numbers(kernel, "intel_reqd_sub_group_size")) if uses_sub_groups else 0,
             sub_group_count=sum(_numbers(kernel, SUB_GROUP_COUNT)),
             has_loops=any(loops(each) for each in reached if each in source.defined),
+            members=_members(kernel, parameters),
         )
     return signatures
 
@@ -99,6 +125,31 @@ def _parameters(kernel: Function) -> tuple[Parameter, ...]:
         parameters.append(Parameter(name, kind, offset, size, type_name, access, tuple(qualifiers.split()), base_name))
         end = offset + size
     return tuple(parameters)
+
+
+def _members(kernel: Function, parameters: tuple[Parameter, ...]) -> tuple[Parameter, ...]:
+    """Pointers come first, as there may not be room for all."""
+    found = [
+        Parameter(f"{parameter.name}+{offset}", kind, parameter.offset + offset, size, "", "none", ())
+        for argument, parameter in zip(kernel.arguments, parameters, strict=True)
+        if argument.by_value
+        for offset, kind, size in islice(_scalars(argument.by_value, 0), 4 * PROMISED_SLOTS)
+    ]
+    found.sort(key=lambda member: member.kind is ArgumentKind.INTEGER)
+    return tuple(found[: max(PROMISED_SLOTS - len(parameters), 0)])
+
+
+def _scalars(type: Type, offset: int) -> Iterator[tuple[int, ArgumentKind, int]]:
+    if isinstance(type, StructType):
+        for field, start in zip(type.fields, type.offsets, strict=False):
+            yield from _scalars(field, offset + start)
+    elif isinstance(type, ArrayType) and type.count <= _MOST_MEMBER_ELEMENTS and type.element is not I8:
+        for index in range(type.count):
+            yield from _scalars(type.element, offset + index * type.element.size)
+    elif isinstance(type, PointerType) and type.space in _MEMBER_KINDS:
+        yield offset, _MEMBER_KINDS[type.space], type.size
+    elif type in (I8, I16, I32, I64):
+        yield offset, ArgumentKind.INTEGER, type.size
 
 
 def _kind_and_size(argument: Argument, name: str) -> tuple[ArgumentKind, int]:

@@ -9,12 +9,10 @@ from cruller.ir import intrinsics
 from cruller.ir.values import Function, Module
 from cruller.kernel.inputs import BufferArgument
 from cruller.kernel.sharing import Sharing
-from cruller.opencl.abi import ArgumentKind, CodeFlag
+from cruller.opencl.abi import PROMISED_SLOTS, ArgumentKind, CodeFlag
 from cruller.passes.editing import calls_of
 from cruller.passes.lower.variables import scratch_variables
 from cruller.records import dataclass
-
-_ARGUMENT_BITS = 64  # of `CodeInfo.unwritten_arguments`
 
 
 @dataclass(frozen=True)
@@ -69,15 +67,15 @@ class ArgumentUses:
 
     @property
     def unwritten_bits(self) -> int:
-        return sum(1 << index for index in self.unwritten if index < _ARGUMENT_BITS)
+        return sum(1 << index for index in self.unwritten if index < PROMISED_SLOTS)
 
 
 def find_argument_uses(item: Function, parameters: Sequence[Parameter]) -> ArgumentUses:
-    """Of the buffers and images of a work-item's function."""
+    """Of the buffers and images of a work-item's function. Other slots than `parameters` count as read and written."""
     unread = set[int]()
     unwritten = {at for at, each in enumerate(parameters) if each.kind is ArgumentKind.CONSTANT or _is_read_only(each)}
     for argument in item.arguments:
-        if isinstance(argument.input, BufferArgument):
+        if isinstance(argument.input, BufferArgument) and argument.input.index < len(parameters):
             uses = uses_of(argument)
             read = (pointer for access in uses.accesses for pointer in pointers_read(access))
             if not uses.escapes and not any(pointer is argument or pointer in uses.derived for pointer in read):

@@ -5,15 +5,20 @@ from typing import TypeVar
 
 from cruller.builtins import link
 from cruller.builtins.traits import Traits
-from cruller.ir.values import Function, Module
+from cruller.frontend.signature import Signature
+from cruller.ir import intrinsics
+from cruller.ir.ops import Op
+from cruller.ir.values import Function, Module, Value
 from cruller.kernel import facts, sharing
 from cruller.kernel.facts import ArgumentUses, Facts
-from cruller.kernel.inputs import ProgramVariable
+from cruller.kernel.inputs import ProgramVariable, ValueArgument
 from cruller.kernel.request import Request
-from cruller.opencl.abi import INITIALIZER_KERNEL, VariantFlag
+from cruller.opencl.abi import INITIALIZER_KERNEL, ArgumentKind, VariantFlag
+from cruller.passes import portable
+from cruller.passes.editing import calls_of
 from cruller.passes.forms import Form
 from cruller.passes.llvm import Tuning
-from cruller.passes.lower import calls, inline_all, item_function, variables
+from cruller.passes.lower import calls, inline_all, item_function, members, variables
 from cruller.passes.lower import make_safe as safety
 from cruller.passes.runner import Pass, as_pass
 
@@ -31,6 +36,7 @@ class Kernel:
         self.request, self.signature, self.variant = request, request.signature, request.variant
         self.traits, self.tuning, self.forms = traits, tuning, Form.NONE
         self.objections: list[str] = []  # where the schedule that was asked for cannot be followed, and why
+        self.traces_members = False  # the pointers in its struct arguments are the only ones that it finds in memory
         self.variable_offsets = variables.lay_out(variables.program_variables(request.source))[0]
         name = self.signature.name
         if name == INITIALIZER_KERNEL:
@@ -66,7 +72,20 @@ class Kernel:
 
     @property
     def buffers_are_apart(self) -> bool:
-        return bool(self.variant.flags & VariantFlag.DISJOINT) and self.sharing.buffers_can_be_apart
+        """Whether each is reached through its own slot alone."""
+        traces_pointers = self.traces_members or not self.sharing.follows_untraced_pointers
+        return bool(self.variant.flags & VariantFlag.DISJOINT) and traces_pointers and not self.sharing.signals_host
+
+    @property
+    def fixed_members(self) -> dict[int, bytes]:
+        """The values that the variant promises, by their offset in the argument block."""
+        slots = enumerate(self.signature.members, len(self.signature.parameters))
+        fixed = (slot for index, slot in slots if self.variant.fixed_arguments >> index & 1)
+        return {slot.offset: self.request.arguments[slot.offset : slot.offset + slot.size] for slot in fixed}
+
+    def flatten(self) -> None:
+        """Inlines what is marked for it, and takes variables out of memory."""
+        (self.function,) = portable.through_llvm([self.function], portable.FLATTEN, self.tuning)
 
     @property
     def global_size(self) -> tuple[int, ...]:
@@ -101,6 +120,8 @@ def preparation(
         fuse_multiply_adds,
         *adapt,
         make_item,
+        lift_members,
+        mark_apart,
         *optimize,
         take_inputs,
     ]
@@ -137,12 +158,44 @@ def fuse_multiply_adds(kernel: Kernel) -> None:
 @as_pass(requires=Form.LINKED)
 def make_item(kernel: Kernel) -> None:
     """Builds in what the variant promises."""
-    promises = kernel.variant, kernel.request.arguments, kernel.buffers_are_apart, kernel.facts.shares_memory
-    staying = kernel.staying_functions()
+    promises, staying = (kernel.variant, kernel.request.arguments), kernel.staying_functions()
     kernel.function = item_function.make_item_function(kernel.function, kernel.signature.parameters, *promises, staying)
     item_function.bound_queries(kernel.module, kernel.variant, kernel.local_size)
     variables.make_external(kernel.module, kernel.variable_offsets)
     inline_all.inline_all(kernel.function, staying)
+
+
+def _lifts_pointers(kernel: Kernel) -> bool:
+    return not kernel.traits.gpu and any(each.kind is not ArgumentKind.INTEGER for each in kernel.signature.members)
+
+
+def _gains_from_members(kernel: Kernel) -> bool:
+    if kernel.is_quick or calls_of(kernel.module, intrinsics.CHECKER):
+        return False
+    return _lifts_pointers(kernel) or bool(kernel.fixed_members)
+
+
+@as_pass(requires=Form.LINKED, when=_gains_from_members, is_optional=True)
+def lift_members(kernel: Kernel) -> None:
+    kernel.flatten()
+    item, signature = kernel.function, kernel.signature
+    members.fix_integers(item, signature, kernel.fixed_members)
+    if _lifts_pointers(kernel):
+        variables.expand_constant_expressions(item)
+        members.lift_pointers(item, signature)
+        images: set[Value] = {each for each in item.arguments if _is_image(each, signature)}
+        has_calls = any(callee.blocks for call in item.instructions(Op.CALL) if (callee := call.callee))
+        kernel.traces_members = not has_calls and sharing.traces_all_pointers(item, images)
+
+
+def _is_image(argument: Value, signature: Signature) -> bool:
+    input = argument.input
+    return isinstance(input, ValueArgument) and signature.parameters[input.index].kind is ArgumentKind.IMAGE
+
+
+@as_pass(requires=Form.LINKED)
+def mark_apart(kernel: Kernel) -> None:
+    item_function.mark_apart(kernel.function, kernel.buffers_are_apart, kernel.facts.shares_memory)
 
 
 @as_pass(requires=Form.INLINED, gives=Form.INPUTS)
@@ -156,4 +209,5 @@ def take_inputs(kernel: Kernel) -> None:
     variables.take_variables_as_arguments(module, ProgramVariable, kernel.variable_offsets)
     variables.place_local_variables(module)
     calls.hand_inputs_down(module)
-    kernel.uses = facts.find_argument_uses(kernel.function, kernel.signature.parameters)
+    slots = kernel.signature.slots if kernel.traces_members else kernel.signature.parameters
+    kernel.uses = facts.find_argument_uses(kernel.function, slots)

@@ -35,11 +35,6 @@ class Sharing:
     signals_host: bool = False  # it has an atomic operation or a fence that the host may rely on
     follows_untraced_pointers: bool = False  # which may lead anywhere, into its buffers too
 
-    @property
-    def buffers_can_be_apart(self) -> bool:
-        """Whether buffers that do not overlap each other are reached through their own arguments alone."""
-        return not self.signals_host and not self.follows_untraced_pointers
-
 
 def find_sharing(kernel: Function, signature: Signature) -> Sharing:
     """Before its builtins are linked."""
@@ -54,7 +49,7 @@ def find_sharing(kernel: Function, signature: Signature) -> Sharing:
         may_wait=bool(find_waits(kernel)),
         relies_on_lock_step=bool(lock_step_accesses(kernel)),
         signals_host=any(each.ordering and not each.ordering.startswith(_SCOPES) for each in careful),
-        follows_untraced_pointers=not all(_is_traced(each, images) for each in _accessed_origins(kernel)),
+        follows_untraced_pointers=not traces_all_pointers(kernel, images),
     )
 
 
@@ -99,6 +94,11 @@ def _flattened(kernel: Function) -> Function:
     remove_unset_fills(kernel.module)
     variables.expand_constant_expressions(kernel)
     return kernel
+
+
+def traces_all_pointers(kernel: Function, images: set[Value]) -> bool:
+    """Whether each access of a flattened function goes to an argument or a variable that it names."""
+    return all(_is_traced(each, images) for each in _accessed_origins(kernel))
 
 
 def _accessed_origins(kernel: Function) -> set[Value]:

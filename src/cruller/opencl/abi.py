@@ -24,6 +24,7 @@ MAX_GROUP_PRIVATE_BYTES = 1 << 30
 VECTOR_WIDTHS = (1, 2, 4, 8, 16, 32, 64)
 CPU_SUB_GROUP_SIZE = 16
 WARP_SIZE = 32
+PROMISED_SLOTS = 64  # a kernel's slots are its arguments, and then the pointers and integers in those that are structs
 SCHEDULE_BYTES = 128  # for the text of a schedule that a Variant names, with its NUL
 LOCK_STEP_ITEMS = 32  # that run in step where a kernel relies on it
 ITERATIONS_A_TURN = 64  # of a loop that works and may wait, before the other items of its group get a turn
@@ -126,7 +127,7 @@ class GridPart(Structure):
 
 
 class VariantFlag(IntFlag):
-    WIDE = 1  # required where an id, a buffer or an image may reach NARROW_LIMIT, or an argument is any SVM pointer
+    WIDE = 1  # required where an id or memory may reach NARROW_LIMIT, as may that behind an unknown pointer
     HOT = 2  # worth a longer compilation
     DISJOINT = 4  # no buffer or image that the kernel writes overlaps another argument
     NO_OFFSET = 8  # the global offset is zero
@@ -137,7 +138,7 @@ class VariantFlag(IntFlag):
 class Variant(Structure):
     """What a launch promises about itself. All zeros is the general variant.
 
-    An argument block travels with it. Bit N of `fixed_arguments` promises argument N's value in that
+    An argument block travels with it. Bit N of `fixed_arguments` promises slot N's value in that
     block: an INTEGER, a SAMPLER, or an IMAGE's order, type and pixel size. Its other bytes are zero.
     """
 
@@ -177,7 +178,7 @@ class CodeInfo(Structure):
         ("flags", c_uint64),
         ("arena_bytes", c_uint64),
         ("arena_bytes_per_item", c_uint64),
-        ("unwritten_arguments", c_uint64),  # bit N: argument N is never written through
+        ("unwritten_arguments", c_uint64),  # bit N: slot N is never written through
         ("step", c_uint64 * 3),  # local sizes that are multiples of this run fastest
         ("largest_group", c_uint64 * 3),  # the most items that suit a GROUPLESS kernel's use of the cache
         ("next_build_time", c_uint64),  # about the nanoseconds that making the next tier takes, or 0

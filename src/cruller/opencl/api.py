@@ -252,3 +252,24 @@ DISPATCH: tuple[Function, ...] = (
     # 3.1
     _call("GetKernelSuggestedLocalWorkSize", f"{_QUEUE}, cl_kernel, cl_uint, {_SIZES}, {_SIZES}, size_t *"),
 )
+
+_ALLOCATION = "const cl_properties *, size_t, cl_uint"
+
+# These have no slot: programs find them by name.
+EXTENSION_FUNCTIONS: tuple[Function, ...] = (
+    # cl_intel_unified_shared_memory
+    _create("HostMemAllocINTEL", "void *", f"cl_context, {_ALLOCATION}"),
+    _create("DeviceMemAllocINTEL", "void *", f"cl_context, cl_device_id, {_ALLOCATION}"),
+    _create("SharedMemAllocINTEL", "void *", f"cl_context, cl_device_id, {_ALLOCATION}"),
+    _call("MemFreeINTEL", "cl_context, void *"),
+    _call("MemBlockingFreeINTEL", "cl_context, void *"),
+    _call("GetMemAllocInfoINTEL", f"cl_context, const void *, {_ANSWER}"),
+    _call("SetKernelArgMemPointerINTEL", "cl_kernel, cl_uint, const void *"),
+    _enqueue("MemFillINTEL", "void *, const void *, size_t, size_t"),
+    _enqueue("MemsetINTEL", "void *, cl_int, size_t"),
+    _enqueue("MemcpyINTEL", "cl_bool, void *, const void *, size_t"),
+    _enqueue("MigrateMemINTEL", "const void *, size_t, cl_bitfield"),
+    _enqueue("MemAdviseINTEL", "const void *, size_t, cl_uint"),
+    # cl_ext_buffer_device_address
+    _call("SetKernelArgDevicePointerEXT", "cl_kernel, cl_uint, cl_ulong"),
+)

@@ -1,6 +1,13 @@
-"""What the CPU device offers. The driver reports these lists, and the front end defines their macros."""
+"""What the devices offer. The driver reports these lists, and the front end defines their macros."""
+
+from collections.abc import Iterable
 
 OPENCL_VERSION = (3, 1)
+
+_CPU_API_EXTENSIONS = (
+    "cl_ext_buffer_device_address",
+    "cl_intel_unified_shared_memory",
+)
 
 # Those that change the language.
 EXTENSIONS = (
@@ -36,10 +43,15 @@ API_EXTENSIONS = (
     "cl_khr_spirv_no_integer_wrap_decoration",
     "cl_khr_spirv_queries",
     "cl_khr_suggested_local_work_size",
+    *_CPU_API_EXTENSIONS,
 )
 
 # Every other extension has version 1.0.0.
-EXTENSION_VERSIONS: dict[str, tuple[int, int, int]] = {"cl_khr_integer_dot_product": (2, 0, 0)}
+EXTENSION_VERSIONS: dict[str, tuple[int, int, int]] = {
+    "cl_khr_integer_dot_product": (2, 0, 0),
+    "cl_ext_buffer_device_address": (1, 0, 2),
+    "cl_intel_unified_shared_memory": (1, 2, 0),
+}
 
 FEATURES = (
     "__opencl_c_3d_image_writes",
@@ -91,3 +103,10 @@ SPIRV_CAPABILITIES = {
     **{"DotProductInput4x8BitPacked": 6018, "DotProduct": 6019, "BitInstructions": 6025},
     **{"GroupNonUniformRotateKHR": 6026, "UniformDecoration": 71},
 }
+
+_CPU_ONLY = frozenset(_CPU_API_EXTENSIONS)
+
+
+def offered(names: Iterable[str], by_gpu: bool) -> list[str]:
+    """Those of any list here that a device has. The CPU has them all."""
+    return [name for name in names if not (by_gpu and name in _CPU_ONLY)]

@@ -43,14 +43,14 @@ def _api() -> Iterator[str]:
     yield from (f"typedef void (*{name})({parameters});" for name, parameters in api.CALLBACKS.items())
     yield from (f"#define {name} ({value})" for name, value in CONSTANTS.items())
     yield "#define ERROR_NAMES " + ", ".join(f'{{{code}, "{name}"}}' for name, code in ERRORS.items())
-    for function in api.DISPATCH:
+    for function in api.DISPATCH + api.EXTENSION_FUNCTIONS:
         if not function.foreign:
             yield f"{function.result} {function.name}({', '.join(function.parameters) or 'void'});"
 
 
 def _dispatch() -> Iterator[str]:
     yield '#include "opencl.h"'
-    for function in api.DISPATCH:
+    for function in api.DISPATCH + api.EXTENSION_FUNCTIONS:
         names = [f"p{index}" for index in range(len(function.parameters))]
         parameters = ", ".join(map(" ".join, zip(function.parameters, names, strict=True))) or "void"
         if not function.foreign:
@@ -61,15 +61,35 @@ def _dispatch() -> Iterator[str]:
             body = f"cl_int error = refuse_foreign(); if ({names[-1]}) *{names[-1]} = error; return NULL;"
         yield f'static {function.result} enter_{function.name}({parameters}) {{ ENTER("{function.name}"); {body} }}'
     yield f"#define DISPATCH_SLOTS {', '.join(f'(void *)enter_{function.name}' for function in api.DISPATCH)}"
+    named = (f'{{"{function.name}", enter_{function.name}}}' for function in api.EXTENSION_FUNCTIONS)
+    yield f"#define EXTENSION_FUNCTIONS {', '.join(named)}"
 
 
 def _name_versions(versions: dict[str, tuple[int, int, int]]) -> str:
     return ", ".join(f'{{{a << 22 | b << 12 | c}, "{name}"}}' for name, (a, b, c) in versions.items())
 
 
-def _features(version: str) -> Iterator[str]:
-    extensions = features.API_EXTENSIONS + features.EXTENSIONS
+def _offers(kind: str) -> Iterator[str]:
+    """The lists in which devices differ. `kind` is "CPU" or "GPU"."""
+    extensions, language_features, spirv_extensions, capabilities = (
+        features.offered(names, by_gpu=kind == "GPU")
+        for names in (
+            features.API_EXTENSIONS + features.EXTENSIONS,
+            features.FEATURES,
+            features.SPIRV_EXTENSIONS,
+            features.SPIRV_CAPABILITIES,
+        )
+    )
     versions = {name: features.EXTENSION_VERSIONS.get(name, (1, 0, 0)) for name in extensions}
+    numbers = (str(features.SPIRV_CAPABILITIES[name]) for name in capabilities)
+    yield f'#define {kind}_EXTENSION_NAMES "{" ".join(extensions)}"'
+    yield f"#define {kind}_EXTENSIONS {_name_versions(versions)}"
+    yield f"#define {kind}_FEATURES {_name_versions(dict.fromkeys(language_features, (3, 0, 0)))}"
+    yield f"#define {kind}_SPIRV_EXTENSIONS {json.dumps(spirv_extensions)[1:-1]}"
+    yield f"#define {kind}_SPIRV_CAPABILITIES {', '.join(numbers)}"
+
+
+def _features(version: str) -> Iterator[str]:
     yield f'#define CRULLER_VERSION "{version}"'
     yield "#define OPENCL_MAJOR {}\n#define OPENCL_MINOR {}".format(*features.OPENCL_VERSION)
     languages = [each for each in ((1, 0), (1, 1), (1, 2), (3, 0), (3, 1)) if each <= features.OPENCL_VERSION]
@@ -77,11 +97,7 @@ def _features(version: str) -> Iterator[str]:
     yield "#define ILS " + ", ".join(_name_versions({"SPIR-V": (*each, 0)}) for each in features.SPIRV_VERSIONS)
     yield '#define IL_NAMES "{}"'.format(" ".join(f"SPIR-V_{a}.{b}" for a, b in features.SPIRV_VERSIONS))
     yield f"#define SPIRV_INSTRUCTION_SETS {json.dumps(features.SPIRV_INSTRUCTION_SETS)[1:-1]}"
-    yield f"#define SPIRV_EXTENSIONS {json.dumps(features.SPIRV_EXTENSIONS)[1:-1]}"
-    yield f"#define SPIRV_CAPABILITIES {', '.join(map(str, features.SPIRV_CAPABILITIES.values()))}"
-    yield f'#define EXTENSION_NAMES "{" ".join(extensions)}"'
-    yield f"#define CPU_EXTENSIONS {_name_versions(versions)}"
-    yield f"#define CPU_FEATURES {_name_versions(dict.fromkeys(features.FEATURES, (3, 0, 0)))}"
+    yield from chain(_offers("CPU"), _offers("GPU"))
     yield "#define IMAGE_FORMATS " + ", ".join(f"{{CL_{order}, CL_{kind}}}" for order, kind in features.IMAGE_FORMATS)
     sources = sorted(Path(__file__).with_name("kernels").glob("*.cl"))
     yield f"#define BUILT_IN_KERNELS {_name_versions({path.stem: (1, 0, 0) for path in sources})}"

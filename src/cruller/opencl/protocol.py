@@ -50,7 +50,7 @@ class Manner(IntEnum):
 
 class Task(IntEnum):
     """Each with its inputs. Those before CODE give a program: ProgramRecord, binary, the binary to make code from where
-    that is another, and for each kernel KernelRecord, name and attributes, then for each of its parameters
+    that is another, and for each kernel KernelRecord, name and attributes, then for each of its slots
     ParameterRecord, name and type."""
 
     BUILD = 0  # options, source
@@ -96,7 +96,7 @@ class ProgramRecord(Structure):
     _fields_ = (
         ("variable_bytes", c_uint64),
         ("kernel_count", c_uint32),
-        ("parameter_count", c_uint32),  # of all kernels together
+        ("slot_count", c_uint32),  # of all kernels together
         ("has_argument_info", c_uint64),
     )
 
@@ -110,7 +110,8 @@ class KernelRecord(Structure):
         ("private_bytes", c_uint64),
         ("uniform_groups", c_uint32),
         ("sub_group_count", c_uint32),
-        ("has_loops", c_uint64),
+        ("has_loops", c_uint32),
+        ("slot_count", c_uint32),  # its parameters, and then the members of those that are structs
     )
 
 

@@ -97,7 +97,7 @@ def _program(key: Key, attachment: bytes, settings: Settings) -> Answer:
         raise BuildError(f"{made.log}{error}") from None
     signatures = executable.signatures.values()
     record.variable_bytes, record.kernel_count = executable.variable_bytes, len(signatures)
-    record.parameter_count = sum(len(signature.parameters) for signature in signatures)
+    record.slot_count = sum(len(signature.slots) for signature in signatures)
     kernels = (field for signature in signatures for field in _kernel_fields(signature))
     return made._replace(results=[bytes(record), data, working, *kernels])
 
@@ -134,12 +134,18 @@ def _kernel_fields(signature: Signature) -> Iterator[bytes]:
     head = len(signature.parameters), signature.argument_bytes, signature.required_size or (0, 0, 0)
     yield bytes(
         protocol.KernelRecord(
-            *head, local, private, signature.uniform_groups, signature.sub_group_count, signature.has_loops
+            *head,
+            local_bytes=local,
+            private_bytes=private,
+            uniform_groups=signature.uniform_groups,
+            sub_group_count=signature.sub_group_count,
+            has_loops=signature.has_loops,
+            slot_count=len(signature.slots),
         )
     )
     yield os.fsencode(signature.name)
     yield signature.attributes.encode()
-    for each in signature.parameters:
+    for each in signature.slots:
         qualifiers = sum(_QUALIFIERS.get(word, 0) for word in each.qualifiers)
         yield bytes(protocol.ParameterRecord(each.kind, each.offset, each.size, _ACCESS[each.access], qualifiers))
         yield each.name.encode()

@@ -96,7 +96,7 @@ class _KernelRecord:
     def _name(self) -> str:
         if self.finding.name:
             return f"'{self.finding.name}'"
-        return "an SVM allocation" if self.segment["kind"] == "BUFFER" else f"a {self.segment['space']} variable"
+        return "an allocation" if self.segment["kind"] == "BUFFER" else f"a {self.segment['space']} variable"
 
     def _element(self) -> tuple[str, int]:
         if number := _NUMBER_TYPE.fullmatch(_LANES.sub(r"\1", self.segment.get("type", ""))):
@@ -125,7 +125,7 @@ class _KernelRecord:
             return "null-pointer", f"{what} through a null pointer"
         if self.segment["kind"] == "NOWHERE" or (self.segment["kind"] == "BUFFER" and not entry.bytes):
             if finding.name:
-                finding.notes.append(f"the argument {self._name} is not in any SVM allocation")
+                finding.notes.append(f"the argument {self._name} is not in any allocation of SVM or USM")
                 finding.notes.append("it was freed, or is the host's own memory: the checker has no system SVM")
             return "out-of-bounds", f"{what} through a pointer to no memory that the kernel may use"
         if "member" in site:

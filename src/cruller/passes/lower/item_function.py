@@ -1,6 +1,6 @@
 """Wraps a kernel in the function that one work-item runs, with all that a variant promises built in.
 
-    kernel @k(ptr %out, i32 %n)    =>    @item(ptr noalias %out)  { call @k(%out, i32 400) }
+    kernel @k(ptr %out, i32 %n)    =>    @item(ptr %out) { call @k(%out, i32 400) }
     call i64 @cruller.global_id    =>    zext (call i32 @cruller.narrow.global_id), with its range
 
 After optimisation, `take_queries_as_arguments` turns the queries that remain into arguments too.
@@ -9,14 +9,14 @@ After optimisation, `take_queries_as_arguments` turns the queries that remain in
 import ctypes
 from collections.abc import Container, Sequence
 
-from cruller.analysis.pointers import uses_in_calls, uses_of
+from cruller.analysis.pointers import uses_in_calls
 from cruller.frontend.signature import Parameter
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.constants import Integer, integer
 from cruller.ir.metadata import Metadata
 from cruller.ir.ops import Op
-from cruller.ir.types import GLOBAL, I8, I32, I64, VOID, PointerType, array_type, pointer_type
+from cruller.ir.types import GLOBAL, I8, I32, I64, VOID, array_type, pointer_type
 from cruller.ir.values import Argument, Function, Instruction, Module, Value
 from cruller.kernel.inputs import (
     BufferArgument,
@@ -31,11 +31,9 @@ from cruller.kernel.inputs import (
     LocalArgument,
     LocalId,
     LocalSize,
-    Member,
     Query,
     ValueArgument,
     argument_for,
-    find_argument,
 )
 from cruller.opencl.abi import NARROW_LIMIT, ArgumentKind, Image, Variant, VariantFlag
 from cruller.passes.editing import calls_of
@@ -75,12 +73,10 @@ def make_item_function(
     parameters: Sequence[Parameter],
     variant: Variant,
     block: bytes,
-    are_apart: bool,
-    is_shared: bool,
     staying: Container[Function],
 ) -> Function:
-    """`block` holds the values of the variant's fixed arguments. `are_apart` tells whether the buffers are, and
-    `is_shared` whether an item can see what others write. `staying` has the functions that will stay calls."""
+    """`block` holds the values of the variant's fixed arguments.
+    `staying` has the functions that will stay calls."""
     module = kernel.module
     item = module.declare(ITEM, VOID, ())
     item.attributes = ["convergent", "nounwind"]
@@ -97,29 +93,32 @@ def make_item_function(
             # Its format is built in through a copy of its record, which a call would need for each item.
             is_fixed = not any(each.function in staying for uses in uses_in_calls(argument) for each in uses.parameters)
         fixed = block[parameter.offset : parameter.offset + parameter.size] if is_fixed else None
-        values.append(_pass_argument(build, argument_input(index, parameter), argument, parameter, fixed, are_apart))
-    if is_shared:
-        # A `noalias` pointer that has escaped may be written by a barrier, or by another item.
-        for argument in item.arguments:
-            if "noalias" in argument.attributes and "readonly" not in argument.attributes:
-                name = f"{_ESCAPE}.{len(module.globals)}"
-                build.call_named(name, VOID, argument).attributes = ("nounwind", "memory(inaccessiblemem: write)")
+        values.append(_pass_argument(build, argument_input(index, parameter), argument, parameter, fixed))
     build.call(kernel, *values)
     build.ret()
     return item
 
 
 def _pass_argument(
-    build: Builder, input: KernelArgument, argument: Argument, parameter: Parameter, fixed: bytes | None, is_apart: bool
+    build: Builder, input: KernelArgument, argument: Argument, parameter: Parameter, fixed: bytes | None
 ) -> Value:
     if fixed is not None and parameter.kind is not ArgumentKind.IMAGE:
         return integer(argument.type, int.from_bytes(fixed, "little"))
     value = argument_for(build.function, input, argument.type)
     if argument.by_value or parameter.kind is ArgumentKind.IMAGE:
         value.attributes = ["noalias", "readonly", "align 128", f"dereferenceable({parameter.size})"]
-    elif isinstance(argument.type, PointerType) and (parameter.kind is ArgumentKind.LOCAL or is_apart):
-        value.attributes = ["noalias"]
     return value if fixed is None else _image_with_format(build, value, Image.from_buffer_copy(fixed))
+
+
+def mark_apart(item: Function, buffers_too: bool, is_shared: bool) -> None:
+    """Tells LLVM that `local` arguments overlap nothing. `is_shared` is whether an item can see what others write."""
+    build = Builder.at_start(item.entry)
+    for argument in item.arguments:
+        if isinstance(argument.input, LocalArgument) or (buffers_too and isinstance(argument.input, BufferArgument)):
+            argument.attributes = ["noalias"]
+            if is_shared:  # a `noalias` pointer that has escaped may be written by a barrier, or by another item
+                name = f"{_ESCAPE}.{len(item.module.globals)}"
+                build.call_named(name, VOID, argument).attributes = ("nounwind", "memory(inaccessiblemem: write)")
 
 
 def _image_with_format(build: Builder, image: Value, known: Image) -> Value:
@@ -190,19 +189,3 @@ def _dimension(query: Instruction) -> int:
     dimension = query.operands[0]
     assert isinstance(dimension, Integer)
     return dimension.value
-
-
-def take_members_as_arguments(item: Function, parameters: Sequence[Parameter]) -> None:
-    """An image's size, or an integer in a struct, becomes a bound like any other."""
-    for index, parameter in enumerate(parameters):
-        record = find_argument(item, ValueArgument(index))
-        if not (record and isinstance(record.type, PointerType)) or uses_of(record).is_written:
-            continue
-        pending: list[tuple[Value, int]] = [(record, 0)]
-        while pending:
-            pointer, offset = pending.pop()
-            for user in list(pointer.users):
-                if user.op is Op.GEP and user.element_type is I8 and isinstance(step := user.operands[1], Integer):
-                    pending.append((user, offset + step.signed))
-                elif user.op is Op.LOAD and user.type in (I32, I64) and 0 <= offset <= parameter.size - user.type.size:
-                    user.replace_with(argument_for(item, Member(index, offset, 8 * user.type.size), user.type))

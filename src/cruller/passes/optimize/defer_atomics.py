@@ -2,7 +2,7 @@
 
     atomicrmw add ptr %bins[%i], 1    =>    if (%i < 4096) %table[%i] += 1 else atomicrmw add ptr %bins[%i], 1
 
-Nobody can tell, provided that no other argument overlaps the buffer and the host does not share it.
+Nobody can tell, provided that no other argument overlaps the buffer and the kernel does not signal the host.
 """
 
 from cruller.analysis.pointers import uses_of

@@ -17,7 +17,7 @@ from cruller.passes.lower import (
     calls,
     extremes,
     idioms,
-    item_function,
+    members,
     memory_intrinsics,
     odd_accesses,
     scopes,
@@ -138,7 +138,7 @@ def _carried_beside_stores(function: Function) -> int:
 
 @as_pass(requires=Form.INPUTS)
 def take_members(kernel: CpuKernel) -> None:
-    item_function.take_members_as_arguments(kernel.function, kernel.signature.parameters)
+    members.take_integers_as_arguments(kernel.function, kernel.signature)
     for argument in kernel.function.arguments:
         argument.attributes = []
 

@@ -6,7 +6,9 @@ from cruller.builtins.traits import Traits
 from cruller.kernel.prepare import Kernel
 from cruller.kernel.request import Machine, Request
 from cruller.opencl.abi import GPU_SIGNALLING_THREADS, WARP_SIZE, CodeFlag, CodeInfo, VariantFlag
+from cruller.passes import llvm
 from cruller.passes.llvm import Tuning
+from cruller.passes.portable import FLATTEN
 from cruller.targets.cuda.gpu import FEW_THREADS, TRIPLE, Gpu
 from cruller.targets.cuda.schedule.schedule import Schedule, read_schedule
 
@@ -30,6 +32,10 @@ class GpuKernel(Kernel):
         super().__init__(request, traits, tuning, TRIPLE, str(self.gpu.target_machine.target_data))
         self.asked = read_schedule(request.schedule)
         self.items, self.are_adjacent, self.resident_groups = 1, False, 0
+
+    def flatten(self) -> None:
+        text = llvm.optimized_text(str(self.module), self.gpu.target_machine, FLATTEN, self.tuning)
+        (self.function,) = llvm.reread([self.function], text)
 
     @property
     def schedule(self) -> Schedule:

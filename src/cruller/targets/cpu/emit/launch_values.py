@@ -74,7 +74,7 @@ class LaunchValues:
         return self._field(field.offset + I64.size * query.dimension, I64) if known is None else integer(I64, known)
 
     def _in_arguments(self, index: int, offset: int = 0) -> Value:
-        start = self.kernel.signature.parameters[index].offset
+        start = self.kernel.signature.slots[index].offset
         return self.build.offset(self.get(LaunchField.ARGUMENTS, POINTER), start + offset)
 
     def _argument(self, argument: inputs.KernelArgument, type: Type) -> Value:

@@ -1,0 +1,22 @@
+/* Finds the object that a pointer leads into, among those that a context has listed. */
+#pragma once
+
+#include "core/context.h"
+
+typedef struct {
+    uintptr_t start;
+    size_t size;
+    void *object; /* NULL unless it is listed. It takes itself off the list before it is destroyed */
+} AddressRange;
+
+/* False for want of memory, and where a listed range overlaps it. */
+bool addresses_add(cl_context context, AddressRange *range, void *object, const void *start, size_t size);
+/* False if it was not listed. */
+bool addresses_remove(cl_context context, AddressRange *range);
+
+/* These give the object with a hold, or NULL. */
+
+/* The one that has this byte. */
+void *addresses_hold(cl_context context, const void *address);
+/* The one that a kernel may reach from this pointer, which may also lie just past its end. */
+void *addresses_hold_around(cl_context context, const void *pointer);

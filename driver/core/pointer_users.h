@@ -1,0 +1,11 @@
+/* The commands that may reach memory through pointers, from their enqueueing to their end. */
+#pragma once
+
+#include "core/command.h"
+
+/* These are for commands with a `pointers.named`. */
+void pointer_users_add(Command *command);
+void pointer_users_remove(Command *command);
+
+/* Waits for those that may reach the allocation, and that are enqueued by now. */
+cl_int pointer_users_await(cl_mem allocation);
