@@ -6,6 +6,9 @@ enum {
     ATOMIC_CAPABILITIES = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL |
                           CL_DEVICE_ATOMIC_ORDER_SEQ_CST | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP |
                           CL_DEVICE_ATOMIC_SCOPE_DEVICE | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES,
+    FLOAT_ATOMICS = CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT | CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT |
+                    CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT | CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT |
+                    CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT | CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT,
     ANY_ACCESS = CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL |
                  CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL |
                  CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL,
@@ -16,6 +19,8 @@ enum {
 typedef const char *Text;
 
 static const cl_name_version LANGUAGE_LIST[] = {LANGUAGES}, IL_LIST[] = {ILS}, KERNEL_LIST[] = {BUILT_IN_KERNELS};
+
+static const size_t SUB_GROUP_SIZES[] = {CPU_SUB_GROUP_SIZES};
 
 static cl_uint native_width(cl_device_id device, size_t element_bytes) {
     return MIN(MAX(device->description->vector_bytes / element_bytes, 1u), 16u);
@@ -57,7 +62,11 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_MAX_WORK_GROUP_SIZE: return ANSWER(size_t, device->max_group_size);
     case CL_DEVICE_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: return ANSWER(size_t, device->sub_group_size);
     case CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT: return ANSWER(cl_bool, CL_TRUE);
-    case CL_DEVICE_MAX_NUM_SUB_GROUPS: return ANSWER(cl_uint, device->max_group_size / device->sub_group_size);
+    case CL_DEVICE_MAX_NUM_SUB_GROUPS:
+        return ANSWER(cl_uint, device->max_group_size / (is_cpu(device) ? SUB_GROUP_SIZES[0] : device->sub_group_size));
+    case CL_DEVICE_SUB_GROUP_SIZES_INTEL:
+        if (is_cpu(device)) return ANSWER_ARRAY(SUB_GROUP_SIZES, COUNT(SUB_GROUP_SIZES));
+        return ANSWER(size_t, device->sub_group_size);
     case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: return ANSWER(cl_bool, CL_TRUE);
     case CL_DEVICE_EXECUTION_CAPABILITIES: return ANSWER(cl_bitfield, device->execution_capabilities);
     case CL_DEVICE_QUEUE_ON_HOST_PROPERTIES:
@@ -113,6 +122,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES: return ANSWER(cl_bitfield, ATOMIC_CAPABILITIES);
     case CL_DEVICE_ATOMIC_FENCE_CAPABILITIES:
         return ANSWER(cl_bitfield, ATOMIC_CAPABILITIES | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM);
+    case CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT ... CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT:
+        return ANSWER(cl_bitfield, is_cpu(device) ? FLOAT_ATOMICS : 0);
     case CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT ... CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT:
         return ANSWER(cl_uint, 0); /* the type's own */
 

@@ -97,8 +97,9 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_uint n
     case CL_KERNEL_COMPILE_WORK_GROUP_SIZE: return ANSWER_ARRAY(signature->required_size, 3);
     case CL_KERNEL_LOCAL_MEM_SIZE: return ANSWER(cl_ulong, kernel_local_bytes(signature, &kernel->arguments));
     case CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE:
-        return ANSWER(size_t, MIN(limit, (size_t)device->sub_group_size));
+        return ANSWER(size_t, MIN(limit, sub_group_size(signature, device)));
     case CL_KERNEL_PRIVATE_MEM_SIZE: return ANSWER(cl_ulong, signature->private_bytes);
+    case CL_KERNEL_SPILL_MEM_SIZE_INTEL: return ANSWER(cl_ulong, 0);
     case CL_KERNEL_GLOBAL_WORK_SIZE:
         REQUIRE(kernel->program->origin == FROM_BUILT_INS, CL_INVALID_VALUE, "only a built-in kernel has such a limit");
         return ANSWER(size_t, UINT32_MAX, UINT32_MAX, UINT32_MAX);
@@ -116,14 +117,14 @@ static cl_int count_group_items(size_t size, const size_t *local_size, size_t *i
 
 static cl_int answer_local_size(Answer answer, const KernelSignature *signature, cl_device_id device,
                                 size_t sub_groups) {
-    size_t local_size[3] = {sub_groups * device->sub_group_size, 1, 1};
+    size_t local_size[3] = {sub_groups * sub_group_size(signature, device), 1, 1};
     size_t dimensions = answer.value ? answer.capacity / sizeof(size_t) : 3;
     REQUIRE(dimensions, CL_INVALID_VALUE, "there is no room for a local size");
     if (signature->required_size[0]) memcpy(local_size, signature->required_size, sizeof local_size);
     size_t items = local_size[0] * local_size[1] * local_size[2];
     bool is_other_count = signature->sub_group_count && signature->sub_group_count != sub_groups;
     if (!items || is_other_count || items > kernel_group_limit(signature, device) ||
-        divide_up(items, device->sub_group_size) != sub_groups)
+        divide_up(items, sub_group_size(signature, device)) != sub_groups)
         memset(local_size, 0, sizeof local_size);
     return ANSWER_ARRAY(local_size, MIN(dimensions, 3ul));
 }
@@ -133,7 +134,7 @@ cl_int clGetKernelSubGroupInfo(cl_kernel kernel, cl_device_id device, cl_uint na
     const KernelSignature *signature;
     TRY(find_signature(kernel, &device, &signature));
     Answer answer = {capacity, value, size};
-    size_t items, width = device->sub_group_size;
+    size_t items, width = sub_group_size(signature, device);
     switch (name) {
     case CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE:
         TRY(count_group_items(input_size, input, &items));
@@ -145,6 +146,7 @@ cl_int clGetKernelSubGroupInfo(cl_kernel kernel, cl_device_id device, cl_uint na
         REQUIRE(input && input_size == sizeof(size_t), CL_INVALID_VALUE, "the input is no count of sub-groups");
         return answer_local_size(answer, signature, device, *(const size_t *)input);
     case CL_KERNEL_MAX_NUM_SUB_GROUPS: return ANSWER(size_t, divide_up(kernel_group_limit(signature, device), width));
+    case CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL: return ANSWER(size_t, signature->sub_group_size);
     case CL_KERNEL_COMPILE_NUM_SUB_GROUPS: return ANSWER(size_t, signature->sub_group_count);
     default: return UNKNOWN_QUERY(name);
     }

@@ -38,7 +38,7 @@ static cl_int read_range(cl_uint dimensions, const size_t *offset, const size_t 
 static cl_int read_local_size(cl_device_id device, const KernelSignature *signature, const size_t *given,
                               Launch *range) {
     const uint64_t *required = signature->required_size;
-    const size_t whole_sub_groups[3] = {(size_t)signature->sub_group_count * device->sub_group_size, 1, 1};
+    const size_t whole_sub_groups[3] = {(size_t)signature->sub_group_count * sub_group_size(signature, device), 1, 1};
     if (!given && !required[0]) {
         if (!signature->sub_group_count) return CL_SUCCESS;
         given = whole_sub_groups;
@@ -59,9 +59,10 @@ static cl_int read_local_size(cl_device_id device, const KernelSignature *signat
     }
     size_t limit = kernel_group_limit(signature, device);
     REQUIRE(items <= limit, CL_INVALID_WORK_GROUP_SIZE, "a group of %lu items passes the limit of %zu", items, limit);
-    REQUIRE(!signature->sub_group_count || divide_up(items, device->sub_group_size) == signature->sub_group_count,
+    REQUIRE(!signature->sub_group_count ||
+                divide_up(items, sub_group_size(signature, device)) == signature->sub_group_count,
             CL_INVALID_WORK_GROUP_SIZE, "kernel '%s' requires groups of %u sub-groups of %u", signature->name,
-            signature->sub_group_count, (unsigned)device->sub_group_size);
+            signature->sub_group_count, (unsigned)sub_group_size(signature, device));
     return CL_SUCCESS;
 }
 

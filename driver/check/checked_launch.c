@@ -84,7 +84,8 @@ static cl_int find_segments(CheckedLaunch *self, const LaunchCommand *command) {
 /* Arguments that overlap race with each other, so each needs the planes of all. */
 static uint32_t needed_planes(const CheckedLaunch *self, size_t index) {
     const Facts *facts = &self->facts[index];
-    uint32_t planes = facts->planes | (facts->shadow && facts->shadow->is_listed ? self->facts[WILD_SEGMENT].planes : 0);
+    uint32_t planes =
+        facts->planes | (facts->shadow && facts->shadow->is_listed ? self->facts[WILD_SEGMENT].planes : 0);
     for (const Facts *other = self->facts; facts->shadow && other < self->facts + self->head.segment_count; other++)
         if (other->shadow == facts->shadow && other->offset < facts->offset + facts->size &&
             facts->offset < other->offset + other->size)
@@ -159,6 +160,7 @@ cl_int checker_launch_start(LaunchCommand *command, KernelEntry *entry, void *ar
     CheckedLaunch *self = command->launch.checker = calloc(1, sizeof *self);
     REQUIRE_ALLOCATED(self);
     self->launch = command->launch;
+    self->sub_group_size = sub_group_size(command->signature, command->device);
     self->place = command->command.place;
     self->description = ask_for_description(command->launch, entry, arena);
     checker_lock();

@@ -31,10 +31,11 @@ typedef struct {
     Launch launch;
     uint64_t number; /* from 1, in the order in which launches start */
     const char *place;
-    Tally *tally; /* of the launches of this kernel from that place, once this one has started */
+    Tally *tally;         /* of the launches of this kernel from that place, once this one has started */
     size_t segment_count; /* the kernel's, then all listed memory by address if it traces pointers */
     Facts *facts;
     Segment *segments;
+    size_t sub_group_size;
     int phase_shift, group_shift;
 
     pthread_mutex_t lock; /* guards the rest */

@@ -22,7 +22,7 @@ struct Seen {
 typedef struct {
     uint64_t site, item;
     uint64_t other_site;  /* or 0 */
-    uint64_t segment;      /* or NULL_SEGMENT */
+    uint64_t segment;     /* or NULL_SEGMENT */
     uint64_t variety;     /* findings at one site that differ in this are kept apart */
     uint64_t other_stamp; /* of a race */
     uint64_t details[3];
@@ -137,7 +137,7 @@ static void record_access(Worker *worker, Finding finding) {
 
 static bool is_ordered_in_sub_group(const CheckedLaunch *launch, uint64_t first, uint64_t second) {
     int low = launch->head.site_bits, high = launch->head.item_shift;
-    if (low == high || (first ^ second) >> high >= CPU_SUB_GROUP_SIZE) return false;
+    if (low == high || (first ^ second) >> high >= launch->sub_group_size) return false;
     return stamp_field(first ^ second, low, high) || stamp_field(~first, low, high) == 0;
 }
 

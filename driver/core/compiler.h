@@ -50,6 +50,7 @@ typedef struct {
     uint64_t required_size[3]; /* zeros where the kernel names none */
     uint64_t local_bytes;      /* its own `local` variables */
     uint64_t private_bytes;
+    uint32_t sub_group_size;  /* that it requires, or 0 */
     uint32_t sub_group_count; /* that a group must have, or 0 */
     bool has_loops;           /* a hint of how long it runs */
     bool uniform_groups;      /* the local size must divide the global size */

@@ -104,6 +104,10 @@ struct _cl_device_id {
 
 static inline bool is_cpu(cl_device_id device) { return device->type == CL_DEVICE_TYPE_CPU; }
 
+static inline size_t sub_group_size(const KernelSignature *signature, cl_device_id device) {
+    return signature->sub_group_size ?: device->sub_group_size;
+}
+
 static inline cl_device_id root_device(cl_device_id device) {
     while (device->parent) device = device->parent;
     return device;

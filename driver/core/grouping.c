@@ -27,7 +27,7 @@ static void count_groups(Launch *range) {
 
 void divide_visibly(cl_device_id device, const KernelSignature *signature, Launch *range) {
     if (!range->local_size[0]) memcpy(range->local_size, signature->required_size, sizeof range->local_size);
-    CodeInfo any_code = {.arena_bytes_per_item = signature->private_bytes, .step = {device->sub_group_size}};
+    CodeInfo any_code = {.arena_bytes_per_item = signature->private_bytes, .step = {sub_group_size(signature, device)}};
     device->platform->backend->choose_local_size(device, &any_code, signature->uniform_groups, UINT64_MAX, range);
     count_groups(range);
 }

@@ -176,6 +176,7 @@ static void take_kernel(Reader *results, KernelSignature *kernel, ParameterSigna
                                 .argument_bytes = record.argument_bytes,
                                 .local_bytes = record.local_bytes,
                                 .private_bytes = record.private_bytes,
+                                .sub_group_size = record.sub_group_size,
                                 .sub_group_count = record.sub_group_count,
                                 .has_loops = record.has_loops,
                                 .uniform_groups = record.uniform_groups};

@@ -3,7 +3,17 @@
 import re
 from collections.abc import Collection, Sequence
 
-from cruller.builtins import collectives, common, images, library, maths_calls, memory, printf  # noqa: F401 (they fill RULES)
+from cruller.builtins import (  # noqa: F401 (they fill RULES)
+    collectives,
+    common,
+    images,
+    intel_sub_groups,
+    library,
+    maths_calls,
+    memory,
+    non_uniform,
+    printf,
+)
 from cruller.builtins.assembly import lower_empty_assembly
 from cruller.builtins.blocks import forget_block_functions
 from cruller.builtins.c_library import Routine, call_for_remainders, find_routine
@@ -18,11 +28,11 @@ from cruller.ir.types import VOID, NumberType
 from cruller.ir.values import Function, IRError, Module, Value
 from cruller.opencl.mangling import Number, Overload, Parameter, Pointer, demangle
 
-_UNMANGLED = ("printf", "__translate_sampler_initializer", "__to_global", "__to_local", "__to_private")
+_UNMANGLED = ("printf", "__", "cruller.")  # how such names start
 
 
 def _overload(symbol: str) -> Overload | None:
-    overload = Overload(symbol, ()) if symbol in _UNMANGLED else demangle(symbol)
+    overload = Overload(symbol, ()) if symbol.startswith(_UNMANGLED) else demangle(symbol)
     return overload if overload and overload.name in RULES else None
 
 

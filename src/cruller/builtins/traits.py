@@ -7,6 +7,6 @@ class Traits(NamedTuple):
     has_fma: bool
     gpu: bool = False
     estimate_bits: int = 0  # how many bits of RSQRT_ESTIMATE are right
-    sub_group_size: int = 16  # a power of two, at most 32
+    sub_group_size: int = 16  # a power of two, at most 64
     relaxed_math: bool = False
     wide: bool = False  # an image may be too large for 32-bit offsets

@@ -55,3 +55,13 @@ def folded_text(text: str) -> str:
 def from_text(text: str) -> bytes:
     with Module(text) as module:
         return module.as_bitcode()
+
+
+def first_fault(text: str) -> str:
+    """What LLVM's verifier says of a module, or nothing."""
+    try:
+        with Module(text) as module:
+            module.verify()
+    except RuntimeError as error:
+        return str(error).strip().partition("\n")[0]
+    return ""

@@ -112,12 +112,15 @@ class _Compilation:
 
     def _with_builtins(self, version: int, action: Sequence[str]) -> _Attempt:
         written = [self.source, *map(os.fsencode, self.options.clang)]
-        atomics = overloads.ATOMICS if self.options.forced_includes else overloads.atomics_for(written)
-        attempt = self._with_declarations(version, action, atomics)
+        declarations = overloads.ATOMICS if self.options.forced_includes else overloads.atomics_for(written)
+        attempt = self._with_declarations(version, action, declarations)
+        if attempt.status and not self.options.for_gpu and overloads.lacks_extensions(attempt.log):
+            declarations = [*declarations, *overloads.extension_functions()]
+            attempt = self._with_declarations(version, action, declarations)
         if any(b"overloadable" in text for text in self.texts(attempt)):
             printed = self._run(version, ["-ast-print"], ()).output.decode(errors="replace")
             if hidden := overloads.hidden_builtins(printed, partial(_ask, version)):
-                return self._with_declarations(version, action, [*atomics, *hidden])
+                return self._with_declarations(version, action, [*declarations, *hidden])
         return attempt
 
     def texts(self, attempt: _Attempt) -> list[bytes]:
@@ -136,7 +139,7 @@ class _Compilation:
         options = self.options
         return [
             *_ARGUMENTS,
-            *prelude_arguments(version),
+            *prelude_arguments(version, options.for_gpu),
             *(_LENIENCE if self.is_lenient else ()),
             *action,
             *self.embedded.arguments,

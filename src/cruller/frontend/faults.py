@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 
 from cruller.frontend.calls import CallGraph
 from cruller.frontend.unsupported import is_portable_intrinsic, unsupported_constructs, why_missing
-from cruller.ir.intrinsics import SUB_GROUP_BALLOT
 from cruller.ir.metadata import KERNEL_BODY_PREFIX
 from cruller.ir.parser import ModuleSource
 from cruller.ir.tokens import name_of
@@ -23,7 +22,7 @@ def find_faults(source: ModuleSource, calls: CallGraph, is_builtin: Callable[[st
             if _EXTERNAL.match(source.text, source.variables[name][0]):
                 yield f"{_use(source, user, name)}error: the variable '{name}' is declared but never defined"
         elif name not in source.defined:
-            if not _is_intrinsic(name) and not is_builtin(name):
+            if not is_portable_intrinsic(name) and not is_builtin(name):
                 yield f"{_use(source, user, name)}error: {why_missing(_spelled(name))}"
         else:
             for offset, reason in unsupported_constructs(source.text, *source.functions[name]):
@@ -35,11 +34,6 @@ def find_faults(source: ModuleSource, calls: CallGraph, is_builtin: Callable[[st
 
 def _initialized(source: ModuleSource) -> Iterator[str]:
     return (name for name, (start, _) in source.variables.items() if not _EXTERNAL.match(source.text, start))
-
-
-def _is_intrinsic(name: str) -> bool:
-    """The ballot stands for SPIR-V's OpGroupNonUniformElect, for which OpenCL C has no builtin here."""
-    return name == SUB_GROUP_BALLOT or is_portable_intrinsic(name)
 
 
 def _spelled(symbol: str) -> str:

@@ -53,6 +53,7 @@ class Options(NamedTuple):
     argument_info: bool = False
     create_library: bool = False
     names_version: bool = False
+    for_gpu: bool = False  # the device, which decides what is offered
 
 
 def split_words(text: str) -> list[str]:

@@ -17,6 +17,7 @@ _ATOMIC_OPERANDS = {"inc": 0, "dec": 0, "cmpxchg": 2} | dict.fromkeys(
     ("add", "sub", "xchg", "min", "max", "and", "or", "xor"), 1
 )
 _INTEGERS = ("int", "unsigned int", "long", "unsigned long")
+_BITWISE = ("and", "or", "xor")
 # Few programs need these patterns, so they are compiled on use.
 _ATTRIBUTE = r"__attribute__\(\(\w+(\([^()]*\))?\)\)"
 _FUNCTION_NAME = r"(\w+)\("
@@ -51,6 +52,31 @@ _MAY_NAME_ATOMICS = re.compile(rb"atomic|include|import|##|%:|\?\?|[\w#%]\\")
 def atomics_for(texts: Iterable[bytes]) -> Sequence[str]:
     """Empty if no text can name one: they are a fifth of clang's work on a small program."""
     return ATOMICS if any(map(_MAY_NAME_ATOMICS.search, texts)) else ()
+
+
+def lacks_extensions(log: str) -> bool:
+    """Whether clang has missed one of `extension_functions`."""
+    return bool(re.search(r"undeclared \w+ '(intel_sub_group|work_group_(reduce|scan))_", log))
+
+
+def extension_functions() -> Iterator[str]:
+    """Those that clang's table does not have."""
+    words = [scalar + lanes for scalar in ("float", "int", "uint") for lanes in ("", "2", "3", "4", "8", "16")]
+    for type in (*words, "long", "ulong", "half", "double"):
+        for kind, count in {"": 1, "_xor": 1, "_down": 2, "_up": 2}.items():
+            yield _declaration(type, f"intel_sub_group_shuffle{kind}", f"{type}, " * count + "uint")
+    for lanes in ("", "2", "4", "8"):
+        type, read, write = f"uint{lanes}", *(f"intel_sub_group_block_{verb}{lanes}" for verb in ("read", "write"))
+        yield _declaration(type, read, "const __global uint *")
+        yield _declaration("void", write, f"__global uint *, {type}")
+        for access in ("__read_only", "__read_write"):
+            yield _declaration(type, read, f"{access} image2d_t, int2")
+        for access in ("__write_only", "__read_write"):
+            yield _declaration("void", write, f"{access} image2d_t, int2, {type}")
+    operations = {"mul": (*_INTEGERS, "half", "float", "double")} | dict.fromkeys(_BITWISE, _INTEGERS)
+    for operation, types in (operations | {f"logical_{name}": ("int",) for name in _BITWISE}).items():
+        for form in ("reduce", "scan_inclusive", "scan_exclusive"):
+            yield from (_declaration(type, f"work_group_{form}_{operation}", type) for type in types)
 
 
 def hidden_builtins(printed_program: str, ask: Ask) -> list[str]:

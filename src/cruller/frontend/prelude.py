@@ -60,11 +60,11 @@ def _float_macros() -> Iterator[str]:
             yield f"M_{name}{constant_suffix}={value!r}{suffix}"
 
 
-def _macros(version: int) -> Iterator[str]:
+def _macros(version: int, for_gpu: bool) -> Iterator[str]:
     yield "__OPENCL_VERSION__={}{}0".format(*features.OPENCL_VERSION)
     yield "CL_VERSION_3_1=310"
     yield "__CRULLER__=1"
-    for name in (*features.EXTENSIONS, *(features.FEATURES if version >= 200 else ())):
+    for name in features.offered(features.EXTENSIONS + (features.FEATURES if version >= 200 else ()), for_gpu):
         yield f"{name}=1"
     # These two switch on parts of clang's table of builtin functions.
     yield "__opencl_c_named_address_space_builtins=1"
@@ -79,15 +79,15 @@ def _macros(version: int) -> Iterator[str]:
 
 
 @cache
-def prelude_arguments(version: int) -> tuple[str, ...]:
+def prelude_arguments(version: int, for_gpu: bool = False) -> tuple[str, ...]:
     known_version = min(version, 300)  # clang has no 3.1, which differs only in its builtin functions
     return (
         f"-cl-std=CL{known_version // 100}.{known_version // 10 % 10}",
         "-cl-ext=-all,+__cl_clang_variadic_functions,"
-        + ",".join(f"+{name}" for name in (*features.EXTENSIONS, *features.FEATURES)),
+        + ",".join(f"+{name}" for name in features.offered(features.EXTENSIONS + features.FEATURES, for_gpu)),
         "-fdeclare-opencl-builtins",
         "-U__OPENCL_C_VERSION__",
         f"-D__OPENCL_C_VERSION__={version}",
-        *(f"-D{macro}" for macro in _macros(version)),
+        *(f"-D{macro}" for macro in _macros(version, for_gpu)),
         *("-include", HEADER),
     )

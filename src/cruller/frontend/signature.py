@@ -27,7 +27,14 @@ from cruller.ir.types import (
     round_up,
 )
 from cruller.ir.values import Argument, Function, Variable
-from cruller.opencl.abi import ARENA_ALIGNMENT, PROMISED_SLOTS, ArgumentKind, Image
+from cruller.opencl.abi import (
+    ARENA_ALIGNMENT,
+    CPU_SUB_GROUP_SIZE,
+    CPU_SUB_GROUP_SIZES,
+    PROMISED_SLOTS,
+    ArgumentKind,
+    Image,
+)
 from cruller.records import dataclass
 
 
@@ -53,10 +60,15 @@ class Signature:
     local_bytes: int  # its own `local` variables
     private_bytes: int
     uniform_groups: bool  # the local size must divide the global size
-    sub_group_size: int = 0  # the one that it requires, if it uses sub-groups
+    sub_group_size: int = 0  # that it requires
     sub_group_count: int = 0  # that it requires in a group
     has_loops: bool = False  # as far as its text shows: a hint of how long it runs
+    uses_sub_groups: bool = False
     members: tuple[Parameter, ...] = ()  # the pointers and integers in its struct arguments
+
+    @property
+    def cpu_sub_group_size(self) -> int:
+        return self.sub_group_size if self.sub_group_size in CPU_SUB_GROUP_SIZES else CPU_SUB_GROUP_SIZE
 
     @property
     def slots(self) -> tuple[Parameter, ...]:
@@ -85,7 +97,6 @@ def read_signatures(source: ModuleSource, calls: CallGraph | None = None) -> dic
         kernel, reached = module.function(name), calls.reached([name])
         parameters = _parameters(kernel)
         required = _numbers(kernel, "reqd_work_group_size")
-        uses_sub_groups = any("sub_group" in each for each in reached if each not in source.defined)
         signatures[name] = Signature(
             name,
             parameters,
@@ -95,7 +106,8 @@ def read_signatures(source: ModuleSource, calls: CallGraph | None = None) -> dic
             local_bytes=sum(shares(each) for each in reached if each in source.variables),
             private_bytes=sum(frames(each) for each in reached if each in source.defined),
             uniform_groups='"uniform-work-group-size"="false"' not in kernel.attributes,
-            sub_group_size=sum(_numbers(kernel, "intel_reqd_sub_group_size")) if uses_sub_groups else 0,
+            sub_group_size=sum(_numbers(kernel, "intel_reqd_sub_group_size")),
+            uses_sub_groups=any("sub_group" in each for each in reached if each not in source.defined),
             sub_group_count=sum(_numbers(kernel, SUB_GROUP_COUNT)),
             has_loops=any(loops(each) for each in reached if each in source.defined),
             members=_members(kernel, parameters),
@@ -170,7 +182,7 @@ def _kind_and_size(argument: Argument, name: str) -> tuple[ArgumentKind, int]:
 
 
 def _attributes(kernel: Function) -> Iterator[str]:
-    for kind in ("reqd_work_group_size", "work_group_size_hint"):
+    for kind in ("reqd_work_group_size", "work_group_size_hint", "intel_reqd_sub_group_size"):
         if sizes := _numbers(kernel, kind):
             yield f"{kind}({','.join(map(str, sizes))})"
     if hint := _column(kernel, "vec_type_hint"):

@@ -34,10 +34,9 @@ RECIPROCAL_ESTIMATE = "cruller.reciprocal_estimate"  # float (float)
 
 BARRIER = "cruller.barrier"  # void (i32 fence flags)
 SUB_GROUP_PREFIX = "cruller.sub_group"
-# A sub-group is a run of linear local ids, of a size that the target fixes.
+# A sub-group is a run of linear local ids, of a size that is fixed for the kernel.
 SUB_GROUP_BARRIER = "cruller.sub_group_barrier"  # void ()
-# Program binaries that come from SPIR-V may hold the next name, so it must stay.
-SUB_GROUP_BALLOT = "cruller.sub_group_ballot"  # i32 (i1): a bit for each item that is here with a true value
+SUB_GROUP_BALLOT = "cruller.sub_group_votes"  # i64 (i1): a bit for each item that is here with a true value
 SUB_GROUP_SHUFFLE = "cruller.sub_group_shuffle"  # T (T, i32 lane) for a scalar number T, which ends the name
 LOCK_STEP = "cruller.lock_step"  # void (): neighbouring items pass it together
 YIELD = "cruller.yield"  # void (i1 whether lanes would contend): the other items of the group get a turn

@@ -8,6 +8,37 @@ _CPU_API_EXTENSIONS = (
     "cl_ext_buffer_device_address",
     "cl_intel_unified_shared_memory",
 )
+_CPU_EXTENSIONS = (
+    "cl_ext_float_atomics",
+    "cl_intel_required_subgroup_size",
+    "cl_intel_subgroups",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_clustered_reduce",
+    "cl_khr_subgroup_non_uniform_arithmetic",
+    "cl_khr_subgroup_non_uniform_vote",
+    "cl_khr_work_group_uniform_arithmetic",
+)
+_CPU_FEATURES = (
+    *(
+        f"__opencl_c_ext_fp{bits}_{space}_atomic_{kind}"
+        for bits in (16, 32, 64)
+        for space in ("global", "local")
+        for kind in ("add", "min_max", *["load_store"] * (bits == 16))
+    ),
+)
+_CPU_SPIRV_EXTENSIONS = (
+    "SPV_EXT_shader_atomic_float16_add",
+    "SPV_EXT_shader_atomic_float_add",
+    "SPV_EXT_shader_atomic_float_min_max",
+    "SPV_INTEL_subgroups",
+    "SPV_KHR_uniform_group_instructions",
+)
+_CPU_SPIRV_CAPABILITIES = (
+    *(f"AtomicFloat{bits}{kind}EXT" for bits in (16, 32, 64) for kind in ("Add", "MinMax")),
+    *(f"GroupNonUniform{kind}" for kind in ("Arithmetic", "Ballot", "Clustered", "Vote")),
+    *(f"Subgroup{kind}INTEL" for kind in ("BufferBlockIO", "ImageBlockIO", "Shuffle")),
+    "GroupUniformArithmeticKHR",
+)
 
 # Those that change the language.
 EXTENSIONS = (
@@ -29,6 +60,7 @@ EXTENSIONS = (
     "cl_khr_subgroup_rotate",
     "cl_khr_subgroup_shuffle",
     "cl_khr_subgroup_shuffle_relative",
+    *_CPU_EXTENSIONS,
 )
 
 # Those that only the host sees.
@@ -69,6 +101,7 @@ FEATURES = (
     "__opencl_c_read_write_images",
     "__opencl_c_subgroups",
     "__opencl_c_work_group_collective_functions",
+    *_CPU_FEATURES,
 )
 
 _PLAIN_TYPES = ("UNORM_INT8", "UNORM_INT16", "SNORM_INT8", "SNORM_INT16", "HALF_FLOAT", "FLOAT")
@@ -82,7 +115,7 @@ IMAGE_FORMATS = (
     *((order, kind) for order in ("INTENSITY", "LUMINANCE") for kind in _PLAIN_TYPES),
 )
 
-# What the SPIR-V reader takes. The numbers are SPIR-V's own.
+# What the SPIR-V reader takes.
 SPIRV_VERSIONS = tuple((1, minor) for minor in range(7))
 SPIRV_INSTRUCTION_SETS = ("OpenCL.std", "OpenCL.DebugInfo.100")
 SPIRV_EXTENSIONS = (
@@ -93,18 +126,26 @@ SPIRV_EXTENSIONS = (
     "SPV_KHR_no_integer_wrap_decoration",
     "SPV_KHR_non_semantic_info",
     "SPV_KHR_subgroup_rotate",
+    "SPV_EXT_optnone",
+    "SPV_INTEL_fp_fast_math_mode",
+    "SPV_INTEL_memory_access_aliasing",
+    "SPV_INTEL_optnone",
+    "SPV_INTEL_unstructured_loop_controls",
+    *_CPU_SPIRV_EXTENSIONS,
 )
-SPIRV_CAPABILITIES = {
-    **{"Addresses": 4, "Linkage": 5, "Kernel": 6, "Vector16": 7, "Float16Buffer": 8, "Float16": 9, "Float64": 10},
-    **{"Int64": 11, "Int64Atomics": 12, "ImageBasic": 13, "ImageReadWrite": 14, "Groups": 18, "LiteralSampler": 20},
-    **{"Int16": 22, "GenericPointer": 38, "Int8": 39, "Sampled1D": 43, "Image1D": 44, "SampledBuffer": 46},
-    **{"ImageBuffer": 47, "SubgroupDispatch": 58, "GroupNonUniform": 61, "GroupNonUniformShuffle": 65},
-    **{"GroupNonUniformShuffleRelative": 66, "ExpectAssumeKHR": 5629, "DotProductInput4x8Bit": 6017},
-    **{"DotProductInput4x8BitPacked": 6018, "DotProduct": 6019, "BitInstructions": 6025},
-    **{"GroupNonUniformRotateKHR": 6026, "UniformDecoration": 71},
-}
+SPIRV_CAPABILITIES = (
+    *("Addresses", "Linkage", "Kernel", "Vector16", "Float16Buffer", "Float16", "Float64", "Int64", "Int64Atomics"),
+    *("ImageBasic", "ImageReadWrite", "Groups", "LiteralSampler", "Int16", "GenericPointer", "Int8", "Sampled1D"),
+    *("Image1D", "SampledBuffer", "ImageBuffer", "SubgroupDispatch", "GroupNonUniform", "GroupNonUniformShuffle"),
+    *("GroupNonUniformShuffleRelative", "ExpectAssumeKHR", "DotProductInput4x8Bit", "DotProductInput4x8BitPacked"),
+    *("DotProduct", "BitInstructions", "GroupNonUniformRotateKHR", "UniformDecoration", "FPFastMathModeINTEL"),
+    *("MemoryAccessAliasingINTEL", "OptNoneEXT", "UnstructuredLoopControlsINTEL"),
+    *_CPU_SPIRV_CAPABILITIES,
+)
 
-_CPU_ONLY = frozenset(_CPU_API_EXTENSIONS)
+_CPU_ONLY = frozenset(
+    _CPU_API_EXTENSIONS + _CPU_EXTENSIONS + _CPU_FEATURES + _CPU_SPIRV_EXTENSIONS + _CPU_SPIRV_CAPABILITIES
+)
 
 
 def offered(names: Iterable[str], by_gpu: bool) -> list[str]:

@@ -11,6 +11,7 @@ from typing import Any
 
 from cruller.opencl import abi, api, checking, features, protocol, timeline
 from cruller.opencl.constants import CONSTANTS, ERRORS
+from cruller.opencl.spirv_capabilities import CAPABILITY_NUMBERS
 
 _SCALARS: dict[Any, str] = {
     ctypes.c_char: "char",
@@ -81,7 +82,7 @@ def _offers(kind: str) -> Iterator[str]:
         )
     )
     versions = {name: features.EXTENSION_VERSIONS.get(name, (1, 0, 0)) for name in extensions}
-    numbers = (str(features.SPIRV_CAPABILITIES[name]) for name in capabilities)
+    numbers = (str(CAPABILITY_NUMBERS[name]) for name in capabilities)
     yield f'#define {kind}_EXTENSION_NAMES "{" ".join(extensions)}"'
     yield f"#define {kind}_EXTENSIONS {_name_versions(versions)}"
     yield f"#define {kind}_FEATURES {_name_versions(dict.fromkeys(language_features, (3, 0, 0)))}"
@@ -97,6 +98,7 @@ def _features(version: str) -> Iterator[str]:
     yield "#define ILS " + ", ".join(_name_versions({"SPIR-V": (*each, 0)}) for each in features.SPIRV_VERSIONS)
     yield '#define IL_NAMES "{}"'.format(" ".join(f"SPIR-V_{a}.{b}" for a, b in features.SPIRV_VERSIONS))
     yield f"#define SPIRV_INSTRUCTION_SETS {json.dumps(features.SPIRV_INSTRUCTION_SETS)[1:-1]}"
+    yield f"#define CPU_SUB_GROUP_SIZES {', '.join(map(str, abi.CPU_SUB_GROUP_SIZES))}"
     yield from chain(_offers("CPU"), _offers("GPU"))
     yield "#define IMAGE_FORMATS " + ", ".join(f"{{CL_{order}, CL_{kind}}}" for order, kind in features.IMAGE_FORMATS)
     sources = sorted(Path(__file__).with_name("kernels").glob("*.cl"))

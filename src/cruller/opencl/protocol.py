@@ -110,6 +110,7 @@ class KernelRecord(Structure):
         ("private_bytes", c_uint64),
         ("uniform_groups", c_uint32),
         ("sub_group_count", c_uint32),
+        ("sub_group_size", c_uint64),
         ("has_loops", c_uint32),
         ("slot_count", c_uint32),  # its parameters, and then the members of those that are structs
     )

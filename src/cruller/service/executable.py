@@ -1,5 +1,6 @@
 """An executable binary, opened: its kernels, its faults, and code for each kernel."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from importlib import import_module
 from itertools import islice
@@ -41,12 +42,12 @@ class Executable:
             faults = find_faults(located, CallGraph(located), self._is_builtin)
             raise BuildError("\n".join(islice(faults, MAX_FAULTS)))
 
-    def refuse_other_sub_groups(self, size: int) -> None:
+    def refuse_other_sub_groups(self, sizes: Sequence[int]) -> None:
         for each in self.signatures.values():
-            if each.sub_group_size not in (0, size):
+            if each.uses_sub_groups and each.sub_group_size not in (0, *sizes):
                 raise BuildError(
                     f"error: the kernel '{each.name}' requires sub-groups of {each.sub_group_size} work-items, "
-                    f"and this device's have {size}"
+                    f"and this device's have {', '.join(map(str, sizes))}"
                 )
 
     def _is_builtin(self, name: str) -> bool:

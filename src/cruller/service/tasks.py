@@ -3,13 +3,12 @@
 import ctypes
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from cruller.frontend.errors import BuildError, InputError, OptionError
-from cruller.frontend.options import parse_link_options, parse_options
 from cruller.frontend.signature import Signature
 from cruller.opencl import protocol
-from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, WARP_SIZE, VariantFlag
+from cruller.opencl.abi import CPU_SUB_GROUP_SIZES, WARP_SIZE, VariantFlag
 from cruller.opencl.protocol import Status, Task
 from cruller.passes.runner import Runner
 from cruller.records import replace
@@ -90,23 +89,22 @@ def _program(key: Key, attachment: bytes, settings: Settings) -> Answer:
         changed = apply_passes(settings.passes, binary.bitcode, settings.seconds)
         working, made = bytes(binary._replace(bitcode=changed)), made._replace(dependencies=None)
     executable = _executable(working or data, settings)
+    sub_group_sizes = (WARP_SIZE,) if key.target.startswith("cuda") else CPU_SUB_GROUP_SIZES
     try:
         executable.refuse_faults()
-        executable.refuse_other_sub_groups(WARP_SIZE if key.target.startswith("cuda") else CPU_SUB_GROUP_SIZE)
+        executable.refuse_other_sub_groups(sub_group_sizes)
     except BuildError as error:
         raise BuildError(f"{made.log}{error}") from None
     signatures = executable.signatures.values()
     record.variable_bytes, record.kernel_count = executable.variable_bytes, len(signatures)
     record.slot_count = sum(len(signature.slots) for signature in signatures)
-    kernels = (field for signature in signatures for field in _kernel_fields(signature))
+    kernels = (field for signature in signatures for field in _kernel_fields(signature, sub_group_sizes))
     return made._replace(results=[bytes(record), data, working, *kernels])
 
 
 def _binary(key: Key, attachment: bytes) -> tuple[Binary, Answer]:
     """The answer lacks only its results."""
-    words, *inputs = key.inputs
-    text = os.fsdecode(words)
-    options = parse_link_options(text) if key.task is Task.LINK else parse_options(text)
+    options, inputs = translation.options_of(key), key.inputs[1:]
     if key.task is Task.LINK:
         return programs.link([read_binary(data) for data in inputs], options), Answer(Status.OK, dependencies={})
     if key.task is Task.BUILD_BINARY:
@@ -127,7 +125,7 @@ def _constants(records: bytes) -> dict[int, bytes]:
     return {each.id: bytes(each.value)[: each.size] for each in array.from_buffer_copy(records)}
 
 
-def _kernel_fields(signature: Signature) -> Iterator[bytes]:
+def _kernel_fields(signature: Signature, sub_group_sizes: Sequence[int]) -> Iterator[bytes]:
     if signature.argument_bytes >= 1 << 31:
         raise BuildError(f"error: the parameters of the kernel '{signature.name}' take 2 GiB or more")
     local, private = (min(size, 1 << 62) for size in (signature.local_bytes, signature.private_bytes))
@@ -139,6 +137,7 @@ def _kernel_fields(signature: Signature) -> Iterator[bytes]:
             private_bytes=private,
             uniform_groups=signature.uniform_groups,
             sub_group_count=signature.sub_group_count,
+            sub_group_size=signature.sub_group_size if signature.sub_group_size in sub_group_sizes else 0,
             has_loops=signature.has_loops,
             slot_count=len(signature.slots),
         )

@@ -5,9 +5,16 @@ import os
 
 from cruller.frontend import clang
 from cruller.frontend.errors import BuildError, OptionError
-from cruller.frontend.options import Options, parse_options
+from cruller.frontend.options import Options, parse_link_options, parse_options
 from cruller.opencl.protocol import Task
 from cruller.service.messages import Key
+
+
+def options_of(key: Key) -> Options:
+    """For any task that gives a program. Raises OptionError."""
+    text = os.fsdecode(key.inputs[0])
+    options = parse_link_options(text) if key.task is Task.LINK else parse_options(text)
+    return options._replace(for_gpu=key.target.startswith("cuda"))
 
 
 def translate(key: Key, options: Options) -> clang.Translation:
@@ -22,7 +29,7 @@ def translate(key: Key, options: Options) -> clang.Translation:
 def packed(key: Key) -> bytes:
     """The translation, or the reason why there is none. Empty for faulty options, which are quickly found again."""
     try:
-        return marshal.dumps(tuple(translate(key, parse_options(os.fsdecode(key.inputs[0])))))
+        return marshal.dumps(tuple(translate(key, options_of(key))))
     except OptionError:
         return b""
     except BuildError as error:

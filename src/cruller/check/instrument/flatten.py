@@ -19,13 +19,13 @@ from cruller.builtins.link import link_builtins
 from cruller.builtins.traits import Traits
 from cruller.check.instrument.segments import UNSET, member_array, stored_size
 from cruller.frontend import bitcode
+from cruller.frontend.signature import Signature
 from cruller.ir.builder import Builder, type_suffix
 from cruller.ir.constants import FALSE, Integer, integer
 from cruller.ir.ops import ACCESSES, DIVISIONS, Op
 from cruller.ir.parser import ModuleSource
 from cruller.ir.types import I8, I64, VOID, ArrayType, PointerType, StructType
 from cruller.ir.values import Function, Instruction, Module, Value
-from cruller.opencl.abi import CPU_SUB_GROUP_SIZE
 from cruller.opencl.mangling import demangle
 from cruller.passes.editing import calls_of, remove_unreachable_blocks
 from cruller.passes.lower.variables import program_variables
@@ -33,7 +33,7 @@ from cruller.passes.lower.variables import program_variables
 _PIN, _HIDDEN, _OPAQUE = "cruller.check.pin", "cruller.check.hidden.", "cruller.check.opaque."
 _LINKED = re.compile(
     r"get_(?!image_).*|(work_group_|sub_group_)?barrier|.*mem_fence|atom(ic)?_.*|v(load|store).*|__to_.*|prefetch"
-    r"|(bit)?select|shuffle2?"
+    r"|(bit)?select|shuffle2?|intel_sub_group_block_.*"
 )
 _HINTS = ("noinline", "optnone", "alwaysinline", "inlinehint")
 _MOST_ROUNDS = 4
@@ -44,12 +44,12 @@ def builtin_name(symbol: str) -> str:
     return overload.name if overload else symbol
 
 
-def flatten(source: ModuleSource, kernel_name: str) -> Function:
+def flatten(source: ModuleSource, signature: Signature) -> Function:
     """The program's shared variables all stay, in their order: that decides where each lies."""
     shared = [variable.name for variable in program_variables(source)]
-    module = source.module([*shared, kernel_name])
-    kernel = module.function(kernel_name)
-    _link_some_builtins(module)
+    module = source.module([*shared, signature.name])
+    kernel = module.function(signature.name)
+    _link_some_builtins(module, signature.cpu_sub_group_size)
     _copy_structs_passed_by_value(kernel)
     for function in module.functions:
         if function is not kernel:
@@ -98,12 +98,16 @@ def _after(kernel: Function, shared: list[str], transform: Callable[[bytes], str
     return source.module([*shared, kernel.name]).function(kernel.name)
 
 
-def _link_some_builtins(module: Module) -> None:
+def _link_some_builtins(module: Module, sub_group_size: int) -> None:
     own = set(module.functions)
-    hidden = [each for each in module.declarations if not _LINKED.fullmatch(builtin_name(each.name))]
+    hidden = [
+        each
+        for each in module.declarations
+        if not _LINKED.fullmatch(builtin_name(each.name)) or "ocl_image" in each.name
+    ]
     for function in hidden:
         module.rename(function, _HIDDEN + function.name)
-    link_builtins(module, Traits(has_fma=False, sub_group_size=CPU_SUB_GROUP_SIZE))
+    link_builtins(module, Traits(has_fma=False, sub_group_size=sub_group_size))
     for function in hidden:
         module.rename(function, function.name.removeprefix(_HIDDEN))
     for function in set(module.functions) - own:  # what has no place of its own takes that of the call

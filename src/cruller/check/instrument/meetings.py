@@ -16,7 +16,6 @@ from cruller.ir.constants import TRUE, integer, zero
 from cruller.ir.ops import Op
 from cruller.ir.types import I32, I64
 from cruller.ir.values import Instruction, Value
-from cruller.opencl.abi import CPU_SUB_GROUP_SIZE
 from cruller.opencl.checking import ARGUMENTS_SHIFT, MEETING_SHIFT, SiteKind
 
 _KIND = "barrier-divergence"
@@ -29,7 +28,8 @@ def is_group_meeting(call: Instruction) -> bool:
 
 
 class Meetings:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, sub_group_size: int) -> None:
+        self._sub_group_size = sub_group_size
         self._runtime, self._enabled = runtime, "barrier" in runtime.checks
         self._count, self._issued, self._pending, self._awaited, self._copy_site = (
             runtime.variable(zero(I64)) for _ in range(5)
@@ -77,9 +77,9 @@ class Meetings:
             self._runtime.call(build, build.load(I64, self._copy_site))
 
     def _count_sub_group(self, build: Builder, at: Instruction, name: str) -> None:
-        present = intrinsics.call_intrinsic(build, intrinsics.SUB_GROUP_BALLOT, I32, TRUE)
-        rest = build.sub(group_size(build), build.and_(local_item(build), -CPU_SUB_GROUP_SIZE))
-        size = build.resize(build.intrinsic("umin", rest, CPU_SUB_GROUP_SIZE), I32)
+        present = intrinsics.call_intrinsic(build, intrinsics.SUB_GROUP_BALLOT, I64, TRUE)
+        rest = build.sub(group_size(build), build.and_(local_item(build), -self._sub_group_size))
+        size = build.intrinsic("umin", rest, self._sub_group_size)
         is_partial = build.compare("ne", build.intrinsic("ctpop", present), size)
         self._runtime.report_if(build, is_partial, at, _KIND, f"only some work-items of a sub-group reach this {name}")
 

@@ -33,7 +33,7 @@ from cruller.passes.lower.variables import expand_constant_expressions
 
 def instrument(text: str, signature: Signature, sources: Mapping[str, bytes], setting: str) -> ModuleSource:
     """`text` is the program as clang made it, with line tables. `setting` names the checks."""
-    kernel = flatten(ModuleSource(text), signature.name)
+    kernel = flatten(ModuleSource(text), signature)
     _Instrumenter(kernel, signature, sources, frozenset(setting.split(","))).run()
     return ModuleSource(str(kernel.module))
 
@@ -80,7 +80,8 @@ class _Instrumenter:
             self._follow_unset(accesses)
         for access in accesses:
             self._guard_access(access)
-        Meetings(runtime).check(filter(self._instrument_other, others), lowered.own_barriers, has_meetings)
+        meetings = Meetings(runtime, self.signature.cpu_sub_group_size)
+        meetings.check(filter(self._instrument_other, others), lowered.own_barriers, has_meetings)
         self._remove_stand_ins()
         traits = KernelTrait.GROUPED * grouped | KernelTrait.TRACES * self.segments.traces
         traits |= KernelTrait.FOLLOWS_UNSET * (self.shadows is not None)

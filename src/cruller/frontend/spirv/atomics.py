@@ -1,10 +1,10 @@
 """Atomic operations, barriers and fences."""
 
 from cruller.frontend.spirv.calls import Argument, call_builtin, enumerator, pointer_to, unsigned
-from cruller.frontend.spirv.reader import Declared, Place, Reader, computes, reads
+from cruller.frontend.spirv.reader import Declared, Place, Reader, computes, expect_type, reads
 from cruller.frontend.spirv.words import require
 from cruller.ir.constants import Integer, integer
-from cruller.ir.types import CONSTANT, DOUBLE, FLOAT, I1, I32, I64, VOID, Type
+from cruller.ir.types import CONSTANT, I1, I32, I64, VOID, FloatType, Type
 from cruller.ir.values import Value
 
 _WORKGROUP, _SUBGROUP = 2, 3
@@ -71,7 +71,7 @@ def _atomic_object(reader: Reader, floats: bool) -> tuple[Type, Argument, Argume
     """
     pointer = reader.pointer()
     type = pointer.pointee.ir
-    require(type in (I32, I64) or (floats and type in (FLOAT, DOUBLE)), "atomics work on 32 and 64 bits")
+    require(type in (I32, I64) or (floats and isinstance(type, FloatType)), "atomics work on 32 and 64 bits")
     require(pointer.space != CONSTANT, "constant memory cannot be written")
     scope, order = _scope(reader), _semantics(reader)[0]
     is_legacy = (scope, order) == (_WORK_GROUP, _RELAXED)
@@ -102,6 +102,13 @@ def _update(reader: Reader, result: Declared) -> Value:
     if is_legacy and kind == "Exchange":
         return call_builtin(reader, "atomic_xchg", type, target, value)
     return call_builtin(reader, f"atomic_{_UPDATES[kind]}_explicit", type, target, value, order, scope)
+
+
+@computes(AtomicFAddEXT=6035, AtomicFMinEXT=5614, AtomicFMaxEXT=5615)
+def _update_float(reader: Reader, result: Declared) -> Value:
+    type, target, order, scope, _ = _atomic_object(reader, floats=True)
+    name = f"atomic_fetch_{reader.name.removeprefix('AtomicF').removesuffix('EXT').lower()}_explicit"
+    return call_builtin(reader, name, type, target, reader.value(expect_type(type, FloatType)), order, scope)
 
 
 @computes(AtomicFlagTestAndSet=318)

@@ -1,5 +1,6 @@
 """What the work-items of a work-group or a sub-group do together."""
 
+import re
 from collections.abc import Callable
 
 from cruller.frontend.spirv.atomics import group_prefix
@@ -8,17 +9,15 @@ from cruller.frontend.spirv.composites import components, compose
 from cruller.frontend.spirv.reader import Declared, Place, Reader, computes, expect_type, reads
 from cruller.frontend.spirv.types import EVENT
 from cruller.frontend.spirv.words import require
-from cruller.ir import intrinsics
-from cruller.ir.constants import FALSE, TRUE, integer
-from cruller.ir.types import GLOBAL, I1, I32, I64, LOCAL, VOID, FloatType, IntType, NumberType, bit_width
+from cruller.ir.constants import integer
+from cruller.ir.types import GLOBAL, I1, I32, I64, LOCAL, VOID, FloatType, IntType, NumberType
 from cruller.ir.values import Value
 
-_OPERATIONS = {0: "reduce", 1: "scan_inclusive", 2: "scan_exclusive"}
-_SHUFFLES = {"Shuffle": "shuffle", "ShuffleXor": "shuffle_xor", "ShuffleUp": "shuffle_up"}
-_SHUFFLES |= {"ShuffleDown": "shuffle_down", "RotateKHR": "rotate"}
+FORMS = {0: "reduce", 1: "scan_inclusive", 2: "scan_exclusive"}
+_ARITHMETIC = re.compile(r"([ISUF]|Bitwise|Logical)(Add|Mul|Min|Max|And|Or|Xor)")
 
 
-def _each_component(reader: Reader, value: Value, apply: Callable[[Value], Value]) -> Value:
+def each_component(reader: Reader, value: Value, apply: Callable[[Value], Value]) -> Value:
     """OpenCL C's functions take scalar numbers."""
     build, scalar = reader.build, value.type.scalar
     require(isinstance(scalar, NumberType), "it works on numbers and booleans")
@@ -27,11 +26,6 @@ def _each_component(reader: Reader, value: Value, apply: Callable[[Value], Value
     else:
         results = [apply(each) for each in components(reader, value)]
     return compose(reader, value.type, results)
-
-
-def _check_width(prefix: str, value: Value) -> None:
-    narrow = isinstance(value.type.scalar, IntType) and bit_width(value.type) in (8, 16)
-    require(prefix == "sub_group" or not narrow, "only sub-groups work on integers of 8 and 16 bits")
 
 
 @computes(GroupAll=261, GroupAny=262)
@@ -43,45 +37,34 @@ def _vote(reader: Reader, result: Declared) -> Value:
 @computes(GroupBroadcast=263)
 def _broadcast(reader: Reader, result: Declared) -> Value:
     prefix, value, source = group_prefix(reader), reader.value(), reader.integers()
-    _check_width(prefix, value)
     require(source.type.lanes <= (3 if prefix == "work_group" else 1), "its id has too many components")
     ids = [
         unsigned(reader.build.resize(id, I64 if prefix == "work_group" else I32)) for id in components(reader, source)
     ]
-    return _each_component(reader, value, lambda x: call_builtin(reader, f"{prefix}_broadcast", x.type, x, *ids))
+    return each_component(reader, value, lambda x: call_builtin(reader, f"{prefix}_broadcast", x.type, x, *ids))
+
+
+def arithmetic(reader: Reader, result: Declared, prefix: str) -> Value:
+    """Reads the value for an instruction such as OpGroupUMin, whose function's name starts with `prefix`."""
+    (kind, operation), *_ = _ARITHMETIC.findall(reader.name)
+    name = f"{prefix}_{'logical_' * (kind == 'Logical')}{operation.lower()}"
+    if kind == "Logical":
+        require(result.ir.scalar is I1, "it works on booleans")
+    else:
+        expect_type(result.ir, FloatType if kind == "F" else IntType)
+    value = reader.value(result.ir)
+    cluster = [unsigned(integer(I32, reader.constant()))] if "clustered" in prefix else []
+    return each_component(
+        reader, value, lambda x: call_builtin(reader, name, x.type, unsigned(x, kind == "U"), *cluster)
+    )
 
 
 @computes(GroupIAdd=264, GroupFAdd=265, GroupFMin=266, GroupUMin=267, GroupSMin=268)
-@computes(GroupFMax=269, GroupUMax=270, GroupSMax=271)
+@computes(GroupFMax=269, GroupUMax=270, GroupSMax=271, GroupIMulKHR=6401, GroupFMulKHR=6402)
+@computes(GroupBitwiseAndKHR=6403, GroupBitwiseOrKHR=6404, GroupBitwiseXorKHR=6405)
+@computes(GroupLogicalAndKHR=6406, GroupLogicalOrKHR=6407, GroupLogicalXorKHR=6408)
 def _reduce_or_scan(reader: Reader, result: Declared) -> Value:
-    prefix, kind = group_prefix(reader), reader.name[-4]
-    name = f"{prefix}_{reader.choice(_OPERATIONS, 'group operation')}_{reader.name[-3:].lower()}"
-    value = reader.value(expect_type(result.ir, FloatType if kind == "F" else IntType))
-    _check_width(prefix, value)
-    return _each_component(reader, value, lambda x: call_builtin(reader, name, x.type, unsigned(x, kind == "U")))
-
-
-def _require_sub_group(reader: Reader) -> None:
-    require(group_prefix(reader) == "sub_group", "its execution scope must be Subgroup")
-
-
-@computes(GroupNonUniformShuffle=345, GroupNonUniformShuffleXor=346, GroupNonUniformShuffleUp=347)
-@computes(GroupNonUniformShuffleDown=348, GroupNonUniformRotateKHR=4431)
-def _shuffle(reader: Reader, result: Declared) -> Value:
-    _require_sub_group(reader)
-    kind, value = _SHUFFLES[reader.name.removeprefix("GroupNonUniform")], reader.value()
-    arguments = [unsigned(reader.build.resize(reader.integers(1), I32), kind != "rotate")]
-    if kind == "rotate" and reader.words.left:
-        kind, arguments = "clustered_rotate", [*arguments, unsigned(integer(I32, reader.constant()))]
-    return _each_component(reader, value, lambda x: call_builtin(reader, f"sub_group_{kind}", x.type, x, *arguments))
-
-
-@computes(GroupNonUniformElect=333)
-def _elect(reader: Reader, result: Declared) -> Value:
-    _require_sub_group(reader)
-    present = intrinsics.call_intrinsic(reader.build, intrinsics.SUB_GROUP_BALLOT, I32, TRUE)
-    first = reader.build.intrinsic("cttz", present, FALSE)
-    return reader.build.compare("eq", first, call_builtin(reader, "get_sub_group_local_id", I32))
+    return arithmetic(reader, result, f"{group_prefix(reader)}_{reader.choice(FORMS, 'group operation')}")
 
 
 @computes(GroupAsyncCopy=259)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cruller.frontend.spirv.preamble import read_name
 from cruller.frontend.spirv.reader import Decoration, Reader
 from cruller.frontend.spirv.words import require
+from cruller.frontend.unsupported import is_portable_intrinsic
 from cruller.ir.metadata import KERNEL_BODY_PREFIX
 from cruller.ir.values import Function, Global
 
@@ -42,6 +43,9 @@ def add_global(reader: Reader, value: Global) -> None:
     """Enters the current result under its linked name, or under one of its own until `name_internals`."""
     id = reader.result_id
     name, value.linkage = linkage_of(reader, id)
+    if isinstance(value, Function) and value.linkage == "external" and name.startswith("llvm."):
+        _add_intrinsic(reader, value, name)
+        return
     if value.linkage != "internal" and check_name(name) in reader.entry_points and isinstance(value, Function):
         name = KERNEL_BODY_PREFIX + name  # what source that calls a kernel links with
         if name in reader.linked_names and value.linkage != "external":  # a recent clang has made that itself
@@ -51,6 +55,15 @@ def add_global(reader: Reader, value: Global) -> None:
     require(name not in reader.module.globals, f"two things are linked as {name[:80]!r}")
     value.name = name
     reader.module.globals[name] = value
+
+
+def _add_intrinsic(reader: Reader, function: Function, name: str) -> None:
+    """Intel's compiler imports those of LLVM's intrinsics that SPIR-V has no instruction for."""
+    require(is_portable_intrinsic(name), f"the intrinsic {name[:80]!r} is not supported")
+    require(name not in reader.module.globals, f"two things are linked as {name[:80]!r}")
+    function.name, function.convention, function.attributes = name, "", []
+    reader.module.globals[name] = function
+    reader.imports_intrinsics = True
 
 
 def name_internals(reader: Reader) -> None:

@@ -25,7 +25,9 @@ from cruller.ir.ops import Op
 from cruller.ir.types import I1, I8, I32, I64, VOID, ArrayType, IntType, StructType, VectorType
 from cruller.ir.values import Global, Instruction, Value, Variable
 
-_VOLATILE, _ALIGNED, _KNOWN_ACCESS_BITS = 1, 2, 7
+_VOLATILE, _ALIGNED, _NONTEMPORAL = 1, 2, 4
+_ALIAS_SCOPES = 0x30000  # two hints, each with an operand
+_KNOWN_ACCESS_BITS = _VOLATILE | _ALIGNED | _NONTEMPORAL | _ALIAS_SCOPES
 _MAX_ALIGNMENT = 1 << 16
 
 
@@ -52,7 +54,10 @@ def declared_alignment(reader: Reader) -> int:
 def _access(reader: Reader) -> Access:
     bits = reader.words.optional()
     require(not bits & ~_KNOWN_ACCESS_BITS, f"the memory operands {bits:#x} are not supported")
-    return Access(bool(bits & _VOLATILE), _alignment(reader.words.word()) if bits & _ALIGNED else 0)
+    alignment = _alignment(reader.words.word()) if bits & _ALIGNED else 0
+    for _ in range((bits & _ALIAS_SCOPES).bit_count()):
+        reader.words.word()
+    return Access(bool(bits & _VOLATILE), alignment)
 
 
 def _qualified(instruction: Instruction, pointer: Pointer, access: Access) -> Instruction:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from heapq import heappop, heappush
 from itertools import chain
 
+from cruller.frontend import bitcode
+from cruller.frontend.errors import InputError
 from cruller.frontend.options import Options
 from cruller.frontend.spirv import (  # noqa: F401 (each enters its instructions into HANDLERS)
     arithmetic,
@@ -17,6 +19,7 @@ from cruller.frontend.spirv import (  # noqa: F401 (each enters its instructions
     images,
     memory,
     preamble,
+    sub_groups,
     types,
 )
 from cruller.frontend.spirv.kernels import add_kernels
@@ -54,6 +57,8 @@ def read_module(il: bytes, options: Options, values: Mapping[int, bytes]) -> tup
         raise error_at(reader.words.offset, reason[:400]) from None
     name_internals(reader)
     reader.lines.finish(reader.module)
+    if reader.imports_intrinsics and (fault := bitcode.first_fault(str(reader.module))):
+        raise InputError(f"error: the SPIR-V module misuses an intrinsic of LLVM's: {fault}")
     return reader.module, {name.decode(errors="replace"): bytes(text) for name, text in reader.lines.sources.items()}
 
 

@@ -3,18 +3,11 @@
 from cruller.frontend.spirv.reader import Decoration, EntryPoint, Place, Reader, reads
 from cruller.frontend.spirv.words import Refusal, require
 from cruller.opencl import features
+from cruller.opencl.spirv_capabilities import CAPABILITIES, SHADER_CAPABILITIES
 
 _MAX_NAME = 4096
 _KERNEL, _PHYSICAL_32, _PHYSICAL_64, _OPENCL = 6, 1, 2, 2
 _SHADER = "this is a shader for a graphics API such as Vulkan, not an OpenCL kernel"
-_MISSING_CAPABILITIES = {
-    **dict.fromkeys((0, 1, 2, 3), _SHADER),
-    15: "mipmapped images are not supported",
-    **dict.fromkeys((17, 60), "pipes are not supported"),
-    19: "device-side enqueue is not supported",
-    59: "named barriers are not supported",
-}
-_CAPABILITIES = frozenset(features.SPIRV_CAPABILITIES.values())
 _DECORATIONS = frozenset(Decoration)
 _LAST_PARAMETER_ATTRIBUTE = 7
 
@@ -27,13 +20,19 @@ def read_name(text: str) -> str:
 @reads(Place.MODULE, Capability=17)
 def _capability(reader: Reader) -> None:
     number = reader.words.word()
-    require(number in _CAPABILITIES, _MISSING_CAPABILITIES.get(number, f"capability {number} is not supported"))
+    require(number not in SHADER_CAPABILITIES, _SHADER)
+    name = reader.choice(CAPABILITIES, "capability", number)
+    offered = features.offered(features.SPIRV_CAPABILITIES, reader.options.for_gpu)
+    require(name in offered, f"the capability {name} ({number}) is not supported")
 
 
 @reads(Place.MODULE, Extension=10)
 def _extension(reader: Reader) -> None:
     name = reader.words.text()
-    require(name in features.SPIRV_EXTENSIONS, f"the extension {name[:80]!r} is not supported")
+    require(
+        name in features.offered(features.SPIRV_EXTENSIONS, reader.options.for_gpu),
+        f"the extension {name[:80]!r} is not supported",
+    )
 
 
 @reads(Place.MODULE, ExtInstImport=11)
@@ -97,7 +96,7 @@ def _name(reader: Reader) -> None:
     reader.names[id] = reader.words.text()[:_MAX_NAME]
 
 
-@reads(Place.ANYWHERE, Nop=0, NoLine=317)
+@reads(Place.ANYWHERE, Nop=0, NoLine=317, LoopControlINTEL=5887)
 @reads(Place.MODULE, SourceExtension=4, MemberName=6, ModuleProcessed=330)
 @reads(Place.MODULE, DecorateString=5632, MemberDecorateString=5633)
 def _without_effect(reader: Reader) -> None:
@@ -129,8 +128,10 @@ def _group_decorate_members(reader: Reader) -> None:
         reader.with_volatile_members.update(reader.words.rest()[::2])
 
 
-@reads(Place.MODULE, DecorationGroup=73)
-def _decoration_group(reader: Reader) -> None:
+@reads(Place.MODULE, DecorationGroup=73, AliasDomainDeclINTEL=5911, AliasScopeDeclINTEL=5912)
+@reads(Place.MODULE, AliasScopeListDeclINTEL=5913)
+def _only_an_id(reader: Reader) -> None:
+    """Scopes of aliasing are hints."""
     reader.claim(reader.words.word())
 
 

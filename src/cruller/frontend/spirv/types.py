@@ -18,6 +18,7 @@ ADDRESS_SPACES = {
     8: types.GENERIC,
 }
 SAMPLER, EVENT = opaque_type('target("spirv.Sampler")'), opaque_type('target("spirv.Event")')
+BALLOT = types.vector_type(types.I32, 4)
 INTEGER_NAMES = {8: "char", 16: "short", 32: "int", 64: "long"}
 _FLOATS = {16: types.HALF, 32: types.FLOAT, 64: types.DOUBLE}
 # By dimensionality, and whether it is an array.

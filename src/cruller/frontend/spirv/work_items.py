@@ -3,6 +3,7 @@
 from cruller.frontend.spirv.calls import call_builtin, unsigned
 from cruller.frontend.spirv.composites import compose
 from cruller.frontend.spirv.reader import Declared, Decoration, Operand, Reader, expect_type, pointee
+from cruller.frontend.spirv.types import BALLOT
 from cruller.frontend.spirv.words import Refusal, require
 from cruller.ir.constants import integer
 from cruller.ir.types import I32, I64, IntType
@@ -27,6 +28,10 @@ _FUNCTIONS = {
     39: ("get_enqueued_num_sub_groups", I32, False),
     40: ("get_sub_group_id", I32, False),
     41: ("get_sub_group_local_id", I32, False),
+    **{
+        number: (f"get_sub_group_{relation}_mask", BALLOT, False)
+        for number, relation in enumerate(("eq", "ge", "gt", "le", "lt"), 4416)
+    },
 }
 
 
@@ -35,8 +40,8 @@ def declare(reader: Reader, pointer: Declared) -> None:
     if decoration is None:
         raise Refusal("an Input variable must be decorated as BuiltIn")
     number = decoration.word()
-    by_dimension = reader.choice(_FUNCTIONS, "built-in variable", number)[2]
-    type = expect_type(pointee(pointer).ir, IntType, 3 if by_dimension else 1)
+    _, result, by_dimension = reader.choice(_FUNCTIONS, "built-in variable", number)
+    type = expect_type(pointee(pointer).ir, IntType, 3 if by_dimension else result.lanes)
     reader.built_ins[id] = number, type
 
     def copy() -> Operand:
@@ -56,6 +61,8 @@ def load(reader: Reader, id: int) -> Value:
     arguments = [[unsigned(integer(I32, dimension))] for dimension in range(3)] if by_dimension else [[]]
     calls = [call_builtin(reader, name, result, *each, reads_nothing=True) for each in arguments]
     reader.function_body.optional += calls
+    if result is BALLOT:
+        return reader.build.resize(calls[0], type)
     value = compose(reader, type, [reader.build.resize(call, type.scalar) for call in calls])
     reader.function_body.queries[value] = calls[0]
     return value

@@ -57,10 +57,15 @@ def find_cuts(item: Function, kinds: Container[Cut]) -> dict[Instruction, Cut]:
 
 
 def split_barriers(
-    item: Function, areas: Areas, order: tuple[int, ...], changing: Set[Instruction], kinds: Container[Cut]
+    item: Function,
+    areas: Areas,
+    order: tuple[int, ...],
+    changing: Set[Instruction],
+    kinds: Container[Cut],
+    sub_group_size: int,
 ) -> Regions:
     """`order` has the dimensions from the one of the lanes outwards. `changing` is from `changing_loads`."""
-    return _Splitter(item, areas, order, find_cuts(item, kinds), changing).split()
+    return _Splitter(item, areas, order, find_cuts(item, kinds), changing, sub_group_size).split()
 
 
 def remove_idle_saves(region: Function) -> None:
@@ -85,6 +90,7 @@ class _Splitter:
         order: tuple[int, ...],
         cuts: dict[Instruction, Cut],
         changing: Set[Instruction],
+        sub_group_size: int,
     ) -> None:
         self.item, self.areas, self.order = item, areas, order
         resumes = {call: split_block(call) for call in cuts}
@@ -102,7 +108,7 @@ class _Splitter:
         self.shapes = Shapes(structure, id_shapes(item, order, ((1, 0), (0, 1), (0, None))), changing)
         may_part = len(self.meetings) < len(calls) or not self.shapes.partial_blocks().isdisjoint(self.starts)
         self.result = Regions([], items_may_part=may_part)
-        self.turns = Turns(areas, kinds) if may_part else None
+        self.turns = Turns(areas, kinds, sub_group_size) if may_part else None
         # An item that has yielded is out of step until it leaves that loop: it may be holding a lock at those marks.
         marks = [start for start, kind in zip(self.starts, kinds, strict=True) if kind is Cut.LOCK_STEP]
         self.passed: dict[Block, set[Block]] = {}

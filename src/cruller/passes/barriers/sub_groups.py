@@ -8,22 +8,21 @@ The first barrier holds back the items that have just read, and those that have 
 
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
+from cruller.ir.constants import zero
 from cruller.ir.ops import Op
-from cruller.ir.types import I32, I64, VOID
+from cruller.ir.types import I64, VOID
 from cruller.ir.values import Function, Value
 from cruller.kernel.areas import Areas, start_of
 from cruller.kernel.inputs import Position, argument_for
-from cruller.opencl.abi import CPU_SUB_GROUP_SIZE
 from cruller.passes.editing import calls_of
 
-_LAST_LANE = CPU_SUB_GROUP_SIZE - 1
 
-
-def lower_sub_groups(item: Function, areas: Areas) -> None:
+def lower_sub_groups(item: Function, areas: Areas, size: int) -> None:
+    last_lane = size - 1
     slots, own = start_of(areas.per_item(8), item), argument_for(item, Position.ITEM)
 
     def slot(build: Builder, lane: Value | int) -> Value:
-        return build.gep(I64, slots, build.add(build.and_(own, ~_LAST_LANE), lane))
+        return build.gep(I64, slots, build.add(build.and_(own, ~last_lane), lane))
 
     def meet(build: Builder) -> None:
         intrinsics.call_intrinsic(build, intrinsics.SUB_GROUP_BARRIER, VOID)
@@ -33,13 +32,13 @@ def lower_sub_groups(item: Function, areas: Areas) -> None:
         meet(build)
         build.store(value, build.gep(I64, slots, own))
         meet(build)
-        call.replace_with(build.load(call.type, slot(build, build.and_(lane, _LAST_LANE))))
+        call.replace_with(build.load(call.type, slot(build, build.and_(lane, last_lane))))
     for call in calls_of(item.module, intrinsics.SUB_GROUP_BALLOT):
         build = Builder.before(call)
         meet(build)
-        build.store(build.and_(own, 0), slot(build, 0))
+        build.store(zero(I64), slot(build, 0))
         meet(build)
-        bit = build.binary(Op.SHL, build.resize(call.operands[0], I32), build.and_(own, _LAST_LANE))
-        build.store(build.or_(build.load(I32, slot(build, 0)), bit), slot(build, 0))
+        bit = build.binary(Op.SHL, build.resize(call.operands[0], I64), build.resize(build.and_(own, last_lane), I64))
+        build.store(build.or_(build.load(I64, slot(build, 0)), bit), slot(build, 0))
         meet(build)
-        call.replace_with(build.load(I32, slot(build, 0)))
+        call.replace_with(build.load(I64, slot(build, 0)))

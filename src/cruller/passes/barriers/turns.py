@@ -19,7 +19,7 @@ from cruller.ir.types import I1, I32, POINTER
 from cruller.ir.values import Value
 from cruller.kernel.areas import Areas, start_of
 from cruller.kernel.inputs import Area, Outcome, Position, argument_for
-from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, LOCK_STEP_ITEMS
+from cruller.opencl.abi import LOCK_STEP_ITEMS
 
 LAP = 1 << 24  # added to the number of a region that must wait for the next round
 NO_REGION = 2 * LAP - 1
@@ -47,7 +47,6 @@ CUTS = {
     intrinsics.SUB_GROUP_BARRIER: Cut.SUB_GROUP_BARRIER,
     intrinsics.BARRIER: Cut.BARRIER,
 }
-_NEIGHBOURS = {Cut.LOCK_STEP: LOCK_STEP_ITEMS, Cut.SUB_GROUP_BARRIER: CPU_SUB_GROUP_SIZE}
 
 
 class Turns:
@@ -56,14 +55,15 @@ class Turns:
     Where there are yields beside marks of lock-step or barriers of sub-groups, all must run one item at a time.
     """
 
-    def __init__(self, areas: Areas, cuts: Sequence[Cut]) -> None:
+    def __init__(self, areas: Areas, cuts: Sequence[Cut], sub_group_size: int) -> None:
+        self._neighbours = {Cut.LOCK_STEP: LOCK_STEP_ITEMS, Cut.SUB_GROUP_BARRIER: sub_group_size}
         self._cuts, self._take_turns = cuts, Cut.YIELD in cuts
         self._first_barrier = sum(cut is not Cut.BARRIER for cut in cuts)
         self._awaited = areas.per_item(_WORD)
         # The first of each run of neighbours holds their lowest number: before this region, and so far after it.
         self._lowest = {
             kind: (areas.per_item(_WORD), areas.per_item(_WORD))
-            for kind in _NEIGHBOURS
+            for kind in self._neighbours
             if self._take_turns and kind in cuts
         }
 
@@ -71,7 +71,7 @@ class Turns:
         """Starts a region: it returns at once for an item whose turn this is not."""
         for kind, (before, after) in self._lowest.items():
             with build.if_then(
-                build.is_zero(build.and_(argument_for(build.function, Position.ITEM), _NEIGHBOURS[kind] - 1))
+                build.is_zero(build.and_(argument_for(build.function, Position.ITEM), self._neighbours[kind] - 1))
             ):
                 build.store(build.load(I32, _own(build, after)), _own(build, before))
                 build.store(integer(I32, NO_REGION), _own(build, after))
@@ -80,7 +80,7 @@ class Turns:
         awaited, kind = build.load(I32, _own(build, self._awaited)), self._cuts[region]
         stays = build.compare("ne", build.binary(Op.LSHR, awaited, 1), region)
         if kind in self._lowest:
-            lowest = build.load(I32, _of_neighbours(build, self._lowest[kind][0], kind))
+            lowest = build.load(I32, _of_neighbours(build, self._lowest[kind][0], self._neighbours[kind]))
             stays = build.or_(stays, build.compare("ne", lowest, region))
         with build.if_then(stays):
             self._propose(build, region, build.binary(Op.LSHR, awaited, 1), build.cast(Op.TRUNC, awaited, I1))
@@ -96,7 +96,7 @@ class Turns:
         for kind, (_, after) in self._lowest.items():
             # Those who wait drop out of step, as the one that they wait for may be a neighbour.
             counted = build.select(is_mark, number, NO_REGION) if kind is Cut.LOCK_STEP else number
-            address = _of_neighbours(build, after, kind)
+            address = _of_neighbours(build, after, self._neighbours[kind])
             build.store(build.intrinsic("umin", build.load(I32, address), counted), address)
         if self._take_turns:
             is_ahead = build.and_(
@@ -110,7 +110,7 @@ def _own(build: Builder, area: Area) -> Value:
     return build.gep(I32, start_of(area, build.function), argument_for(build.function, Position.ITEM))
 
 
-def _of_neighbours(build: Builder, area: Area, kind: Cut) -> Value:
+def _of_neighbours(build: Builder, area: Area, count: int) -> Value:
     return build.gep(
-        I32, start_of(area, build.function), build.and_(argument_for(build.function, Position.ITEM), -_NEIGHBOURS[kind])
+        I32, start_of(area, build.function), build.and_(argument_for(build.function, Position.ITEM), -count)
     )

@@ -7,9 +7,9 @@ from cruller.analysis.shapes import VARYING
 from cruller.ir.builder import Builder, type_suffix
 from cruller.ir.constants import TRUE, constant, integer, zero
 from cruller.ir.ops import ACCESSES, ATOMICS, Op
-from cruller.ir.types import I64, VOID, IntType, bit_width, int_type, vector_type
+from cruller.ir.types import I64, VOID, FloatType, IntType, bit_width, int_type, vector_type
 from cruller.ir.values import Instruction, Value
-from cruller.passes.elementwise import REDUCTIONS
+from cruller.passes.elementwise import REDUCTIONS, combine
 from cruller.passes.lower.odd_accesses import padded
 from cruller.passes.lower.scalarize import leaf_types, put_together, take_apart
 from cruller.passes.lower.unshared import is_unshared, update_plainly
@@ -24,7 +24,8 @@ Reader = Callable[[Value], Value]  # from a lane's number to its value
 def run_lane_by_lane(bundles: Bundles, instruction: Instruction, mask: Mask) -> list[Bundle]:
     places = [(row, column or 0) for row, column in bundles.tile.parts(VARYING)]
     if can_combine(instruction, bundles[instruction.operands[0]].shape[0]):
-        parts = [_combine_first(bundles, instruction, *place, mask.of(*place)) for place in places]
+        first = _combine_first if isinstance(instruction.type, IntType) else _update_in_turn
+        parts = [first(bundles, instruction, *place, mask.of(*place)) for place in places]
     else:
         readers = {
             place: [_operand_reader(bundles, instruction, operand, *place) for operand in instruction.operands]
@@ -35,9 +36,13 @@ def run_lane_by_lane(bundles: Bundles, instruction: Instruction, mask: Mask) -> 
 
 
 def can_combine(instruction: Instruction, stride: int | None) -> bool:
-    if instruction.op is not Op.ATOMICRMW or stride != 0 or not isinstance(instruction.type, IntType):
+    if instruction.op is not Op.ATOMICRMW or stride != 0:
         return False
-    return instruction.predicate in (("add", "sub") if instruction.users else REDUCTIONS)
+    if isinstance(instruction.type, FloatType):
+        return instruction.predicate != "xchg" and instruction.ordering.endswith("monotonic")
+    return isinstance(instruction.type, IntType) and instruction.predicate in (
+        ("add", "sub") if instruction.users else REDUCTIONS
+    )
 
 
 def run_once(build: Builder, instruction: Instruction, operands: list[Value]) -> Value:
@@ -65,6 +70,43 @@ def _combine_first(bundles: Bundles, atomic: Instruction, row: int, column: int,
         earlier = [lane - distance if lane >= distance else width for lane in range(width)]
         sums = build.add(sums, build.shuffle(sums, zero(sums.type), earlier))
     return [build.binary(Op(atomic.predicate), build.splat(build.load(type, slot), width), build.sub(sums, values))]
+
+
+def _update_in_turn(bundles: Bundles, atomic: Instruction, row: int, column: int, on: Value) -> list[Value]:
+    """Floats may not be regrouped. So the lanes update a copy one after another, and one exchange publishes it."""
+    build, type, width = bundles.build, atomic.type, bundles.tile.width
+    values, address = (
+        bundles.part(bundles[atomic.operands[1]], row, column),
+        bundles.part(bundles[atomic.address], row, None),
+    )
+    word, olds = int_type(bit_width(type)), build.alloca(values.type)
+    build.store(zero(values.type), olds)
+
+    def updated(running: Value) -> Value:
+        seen = []
+        for lane in range(width):
+            seen.append(running)
+            new = combine(build, atomic.predicate, running, build.extract(values, lane))
+            running = new if is_all(on, 1) else build.select(build.extract(on, lane), new, running)
+        build.store(build.compose(values.type, seen), olds)
+        return running
+
+    with build.if_then(any_of(build, on)):
+        first = build.load(word, address)
+        if is_unshared(atomic):
+            build.store(updated(build.bitcast(first, type)), address)
+        else:
+            first.ordering = atomic.ordering
+            before, attempt, done = build.block, build.function.add_block(), build.function.add_block()
+            build.branch(attempt)
+            build.move_to(attempt)
+            old = build.phi(word, (first, before))
+            new = build.bitcast(updated(build.bitcast(old, type)), word)
+            outcome = build.compare_exchange(address, old, new, f"{atomic.ordering} monotonic")
+            old.add_incoming(build.extract(outcome, 0), attempt)
+            build.branch_if(build.extract(outcome, 1), done, attempt)
+            build.move_to(done)
+    return [build.load(values.type, olds)] if atomic.users else []
 
 
 def _reader(bundles: Bundles, bundle: Bundle, row: int, column: int) -> Reader:

@@ -5,7 +5,7 @@ from functools import reduce
 from cruller.analysis.shapes import VARYING, Shape
 from cruller.ir import intrinsics
 from cruller.ir.ops import Op
-from cruller.ir.types import I32, IntType
+from cruller.ir.types import I64, IntType
 from cruller.ir.values import Instruction, Value
 from cruller.passes.vectorize.bundles import Bundle, Bundles, is_all, uniform
 from cruller.passes.vectorize.masks import Mask, all_of, bits, both, mask_shape
@@ -28,7 +28,7 @@ def vote(bundles: Bundles, call: Instruction, shape: Shape, mask: Mask) -> list[
     if name.startswith(intrinsics.FIRST_ITEM):
         return [uniform(bundles.first(value, 0, 0))]
     if name == intrinsics.SUB_GROUP_BALLOT:
-        return [uniform(build.resize(bits(build, both(build, mask.of(0, 0), bundles.part(value, 0, 0))), I32))]
+        return [uniform(build.resize(bits(build, both(build, mask.of(0, 0), bundles.part(value, 0, 0))), I64))]
     if value.shape[0] == 0:
         return [value]
     lanes = bundles.part(bundles[call.operands[1]], 0, 0 if shape[0] is None else None)

@@ -262,7 +262,7 @@ def flatten_ids(kernel: CpuKernel) -> None:
 
 @as_pass(requires=_ITEM, when=lambda kernel: not kernel.in_lanes and kernel.facts.has_sub_groups)
 def emulate_sub_groups(kernel: CpuKernel) -> None:
-    sub_groups.lower_sub_groups(kernel.function, kernel.areas)
+    sub_groups.lower_sub_groups(kernel.function, kernel.areas, kernel.traits.sub_group_size)
 
 
 @as_pass(requires=_ITEM, when=_one_by_one)

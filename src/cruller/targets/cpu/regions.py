@@ -45,7 +45,8 @@ def split_barriers(kernel: CpuKernel) -> bool:
     if has_cuts:
         changing = changing_loads(item, kernel.sharing.synchronises, kernel.buffers_are_apart)
         _bound_copies(kernel, changing)
-        kernel.regions = split.split_barriers(item, kernel.areas, kernel.layout.order, changing, kernel.cuts)
+        order, size = kernel.layout.order, kernel.traits.sub_group_size
+        kernel.regions = split.split_barriers(item, kernel.areas, order, changing, kernel.cuts, size)
     else:
         kernel.regions = split.Regions([split.Region(item, [1])])
     kernel.plans = [RegionPlan(each.function, each.function) for each in kernel.regions.regions]

@@ -8,7 +8,7 @@ from cruller.ir.values import Function
 from cruller.kernel.areas import Areas
 from cruller.kernel.prepare import Kernel
 from cruller.kernel.request import Machine, Request
-from cruller.opencl.abi import CPU_SUB_GROUP_SIZE, LOCK_STEP_ITEMS, MAX_GROUP_PRIVATE_BYTES, CodeInfo, VariantFlag
+from cruller.opencl.abi import LOCK_STEP_ITEMS, MAX_GROUP_PRIVATE_BYTES, CodeInfo, VariantFlag
 from cruller.passes import portable
 from cruller.passes.barriers.split import Regions
 from cruller.passes.barriers.turns import Cut
@@ -107,7 +107,8 @@ class CpuKernel(Kernel):
     def __init__(self, request: Request, machine: Machine, skipped: frozenset[str] = frozenset()) -> None:
         self.processor = cpu = Processor(machine)
         is_hot, is_wide = (bool(request.variant.flags & flag) for flag in (VariantFlag.HOT, VariantFlag.WIDE))
-        traits = Traits(cpu.has_fma, False, cpu.estimate_bits, CPU_SUB_GROUP_SIZE, request.relaxed_math, is_wide)
+        sub_group_size = request.signature.cpu_sub_group_size
+        traits = Traits(cpu.has_fma, False, cpu.estimate_bits, sub_group_size, request.relaxed_math, is_wide)
         tuning = _HOT_TUNING if is_hot else _GENERAL_TUNING
         super().__init__(request, traits, tuning, portable.TRIPLE, portable.LAYOUT)
         asked = read_schedule(request.schedule)
@@ -187,7 +188,7 @@ class CpuKernel(Kernel):
     def fixed_width(self) -> int:
         """The items that must run together as one vector, or 0."""
         if self.facts.has_sub_groups:
-            return CPU_SUB_GROUP_SIZE
+            return self.traits.sub_group_size
         return LOCK_STEP_ITEMS if self.sharing.relies_on_lock_step else 0
 
     @property

@@ -124,7 +124,9 @@ def lower_cooperation(module: Module) -> None:
         call.erase()
     for call in calls_of(module, intrinsics.SUB_GROUP_BALLOT):
         build = Builder.before(call)
-        call.replace_with(_nvvm(build, "vote.ballot.sync", _active_lanes(build), *call.arguments))
+        call.replace_with(
+            build.resize(_nvvm(build, "vote.ballot.sync", _active_lanes(build), *call.arguments), call.type)
+        )
     for call in calls_of(module, intrinsics.SUB_GROUP_SHUFFLE):
         call.replace_with(_shuffle(Builder.before(call), *call.arguments))
 
