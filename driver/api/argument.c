@@ -36,19 +36,54 @@ static cl_int set_buffer(cl_kernel kernel, cl_uint index, size_t size, const voi
     cl_mem buffer = NULL;
     if (value || size) TRY(read_memory(kernel, index, size, value, &buffer));
     REQUIRE(!buffer || buffer->type == CL_MEM_OBJECT_BUFFER, CL_INVALID_MEM_OBJECT,
-            ARGUMENT " takes a buffer, not an image", ARGUMENT_NAMES(kernel, index));
+            ARGUMENT " takes a buffer, not an image or a pipe", ARGUMENT_NAMES(kernel, index));
     store(kernel, index, (Argument){.memory = buffer}, &(void *){buffer ? buffer->data : NULL});
     return CL_SUCCESS;
 }
 
+static cl_int set_pipe(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
+    cl_mem pipe;
+    TRY(read_memory(kernel, index, size, value, &pipe));
+    REQUIRE(pipe && pipe->type == CL_MEM_OBJECT_PIPE, CL_INVALID_MEM_OBJECT, ARGUMENT " takes a pipe",
+            ARGUMENT_NAMES(kernel, index));
+    store(kernel, index, (Argument){.memory = pipe}, &pipe->data);
+    return CL_SUCCESS;
+}
+
+static cl_int set_queue(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
+    cl_command_queue queue = NULL;
+    REQUIRE(size == sizeof queue, CL_INVALID_ARG_SIZE, ARGUMENT " is a queue of %zu bytes, not %zu",
+            ARGUMENT_NAMES(kernel, index), sizeof queue, size);
+    if (value) memcpy(&queue, value, size);
+    REQUIRE_NAMED_HANDLE(queue, CL_INVALID_DEVICE_QUEUE, ARGUMENT, ARGUMENT_NAMES(kernel, index));
+    REQUIRE(is_on_device(queue) && queue->context == kernel->program->context, CL_INVALID_DEVICE_QUEUE,
+            ARGUMENT " takes one of its context's queues on the device", ARGUMENT_NAMES(kernel, index));
+    store(kernel, index, (Argument){0}, &queue);
+    return CL_SUCCESS;
+}
+
+static bool is_pipe(const ParameterSignature *parameter) { return parameter->qualifiers & CL_KERNEL_ARG_TYPE_PIPE; }
+
 static bool image_suits(cl_mem image, const char *type_name) {
-    static const char *const names[] = {"",          "image2d_t",       "image3d_t",       "image2d_array_t",
-                                        "image1d_t", "image1d_array_t", "image1d_buffer_t"};
-    if (strcmp(type_name, names[image->type - CL_MEM_OBJECT_BUFFER]) == 0) return true;
-    /* A typedef hides which kind of image is meant. */
-    for (size_t index = 1; index < COUNT(names); index++)
-        if (strcmp(type_name, names[index]) == 0) return false;
-    return image->type != CL_MEM_OBJECT_BUFFER;
+    static const struct {
+        const char *name;
+        cl_uint type;
+        bool needs_depth;
+    } kinds[] = {
+        {"image1d_t", CL_MEM_OBJECT_IMAGE1D, false},
+        {"image1d_array_t", CL_MEM_OBJECT_IMAGE1D_ARRAY, false},
+        {"image1d_buffer_t", CL_MEM_OBJECT_IMAGE1D_BUFFER, false},
+        {"image2d_t", CL_MEM_OBJECT_IMAGE2D, false},
+        {"image2d_array_t", CL_MEM_OBJECT_IMAGE2D_ARRAY, false},
+        {"image2d_depth_t", CL_MEM_OBJECT_IMAGE2D, true},
+        {"image2d_array_depth_t", CL_MEM_OBJECT_IMAGE2D_ARRAY, true},
+        {"image3d_t", CL_MEM_OBJECT_IMAGE3D, false},
+    };
+    for (size_t index = 0; index < COUNT(kinds); index++)
+        if (strcmp(type_name, kinds[index].name) == 0)
+            return image->type == kinds[index].type &&
+                   (!kinds[index].needs_depth || image->image.channel_order == CL_DEPTH);
+    return image->image.pixel_bytes; /* a typedef hides which kind of image is meant */
 }
 
 static cl_int set_image(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
@@ -88,7 +123,8 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *
     const ParameterSignature *parameter = &kernel->signature->parameters[index];
     switch (parameter->kind) {
     case ARGUMENT_KIND_GLOBAL:
-    case ARGUMENT_KIND_CONSTANT: return set_buffer(kernel, index, size, value);
+    case ARGUMENT_KIND_CONSTANT: return (is_pipe(parameter) ? set_pipe : set_buffer)(kernel, index, size, value);
+    case ARGUMENT_KIND_QUEUE: return set_queue(kernel, index, size, value);
     case ARGUMENT_KIND_IMAGE: return set_image(kernel, index, size, value);
     case ARGUMENT_KIND_SAMPLER: return set_sampler(kernel, index, size, value);
     case ARGUMENT_KIND_LOCAL:
@@ -121,8 +157,8 @@ static cl_int check_unified_memory(cl_kernel kernel) {
 /* Any pointer will do. Each launch looks up where it leads. */
 static cl_int set_pointer(cl_kernel kernel, cl_uint index, const void *pointer) {
     const ParameterSignature *parameter = &kernel->signature->parameters[index];
-    REQUIRE(is_pointer(parameter), CL_INVALID_ARG_VALUE, "argument '%s' is no pointer to global or constant memory",
-            parameter->name);
+    REQUIRE(is_pointer(parameter) && !is_pipe(parameter), CL_INVALID_ARG_VALUE,
+            "argument '%s' is no pointer to global or constant memory", parameter->name);
     store(kernel, index, (Argument){0}, &pointer);
     return CL_SUCCESS;
 }
@@ -166,9 +202,7 @@ cl_int clSetKernelExecInfo(cl_kernel kernel, cl_uint name, size_t size, const vo
     case CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM:
         TRY(read_bool(size, value, &is_on));
         return check_svm(kernel, is_on ? CL_DEVICE_SVM_FINE_GRAIN_SYSTEM : CL_DEVICE_SVM_COARSE_GRAIN_BUFFER);
-    case CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT:
-        TRY(check_unified_memory(kernel));
-        return check_pointer_list(size, value);
+    case CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT: TRY(check_unified_memory(kernel)); return check_pointer_list(size, value);
     case CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL:
         TRY(check_unified_memory(kernel));
         TRY(check_pointer_list(size, value));

@@ -1,4 +1,4 @@
-/* Sub-devices, timers, and the entry points of features that no device has. */
+/* Sub-devices and timers. */
 #include "api/platform.h"
 #include "core/thread.h"
 
@@ -92,24 +92,4 @@ cl_int clGetDeviceAndHostTimer(cl_device_id device, cl_ulong *device_time, cl_ul
 
 cl_int clGetHostTimer(cl_device_id device, cl_ulong *host_time) {
     return clGetDeviceAndHostTimer(device, host_time, host_time);
-}
-
-static cl_int refuse_feature(cl_context context, const char *feature) {
-    REQUIRE_HANDLE(context, CL_INVALID_CONTEXT);
-    return refuse(CL_INVALID_OPERATION, "no device has %s", feature);
-}
-
-cl_mem clCreatePipe(cl_context context, cl_bitfield flags, cl_uint packet_size, cl_uint packets,
-                    const intptr_t *properties, cl_int *error) {
-    cl_int code = refuse_feature(context, "pipes");
-    if (error) *error = code;
-    return NULL;
-}
-
-cl_int clGetPipeInfo(cl_mem pipe, cl_uint name, size_t capacity, void *value, size_t *size) {
-    return refuse(CL_INVALID_MEM_OBJECT, "no device has pipes");
-}
-
-cl_int clSetDefaultDeviceCommandQueue(cl_context context, cl_device_id device, cl_command_queue queue) {
-    return refuse_feature(context, "queues of its own");
 }

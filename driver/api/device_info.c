@@ -1,14 +1,21 @@
+#include "api/command_buffer.h"
 #include "api/platform.h"
 
 enum {
     MAX_PARAMETER_BYTES = 4096,
     MAX_OPAQUE_ARGUMENTS = 128,
+    /* Nothing holds a program to these three. */
+    MAX_RESERVATIONS = 16,
+    MAX_DEVICE_QUEUES = 16,
+    MAX_DEVICE_EVENTS = 1024,
     ATOMIC_CAPABILITIES = CL_DEVICE_ATOMIC_ORDER_RELAXED | CL_DEVICE_ATOMIC_ORDER_ACQ_REL |
                           CL_DEVICE_ATOMIC_ORDER_SEQ_CST | CL_DEVICE_ATOMIC_SCOPE_WORK_GROUP |
                           CL_DEVICE_ATOMIC_SCOPE_DEVICE | CL_DEVICE_ATOMIC_SCOPE_ALL_DEVICES,
     FLOAT_ATOMICS = CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT | CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT |
                     CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT | CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT |
                     CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT | CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT,
+    REPLAYABLE = CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR |
+                 CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
     ANY_ACCESS = CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL |
                  CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL |
                  CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL,
@@ -18,7 +25,7 @@ enum {
 
 typedef const char *Text;
 
-static const cl_name_version LANGUAGE_LIST[] = {LANGUAGES}, IL_LIST[] = {ILS}, KERNEL_LIST[] = {BUILT_IN_KERNELS};
+static const cl_name_version IL_LIST[] = {ILS}, KERNEL_LIST[] = {BUILT_IN_KERNELS};
 
 static const size_t SUB_GROUP_SIZES[] = {CPU_SUB_GROUP_SIZES};
 
@@ -34,7 +41,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
         device->platform->describe_devices();
     switch (name) {
     /* Who it is. */
-    case CL_DEVICE_TYPE: return ANSWER(cl_bitfield, device->type);
+    case CL_DEVICE_TYPE: return ANSWER(cl_bitfield, shown_type(device));
     case CL_DEVICE_PLATFORM: return ANSWER(cl_platform_id, device->platform);
     case CL_DEVICE_NAME: return ANSWER_STRING(description->name);
     case CL_DEVICE_VENDOR: return ANSWER_STRING(VENDOR);
@@ -69,8 +76,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
         return ANSWER(size_t, device->sub_group_size);
     case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS: return ANSWER(cl_bool, CL_TRUE);
     case CL_DEVICE_EXECUTION_CAPABILITIES: return ANSWER(cl_bitfield, device->execution_capabilities);
-    case CL_DEVICE_QUEUE_ON_HOST_PROPERTIES:
-        return ANSWER(cl_bitfield, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE);
+    case CL_DEVICE_QUEUE_ON_HOST_PROPERTIES: return ANSWER(cl_bitfield, QUEUE_FLAGS);
     case CL_DEVICE_PROFILING_TIMER_RESOLUTION: return ANSWER(size_t, 1);
     case CL_DEVICE_PREFERRED_INTEROP_USER_SYNC: return ANSWER(cl_bool, CL_TRUE);
     case CL_DEVICE_MAX_PARAMETER_SIZE: return ANSWER(size_t, MAX_PARAMETER_BYTES);
@@ -104,7 +110,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_GLOBAL_MEM_CACHE_TYPE: return ANSWER(cl_uint, CL_READ_WRITE_CACHE);
     case CL_DEVICE_GLOBAL_MEM_CACHE_SIZE: return ANSWER(cl_ulong, description->cache_bytes);
     case CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE: return ANSWER(cl_uint, description->cache_line_bytes);
-    case CL_DEVICE_LOCAL_MEM_TYPE: return ANSWER(cl_uint, is_cpu(device) ? CL_GLOBAL : CL_LOCAL);
+    case CL_DEVICE_LOCAL_MEM_TYPE: return ANSWER(cl_uint, shown_type(device) == CL_DEVICE_TYPE_CPU ? CL_GLOBAL : CL_LOCAL);
     case CL_DEVICE_LOCAL_MEM_SIZE: return ANSWER(cl_ulong, device->local_bytes);
     case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: return ANSWER(cl_ulong, MIN(device->max_allocation, 16u << 20));
     case CL_DEVICE_MAX_CONSTANT_ARGS: return ANSWER(cl_uint, MAX_OPAQUE_ARGUMENTS);
@@ -142,9 +148,10 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_COMPILER_AVAILABLE: case CL_DEVICE_LINKER_AVAILABLE:
     case CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT:
     case CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT: return ANSWER(cl_bool, CL_TRUE);
-    case CL_DEVICE_OPENCL_C_VERSION: return ANSWER_STRING("OpenCL C 1.2 Cruller"); /* 2.0 would promise pipes */
+    case CL_DEVICE_OPENCL_C_VERSION: return ANSWER_STRING("OpenCL C 1.2 Cruller"); /* the default language */
+    case CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT: return ANSWER(cl_uint, MAKE_VERSION(1, 0)); /* of CLC++ */
     case CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR: return ANSWER(cl_uint, MAKE_VERSION(1, 2));
-    case CL_DEVICE_OPENCL_C_ALL_VERSIONS: return ANSWER_ARRAY(LANGUAGE_LIST, COUNT(LANGUAGE_LIST));
+    case CL_DEVICE_OPENCL_C_ALL_VERSIONS: return ANSWER_OFFER(is_cpu(device), cl_name_version, LANGUAGES);
     case CL_DEVICE_OPENCL_C_FEATURES: return ANSWER_OFFER(is_cpu(device), cl_name_version, FEATURES);
     case CL_DEVICE_BUILT_IN_KERNELS: return ANSWER_STRING(BUILT_IN_KERNEL_NAMES);
     case CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: return ANSWER_ARRAY(KERNEL_LIST, COUNT(KERNEL_LIST));
@@ -164,11 +171,24 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
         if (!is_divisible(device)) return ANSWER(cl_device_partition_property, 0);
         return ANSWER(cl_device_partition_property, CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS);
 
-    /* There are no pipes, and no queues on the device. */
-    case CL_DEVICE_PIPE_SUPPORT: case CL_DEVICE_MAX_PIPE_ARGS ... CL_DEVICE_PIPE_MAX_PACKET_SIZE:
-    case CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE ... CL_DEVICE_MAX_ON_DEVICE_EVENTS: return ANSWER(cl_uint, 0);
-    case CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES:
-    case CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES: return ANSWER(cl_bitfield, 0);
+    /* Command buffers. */
+    case CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR: return ANSWER(cl_bitfield, is_cpu(device) ? REPLAYABLE : 0);
+    case CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR: return ANSWER(cl_bitfield, QUEUE_FLAGS);
+    case CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR: return ANSWER(cl_bitfield, 0);
+    case CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR: return ANSWER(cl_bitfield, is_cpu(device) ? MUTABLE_FIELDS : 0);
+
+    /* Pipes, and queues on the device. */
+    case CL_DEVICE_PIPE_SUPPORT: return ANSWER(cl_bool, is_cpu(device));
+    case CL_DEVICE_MAX_PIPE_ARGS: return ANSWER(cl_uint, is_cpu(device) ? MAX_OPAQUE_ARGUMENTS : 0);
+    case CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS: return ANSWER(cl_uint, is_cpu(device) ? MAX_RESERVATIONS : 0);
+    case CL_DEVICE_PIPE_MAX_PACKET_SIZE: return ANSWER(cl_uint, is_cpu(device) ? MAX_PACKET_BYTES : 0);
+    case CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES:
+        return ANSWER(cl_bitfield, is_cpu(device) ? CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT : 0);
+    case CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES: return ANSWER(cl_bitfield, is_cpu(device) ? QUEUE_FLAGS : 0);
+    case CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE:
+    case CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE: return ANSWER(cl_uint, is_cpu(device) ? DEVICE_QUEUE_BYTES : 0);
+    case CL_DEVICE_MAX_ON_DEVICE_QUEUES: return ANSWER(cl_uint, is_cpu(device) ? MAX_DEVICE_QUEUES : 0);
+    case CL_DEVICE_MAX_ON_DEVICE_EVENTS: return ANSWER(cl_uint, is_cpu(device) ? MAX_DEVICE_EVENTS : 0);
     default: return UNKNOWN_QUERY(name);
     }
 }

@@ -6,6 +6,7 @@
 
 #include "core/checker.h"
 #include "core/context.h"
+#include "core/launch.h"
 #include "core/memory.h"
 #include "core/queue.h"
 
@@ -62,6 +63,9 @@ cl_int count_properties(const cl_properties *properties, cl_int invalid, size_t 
 
 /* That the list has devices, and only the context's. */
 cl_int check_context_devices(cl_context context, cl_uint count, const cl_device_id *devices);
+
+/* That the kernel can be launched in the queue. */
+cl_int check_kernel(cl_command_queue queue, cl_kernel kernel, bool needs_arguments, KernelCode **code);
 
 /* Shared by buffers and images, in api/memory.c. */
 

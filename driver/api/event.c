@@ -6,12 +6,8 @@ DEFINE_RETAIN_AND_RELEASE(Event, cl_event, CL_INVALID_EVENT)
 
 static cl_int create_user_event(cl_context context, cl_event *created) {
     REQUIRE_HANDLE(context, CL_INVALID_CONTEXT);
-    cl_event event = object_create(TAG_EVENT, sizeof *event, event_destroy);
+    cl_event event = *created = user_event_create(context);
     REQUIRE_ALLOCATED(event);
-    event->context = object_hold(context);
-    event->type = CL_COMMAND_USER;
-    event->status = CL_SUBMITTED;
-    *created = event;
     return CL_SUCCESS;
 }
 
@@ -71,7 +67,9 @@ cl_int clGetEventProfilingInfo(cl_event event, cl_uint name, size_t capacity, vo
     case CL_PROFILING_COMMAND_SUBMIT: return ANSWER(cl_ulong, event->times[TIME_SUBMITTED]);
     case CL_PROFILING_COMMAND_START: return ANSWER(cl_ulong, event->times[TIME_STARTED]);
     case CL_PROFILING_COMMAND_END:
-    case CL_PROFILING_COMMAND_COMPLETE: return ANSWER(cl_ulong, event->times[TIME_ENDED]);
+        if (event->type != CL_COMMAND_COMMAND_BUFFER_KHR) return ANSWER(cl_ulong, event->times[TIME_ENDED]);
+        __attribute__((fallthrough)); /* its children are its own work */
+    case CL_PROFILING_COMMAND_COMPLETE: return ANSWER(cl_ulong, completion_time(event));
     default: return UNKNOWN_QUERY(name);
     }
 }

@@ -9,7 +9,7 @@ static bool is_image_type(cl_uint type) {
 
 cl_int check_is_image(cl_mem image) {
     REQUIRE_HANDLE(image, CL_INVALID_MEM_OBJECT);
-    REQUIRE(is_image_type(image->type), CL_INVALID_MEM_OBJECT, "a buffer is given in place of an image");
+    REQUIRE(is_image_type(image->type), CL_INVALID_MEM_OBJECT, "a buffer or a pipe is given in place of an image");
     return CL_SUCCESS;
 }
 
@@ -86,16 +86,24 @@ static cl_int create_image(cl_context context, const cl_properties *properties, 
     TRY(check_memory_flags(&flags, host, parent));
     size_t extent[3];
     TRY(read_extent(description, extent));
-    REQUIRE(format_is_supported(*format), CL_IMAGE_FORMAT_NOT_SUPPORTED, "no device has order 0x%x with type 0x%x",
-            format->image_channel_order, format->image_channel_data_type);
+    REQUIRE(format_is_supported(*format, type), CL_IMAGE_FORMAT_NOT_SUPPORTED,
+            "no image of this kind has order 0x%x with type 0x%x", format->image_channel_order,
+            format->image_channel_data_type);
 
     size_t pixel = pixel_bytes(*format), size;
     Box box;
     TRY(read_layout(description, extent, pixel, host, &box));
     REQUIRE(!__builtin_mul_overflow(box.slice_pitch, extent[2], &size), CL_INVALID_IMAGE_SIZE,
             "the image is too large");
-    Image image = {format->image_channel_order, format->image_channel_data_type, NULL, box.row_pitch, box.slice_pitch,
-                   extent[0], extent[1], extent[2], pixel};
+    Image image = {format->image_channel_order,
+                   format->image_channel_data_type,
+                   NULL,
+                   box.row_pitch,
+                   box.slice_pitch,
+                   extent[0],
+                   extent[1],
+                   extent[2],
+                   pixel};
     if (parent) {
         TRY(check_view(parent, image, size));
         TRY(memory_create_view(parent, type, flags, 0, size, result));
@@ -138,7 +146,7 @@ cl_mem clCreateImage2D(cl_context context, cl_bitfield flags, const cl_image_for
 
 cl_mem clCreateImage3D(cl_context context, cl_bitfield flags, const cl_image_format *format, size_t width,
                        size_t height, size_t depth, size_t row_pitch, size_t slice_pitch, void *host, cl_int *error) {
-    cl_image_desc description = {CL_MEM_OBJECT_IMAGE3D, width, height, depth, .image_row_pitch = row_pitch,
+    cl_image_desc description = {CL_MEM_OBJECT_IMAGE3D,           width, height, depth, .image_row_pitch = row_pitch,
                                  .image_slice_pitch = slice_pitch};
     RETURN_CREATED(cl_mem, error, create_old_image, context, flags, format, &description, host);
 }
@@ -150,10 +158,14 @@ cl_int clGetSupportedImageFormats(cl_context context, cl_bitfield flags, cl_uint
     TRY(check_memory_flags(&flags, NULL, NULL));
     REQUIRE(is_image_type(type), CL_INVALID_VALUE, "0x%x is no image type", type);
     REQUIRE(capacity || !list, CL_INVALID_VALUE, "the list has room for nothing");
-    size_t available;
-    const cl_image_format *formats = supported_formats(&available);
-    if (list) memcpy(list, formats, MIN(capacity, available) * sizeof *list);
-    if (count) *count = available;
+    size_t total, found = 0;
+    const cl_image_format *formats = supported_formats(&total);
+    for (size_t index = 0; index < total; index++) {
+        if (!format_is_supported(formats[index], type)) continue;
+        if (list && found < capacity) list[found] = formats[index];
+        found++;
+    }
+    if (count) *count = found;
     return CL_SUCCESS;
 }
 
@@ -172,7 +184,8 @@ cl_int clGetImageInfo(cl_mem memory, cl_uint name, size_t capacity, void *value,
     case CL_IMAGE_DEPTH: return ANSWER(size_t, is_3d ? image->depth : 0);
     case CL_IMAGE_ARRAY_SIZE: return ANSWER(size_t, sliced && !is_3d ? image->depth : 0);
     case CL_IMAGE_BUFFER: return ANSWER(cl_mem, memory->parent);
-    case CL_IMAGE_NUM_MIP_LEVELS: case CL_IMAGE_NUM_SAMPLES: return ANSWER(cl_uint, 0);
+    case CL_IMAGE_NUM_MIP_LEVELS:
+    case CL_IMAGE_NUM_SAMPLES: return ANSWER(cl_uint, 0);
     default: return UNKNOWN_QUERY(name);
     }
 }

@@ -55,9 +55,7 @@ cl_int clCreateKernelsInProgram(cl_program program, cl_uint capacity, cl_kernel 
 
 static cl_int clone_kernel(cl_kernel kernel, cl_kernel *clone) {
     REQUIRE_HANDLE(kernel, CL_INVALID_KERNEL);
-    TRY(create_kernel(kernel->program, kernel->signature->name, clone));
-    arguments_copy(&(*clone)->arguments, &kernel->arguments, kernel->signature);
-    return CL_SUCCESS;
+    return kernel_clone(kernel, clone);
 }
 
 cl_kernel clCloneKernel(cl_kernel kernel, cl_int *error) { RETURN_CREATED(cl_kernel, error, clone_kernel, kernel); }

@@ -44,7 +44,7 @@ cl_int check_memory(cl_command_queue queue, cl_mem memory) {
 
 cl_int check_buffer(cl_command_queue queue, cl_mem buffer) {
     TRY(check_memory(queue, buffer));
-    REQUIRE(buffer->type == CL_MEM_OBJECT_BUFFER, CL_INVALID_MEM_OBJECT, "an image is given for a buffer");
+    REQUIRE(buffer->type == CL_MEM_OBJECT_BUFFER, CL_INVALID_MEM_OBJECT, "an image or a pipe is given for a buffer");
     return CL_SUCCESS;
 }
 

@@ -32,7 +32,8 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_uint name, size_t capacity,
     case CL_PLATFORM_NAME: return ANSWER_STRING(platform->name);
     case CL_PLATFORM_VENDOR: return ANSWER_STRING(VENDOR);
     case CL_PLATFORM_EXTENSIONS: return ANSWER_OFFER(platform == wiring.cpu_platform, char, EXTENSION_NAMES);
-    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return ANSWER_OFFER(platform == wiring.cpu_platform, cl_name_version, EXTENSIONS);
+    case CL_PLATFORM_EXTENSIONS_WITH_VERSION:
+        return ANSWER_OFFER(platform == wiring.cpu_platform, cl_name_version, EXTENSIONS);
     case CL_PLATFORM_HOST_TIMER_RESOLUTION: return ANSWER(cl_ulong, 1);
     case CL_PLATFORM_ICD_SUFFIX_KHR: return ANSWER_STRING("CRULLER");
     default: return UNKNOWN_QUERY(name);
@@ -57,13 +58,14 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_bitfield type, cl_uint capacit
             "0x%lx is no set of device types", type);
     TRY(check_list(capacity, list, count));
     if (checker && asks_for_gpu(platform, type)) {
-        if (list) tell_of_stand_in();
-        platform = wiring.cpu_platform, type = CL_DEVICE_TYPE_CPU;
+        platform = wiring.cpu_platform, type = CL_DEVICE_TYPE_ALL;
+        platform->find_devices();
+        if (list && !platform->devices[0]->poses_as_gpu) tell_of_stand_in();
     }
     platform->find_devices();
     /* A platform's devices are of one type, and its first is the default. */
     cl_uint found = platform->device_count;
-    if (found && !(type & platform->devices[0]->type)) found = (type & CL_DEVICE_TYPE_DEFAULT) != 0;
+    if (found && !(type & shown_type(platform->devices[0]))) found = (type & CL_DEVICE_TYPE_DEFAULT) != 0;
     fill_list(platform->devices, found, capacity, list, count);
     return found ? CL_SUCCESS : CL_DEVICE_NOT_FOUND; /* an answer to a search, which nobody needs to hear of */
 }

@@ -11,13 +11,21 @@
 #define VERSION_TEXT "OpenCL " SPELL(OPENCL_MAJOR) "." SPELL(OPENCL_MINOR) " Cruller " CRULLER_VERSION
 #define MAKE_VERSION(major, minor) ((major) << 22 | (minor) << 12)
 
+enum {
+    QUEUE_FLAGS = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE,
+    DEVICE_QUEUE_BYTES = 16 << 20,
+    MAX_PACKET_BYTES = 64 << 10,
+};
+
 /* One of the lists in offers.h, as in `ANSWER_OFFER(is_cpu(device), cl_name_version, EXTENSIONS)`. */
-#define ANSWER_OFFER(of_cpu, type, list)                                            \
-    ({                                                                              \
-        static const type cpu_list[] = {CPU_##list}, gpu_list[] = {GPU_##list};     \
+#define ANSWER_OFFER(of_cpu, type, list)                                                              \
+    ({                                                                                                \
+        static const type cpu_list[] = {CPU_##list}, gpu_list[] = {GPU_##list};                       \
         (of_cpu) ? ANSWER_ARRAY(cpu_list, COUNT(cpu_list)) : ANSWER_ARRAY(gpu_list, COUNT(gpu_list)); \
     })
 
-static inline bool is_divisible(cl_device_id device) {
-    return is_cpu(device) && device->compute_units > 1;
+static inline cl_bitfield shown_type(cl_device_id device) {
+    return device->poses_as_gpu ? CL_DEVICE_TYPE_GPU : device->type;
 }
+
+static inline bool is_divisible(cl_device_id device) { return is_cpu(device) && device->compute_units > 1; }

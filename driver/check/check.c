@@ -7,6 +7,7 @@ static Checker table = {
     /* Nothing says where the host's own allocations begin and end. */
     .unsupported_svm = CL_DEVICE_SVM_FINE_GRAIN_SYSTEM,
     .enter = checker_enter,
+    .enter_from_kernel = checker_enter_from_kernel,
     .place = host_place,
     .refusal = checker_refusal,
     .handed_out = checker_handed_out,

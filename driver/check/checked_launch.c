@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/build.h"
 #include "core/queue.h"
 
 enum { LEAST_PHASE_BITS = 8 };
@@ -50,16 +51,55 @@ static cl_int find_buffer(Facts *facts, Segment *segment, const LaunchCommand *c
     return CL_SUCCESS;
 }
 
+static int by_address(const void *left, const void *right) {
+    const char *a = ((const Facts *)left)->address, *b = ((const Facts *)right)->address;
+    return (a > b) - (a < b);
+}
+
+static void add_reachable(CheckedLaunch *self, Shadow *shadow) {
+    const SegmentDescription *wild = (const SegmentDescription *)(self->description + sizeof self->head) + WILD_SEGMENT;
+    Facts *facts = &self->facts[self->segment_count++];
+    *facts =
+        (Facts){SEGMENT_KIND_BUFFER, "{\"kind\": \"BUFFER\"}", .planes = wild->planes, .is_written = wild->is_written};
+    use_shadow(facts, shadow);
+}
+
+static bool is_reachable(const CheckedLaunch *self, const Shadow *shadow) {
+    for (size_t index = self->head.segment_count; index < self->segment_count; index++)
+        if (self->facts[index].shadow == shadow) return true;
+    return false;
+}
+
+/* A block may have captured pointers to the buffers that the host gave, and to the program's variables. */
+static cl_int add_inherited(CheckedLaunch *self, const LaunchCommand *ancestor) {
+    for (uint32_t index = 0; index < ancestor->signature->slot_count; index++) {
+        Shadow *shadow = ancestor->memory[index] ? shadow_of(ancestor->memory[index]) : NULL;
+        if (shadow && !is_reachable(self, shadow)) add_reachable(self, shadow);
+    }
+    const Build *build = ancestor->build;
+    if (build->variables) {
+        Shadow *variables = shadow_create(build->variables, build->compiled->variable_bytes, 0, "", true);
+        if (!variables) return lack_of_shadow(sizeof *variables);
+        add_reachable(self, variables);
+        shadow_drop(variables);
+    }
+    size_t own = self->head.segment_count;
+    qsort(self->facts + own, self->segment_count - own, sizeof *self->facts, by_address);
+    return CL_SUCCESS;
+}
+
 static cl_int find_segments(CheckedLaunch *self, const LaunchCommand *command) {
     const SegmentDescription *described = (const void *)(self->description + sizeof self->head);
     size_t own = self->head.segment_count, listed_count;
     Shadow *const *listed = listed_shadows(&listed_count);
-    if (!(self->head.traits & KERNEL_TRAIT_TRACES)) listed_count = 0;
+    bool traces = self->head.traits & KERNEL_TRAIT_TRACES;
+    const LaunchCommand *ancestor = traces ? command->first_ancestor : NULL;
+    size_t room = own + (traces ? listed_count : 0) + (ancestor ? ancestor->signature->slot_count + 1 : 0);
     self->sites = (const void *)(described + own);
-    self->facts = calloc(own + listed_count, sizeof(Facts) + sizeof(Segment));
-    if (!self->facts) return lack_of_shadow((own + listed_count) * (sizeof(Facts) + sizeof(Segment)));
-    self->segment_count = own + listed_count;
-    self->segments = (Segment *)(self->facts + self->segment_count);
+    self->facts = calloc(room, sizeof(Facts) + sizeof(Segment));
+    if (!self->facts) return lack_of_shadow(room * (sizeof(Facts) + sizeof(Segment)));
+    self->segment_count = own;
+    self->segments = (Segment *)(self->facts + room);
     for (size_t index = 0; index < own; index++) {
         const SegmentDescription *each = &described[index];
         Facts *facts = &self->facts[index];
@@ -72,20 +112,15 @@ static cl_int find_segments(CheckedLaunch *self, const LaunchCommand *command) {
         if (each->kind == SEGMENT_KIND_PROGRAM_VARIABLE || each->kind == SEGMENT_KIND_CONSTANT_VARIABLE)
             if (!(facts->shadow = shadow_create(NULL, facts->size, 0, "", true))) return lack_of_shadow(sizeof(Shadow));
     }
-    for (size_t index = 0; index < listed_count; index++) {
-        Facts *facts = &self->facts[own + index];
-        *facts = (Facts){SEGMENT_KIND_BUFFER, "{\"kind\": \"BUFFER\"}", .planes = described[WILD_SEGMENT].planes};
-        facts->is_written = described[WILD_SEGMENT].is_written;
-        use_shadow(facts, listed[index]);
-    }
-    return CL_SUCCESS;
+    for (size_t index = 0; traces && index < listed_count; index++) add_reachable(self, listed[index]);
+    return ancestor ? add_inherited(self, ancestor) : CL_SUCCESS;
 }
 
 /* Arguments that overlap race with each other, so each needs the planes of all. */
 static uint32_t needed_planes(const CheckedLaunch *self, size_t index) {
     const Facts *facts = &self->facts[index];
-    uint32_t planes =
-        facts->planes | (facts->shadow && facts->shadow->is_listed ? self->facts[WILD_SEGMENT].planes : 0);
+    bool is_also_traced = index < self->head.segment_count && facts->shadow && is_reachable(self, facts->shadow);
+    uint32_t planes = facts->planes | (is_also_traced ? self->facts[WILD_SEGMENT].planes : 0);
     for (const Facts *other = self->facts; facts->shadow && other < self->facts + self->head.segment_count; other++)
         if (other->shadow == facts->shadow && other->offset < facts->offset + facts->size &&
             facts->offset < other->offset + other->size)

@@ -32,7 +32,7 @@ typedef struct {
     uint64_t number; /* from 1, in the order in which launches start */
     const char *place;
     Tally *tally;         /* of the launches of this kernel from that place, once this one has started */
-    size_t segment_count; /* the kernel's, then all listed memory by address if it traces pointers */
+    size_t segment_count; /* the kernel's, then by address all else that it may trace pointers to */
     Facts *facts;
     Segment *segments;
     size_t sub_group_size;

@@ -6,6 +6,7 @@
 
 /* host_place.c */
 void checker_enter(void);
+void checker_enter_from_kernel(const Command *command);
 const char *host_place(void);
 
 /* objects.c */

@@ -10,7 +10,7 @@
 #include "check/hooks.h"
 #include "check/journal.h"
 
-enum { PLACE_BYTES = 1024, NATIVE_FRAMES = 8 };
+enum { PLACE_BYTES = 1024, NATIVE_FRAMES = 32 };
 
 #define PYTHON_FUNCTIONS(X)                                 \
     X(int, Py_IsInitialized, void)                          \
@@ -72,6 +72,11 @@ static void describe_python_caller(void *thread, char *place) {
     PyGILState_Release(state);
 }
 
+/* The loader, and SYCL's run time above it. */
+static bool is_runtime(const char *file) {
+    return strstr(file, "libOpenCL") || strstr(file, "libur_") || strstr(file, "libsycl.");
+}
+
 static void describe_native_caller(char *place) {
     void *frames[NATIVE_FRAMES];
     Dl_info own, caller;
@@ -79,7 +84,7 @@ static void describe_native_caller(char *place) {
     for (int index = 0; index < count; index++) {
         struct link_map *object;
         if (!dladdr1(frames[index], &caller, (void **)&object, RTLD_DL_LINKMAP)) continue;
-        if (caller.dli_fbase == own.dli_fbase || strstr(caller.dli_fname, "libOpenCL")) continue;
+        if (caller.dli_fbase == own.dli_fbase || is_runtime(caller.dli_fname)) continue;
         const char *file = *object->l_name ? object->l_name : (const char *)getauxval(AT_EXECFN);
         snprintf(place, PLACE_BYTES, "%s+0x%lx", file, (uintptr_t)frames[index] - 1 - object->l_addr);
         return;
@@ -99,6 +104,11 @@ void checker_enter(void) {
     else
         describe_native_caller(place);
     current_place = lasting_text(place);
+}
+
+void checker_enter_from_kernel(const Command *command) {
+    is_from_library = false;
+    current_place = command->place;
 }
 
 bool is_library_call(void) { return is_from_library; }

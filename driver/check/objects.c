@@ -44,11 +44,12 @@ static void count_gone(Tally *alive) {
 
 static const char *kind_of(const Object *object) {
     static const char *const names[] = {"platform", "sub-device", "context", "command queue", "buffer",
-                                        "program",  "kernel",     "event",   "sampler"};
+                                        "program",  "kernel",     "event",   "sampler",       "command buffer"};
     const struct _cl_mem *memory = (const void *)object;
     if (object->tag != TAG_MEMORY) return names[object->tag - TAG_PLATFORM];
     if (memory->allocation.kind >= ALLOCATION_SVM)
         return memory->allocation.kind == ALLOCATION_SVM ? "SVM allocation" : "USM allocation";
+    if (memory->type == CL_MEM_OBJECT_PIPE) return "pipe";
     return memory->type != CL_MEM_OBJECT_BUFFER ? "image" : memory->parent ? "sub-buffer" : "buffer";
 }
 
@@ -101,11 +102,12 @@ const char *creation_place(const void *handle) {
 
 Shadow *shadow_of(cl_mem memory) {
     while (memory->parent) memory = memory->parent;
-    Story *story = memory->type == CL_MEM_OBJECT_BUFFER ? memory->object.story : NULL;
+    bool is_pipe = memory->type == CL_MEM_OBJECT_PIPE;
+    Story *story = memory->type == CL_MEM_OBJECT_BUFFER || is_pipe ? memory->object.story : NULL;
     if (story && !story->shadow) {
         /* Even USM of the device's own: on a CPU, SYCL's libraries work on it from the host. */
         bool is_open = memory->flags & CL_MEM_USE_HOST_PTR || memory->allocation.kind >= ALLOCATION_SVM;
-        bool is_set = is_open || memory->flags & CL_MEM_COPY_HOST_PTR;
+        bool is_set = is_open || is_pipe || memory->flags & CL_MEM_COPY_HOST_PTR;
         story->shadow = shadow_create(memory->data, memory->size, memory->flags, story->created, is_set);
         if (story->shadow) story->shadow->is_open = is_open;
     }
@@ -137,7 +139,6 @@ void checker_listed(cl_mem memory) {
         size_t place = place_in_list(shadow->data);
         memmove(shadows + place + 1, shadows + place, (listed.count++ - place) * sizeof *shadows);
         shadows[place] = shadow_hold(shadow);
-        shadow->is_listed = true;
     } else {
         lack_of_shadow(sizeof *shadow);
     }

@@ -25,7 +25,6 @@ typedef struct {
     cl_bitfield flags;
     const char *created;
     bool is_open; /* the host may write it unseen, so it counts as set at each launch's start */
-    bool is_listed; /* so any pointer may lead to it */
 
     uint8_t *unset;
     uint8_t inversion;

@@ -11,9 +11,11 @@ static void unload_kernel(KernelCode *code) {
     kernel_history_free(code);
 }
 
+static uint32_t code_count(const CompiledProgram *compiled) { return compiled->kernel_count + compiled->block_count; }
+
 static void destroy_build(void *handle) {
     Build *build = handle;
-    for (uint32_t index = 0; build->kernels && index < build->compiled->kernel_count; index++)
+    for (uint32_t index = 0; build->kernels && index < code_count(build->compiled); index++)
         unload_kernel(&build->kernels[index]);
     if (build->variables)
         build->context->operations->free(build->context, build->variables, build->compiled->variable_bytes);
@@ -51,15 +53,15 @@ static cl_int initialize_variables(Build *build) {
 
 static cl_int fill_build(Build *build) {
     const CompiledProgram *compiled = build->compiled;
-    build->kernels = calloc(compiled->kernel_count + 1, sizeof *build->kernels);
+    build->kernels = calloc(code_count(compiled) + 1, sizeof *build->kernels);
     REQUIRE_ALLOCATED(build->kernels);
-    for (uint32_t index = 0; index < compiled->kernel_count; index++)
+    for (uint32_t index = 0; index < code_count(compiled); index++)
         build->kernels[index] = (KernelCode){.build = build, .signature = &compiled->kernels[index]};
     return compiled->variable_bytes && compiled->kernel_count ? initialize_variables(build) : CL_SUCCESS;
 }
 
 cl_int build_create(cl_context context, cl_device_id device, CompiledProgram *compiled, Build **created) {
-    Build *build = object_create(TAG_BUILD, sizeof *build, destroy_build);
+    Build *build = object_create(TAG_INTERNAL, sizeof *build, destroy_build);
     if (!build) compiled_program_release(compiled);
     REQUIRE_ALLOCATED(build);
     build->context = object_hold(context);

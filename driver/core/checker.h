@@ -18,6 +18,8 @@ typedef struct {
 
     /* Notes where the application is, for all that this thread's call goes on to do. */
     void (*enter)(void);
+    /* The same for a kernel's call: the application is where it enqueued the command. */
+    void (*enter_from_kernel)(const Command *command);
     /* That place: "FILE:LINE", or "OBJECT+0xOFFSET" in native code, or "". */
     const char *(*place)(void);
     void (*refusal)(cl_int code, const char *reason);

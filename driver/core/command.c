@@ -45,6 +45,19 @@ Command *fill_command(cl_uint type, cl_mem written, Place destination, const siz
     return &fill->command;
 }
 
+Command *transfer_like(const Command *model) {
+    const CopyCommand *copy = (const CopyCommand *)model;
+    const FillCommand *fill = (const FillCommand *)model;
+    cl_uint type = model->event.type;
+    cl_mem written = model->memory[0];
+    Command *twin = model->work == WORK_FILL
+                        ? fill_command(type, written, fill->destination, fill->size, fill->pattern, fill->pattern_size)
+                        : copy_command(type, written, copy->destination, model->memory[1], copy->source, copy->size);
+    if (twin && model->pointers.named)
+        twin->pointers = (PointerUse){.named = twin->memory, .named_count = COUNT(twin->memory)};
+    return twin;
+}
+
 void command_dispose(Command *command) {
     if (command->dispose) command->dispose(command);
     object_drop(command->memory[0]);

@@ -12,7 +12,7 @@
 typedef struct Dependency Dependency;
 typedef struct Callback Callback;
 
-enum { TIME_QUEUED, TIME_SUBMITTED, TIME_STARTED, TIME_ENDED, TIME_COUNT };
+enum { TIME_QUEUED, TIME_SUBMITTED, TIME_STARTED, TIME_ENDED, TIME_COMPLETED, TIME_COUNT };
 
 struct _cl_event {
     Object object;
@@ -25,7 +25,7 @@ struct _cl_event {
     _Atomic(Callback *) callbacks;
     CallbackSeries callback_series; /* a command's only counts them: they run in the queue's */
     bool timed;
-    uint64_t times[TIME_COUNT]; /* if `timed`, by `now()`. A backend may set the last two before it finishes. */
+    uint64_t times[TIME_COUNT]; /* if `timed`, by `now()`. A backend may set the start and the end. */
 };
 
 typedef enum {
@@ -60,6 +60,13 @@ struct Command {
     void *backend[2];
     PointerUse pointers;
     const char *place; /* under the checker: where the application enqueued it */
+
+    /* A command is complete only once the children that it has enqueued are. See core/family.h. */
+    Command *parent;
+    _Atomic(cl_event) gate; /* NULL until it has a child: they all wait for this, which ends with its own work */
+    atomic_uint children;   /* that are not complete, and 1 until its own work has ended */
+    atomic_int failure;     /* the first among them all */
+    _Atomic(uint64_t *) times_wanted; /* where a kernel wants its times */
 
     /* The queue's own. */
     atomic_uint unmet;
@@ -113,6 +120,8 @@ Command *linear_copy_command(cl_uint type, cl_mem written, void *destination, cl
                              size_t size);
 Command *fill_command(cl_uint type, cl_mem written, Place destination, const size_t size[3], const void *pattern,
                       size_t pattern_size);
+/* Another like this copy or fill. */
+Command *transfer_like(const Command *model);
 /* Lets go of all that it holds. */
 void command_dispose(Command *command);
 /* For one that is never enqueued, or NULL. */
@@ -121,10 +130,16 @@ void command_discard(Command *command);
 void command_resume(Command *command);
 void command_start(Command *command);
 void command_issued(Command *command);
+/* Has its running times, without and with its children, written there before it is complete, or now if it is. */
+void command_capture_times(Command *command, uint64_t times[2]);
 /* `status` is CL_COMPLETE or an error. The command may be gone afterwards. */
 void command_finish(Command *command, cl_int status);
 
 static inline bool has_ended(const struct _cl_event *event) { return event->status <= CL_COMPLETE; }
+
+static inline uint64_t completion_time(const struct _cl_event *event) {
+    return event->times[TIME_COMPLETED] ?: event->times[TIME_ENDED];
+}
 
 /* Whether a thread that waits for the one may be kept busy with the other. */
 static inline bool command_leads_to(const Command *command, const Command *awaited) {

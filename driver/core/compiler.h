@@ -52,6 +52,7 @@ typedef struct {
     uint64_t private_bytes;
     uint32_t sub_group_size;  /* that it requires, or 0 */
     uint32_t sub_group_count; /* that a group must have, or 0 */
+    bool enqueues;            /* it may launch blocks */
     bool has_loops;           /* a hint of how long it runs */
     bool uniform_groups;      /* the local size must divide the global size */
 } KernelSignature;
@@ -61,9 +62,11 @@ typedef struct {
     Bytes binary;         /* for CL_PROGRAM_BINARIES */
     uint32_t binary_type; /* a CL_PROGRAM_BINARY_TYPE_ value */
     uint32_t kernel_count;
+    uint32_t block_count;           /* further kernels, which only other kernels launch */
     const KernelSignature *kernels; /* in source order; only an executable has any */
     uint64_t variable_bytes;        /* if not 0, run INITIALIZER_KERNEL on that many zeroed bytes first */
     bool has_argument_info;         /* built with -cl-kernel-arg-info; the signatures are complete either way */
+    bool is_debug;                  /* built with -g */
     Bytes identity;                 /* names the program in requests for code */
     void *storage;
 } CompiledProgram;

@@ -17,6 +17,7 @@ struct _cl_context {
     CallbackSeries callbacks; /* its notices, and the destructor callbacks that no call of the application's runs */
     void *addresses;          /* a tsearch tree of core/addresses.c */
     Command *pointer_user;    /* the newest in the list of core/pointer_users.c */
+    cl_command_queue default_queues; /* the list of core/default_queues.c */
     bool is_open;
     void *backend;
 };

@@ -41,6 +41,9 @@ typedef struct {
     /* Takes a command whose dependencies are met, on any thread, and sees to it that `command_finish` is called once,
      * before or after this returns. See core/command.h. It is never re-entered on one thread. */
     void (*submit)(Command *command);
+    /* Optional, from within a command of WORK_HOST: does the work of a copy, a fill or a launch that is in no queue,
+     * and returns its status. A launch has its code, which neither waits nor needs a deep stack. */
+    cl_int (*perform)(Command *command);
     /* Optional. The calling thread is about to sleep until the command has ended, which may not be submitted yet. It
      * may work or poll here meanwhile, and may return at any time. */
     void (*assist)(Command *command);
@@ -85,6 +88,7 @@ struct _cl_device_id {
     cl_platform_id platform;
     cl_device_id parent; /* held; NULL for a root device */
     cl_bitfield type;
+    bool poses_as_gpu;  /* under CRULLER_AS_GPU */
     const char *target; /* for core/compiler.h */
     cl_uint compute_units;
     cl_uint first_unit; /* a sub-device has its root's units from this one on */

@@ -20,6 +20,15 @@ void event_destroy(void *handle) {
     object_drop(event->queue ? (void *)event->queue : event->context);
 }
 
+cl_event user_event_create(cl_context context) {
+    cl_event event = object_create(TAG_EVENT, sizeof *event, event_destroy);
+    if (!event) return NULL;
+    event->context = object_hold(context);
+    event->type = CL_COMMAND_USER;
+    event->status = CL_SUBMITTED;
+    return event;
+}
+
 static void run_callback(Errand *errand) {
     Callback *callback = (Callback *)errand;
     cl_event event = callback->event;

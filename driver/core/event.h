@@ -4,6 +4,8 @@
 #include "core/command.h"
 
 void event_destroy(void *event);
+/* NULL for want of memory. */
+cl_event user_event_create(cl_context context);
 
 /* Wakes sleepers and delivers callbacks. The caller holds the event. */
 void event_set_status(cl_event event, cl_int status);

@@ -56,12 +56,12 @@ static KernelVariant *coming_variant(const History *history, const Promise *offe
 }
 
 static void add_to_window(Window *window, const Promise *offer, uint64_t busy, bool is_new_launch) {
-    if (window->tally.busy)
+    if (window->usage.busy)
         promise_intersect(&window->common, offer);
     else
         window->common = *offer;
-    window->tally.busy += MAX(busy, 1ul);
-    window->tally.launches += is_new_launch;
+    window->usage.busy += MAX(busy, 1ul);
+    window->usage.launches += is_new_launch;
 }
 
 /* What holds for the launches of the window, and for those that are queued. */
@@ -140,7 +140,7 @@ static Need need_for(const History *history, const LoadedCode *code, uint64_t st
 
 static void send_wishes(KernelCode *kernel) {
     History *history = kernel->history;
-    uint64_t worth = history->unserved.tally.busy;
+    uint64_t worth = history->unserved.usage.busy;
     Promise next = worth ? next_hot_promise(history) : (Promise){0};
     wishes_send(kernel, &next, worth);
 }
@@ -154,7 +154,7 @@ static KernelVariant *consider(LaunchCommand *launch, const LoadedCode *code, ui
     if (!history->slow_time) history->slow_since = now();
     history->slow_time += busy;
     KernelVariant *hot = coming_variant(history, &offer, true);
-    bool has_news = !hot && (!history->unserved.tally.busy || !promise_follows(&history->unserved.common, &offer));
+    bool has_news = !hot && (!history->unserved.usage.busy || !promise_follows(&history->unserved.common, &offer));
     if (!hot) add_to_window(&history->unserved, &offer, busy, false);
 
     KernelVariant *variant = is_quick(code) ? coming_variant(history, &offer, false) : hot;
@@ -167,7 +167,7 @@ static KernelVariant *consider(LaunchCommand *launch, const LoadedCode *code, ui
     } else if (need) {
         variant = place(is_quick(code) ? variant_after_quick(launch) : variant_after_warm(kernel), code, need, *missed);
         *missed = 0;
-        if (variant && !is_quick(code)) history->unserved.tally = (Tally){0}, has_news = true;
+        if (variant && !is_quick(code)) history->unserved.usage = (Usage){0}, has_news = true;
     }
     if (variant) variant->expected = expected;
     if (wishes_are_due(history, has_news)) send_wishes(kernel);
@@ -254,10 +254,10 @@ void launch_await_better_code(LaunchCommand *launch, uint64_t items_left) {
 
 /* Launches in hot variants. This part holds the history's own lock. */
 
-static bool pays(Tally *tally, uint64_t price) {
+static bool pays(Usage *usage, uint64_t price) {
     bool paid =
-        tally->busy >= price && (tally->launches >= LATER_LAUNCHES || tally->busy / LONG_LAUNCH_PRICES >= price);
-    if (paid) *tally = (Tally){0};
+        usage->busy >= price && (usage->launches >= LATER_LAUNCHES || usage->busy / LONG_LAUNCH_PRICES >= price);
+    if (paid) *usage = (Usage){0};
     return paid;
 }
 
@@ -280,18 +280,18 @@ static void observe(LaunchCommand *launch, const LoadedCode *code, uint64_t busy
     uint64_t count = history->hot_count, cost = cost_after(code);
     uint64_t price = MAX(cost, (uint64_t)LATER_PRICE) * count * count;
     history->least_strength =
-        history->served.tally.busy ? MIN(history->least_strength, code->strength) : code->strength;
+        history->served.usage.busy ? MIN(history->least_strength, code->strength) : code->strength;
     add_to_window(&history->served, &offer, busy, is_new_launch);
-    if (pays(&history->served.tally, price) && promise_strength(&history->served.common) > history->least_strength)
+    if (pays(&history->served.usage, price) && promise_strength(&history->served.common) > history->least_strength)
         order_stronger(kernel, code, &history->served.common, price);
 
     uint64_t hash = promise_hash(&offer);
     __auto_type repeat = &history->repeats[hash % TRACKED_REPEATS];
     if (repeat->hash != hash) *repeat = (__typeof__(*repeat)){.hash = hash};
-    repeat->tally.busy += busy;
-    repeat->tally.launches += is_new_launch;
+    repeat->usage.busy += busy;
+    repeat->usage.launches += is_new_launch;
     price = MAX(cost, (uint64_t)REPEAT_PRICE);
-    if (pays(&repeat->tally, price) && promise_strength(&offer) > code->strength)
+    if (pays(&repeat->usage, price) && promise_strength(&offer) > code->strength)
         order_stronger(kernel, code, &offer, price);
 }
 

@@ -5,8 +5,9 @@
 
 #include "core/launch_code.h"
 
-void arguments_copy(Arguments *to, const Arguments *from, const KernelSignature *signature) {
-    *to = (Arguments){to->list, to->block, from->indirect_kinds, from->lists_pointers};
+/* `to` has the room, and watches nothing yet. */
+static void copy_arguments(Arguments *to, const Arguments *from, const KernelSignature *signature) {
+    *to = (Arguments){to->list, to->block, from->indirect_kinds, .lists_pointers = from->lists_pointers};
     memcpy(to->block, from->block, signature->argument_bytes);
     for (uint32_t index = 0; index < signature->parameter_count; index++) {
         to->list[index] = from->list[index];
@@ -76,6 +77,20 @@ cl_int kernel_create(cl_program program, const char *name, cl_kernel *created) {
         if (kernel->codes[index]) kernel_code_anticipate(kernel->codes[index]);
     *created = kernel;
     return CL_SUCCESS;
+}
+
+cl_int kernel_clone(cl_kernel kernel, cl_kernel *clone) {
+    pthread_mutex_lock(&kernel->program->lock);
+    cl_int error = kernel_create(kernel->program, kernel->signature->name, clone);
+    pthread_mutex_unlock(&kernel->program->lock);
+    if (error == CL_SUCCESS) copy_arguments(&(*clone)->arguments, &kernel->arguments, kernel->signature);
+    return error;
+}
+
+uint32_t first_unset_argument(cl_kernel kernel) {
+    uint32_t index = 0;
+    while (index < kernel->signature->parameter_count && kernel->arguments.list[index].is_set) index++;
+    return index;
 }
 
 KernelCode *kernel_code(cl_kernel kernel, cl_device_id device) {

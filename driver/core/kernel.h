@@ -11,9 +11,10 @@ typedef struct {
 
 typedef struct {
     Argument *list;
-    char *block;      /* complete but for the offsets of local arguments */
-    uint32_t indirect_kinds; /* a bit for each AllocationKind that it may reach through pointers in memory */
-    bool lists_pointers;     /* it has been given a list of such pointers */
+    char *block;                   /* complete but for the offsets of local arguments */
+    uint32_t indirect_kinds;       /* a bit for each AllocationKind that it may reach through pointers in memory */
+    LaunchCommand *first_ancestor; /* of a block: the launch that the host enqueued */
+    bool lists_pointers;           /* it has been given a list of such pointers */
 } Arguments;
 
 struct _cl_kernel {
@@ -25,11 +26,12 @@ struct _cl_kernel {
     KernelCode *codes[]; /* for each part of the program: NULL, or one whose build is held */
 };
 
-/* `to` has the room, and watches nothing yet. */
-void arguments_copy(Arguments *to, const Arguments *from, const KernelSignature *signature);
-
 /* With the program's lock. */
 cl_int kernel_create(cl_program program, const char *name, cl_kernel *kernel);
+/* With the same arguments. It takes the program's lock. */
+cl_int kernel_clone(cl_kernel kernel, cl_kernel *clone);
+/* The number of its parameters if all are set. */
+uint32_t first_unset_argument(cl_kernel kernel);
 /* NULL where the kernel has no executable for that device. */
 KernelCode *kernel_code(cl_kernel kernel, cl_device_id device);
 size_t kernel_group_limit(const KernelSignature *signature, cl_device_id device);

@@ -1,12 +1,38 @@
 #include <string.h>
 
+#include "core/default_queues.h"
 #include "core/hot_variants.h"
 #include "core/kernel.h"
 #include "core/launch_code.h"
 #include "core/memory.h"
+#include "core/queue.h"
+
+/* Where a queue argument lies in the block, or NULL for any other. */
+static cl_command_queue *queue_argument(const LaunchCommand *launch, uint32_t index) {
+    const ParameterSignature *parameter = &launch->signature->parameters[index];
+    return parameter->kind == ARGUMENT_KIND_QUEUE ? (void *)((char *)launch->launch.arguments + parameter->offset)
+                                                  : NULL;
+}
+
+/* A queue that is gone becomes null, which the kernel's calls then refuse. */
+static void hold_queues(LaunchCommand *launch) {
+    launch->default_queue = hold_default_queue(launch->build->context, launch->device);
+    for (uint32_t index = 0; index < launch->signature->parameter_count; index++) {
+        cl_command_queue *queue = queue_argument(launch, index);
+        if (queue && !(IS_VALID(*queue) && object_try_hold(*queue))) *queue = NULL;
+    }
+    launch->holds_queues = true;
+}
+
+static void drop_queues(LaunchCommand *launch) {
+    object_drop(launch->default_queue);
+    for (uint32_t index = 0; index < launch->signature->parameter_count; index++)
+        if (queue_argument(launch, index)) object_drop(*queue_argument(launch, index));
+}
 
 static void dispose_launch(Command *command) {
     LaunchCommand *launch = (LaunchCommand *)command;
+    if (launch->holds_queues) drop_queues(launch);
     hot_variants_stop_expecting(launch);
     for (uint32_t index = 0; index < launch->signature->slot_count; index++) object_drop(launch->memory[index]);
     object_drop(launch->build);
@@ -44,12 +70,27 @@ static cl_int capture_arguments(LaunchCommand *launch, const Arguments *argument
     return CL_SUCCESS;
 }
 
+/* The one argument of a launch that a pointer lies in or just behind, with a hold. NULL if there are none or several.
+ */
+static cl_mem hold_argument_around(const LaunchCommand *launch, const char *pointer) {
+    cl_mem found = NULL;
+    for (uint32_t index = 0; index < launch->signature->slot_count; index++) {
+        cl_mem memory = launch->memory[index];
+        if (!memory || memory == found || (size_t)(pointer - memory->data) > memory->size) continue;
+        if (found) return NULL;
+        found = memory;
+    }
+    return object_hold(found);
+}
+
 /* An allocation stands in for a buffer, so that a pointer makes the same promises. Returns whether there is one. */
 static bool follow_pointer(LaunchCommand *launch, uint32_t slot) {
     const void *pointer;
     memcpy(&pointer, (char *)launch->launch.arguments + launch->signature->parameters[slot].offset, sizeof pointer);
     if (!pointer) return false;
     launch->memory[slot] = addresses_hold_around(launch->build->context, pointer);
+    if (!launch->memory[slot] && launch->first_ancestor)
+        launch->memory[slot] = hold_argument_around(launch->first_ancestor, pointer);
     launch->has_unknown_pointers |= !launch->memory[slot];
     return launch->memory[slot];
 }
@@ -67,7 +108,8 @@ static void measure_slots(LaunchCommand *launch, const Arguments *arguments) {
         is_wide |= launch->memory[index] && launch->memory[index]->size >= NARROW_LIMIT;
     }
     if (is_wide || launch->has_unknown_pointers) launch->promises |= VARIANT_FLAG_WIDE;
-    if (uses_allocations) launch->command.pointers = (PointerUse){launch->memory, signature->slot_count, .kinds = kinds};
+    if (uses_allocations)
+        launch->command.pointers = (PointerUse){launch->memory, signature->slot_count, .kinds = kinds};
 }
 
 static uint64_t range_promises(const Launch *range) {
@@ -89,6 +131,7 @@ cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const 
     launch->build = object_hold(code->build);
     launch->signature = signature;
     launch->variants = code;
+    launch->first_ancestor = arguments->first_ancestor;
     launch->memory = (cl_mem *)(launch + 1);
     launch->local_sizes = (size_t *)(launch->memory + signature->slot_count);
     launch->launch = *range;
@@ -98,6 +141,7 @@ cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const 
     launch->promises = range_promises(range);
     cl_int error = capture_arguments(launch, arguments);
     if (error == CL_SUCCESS) measure_slots(launch, arguments);
+    if (error == CL_SUCCESS && signature->enqueues && !launch->first_ancestor) hold_queues(launch);
     error = error ?: launch_find_code(launch);
     if (error == CL_SUCCESS)
         *command = &launch->command;

@@ -103,6 +103,14 @@ bool launch_prepare(Command *command) {
     return true;
 }
 
+bool launch_refresh(LaunchCommand *launch) {
+    launch->was_accounted = false;
+    launch->busy = 0;
+    if (!launch->failure && (!launch->code || launch->seen_variants != launch->variants->history->ready_count))
+        launch->failure = take_best_code(launch);
+    return launch->code && !launch->failure;
+}
+
 void kernel_code_anticipate(KernelCode *kernel) {
     History *history = compiler_was_started() && !checker ? kernel_history(kernel) : NULL;
     if (!history || history->was_launched || history->policy != POLICY_IN_BACKGROUND) return;

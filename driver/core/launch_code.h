@@ -10,3 +10,6 @@ cl_int launch_find_code(LaunchCommand *launch);
 bool launch_prepare(Command *command);
 /* Has the first code made ahead of a launch, where processors are idle. It never starts the compiler. */
 void kernel_code_anticipate(KernelCode *kernel);
+/* Readies a launch that is in no queue to run, perhaps once more, in the best code that there is. False if it has none.
+ */
+bool launch_refresh(LaunchCommand *launch);

@@ -48,9 +48,11 @@ void object_retain(void *handle) {
 }
 
 cl_int object_release(void *handle) {
-    static const cl_int invalid[] = {CL_INVALID_PLATFORM,      CL_INVALID_DEVICE,     CL_INVALID_CONTEXT,
-                                     CL_INVALID_COMMAND_QUEUE, CL_INVALID_MEM_OBJECT, CL_INVALID_PROGRAM,
-                                     CL_INVALID_KERNEL,        CL_INVALID_EVENT,      CL_INVALID_SAMPLER};
+    static const cl_int invalid[] = {CL_INVALID_PLATFORM,   CL_INVALID_DEVICE,
+                                     CL_INVALID_CONTEXT,    CL_INVALID_COMMAND_QUEUE,
+                                     CL_INVALID_MEM_OBJECT, CL_INVALID_PROGRAM,
+                                     CL_INVALID_KERNEL,     CL_INVALID_EVENT,
+                                     CL_INVALID_SAMPLER,    CL_INVALID_COMMAND_BUFFER_KHR};
     Object *object = handle;
     Tag tag = object->tag;
     unsigned references = object->references;

@@ -38,7 +38,9 @@ typedef enum {
     TAG_KERNEL,
     TAG_EVENT,
     TAG_SAMPLER,
-    TAG_BUILD, /* never a handle */
+    TAG_COMMAND_BUFFER,
+    TAG_MUTABLE_COMMAND,
+    TAG_INTERNAL, /* never a handle */
 } Tag;
 
 typedef struct Destructor Destructor;
@@ -103,17 +105,19 @@ void object_run_destructors(void *object);
 /* Takes any value, and reads through it only if it is the address of an object. */
 bool has_tag(const void *handle, Tag tag);
 
-#define TAG_OF(handle)                \
-    _Generic((handle),                \
-        cl_platform_id: TAG_PLATFORM, \
-        cl_device_id: TAG_DEVICE,     \
-        cl_context: TAG_CONTEXT,      \
-        cl_command_queue: TAG_QUEUE,  \
-        cl_mem: TAG_MEMORY,           \
-        cl_program: TAG_PROGRAM,      \
-        cl_kernel: TAG_KERNEL,        \
-        cl_event: TAG_EVENT,          \
-        cl_sampler: TAG_SAMPLER)
+#define TAG_OF(handle)                             \
+    _Generic((handle),                             \
+        cl_platform_id: TAG_PLATFORM,              \
+        cl_device_id: TAG_DEVICE,                  \
+        cl_context: TAG_CONTEXT,                   \
+        cl_command_queue: TAG_QUEUE,               \
+        cl_mem: TAG_MEMORY,                        \
+        cl_program: TAG_PROGRAM,                   \
+        cl_kernel: TAG_KERNEL,                     \
+        cl_event: TAG_EVENT,                       \
+        cl_sampler: TAG_SAMPLER,                   \
+        cl_command_buffer_khr: TAG_COMMAND_BUFFER, \
+        cl_mutable_command_khr: TAG_MUTABLE_COMMAND)
 
 #define IS_VALID(handle) has_tag(handle, TAG_OF(handle))
 

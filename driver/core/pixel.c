@@ -35,11 +35,11 @@ static const ChannelType *channel_type(cl_image_format format) {
 /* For each channel in memory, the digit of the colour's component that it holds. */
 static const char *components(cl_image_format format) {
     switch (format.image_channel_order) {
-    case CL_R: case CL_INTENSITY: case CL_LUMINANCE: return "0";
+    case CL_R: case CL_INTENSITY: case CL_LUMINANCE: case CL_DEPTH: return "0";
     case CL_A: return "3";
     case CL_RG: return "01";
     case CL_RA: return "03";
-    case CL_BGRA: return "2103";
+    case CL_BGRA: case CL_sBGRA: return "2103";
     case CL_ARGB: return "3012";
     case CL_ABGR: return "3210";
     default: return "0123";
@@ -66,7 +66,9 @@ const cl_image_format *supported_formats(size_t *count) {
     return SUPPORTED;
 }
 
-bool format_is_supported(cl_image_format format) {
+bool format_is_supported(cl_image_format format, cl_uint image_type) {
+    bool is_2d = image_type == CL_MEM_OBJECT_IMAGE2D || image_type == CL_MEM_OBJECT_IMAGE2D_ARRAY;
+    if (format.image_channel_order == CL_DEPTH && !is_2d) return false;
     for (size_t index = 0; index < sizeof SUPPORTED / sizeof *SUPPORTED; index++)
         if (memcmp(&SUPPORTED[index], &format, sizeof format) == 0) return true;
     return false;
@@ -108,6 +110,14 @@ static uint32_t to_normalised(uint32_t bits, const ChannelType *type) {
     return negative ? -scaled : scaled;
 }
 
+/* Positive floats are ordered as their bits are. */
+static uint32_t to_srgb(uint32_t bits) {
+    static const uint32_t least[] = {SRGB_LEAST_BITS};
+    uint32_t byte = 0;
+    while (bits <= FLOAT_INFINITY && byte < UINT8_MAX && bits >= least[byte + 1]) byte++;
+    return byte;
+}
+
 static uint32_t saturate(uint32_t bits, const ChannelType *type) {
     int64_t value = type->is_signed ? (int64_t)(int32_t)bits : bits;
     int64_t highest = (1ll << (8 * type->bytes - type->is_signed)) - 1, lowest = -highest - 1;
@@ -116,10 +126,11 @@ static uint32_t saturate(uint32_t bits, const ChannelType *type) {
 
 void encode_pixel(cl_image_format format, const void *colour, unsigned char *pixel) {
     const ChannelType *type = channel_type(format);
+    bool is_srgb = format.image_channel_order == CL_sRGBA || format.image_channel_order == CL_sBGRA;
     for (const char *component = components(format); *component; component++, pixel += type->bytes) {
         uint32_t bits;
         memcpy(&bits, (const char *)colour + sizeof bits * (*component - '0'), sizeof bits);
-        if (type->encoding == NORMALISED) bits = to_normalised(bits, type);
+        if (type->encoding == NORMALISED) bits = is_srgb && *component != '3' ? to_srgb(bits) : to_normalised(bits, type);
         if (type->encoding == INTEGER) bits = saturate(bits, type);
         if (type->name == CL_HALF_FLOAT) bits = to_half(bits);
         memcpy(pixel, &bits, type->bytes);

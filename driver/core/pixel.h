@@ -9,7 +9,7 @@ enum { MAX_PIXEL_BYTES = 16 };
 
 /* Whether the specification defines the format, supported or not. */
 bool format_is_valid(cl_image_format format);
-bool format_is_supported(cl_image_format format);
+bool format_is_supported(cl_image_format format, cl_uint image_type);
 const cl_image_format *supported_formats(size_t *count);
 
 /* These two take a supported format. */

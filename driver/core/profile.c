@@ -73,7 +73,7 @@ static void record(SpanRecord span, const char *name) {
 }
 
 void profile_command(const Command *command) {
-    if (!*folder || command->work == WORK_NONE) return;
+    if (!*folder || command->work == WORK_NONE || command->event.type == CL_COMMAND_COMMAND_BUFFER_KHR) return;
     const struct _cl_event *event = &command->event;
     SpanRecord span = {.kind = SPAN_KIND_TRANSFER,
                        .command_type = event->type,

@@ -4,6 +4,7 @@
 
 #include "core/application_calls.h"
 #include "core/checker.h"
+#include "core/default_queues.h"
 #include "core/event.h"
 #include "core/pointer_users.h"
 #include "core/profile.h"
@@ -20,6 +21,7 @@ struct Dependency {
 
 static void destroy_queue(void *handle) {
     cl_command_queue queue = handle;
+    if (is_on_device(queue)) forget_default_queue(queue);
     if (queue->is_open) queue->context->operations->close_queue(queue);
     object_drop(queue->device);
     object_drop(queue->context);
@@ -141,13 +143,25 @@ static void report_failure(Command *command, cl_int status) {
     context_post_notice(command->event.context, error_name(status));
 }
 
-void command_finish(Command *command, cl_int status) {
+static void write_times(const struct _cl_event *event, uint64_t times[2]) {
+    times[0] = event->times[TIME_ENDED] - event->times[TIME_STARTED];
+    times[1] = completion_time(event) - event->times[TIME_STARTED];
+}
+
+void command_capture_times(Command *command, uint64_t times[2]) {
+    uint64_t *earlier = command->times_wanted;
+    while (earlier != PASSED && !atomic_compare_exchange_weak(&command->times_wanted, &earlier, times)) {
+    }
+    if (earlier == PASSED) write_times(&command->event, times);
+}
+
+static void complete(Command *command, cl_int status) {
     cl_command_queue queue = command->event.queue;
     bool in_order = command->in_order;
-    stamp(command, TIME_STARTED);
-    stamp(command, TIME_ENDED);
-    if (command->event.timed && status == CL_COMPLETE) profile_command(command);
-    if (status < 0) report_failure(command, status);
+    if (command->gate) stamp(command, TIME_COMPLETED);
+    uint64_t *times = command->parent ? atomic_exchange(&command->times_wanted, PASSED) : NULL;
+    if (times) write_times(&command->event, times);
+    if (status < 0 && !command->parent) report_failure(command, status);
     /* Before the end, so that a release that follows a wait is the last one. */
     command_dispose(command);
     free(command->dependencies);
@@ -162,6 +176,30 @@ void command_finish(Command *command, cl_int status) {
         command_issued(command);
     release_dependents(&command->event);
     object_drop(command);
+}
+
+/* Notes the end of its own work or of a child. Returns whether that was the last. */
+static bool leave_family(Command *head, cl_int status) {
+    if (status < 0) atomic_compare_exchange_strong(&head->failure, &(int){CL_COMPLETE}, status);
+    return atomic_fetch_sub(&head->children, 1) == 1;
+}
+
+void command_finish(Command *command, cl_int status) {
+    stamp(command, TIME_STARTED);
+    stamp(command, TIME_ENDED);
+    if (command->event.timed && status == CL_COMPLETE) profile_command(command);
+    if (command->gate) {
+        user_event_end(command->gate, status);
+        object_release(command->gate);
+        if (!leave_family(command, status)) return;
+        status = command->failure;
+    }
+    for (Command *parent;; command = parent, status = parent->failure) {
+        parent = command->parent;
+        cl_int outcome = command->doomed ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : status;
+        complete(command, status);
+        if (!parent || !leave_family(parent, outcome)) return;
+    }
 }
 
 bool user_event_end(cl_event event, cl_int status) {
@@ -258,13 +296,15 @@ static cl_int adopt_after_fork(cl_command_queue queue) {
 
 static cl_int join(cl_command_queue queue, Command *command, Waits waits) {
     REQUIRE_ALLOCATED(command);
+    REQUIRE(!is_on_device(queue) || command->parent, CL_INVALID_COMMAND_QUEUE,
+            "only kernels use a queue on the device");
     TRY(check_waits(queue, waits));
     if (queue->generation != process_generation()) TRY(adopt_after_fork(queue));
     command->event.context = queue->context;
     command->event.queue = object_hold(queue);
     command->event.timed = queue->flags & CL_QUEUE_PROFILING_ENABLE || profile_enabled();
     command->in_order = is_in_order(queue);
-    if (checker) command->place = checker->place();
+    if (checker && !command->parent) command->place = checker->place();
     stamp(command, TIME_QUEUED);
     atomic_init(&command->unmet, 1);
     /* This hold lasts until the command ends. The reference that it was created with is the enqueueing call's. */
@@ -296,6 +336,11 @@ static cl_int await_command(cl_command_queue queue, Command *command) {
 }
 
 cl_int enqueue(cl_command_queue queue, Command *command, Waits waits, bool blocking) {
+    if (queue->recorded) {
+        REQUIRE_ALLOCATED(command);
+        *queue->recorded = command;
+        return CL_SUCCESS;
+    }
     cl_int error = join(queue, command, waits);
     if (error != CL_SUCCESS) {
         command_discard(command);

@@ -11,7 +11,10 @@ struct _cl_command_queue {
     _Atomic cl_bitfield flags;
     cl_properties properties[5];
     size_t property_count;
-    atomic_uint generation; /* of the process that last enqueued */
+    cl_uint size;                  /* of one on the device, as the application gave it */
+    cl_command_queue next_default; /* see core/default_queues.h */
+    Command **recorded;            /* if not NULL, `enqueue` only leaves its command there */
+    atomic_uint generation;        /* of the process that last enqueued */
     bool is_open;
     void *backend;
 
@@ -23,6 +26,8 @@ struct _cl_command_queue {
     Command *newest;      /* the list of commands that have not ended */
     Command *barrier;
 };
+
+static inline bool is_on_device(cl_command_queue queue) { return queue->flags & CL_QUEUE_ON_DEVICE; }
 
 typedef struct {
     cl_uint count;

@@ -76,11 +76,11 @@ typedef enum {
 typedef struct {
     uint64_t busy;
     uint64_t launches;
-} Tally;
+} Usage;
 
 /* Launches, and what they all promise. */
 typedef struct {
-    Tally tally;
+    Usage usage;
     Promise common;
 } Window;
 
@@ -117,7 +117,7 @@ typedef struct {
     unsigned least_strength; /* of the variants that served it */
     struct {
         uint64_t hash;
-        Tally tally;
+        Usage usage;
     } repeats[TRACKED_REPEATS];
 } History;
 

@@ -8,6 +8,7 @@ from cruller.opencl.features import IMAGE_FORMATS
 
 FLAGS, TYPES, CODES = cl.mem_flags, cl.mem_object_type, cl.status_code
 WORDS = cl.ImageFormat(cl.channel_order.RG, cl.channel_type.UNSIGNED_INT16)
+SPECIAL_ORDERS = ("sRGBA", "sBGRA", "DEPTH")  # the builtins' tests fill those, beside kernels that write them
 # The API's width, height and depth, of which an array's last counts layers.
 SHAPES = {
     TYPES.IMAGE1D: (19,),
@@ -152,7 +153,7 @@ def stored(kind, colours):
     return colours.astype(np.int64).clip(limits.min, limits.max).astype(limits.dtype)
 
 
-@pytest.mark.parametrize(("order", "kind"), IMAGE_FORMATS)
+@pytest.mark.parametrize(("order", "kind"), [each for each in IMAGE_FORMATS if each[0] not in SPECIAL_ORDERS])
 def test_fill_converts_its_colour(context, queue, order, kind):
     random, count = np.random.default_rng(0), 256
     if "SIGNED" in kind:
@@ -182,7 +183,8 @@ def test_queries(context, kind):
     got = [image.get_image_info(name) for name in (info.WIDTH, info.HEIGHT, info.DEPTH, info.ARRAY_SIZE)]
     assert tuple(filter(None, got)) == shape and bool(got[3]) == (kind in (TYPES.IMAGE1D_ARRAY, TYPES.IMAGE2D_ARRAY))
     assert (image.format, image.element_size, image.row_pitch, image.size) == (WORDS, 4, 76, 4 * np.prod(shape))
-    assert len(cl.get_supported_image_formats(context, FLAGS.KERNEL_READ_AND_WRITE, kind)) == len(IMAGE_FORMATS)
+    formats = [each for each in IMAGE_FORMATS if each[0] != "DEPTH" or kind in (TYPES.IMAGE2D, TYPES.IMAGE2D_ARRAY)]
+    assert len(cl.get_supported_image_formats(context, FLAGS.KERNEL_READ_AND_WRITE, kind)) == len(formats)
 
 
 def test_refusals(context, queue, device):

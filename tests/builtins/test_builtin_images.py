@@ -27,6 +27,7 @@ CHANNELS = {
 # The places in r, g, b, a that each stored channel shows in.
 ORDERS = {"INTENSITY": [[0, 1, 2, 3]], "LUMINANCE": [[0, 1, 2]]}
 ORDERS |= {order: [["RGBA".index(letter)] for letter in order] for order in ("R", "A", "RG", "RGBA", "BGRA", "ARGB")}
+PLAIN_FORMATS = [(order, channel) for order, channel in IMAGE_FORMATS if order not in ("sRGBA", "sBGRA", "DEPTH")]
 # The size from x on, and whether the last is that of an array.
 KINDS = {
     "image1d": ((7,), False),
@@ -73,7 +74,7 @@ def kernel_type(channel):
 
 def test_every_format_reads(run, context):
     random, programs = np.random.default_rng(0), {}
-    for order, channel in IMAGE_FORMATS:
+    for order, channel in PLAIN_FORMATS:
         (dtype, unit), (type, suffix, result) = CHANNELS[channel], kernel_type(channel)
         source = f"""kernel void k(global {type}4 *out, read_only image1d_t image) {{
             int i = get_global_id(0);
@@ -96,7 +97,7 @@ def test_every_format_reads(run, context):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_every_format_rounds_and_saturates_writes(run, context, queue):
     random, programs = np.random.default_rng(0), {}
-    for order, channel in IMAGE_FORMATS:
+    for order, channel in PLAIN_FORMATS:
         (dtype, unit), (type, suffix, given) = CHANNELS[channel], kernel_type(channel)
         source = f"""kernel void k(global {type}4 *colours, write_only image1d_t image) {{
             write_image{suffix}(image, (int)get_global_id(0), colours[get_global_id(0)]);
@@ -117,6 +118,60 @@ def test_every_format_rounds_and_saturates_writes(run, context, queue):
         programs[type] = programs.get(type) or run.build(source)
         run(programs[type], colours, image)
         np.testing.assert_array_equal(stored_pixels(queue, image, wanted), wanted, f"{order} {channel}")
+
+
+def linear(encoded):
+    return np.where(encoded <= 0.04045, encoded / 12.92, ((encoded + 0.055) / 1.055) ** 2.4)
+
+
+@pytest.mark.parametrize(("order", "places"), [("sRGBA", [0, 1, 2, 3]), ("sBGRA", [2, 1, 0, 3])])
+def test_srgb_is_decoded_before_it_is_filtered(run, context, order, places):
+    source = """kernel void k(global float4 *out, read_only image1d_t image) {
+        size_t i = get_global_id(0);
+        out[i] = read_imagef(image, CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR, .5f + .5f * i);
+    }"""
+    pixels = np.random.default_rng(0).permuted(np.arange(256, dtype=np.uint8).repeat(4).reshape(256, 4), axis=0)
+    wanted = np.where([1, 1, 1, 0], linear(pixels / 255), pixels / 255)[:, places]
+    found = run(source, np.zeros((511, 4), np.float32), make_image(context, pixels, order, "UNORM_INT8"))
+    np.testing.assert_allclose(found[::2], wanted, 2**-23)
+    np.testing.assert_allclose(found[1::2], (wanted[1:] + wanted[:-1]) / 2, 2**-22)
+
+
+@pytest.mark.parametrize(("order", "places"), [("sRGBA", [0, 1, 2, 3]), ("sBGRA", [2, 1, 0, 3])])
+def test_srgb_is_written_and_filled_as_the_nearest_byte(run, context, queue, order, places):
+    source = """kernel void k(global float4 *colours, write_only image1d_t image) {
+        write_imagef(image, (int)get_global_id(0), colours[get_global_id(0)]);
+    }"""
+    steps = np.arange(256).repeat(4).reshape(256, 4) + np.array([-0.49, 0, 0.49, 0.4])
+    colours = np.float32(np.where([1, 1, 1, 0], linear(steps / 255), steps / 255))
+    colours = np.float32([*colours, [np.nan, np.inf, -np.inf, 2]])
+    wanted = np.ascontiguousarray(np.uint8([*np.rint(steps), [0, 255, 0, 255]])[:, places])
+    written, filled = (make_image(context, np.ones_like(wanted), order, "UNORM_INT8") for _ in range(2))
+    run(source, colours, written)
+    for x, colour in enumerate(colours):
+        cl.enqueue_fill_image(queue, filled, colour, (x,), (1,))
+    for image in (written, filled):
+        np.testing.assert_array_equal(stored_pixels(queue, image, wanted), wanted)
+
+
+@pytest.mark.parametrize("channel", ["UNORM_INT16", "FLOAT"])
+@pytest.mark.parametrize("kind", ["image2d", "image2d_array"])
+def test_depth_images_hold_one_float(run, context, queue, kind, channel):
+    (sizes, is_array), (dtype, unit) = KINDS[kind], CHANNELS[channel]
+    pixels = np.random.default_rng(0).integers(0, 30000, (*sizes[::-1], 1)).astype(dtype)
+    points = np.float32([(*point[::-1], 0, 0)[:4] for point in np.ndindex(sizes[::-1])])
+    source = f"""kernel void k(global float *out, global float4 *points, {kind}_depth_t in,
+                               write_only {kind}_depth_t copy) {{
+        size_t i = get_global_id(0);
+        out[i] = read_imagef(in, CLK_ADDRESS_CLAMP | CLK_FILTER_NEAREST, {coordinates(kind, "float")});
+        write_imagef(copy, {coordinates(kind, "int")}, 2 * read_imagef(in, {coordinates(kind, "int")}));
+    }}"""
+    image, copy = (make_image(context, each, "DEPTH", channel, is_array) for each in (pixels, 0 * pixels))
+    found = run(source, np.zeros(len(points), np.float32), points, image, copy)
+    np.testing.assert_allclose(found, pixels.ravel() / (unit or 1), 2**-23)
+    np.testing.assert_array_equal(stored_pixels(queue, copy, pixels), 2 * pixels)
+    cl.enqueue_fill_image(queue, copy, np.float32([1, 0, 0, 0]), (0, 0, 0), (*sizes, 1)[:3])
+    assert (stored_pixels(queue, copy, pixels) == (unit or 1)).all()
 
 
 def taps(s, size, normalized, mode, filter):

@@ -18,26 +18,27 @@ GPU = Traits(has_fma=True, gpu=True, estimate_bits=22, sub_group_size=32)
 DECLARATION = re.compile(r"^\s*([\w ]+?)\s+(\w+)\s*\(([^()]*)\)\s*;", re.MULTILINE)
 ATTRIBUTE = re.compile(r"__attribute__\(\(\w+\)\)")
 # The header declares these for any device.
-NOT_OFFERED = re.compile(r"depth_t|msaa|queue_t|clk_event_t|ndrange_t|reserve_id_t|intel_|amd_|arm_|gradient|lod")
+NOT_OFFERED = re.compile(r"msaa|intel_sub_group_(avc|media)|amd_|arm_|gradient|lod")
 TYPE_WORDS = re.compile(r"(u?(char|short|int|long)|half|float|double|void|\w+_t|atomic_\w+|memory_\w+|cl_mem_\w+)\d*")
 
 
-def overloads(clang, version):
+def overloads(clang, version, traits):
     """Each function's name, with its result and parameter types."""
-    offered = ",".join(f"+{name}" for name in (*features.EXTENSIONS, *features.FEATURES))
+    names = features.offered((*features.EXTENSIONS, *features.FEATURES), by_gpu=traits.gpu)
+    offered = ",".join(f"+{name}" for name in names)
     command = [clang, "-cc1", "-triple", "spir64", "-x", "cl", f"-cl-std=CL{version}", f"-cl-ext=-all,{offered}"]
     resources = subprocess.run([clang, "-print-resource-dir"], capture_output=True, text=True, check=True).stdout
     folder = f"{resources.strip()}/include"
     # The header's base would define every extension that SPIR can express.
     base = subprocess.run([*command, "-E", "-dM", f"{folder}/opencl-c-base.h"], capture_output=True, text=True).stdout
-    wanted = {*features.EXTENSIONS, *features.FEATURES, "__opencl_c_named_address_space_builtins"}
+    wanted = {*names, "__opencl_c_named_address_space_builtins"}
     unwanted = set(re.findall(r"#define ((?:cl_|__opencl_c_)\w+) 1", base)) - wanted
     source = "".join(
         ['#include "opencl-c-base.h"\n', *(f"#undef {name}\n" for name in unwanted), '#include "opencl-c.h"\n']
     )
     text = subprocess.run([*command, "-I", folder, "-E", "-P"], input=source, capture_output=True, text=True).stdout
     found = defaultdict(list)
-    for match in DECLARATION.finditer(ATTRIBUTE.sub(" ", text)):
+    for match in DECLARATION.finditer(re.sub(r"\[\d\]", " private *", ATTRIBUTE.sub(" ", text))):
         result, name, parameters = match.groups()
         if not NOT_OFFERED.search(match[0]) and name != "printf":
             found[name].append((result, [] if parameters.strip() in ("", "void") else parameters.split(",")))
@@ -66,7 +67,7 @@ def check_links(calls, version, traits):
 
 @pytest.mark.parametrize("traits", [CPU, GPU], ids=["cpu", "gpu"])
 def test_the_first_and_last_overload_of_each_function_is_defined(tool, traits):
-    found = overloads(tool("clang-15"), "3.0")
+    found = overloads(tool("clang-15"), "3.0", traits)
     assert len(found) > 900
     check_links([(name, *each[end]) for name, each in found.items() for end in (0, -1)], "3.0", traits)
 
@@ -76,7 +77,8 @@ def test_the_first_and_last_overload_of_each_function_is_defined(tool, traits):
     ("version", "traits"), [("1.2", Traits(has_fma=False, relaxed_math=True, wide=True)), ("3.0", CPU), ("3.0", GPU)]
 )
 def test_every_overload_is_defined(tool, version, traits):
-    calls = [(name, *overload) for name, each in overloads(tool("clang-15"), version).items() for overload in each]
+    found = overloads(tool("clang-15"), version, traits)
+    calls = [(name, *overload) for name, each in found.items() for overload in each]
     assert len(calls) > 11000
     for start in range(0, len(calls), 2000):
         check_links(calls[start : start + 2000], version, traits)

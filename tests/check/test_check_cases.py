@@ -15,6 +15,7 @@ from harness.spirv import CLANG, TRANSLATOR, compile_spirv
 pytestmark = pytest.mark.cpu_only
 HERE = Path(__file__).parent
 CASES = sorted(HERE.glob("cases/*.cl"))
+SOURCE_ONLY = sorted(HERE.glob("cases/source_only/*.cl"))  # they use what the tests' clang lacks
 SETTINGS = {
     "general": {"CRULLER_TIER": "general"},
     "width1": {"CRULLER_TIER": "general", "CRULLER_VECTOR_WIDTH": "1"},
@@ -36,7 +37,7 @@ def found_in(path, setting, *options):
     return {(place["line"], kind) for place, kind in places}, checked.report
 
 
-@pytest.mark.parametrize("path", CASES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", CASES + SOURCE_ONLY, ids=lambda path: path.stem)
 @pytest.mark.parametrize(
     "setting", ["general", *(pytest.param(name, marks=pytest.mark.long) for name in ("width1", "hot"))]
 )

@@ -5,10 +5,11 @@ from ctypes import c_int32, c_size_t, c_uint32, c_uint64, c_void_p
 
 import numpy as np
 
-from cruller.opencl.api import DISPATCH
+from cruller.opencl.api import DISPATCH, EXTENSION_FUNCTIONS
 from cruller.opencl.constants import CONSTANTS, ERRORS
 
-_INTEGERS = {"cl_int": c_int32, "cl_uint": c_uint32, "cl_bool": c_uint32, "cl_bitfield": c_uint64, "size_t": c_size_t}
+_INTEGERS = {"cl_int": c_int32, "cl_uint": c_uint32, "cl_bool": c_uint32, "size_t": c_size_t}
+_INTEGERS |= {"cl_bitfield": c_uint64, "cl_ulong": c_uint64}
 _ERROR_NAMES = {code: name.removeprefix("CL_") for name, code in ERRORS.items()}
 
 
@@ -36,10 +37,22 @@ class RawApi:
         self.table = (c_void_p * len(DISPATCH)).from_address(c_void_p.from_address(platform.int_ptr).value)
         self.made = None
 
+    def _address(self, function):
+        if function in DISPATCH:
+            return self.table[DISPATCH.index(function)]
+        slot = next(slot for slot, each in enumerate(DISPATCH) if each.name == "clGetExtensionFunctionAddress")
+        return ctypes.CFUNCTYPE(c_void_p, ctypes.c_char_p)(self.table[slot])(function.name.encode())
+
+    def ask(self, query, *arguments, dtype=np.uint64):
+        """The answer to an info query, as an array."""
+        value, size = np.zeros(64, dtype), np.zeros(1, np.uint64)
+        assert getattr(self, query)(*arguments, value.nbytes, value, size) == "SUCCESS"
+        return value[: int(size[0]) // value.itemsize]
+
     def __getattr__(self, name):
-        slot, function = next((slot, each) for slot, each in enumerate(DISPATCH) if each.name == f"cl{name}")
+        function = next(each for each in DISPATCH + EXTENSION_FUNCTIONS if each.name == f"cl{name}")
         types = [_INTEGERS.get(kind, c_void_p) for kind in (function.result, *function.parameters)]
-        entry = ctypes.CFUNCTYPE(*types)(self.table[slot])
+        entry = ctypes.CFUNCTYPE(*types)(self._address(function))
 
         def call(*arguments):
             values = [_plain(argument) for argument in arguments]
@@ -50,3 +63,7 @@ class RawApi:
             return _ERROR_NAMES[error.value]
 
         return call
+
+
+def array_at(address, count, dtype=np.int32):
+    return np.frombuffer((ctypes.c_char * (count * np.dtype(dtype).itemsize)).from_address(address), dtype)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from cruller.opencl.api import DISPATCH
-from cruller.opencl.constants import CONSTANTS
+from cruller.opencl.api import DISPATCH, EXTENSION_FUNCTIONS
+from cruller.opencl.constants import COMMAND_BUFFERS, CONSTANTS
 from cruller.toolchain import zig_path
 
 pytestmark = pytest.mark.cpu_only
@@ -34,8 +34,10 @@ def compile_against(headers, folder, lines):
 
 def test_constants_have_the_values_of_the_headers(headers, tmp_path):
     defined = set(re.findall(r"#define\s+(CL_\w+)", "".join(path.read_text() for path in headers.glob("CL/cl*.h"))))
-    spellings = {name: each for name in CONSTANTS for each in (f"{name}_KHR", name) if each in defined}
-    assert len(spellings) > len(CONSTANTS) - 10
+    final = CONSTANTS.keys() - COMMAND_BUFFERS.keys()  # provisional extensions change from header to header
+    spellings = {name: each for name in final for each in (f"{name}_KHR", name) if each in defined}
+    newer_than_the_headers = {name for name in final if name.endswith("_EXT")}
+    assert len(final - newer_than_the_headers - spellings.keys()) < 10
     lines = [f'_Static_assert({theirs} == {CONSTANTS[ours]}, "{ours}");' for ours, theirs in spellings.items()]
     compile_against(headers, tmp_path, lines)
 
@@ -72,3 +74,9 @@ def test_every_slot_refuses_null_handles(api):
         if function.name not in callable_with_nothing and "ExtensionFunction" not in function.name:
             zeros = [0] * (len(function.parameters) - (function.result != "cl_int"))
             assert getattr(api, function.name[2:])(*zeros).startswith("INVALID_"), function.name
+
+
+def test_every_function_of_an_extension_refuses_null_handles(api):
+    for function in EXTENSION_FUNCTIONS:
+        zeros = [0] * (len(function.parameters) - (function.result != "cl_int"))
+        assert getattr(api, function.name[2:])(*zeros).startswith("INVALID_"), function.name

@@ -52,6 +52,14 @@ def test_every_launch_transfer_and_build_is_counted_and_traced(script, tmp_path)
     assert all(0 < one["ts"] + one["dur"] <= two["ts"] + 1e-3 for one, two in pairwise(launches))
 
 
+def test_a_sycl_kernel_has_its_cxx_name(script):
+    work = """
+    (kernel,) = run.build("kernel void _ZTSN4grid4blurIfEE(void) {}").all_kernels()
+    kernel(queue, (4,), None).wait()
+    """
+    assert count_of("grid::blur<float>", script(work, (*PROFILE, "--")).stderr) == 1
+
+
 def test_children_are_included_and_a_kill_loses_nothing(script):
     text = """
     import os

@@ -154,3 +154,37 @@ def test_a_lock_that_orders_memory_only_within_its_group(run_each):
     }"""
     winners = run_each(source, np.full(1024, -1, i32), np.zeros(1024, i32), local=1024, options="-cl-std=CL3.0")
     assert_array_equal(np.sort(winners), np.arange(1024))
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("space", ["global", "local"])
+@pytest.mark.parametrize(("name", "dtype"), [("float", np.float32), ("double", np.float64), ("half", np.float16)])
+def test_float_atomics(run_each, space, name, dtype):
+    source = f"""kernel void k(global {name} *out, global {name} *tickets, global const {name} *in) {{
+        local atomic_{name} own[8];
+        int i = get_global_id(0);
+        if (i < 8) atomic_store(own + i, 0);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        {space} atomic_{name} *p = {"own" if space == "local" else f"(global atomic_{name} *)out"};
+        if (i % 3) tickets[i] = atomic_fetch_add_explicit(p, 1, memory_order_relaxed, memory_scope_device);
+        atomic_fetch_sub(p + 1, in[i]);
+        atomic_fetch_min_explicit(p + 2, i == 5 ? NAN : in[i], memory_order_relaxed);
+        atomic_fetch_max_explicit(p + 3, in[i], memory_order_relaxed);
+        atomic_fetch_add_explicit(p + 4 + i % 4, in[i], memory_order_relaxed);
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        if (i < 8) out[i] = atomic_load(p + i);
+    }}"""
+    x, tickets = np.random.default_rng(0).integers(-9, 10, 100).astype(dtype), np.full(100, -1, dtype)
+    out = run_each(source, np.zeros(8, dtype), tickets, x, size=100, local=100, options="-cl-std=CL3.0")
+    assert out.tolist() == [66, -x.sum(), np.delete(x, 5).min(), x.max(), *x.reshape(-1, 4).sum(0)]
+    assert sorted(tickets) == [-1] * 34 + list(range(66))
+
+
+@pytest.mark.cpu_only
+def test_float_additions_of_many_groups_are_each_rounded(run_each):
+    """A sum of lanes would add up to more than half a step."""
+    source = """kernel void k(global atomic_float *p) {
+        atomic_fetch_add_explicit(p, 1, memory_order_relaxed);
+        atomic_fetch_add_explicit(p + 1, 1, memory_order_relaxed);
+    }"""
+    assert run_each(source, np.float32([0, 2**25]), size=200_000, options="-cl-std=CL3.0").tolist() == [200_000, 2**25]

@@ -136,3 +136,16 @@ def test_half_arithmetic_stays_in_vectors(cruller, tmp_path):
     (tmp_path / "h.cl").write_text("kernel void k(global half *p) { p += get_global_id(0); *p = *p * *p + *p; }")
     assembly = cruller("compile", "h.cl", "--emit", "asm", "--target", "x86_64 avx avx2 fma f16c")
     assert "vcvtps2ph" in assembly and "__trunc" not in assembly
+
+
+@pytest.mark.parametrize("command", ["run", "check", "profile"])
+def test_the_cpu_can_answer_as_a_gpu(cruller, command):
+    script = """import pyopencl as cl
+(device,) = cl.get_platforms()[0].get_devices(cl.device_type.GPU)
+print(device.type == cl.device_type.GPU, device.platform.name)"""
+    assert cruller(command, "--as-gpu", "--", sys.executable, "-c", script).startswith("True Cruller\n")
+
+
+def test_the_cpu_is_no_gpu_unless_that_is_asked_for(cruller):
+    script = "import pyopencl as cl; print(cl.get_platforms()[0].get_devices()[0].type & cl.device_type.GPU)"
+    assert cruller("run", "--", sys.executable, "-c", script) == "0\n"

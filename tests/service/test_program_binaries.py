@@ -97,3 +97,11 @@ def test_static_functions_of_one_name_stay_apart(run):
     )
     second = compiled(run.context, "static int s() { return 20; } int f(int x) { return x + s(); }")
     assert run(linked(run.context, first, second), np.zeros(1, np.int32))[0] == 21
+
+
+@pytest.mark.cpu_only
+def test_a_released_binary_of_spirv_still_elects(run):
+    """Its kernel stores 7 where OpGroupNonUniformElect holds, which that release made of a narrower ballot."""
+    program = from_binary(run.context, (SAMPLES / "version1_election.bin").read_bytes())
+    program._build(b"")
+    assert run(program, np.ones(32, np.uint32), local=32).tolist() == ([7] + [0] * 15) * 2

@@ -1,5 +1,7 @@
 """Hand-written modules, for what compilers of OpenCL C never emit."""
 
+import re
+
 import numpy as np
 import pyopencl as cl
 import pytest
@@ -201,10 +203,10 @@ def test_a_required_sub_group_size_is_kept_or_refused(run):
 
     own = run(module(0), np.zeros(64, np.uint32), local=64)[0]
     assert run(module(own), np.zeros(64, np.uint32), local=64)[0] == own
-    assert run(module(8, "OpStore %out_at %c3"), np.zeros(1, np.uint32))[0] == 3
+    assert run(module(2, "OpStore %out_at %c3"), np.zeros(1, np.uint32))[0] == 3
     with pytest.raises(cl.Error) as raised:
-        run.build(module(8))
-    assert f"requires sub-groups of 8 work-items, and this device's have {own}" in raised.value.__notes__[0]
+        run.build(module(2))
+    assert re.search(f"sub-groups of 2 work-items, and this device's have .*{own}", raised.value.__notes__[0])
 
 
 SPECIALIZED = {

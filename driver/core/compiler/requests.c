@@ -162,6 +162,7 @@ static bool suits_kind(ParameterRecord parameter) {
     switch (parameter.kind) {
     case ARGUMENT_KIND_GLOBAL ... ARGUMENT_KIND_LOCAL: return parameter.size == sizeof(uint64_t);
     case ARGUMENT_KIND_INTEGER: return parameter.size <= sizeof(uint64_t);
+    case ARGUMENT_KIND_QUEUE: return parameter.size == sizeof(void *);
     case ARGUMENT_KIND_IMAGE: return parameter.size == sizeof(Image);
     case ARGUMENT_KIND_SAMPLER: return parameter.size == sizeof(uint32_t);
     default: return parameter.kind == ARGUMENT_KIND_VALUE;
@@ -178,6 +179,7 @@ static void take_kernel(Reader *results, KernelSignature *kernel, ParameterSigna
                                 .private_bytes = record.private_bytes,
                                 .sub_group_size = record.sub_group_size,
                                 .sub_group_count = record.sub_group_count,
+                                .enqueues = record.enqueues,
                                 .has_loops = record.has_loops,
                                 .uniform_groups = record.uniform_groups};
     memcpy(kernel->required_size, record.required_size, sizeof record.required_size);
@@ -202,27 +204,29 @@ static CompilerStatus take_program(Request *request, CompiledProgram **result, c
     Bytes binary = take(results), working = take(results);
     if (!working.size) working = binary;
     BinaryHeader header;
-    if (binary.size < sizeof header || working.size < sizeof header ||
-        (uint64_t)record.kernel_count + record.slot_count > results->rest.size)
+    uint64_t count = (uint64_t)record.kernel_count + record.block_count;
+    if (binary.size < sizeof header || working.size < sizeof header || count + record.slot_count > results->rest.size)
         return fail(MALFORMED, log);
     memcpy(&header, binary.data, sizeof header);
 
-    Program *made = malloc(sizeof *made + record.kernel_count * sizeof(KernelSignature) +
-                           record.slot_count * sizeof(ParameterSignature));
+    Program *made =
+        malloc(sizeof *made + count * sizeof(KernelSignature) + record.slot_count * sizeof(ParameterSignature));
     if (!made) return COMPILER_OUT_OF_MEMORY;
     *made = (Program){.references = 1, .circumstances = *request->circumstances, .working_binary = working};
     made->program = (CompiledProgram){
         .binary = binary,
         .binary_type = header.type,
         .kernel_count = record.kernel_count,
+        .block_count = record.block_count,
+        .is_debug = record.is_debug,
         .kernels = made->kernels,
         .variable_bytes = record.variable_bytes,
         .has_argument_info = record.has_argument_info,
         .identity = {(const char *)working.data + offsetof(BinaryHeader, digest), DIGEST_BYTES},
         .storage = entry->storage,
     };
-    ParameterSignature *parameters = (ParameterSignature *)(made->kernels + record.kernel_count);
-    for (uint32_t i = 0, used = 0; i < record.kernel_count; used += made->kernels[i++].slot_count)
+    ParameterSignature *parameters = (ParameterSignature *)(made->kernels + count);
+    for (uint32_t i = 0, used = 0; i < count; used += made->kernels[i++].slot_count)
         take_kernel(results, &made->kernels[i], parameters + used, record.slot_count - used);
     if (results->failed) {
         free(made);

@@ -29,8 +29,7 @@ static bool has_stack_for_kernels(void) {
     return room >= CALLERS_STACK_BYTES && room < thread.stack_size;
 }
 
-static cl_int perform(Command *command) {
-    command_start(command);
+static cl_int do_work(Command *command) {
     switch (command->work) {
     case WORK_LAUNCH: return cpu_launch((LaunchCommand *)command);
     case WORK_HOST: return command->call(command);
@@ -39,6 +38,11 @@ static cl_int perform(Command *command) {
     case WORK_NONE: break;
     }
     return CL_COMPLETE;
+}
+
+static cl_int perform(Command *command) {
+    command_start(command);
+    return do_work(command);
 }
 
 static void post(Command *command) {
@@ -137,5 +141,6 @@ const Backend cpu_backend = {
     .choose_local_size = cpu_choose_local_size,
     .check_launch = cpu_check_launch,
     .submit = submit,
+    .perform = do_work,
     .assist = assist,
 };

@@ -2,6 +2,7 @@
 #include "devices/cpu/cpu_platform.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/checker.h"
@@ -30,6 +31,7 @@ static void describe(void) {
     const Machine *host = machine();
     device.object = permanent_object(TAG_DEVICE);
     if (checker) device.svm_capabilities &= ~checker->unsupported_svm;
+    device.poses_as_gpu = strcmp(getenv(AS_GPU_SETTING) ?: "", "1") == 0;
     device.target = cpu_target();
     device.compute_units = host->threads;
     device.max_allocation = MAX(host->memory_bytes / 2, (uint64_t)LEAST_MAX_ALLOCATION) & -(uint64_t)BUFFER_ALIGNMENT;
@@ -40,7 +42,9 @@ static void describe(void) {
         .cache_bytes = host->cache_bytes,
         .cache_line_bytes = host->cache_line_bytes,
         .megahertz = host->megahertz,
-        .vector_bytes = cpu_has("avx512f") ? 64 : cpu_has("avx2") ? 32 : 16,
+        .vector_bytes = cpu_has("avx512f") ? 64
+                        : cpu_has("avx2")  ? 32
+                                           : 16,
         .has_fma = cpu_has("fma") || cpu_has("aarch64"),
     };
     /* The same in every process on a machine, and nothing that identifies the machine. */

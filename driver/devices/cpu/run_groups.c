@@ -4,6 +4,7 @@
 
 #include "core/checker.h"
 #include "core/code_choice.h"
+#include "core/device_enqueue.h"
 #include "core/hot_variants.h"
 #include "core/orders.h"
 #include "core/speed.h"
@@ -181,6 +182,8 @@ cl_int run_part(LaunchCommand *launch, const Part *part) {
     Groups groups = {job, launch, part, part->code, .start = launch->command.event.timed ? now() : 0};
     part->range->pause = pause_item;
     part->range->persist = persist;
+    part->range->ask_driver = answer_kernel;
+    part->range->command = launch;
     bool has_threads = true;
     if (part->code->info.flags & CODE_FLAG_MAY_WAIT)
         has_threads = crew_lead(&groups.job);

@@ -126,12 +126,17 @@ def _shared(call: Call, read: Callable[[], Term]) -> Term:
     return value
 
 
-@rule("work_group_broadcast")
-def _broadcast(call: Call, x: Term, *ids: Term) -> Term:
+def from_item(call: Call, x: Term, is_source: Term) -> Term:
+    """The value of the one item of the group that is the source."""
     slot = _scratch(call, 1)
-    with call.build.if_then(local_linear_id(call).equals(linear(call, list(ids))).value):
+    with call.build.if_then(is_source.value):
         slot.store(x)
     return _shared(call, lambda: slot.load(x.type))
+
+
+@rule("work_group_broadcast")
+def _broadcast(call: Call, x: Term, *ids: Term) -> Term:
+    return from_item(call, x, local_linear_id(call).equals(linear(call, list(ids))))
 
 
 @rule("work_group_any", "work_group_all")

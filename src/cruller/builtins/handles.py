@@ -1,10 +1,12 @@
 """Gives clang's opaque types a representation: an image is a pointer to an `abi.Image`, and a sampler its bits.
+A pipe points to a `PipeHead`. Events, queues and reservations are 64 bits, which are 0 for none.
 
 define void @k(target("spirv.Image", ...) %in, target("spirv.Sampler") %s)  =>  define void @k(ptr %in, i32 %s)
 """
 
 from cruller.ir.constants import Aggregate, Constant, zero
 from cruller.ir.types import (
+    GLOBAL,
     I32,
     I64,
     POINTER,
@@ -14,11 +16,13 @@ from cruller.ir.types import (
     Type,
     array_type,
     function_type,
+    pointer_type,
     struct_type,
 )
 from cruller.ir.values import Module, Value
 
 _OPAQUE = "target("
+_REPRESENTATIONS: dict[str, Type] = {"Sampler": I32, "Image": POINTER, "Pipe": pointer_type(GLOBAL)}
 
 
 def _lowered(type: Type) -> Type:
@@ -30,7 +34,7 @@ def _lowered(type: Type) -> Type:
         return struct_type(map(_lowered, type.fields), type.packed)
     if isinstance(type, FunctionType):
         return function_type(_lowered(type.result), map(_lowered, type.parameters), type.variadic)
-    return I32 if "Sampler" in type.text else POINTER if "Image" in type.text else I64
+    return next((lowered for word, lowered in _REPRESENTATIONS.items() if word in type.text), I64)
 
 
 def _lowered_constant(value: Value) -> Value:

@@ -74,7 +74,7 @@ def _write(call: Call, image: Term, coordinates: Term, colour: Term) -> None:
     axes = _axes(call, image, coordinates)
     address, inside = _pixel_at(image, axes, [axis.coordinate for axis in axes])
     with call.build.if_then(inside.value):
-        store_colour(call, image, address, colour.to(FLOAT) if colour.is_float else colour)
+        store_colour(call, image, address, (colour.to(FLOAT) if colour.is_float else colour).spread(4))
 
 
 @rule("read_imagef", "read_imageh", "read_imagei", "read_imageui")
@@ -85,7 +85,8 @@ def _read(call: Call, image: Term, *rest: Term) -> Term:
         channels = _sample(call, image, sampler, coordinates, is_real)
     else:
         channels = decode(image, _fetch(call, image, sampler, coordinates), [], is_real)
-    return to_colour(image, channels).to(call.result.scalar)
+    colour = channels[0] if call.result.lanes == 1 else to_colour(image, channels)  # a depth is one number
+    return colour.to(call.result.scalar)
 
 
 def _fetch(call: Call, image: Term, sampler: Term, coordinates: Term) -> list[Term]:

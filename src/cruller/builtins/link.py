@@ -6,22 +6,24 @@ from collections.abc import Collection, Sequence
 from cruller.builtins import (  # noqa: F401 (they fill RULES)
     collectives,
     common,
+    device_enqueue,
     images,
     intel_sub_groups,
     library,
     maths_calls,
     memory,
     non_uniform,
+    pipes,
     printf,
 )
 from cruller.builtins.assembly import lower_empty_assembly
-from cruller.builtins.blocks import forget_block_functions
 from cruller.builtins.c_library import Routine, call_for_remainders, find_routine
 from cruller.builtins.handles import lower_handles
 from cruller.builtins.rules import RULES, SIGNED, Call, Rule
 from cruller.builtins.terms import Term
 from cruller.builtins.traits import Traits
 from cruller.builtins.wide_integers import call_wide_routines
+from cruller.frontend.blocks import forget_block_functions
 from cruller.frontend.errors import BuildError
 from cruller.ir.builder import Builder
 from cruller.ir.types import VOID, NumberType

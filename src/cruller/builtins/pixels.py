@@ -10,7 +10,11 @@ from typing import NamedTuple
 from cruller.builtins.conversions import saturate
 from cruller.builtins.rules import Call
 from cruller.builtins.terms import Term, by_cases, vector, where
-from cruller.ir.types import FLOAT, GLOBAL, HALF, I32, I64, int_type, pointer_type, vector_type
+from cruller.ir import intrinsics
+from cruller.ir.constants import String, zero
+from cruller.ir.types import CONSTANT, FLOAT, GLOBAL, HALF, I32, I64, int_type, pointer_type, vector_type
+from cruller.ir.values import Variable
+from cruller.opencl import srgb
 from cruller.opencl.abi import Image
 from cruller.opencl.constants import CONSTANTS
 
@@ -30,12 +34,13 @@ _REAL_CHANNELS = (
     *(_Channel(f"{sign}NORM_INT{width}", width, sign == "S") for sign in "US" for width in (8, 16)),
     *(_Channel("HALF_FLOAT", 16), _Channel("FLOAT", 32)),
 )
+_SRGB = _Channel("sRGB", 8)  # it stands in for the channel type of images whose order says sRGB
 _INTEGER_CHANNELS = tuple(
     _Channel(f"{sign}SIGNED_INT{width}", width, not sign) for width in (8, 16, 32) for sign in ("UN", "")
 )
 # What a kernel sees as r, g, b and a: a stored channel, or zero (o), or one (i).
 _ORDERS = {"R": "0ooi", "RG": "01oi", "A": "ooo0", "INTENSITY": "0000", "LUMINANCE": "000i"}
-_ORDERS |= {"BGRA": "2103", "ARGB": "1230", "RGBA": "0123"}
+_ORDERS |= {"BGRA": "2103", "ARGB": "1230", "DEPTH": "0ooi", "sBGRA": "2103", "sRGBA": "0123", "RGBA": "0123"}
 _PIXEL_BYTES = (1, 2, 4, 8, 16)
 
 
@@ -53,7 +58,11 @@ def _by_size(call: Call, image: Term, emit: Callable[[int, int], Sequence[Term]]
 def _by_channel(image: Term, is_real: bool, emit: Callable[[_Channel], Sequence[Term]]) -> list[Term]:
     channels = _REAL_CHANNELS if is_real else _INTEGER_CHANNELS
     cases = [([CONSTANTS[f"CL_{channel.name}"]], partial(emit, channel)) for channel in channels]
-    return by_cases(field(image, "channel_type"), cases)
+    if not is_real:
+        return by_cases(field(image, "channel_type"), cases)
+    order = field(image, "channel_order")
+    is_srgb = order.equals(CONSTANTS["CL_sRGBA"]) | order.equals(CONSTANTS["CL_sBGRA"])
+    return by_cases(where(is_srgb, 0, field(image, "channel_type")), [([0], partial(emit, _SRGB)), *cases])
 
 
 def _by_order(image: Term, emit: Callable[[str], Sequence[Term]]) -> list[Term]:
@@ -71,12 +80,43 @@ def load_words(call: Call, image: Term, addresses: Sequence[Term]) -> list[Term]
     return _by_size(call, image, lambda size, alignment: [load(each, size, alignment) for each in addresses])
 
 
+def _looked_up(table: Callable[[], bytes], index: Term) -> Term:
+    name, module = f"{intrinsics.PREFIX}srgb.{table.__name__}", index.build.module
+    if name not in module.globals:
+        data = String(table())
+        module.add(variable := Variable(name, data.type, data, CONSTANT, read_only=True))
+        variable.alignment = FLOAT.size
+    return Term(index.build, module.globals[name]).element(FLOAT, index).load(FLOAT)
+
+
+def _from_srgb(stored: Term) -> Term:
+    *colours, alpha = stored.components
+    return vector([*(_looked_up(srgb.linear_values, each) for each in colours), alpha.as_signed.to(FLOAT) * (1 / 255)])
+
+
+def _to_srgb(linear: Term) -> Term:
+    """The colours' bytes, found by halving. A NaN gives 0."""
+    build, colours = linear.build, linear.components[:3]
+    slots = [Term(build, build.alloca(I32)) for _ in colours]
+    for slot in slots:
+        slot.store(Term(build, zero(I32)))
+    with build.loop(zero(I32), _SRGB.width) as round:
+        for slot, colour in zip(slots, colours, strict=True):
+            byte = slot.load(I32)
+            higher = byte | byte.like(1 << _SRGB.width - 1) >> byte.like(round)
+            slot.store(where(colour >= _looked_up(srgb.least_values, higher), higher, byte))
+    alpha = (linear[3].clamp(0, 1) * 255).intrinsic("roundeven").to(I32, True)
+    return vector([*(slot.load(I32) for slot in slots), alpha])
+
+
 def _split(words: Term, channel: _Channel) -> Term:
     """The channels as 32-bit integers, or as floats that are not yet divided by the unit."""
     width = channel.width
     if width < 32:
         parts = [words[at // 32] << 32 - width - at % 32 for at in range(0, 4 * width, width)]
         words = (vector(parts).as_signed if channel.signed else vector(parts)) >> 32 - width
+    if channel is _SRGB:
+        return _from_srgb(words)
     if "NORM" in channel.name:
         return (words.at_least(-channel.unit) if channel.signed else words).as_signed.to(FLOAT)
     if channel.name == "HALF_FLOAT":
@@ -107,7 +147,9 @@ def to_colour(image: Term, channels: Term) -> Term:
 
 def _join(channels: Term, channel: _Channel) -> list[Term]:
     width = channel.width
-    if "NORM" in channel.name:
+    if channel is _SRGB:
+        channels = _to_srgb(channels)
+    elif "NORM" in channel.name:
         bounded = (where(channels.equals(channels), channels, 0) if channel.signed else channels).clamp(
             -channel.signed, 1
         )

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cruller.ir.metadata import Position
+from cruller.opencl.cxx_names import readable_name
 
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 _LINE_DIRECTIVE = re.compile(rb'\s*#\s*(?:line\s+)?(\d{1,10})(?:\s+"([^"]*)")?')
@@ -31,7 +32,8 @@ class Places:
         return chain
 
     def _describe(self, position: Position) -> dict[str, Any]:
-        place = {"file": position.file, "line": position.line, "column": position.column, "function": position.function}
+        function = readable_name(position.function)
+        place = {"file": position.file, "line": position.line, "column": position.column, "function": function}
         return place | _quoted(self.lines().get((position.file.removeprefix("./"), position.line)), position.column)
 
     def _number_lines(self) -> dict[tuple[str, int], bytes]:

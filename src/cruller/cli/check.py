@@ -13,7 +13,7 @@ from cruller.check.report.summary import Run, format_summary
 from cruller.check.report.suppressions import read_suppressions
 from cruller.check.report.text import format_finding, harmless
 from cruller.cli.errors import CommandError
-from cruller.cli.host import SIGNALLED, add_program_argument, command_of, shell_status, started
+from cruller.cli.host import SIGNALLED, add_program_argument, command_of, device_settings, shell_status, started
 from cruller.cli.interruption import wait_or_end
 
 
@@ -41,9 +41,9 @@ def run(arguments: argparse.Namespace) -> int:
         session = stack.enter_context(
             closing(Session(checks, arguments.same_value_races, arguments.strict, suppressions))
         )
-        command = command_of(arguments)
+        command, settings = command_of(arguments), {**session.settings, **device_settings(arguments)}
         # Signals stay caught until the report is out, so that one more Ctrl-C cannot lose it.
-        returncode = wait_or_end(stack.enter_context(started(command, session.settings)), session)
+        returncode = wait_or_end(stack.enter_context(started(command, settings)), session)
         status = shell_status(returncode)
         findings, suppressed = session.outcome(with_leaks=status <= SIGNALLED)
         checked = Run(findings, suppressed, session.launches(), -returncode if returncode < 0 else None)

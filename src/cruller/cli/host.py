@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cruller.cli.errors import CommandError
+from cruller.opencl.abi import AS_GPU_SETTING
 from cruller.opencl.checking import CHECK_SETTING
 from cruller.opencl.timeline import PROGRESS_SETTING
 
@@ -28,6 +29,7 @@ _PASSED_ON = (*_FROM_THE_TERMINAL, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1
 
 
 def add_program_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--as-gpu", action="store_true", help="have the CPU device say that it is a GPU")
     parser.add_argument("program", nargs=argparse.REMAINDER, metavar="-- PROGRAM [ARGUMENT ...]")
 
 
@@ -73,6 +75,10 @@ def command_of(arguments: argparse.Namespace) -> list[str]:
     return command
 
 
+def device_settings(arguments: argparse.Namespace) -> dict[str, str]:
+    return {AS_GPU_SETTING: "1"} if arguments.as_gpu else {}
+
+
 def shell_status(returncode: int) -> int:
     return returncode if returncode >= 0 else SIGNALLED - returncode
 
@@ -82,7 +88,7 @@ def run_program(arguments: argparse.Namespace, settings: Mapping[str, str] = {},
 
     With `share_fate`, a signal that ends the program ends this process too.
     """
-    with started(command_of(arguments), settings) as program:
+    with started(command_of(arguments), {**settings, **device_settings(arguments)}) as program:
         status = program.process.wait()
     if status < 0 and share_fate:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the program's core is the one to keep

@@ -10,6 +10,7 @@ from operator import eq
 from cruller.check.places import decode
 from cruller.check.report.text import harmless
 from cruller.cli.errors import CommandError
+from cruller.opencl.cxx_names import readable_name
 from cruller.profile.measured import Measured
 from cruller.targets.cpu.explain.lines import Line, Lines
 
@@ -26,19 +27,19 @@ def give_shares(lines: Lines, estimated: dict[str, Counter[Place]], measured: Me
             for place, share in _shares(times, lines).items():
                 lines[place].share = max(lines[place].share, share)
         return "Each line's share of its kernel's time is estimated."
-    ran = [kernel for kernel in estimated if measured.kernels[kernel] > 0]
+    ran = [kernel for kernel in estimated if measured.kernels[readable_name(kernel)] > 0]
     if not ran:
         raise CommandError(f"the profile has no time for {', '.join(map(repr, estimated))}")
     files = {file for file, _ in lines}
-    total, has_lines = sum(measured.kernels[kernel] for kernel in ran), True
+    total, has_lines = sum(measured.kernels[readable_name(kernel)] for kernel in ran), True
     for kernel in ran:
         own = Counter[Place]()
-        for (file, number), time in measured.lines[kernel].items():
+        for (file, number), time in measured.lines[readable_name(kernel)].items():
             own[_nearest(main_file if file == _PROGRAM_TEXT else file, files), number] += time
         shares = _shares(own, lines)
         has_lines &= bool(shares)
         for place, share in (shares or _shares(estimated[kernel], lines)).items():
-            lines[place].share += share * (measured.kernels[kernel] / total)
+            lines[place].share += share * (measured.kernels[readable_name(kernel)] / total)
     if has_lines:
         return "Each line's share of these kernels' time is measured."
     return "Each kernel's share of the time is measured, and how its lines share that is estimated."

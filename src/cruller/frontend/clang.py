@@ -23,11 +23,11 @@ MAX_NESTING = 1024
 BITCODE_MAGICS = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 
 _ARGUMENTS = (
-    *("clang", "-cc1", "-triple", "spir64-unknown-unknown", "-x", "cl", "-disable-free"),
+    *("clang", "-cc1", "-triple", "spir64-unknown-unknown", "-disable-free"),
     # -O2 without its passes: -O0 would mark every function `noinline`.
     *("-O2", "-disable-llvm-passes", "-disable-llvm-verifier", "-disable-lifetime-markers"),
-    # Real kernels pass unset values, pun types, let pointers stray and expect a plain `inline` to have a body.
-    *("-no-enable-noundef-analysis", "-relaxed-aliasing", "-fwrapv-pointer", "-fgnu89-inline"),
+    # Real kernels pass unset values, pun types and let pointers stray.
+    *("-no-enable-noundef-analysis", "-relaxed-aliasing", "-fwrapv-pointer"),
     "-ffreestanding",  # so that `main` is a name like any other
     # No target has a wider float than `double`, or the C library's routines for complex products and quotients.
     *("-mlong-double-64", "-complex-range=improved"),
@@ -117,9 +117,9 @@ class _Compilation:
         if attempt.status and not self.options.for_gpu and overloads.lacks_extensions(attempt.log):
             declarations = [*declarations, *overloads.extension_functions()]
             attempt = self._with_declarations(version, action, declarations)
-        if any(b"overloadable" in text for text in self.texts(attempt)):
+        if self.options.is_cxx or any(b"overloadable" in text for text in self.texts(attempt)):
             printed = self._run(version, ["-ast-print"], ()).output.decode(errors="replace")
-            if hidden := overloads.hidden_builtins(printed, partial(_ask, version)):
+            if hidden := overloads.hidden_builtins(printed, partial(_ask, version), self.options.is_cxx):
                 return self._with_declarations(version, action, [*declarations, *hidden])
         return attempt
 
@@ -139,7 +139,7 @@ class _Compilation:
         options = self.options
         return [
             *_ARGUMENTS,
-            *prelude_arguments(version, options.for_gpu),
+            *prelude_arguments(version, options.for_gpu, options.is_cxx),
             *(_LENIENCE if self.is_lenient else ()),
             *action,
             *self.embedded.arguments,

@@ -8,6 +8,7 @@ from cruller.frontend.unsupported import is_portable_intrinsic, unsupported_cons
 from cruller.ir.metadata import KERNEL_BODY_PREFIX
 from cruller.ir.parser import ModuleSource
 from cruller.ir.tokens import name_of
+from cruller.opencl.cxx_names import readable_name
 from cruller.opencl.mangling import demangle
 
 _EXTERNAL = re.compile(r'@(?:"[^"]*"|\S+) = extern(al|_weak) ')
@@ -38,7 +39,7 @@ def _initialized(source: ModuleSource) -> Iterator[str]:
 
 def _spelled(symbol: str) -> str:
     overload = demangle(symbol)
-    return (overload.name if overload else symbol).removeprefix(KERNEL_BODY_PREFIX)
+    return (overload.name if overload else readable_name(symbol)).removeprefix(KERNEL_BODY_PREFIX)
 
 
 def _use(source: ModuleSource, user: str | None, name: str) -> str:

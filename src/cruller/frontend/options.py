@@ -9,6 +9,8 @@ from cruller.frontend.errors import OptionError
 MAX_OPTION_BYTES = 100_000
 
 _VERSIONS = {"CL1.0": 100, "CL1.1": 110, "CL1.2": 120, "CL2.0": 200, "CL3.0": 300, "CL3.1": 310}
+# C++ for OpenCL, with the version of OpenCL C that each builds on.
+_VERSIONS |= {"CLC++": 200, "CLC++1.0": 200, "CLC++2021": 300}
 _RELAXED_MATH = {"-cl-fast-relaxed-math", "-cl-unsafe-math-optimizations"}
 _LINK_MATH = {*_RELAXED_MATH, "-cl-finite-math-only", "-cl-no-signed-zeros"}
 _FOR_CLANG = {
@@ -28,7 +30,7 @@ _IGNORED = re.compile(
       | -O[0-5sz]? | -f(no-)?bin-\w+ | -f(no-)?(inline|strict-aliasing|unroll-loops) | -save-temps(=.*)?
       | -cl-no-stdinc | -legacy | -profiling | -g0 | -ffp-contract=fast | -W[fb],.* | -auto-prefetch-level=\d
       | -m(no-)?(cumode|wavefrontsize64) | --?maxrregcount=\d+ | -fno-builtin | -pedantic
-      | -xcl | -std=(c|gnu)(99|11|17) | -fgnu89-inline | -cl-ext=[\w,+-]+""",
+      | -xcl(c\+\+)? | -std=(c|gnu)(99|11|17) | -fgnu89-inline | -cl-ext=[\w,+-]+""",
     re.VERBOSE,
 )
 # Ignored options whose value may be the next word, each with what joins the two.
@@ -53,6 +55,7 @@ class Options(NamedTuple):
     argument_info: bool = False
     create_library: bool = False
     names_version: bool = False
+    is_cxx: bool = False
     for_gpu: bool = False  # the device, which decides what is offered
 
 
@@ -71,7 +74,7 @@ def split_words(text: str) -> list[str]:
 def parse_options(text: str | Sequence[str]) -> Options:
     """Reads the options of clBuildProgram or clCompileProgram, as one string or as words."""
     words = split_words(text) if isinstance(text, str) else text
-    version, clang = Options().version, []
+    version, is_cxx, clang = Options().version, False, []
     paths: dict[str, list[str]] = {"-I": [], "-include": [], "-s": []}
     flags = set()
     remaining = iter(words)
@@ -88,7 +91,7 @@ def parse_options(text: str | Sequence[str]) -> Options:
         elif word.startswith("-cl-std="):
             if (name := word.removeprefix("-cl-std=").upper()) not in _VERSIONS:
                 raise OptionError(f"error: unknown language version in '{word}': use one of {', '.join(_VERSIONS)}")
-            version = _VERSIONS[name]
+            version, is_cxx = _VERSIONS[name], "++" in name
             flags.add("-cl-std")
         elif word in _FOR_CLANG or _WARNING.fullmatch(word):
             clang.append(word)
@@ -107,6 +110,7 @@ def parse_options(text: str | Sequence[str]) -> Options:
         relaxed_math=not _RELAXED_MATH.isdisjoint(clang),
         argument_info="-cl-kernel-arg-info" in flags,
         names_version="-cl-std" in flags,
+        is_cxx=is_cxx,
     )
 
 

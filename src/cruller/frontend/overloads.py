@@ -17,6 +17,7 @@ _ATOMIC_OPERANDS = {"inc": 0, "dec": 0, "cmpxchg": 2} | dict.fromkeys(
     ("add", "sub", "xchg", "min", "max", "and", "or", "xor"), 1
 )
 _INTEGERS = ("int", "unsigned int", "long", "unsigned long")
+_NOT_FUNCTIONS = {"printf", "operator", "decltype", "static_assert", "sizeof", "alignas", "new", "delete", "void"}
 _BITWISE = ("and", "or", "xor")
 # Few programs need these patterns, so they are compiled on use.
 _ATTRIBUTE = r"__attribute__\(\(\w+(\([^()]*\))?\)\)"
@@ -79,15 +80,19 @@ def extension_functions() -> Iterator[str]:
             yield from (_declaration(type, f"work_group_{form}_{operation}", type) for type in types)
 
 
-def hidden_builtins(printed_program: str, ask: Ask) -> list[str]:
+def hidden_builtins(printed_program: str, ask: Ask, is_cxx: bool = False) -> list[str]:
     """Every overload of each builtin that a program, as `-ast-print` gives it, overloads."""
-    lines = (re.sub(_ATTRIBUTE, "", line) for line in printed_program.splitlines() if _OVERLOADABLE in line)
+    # In C++, every function outside classes and namespaces is an overload.
+    heads = (line for line in printed_program.splitlines() if _OVERLOADABLE in line or (is_cxx and line[:1] != " "))
+    lines = (re.sub(_ATTRIBUTE, "", line) for line in heads)
     names = {match[1] for line in lines if (match := re.search(_FUNCTION_NAME, line))}
     names -= {f"atomic_{operation}" for operation in _ATOMIC_OPERANDS}
-    uses = "".join(f"(void){name};" for name in names)
+    uses = "".join(f"(void){name};" for name in names - _NOT_FUNCTIONS)
     messages = ask(f"void __probe(void) {{ {uses} }}".encode(), ["-fno-spell-checking"])[1]
     return [
-        each for name in sorted(names.difference(re.findall(_UNDECLARED, messages))) for each in _overloads(name, ask)
+        each
+        for name in sorted(names.difference(_NOT_FUNCTIONS, re.findall(_UNDECLARED, messages)))
+        for each in _overloads(name, ask)
     ]
 
 

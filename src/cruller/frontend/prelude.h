@@ -26,7 +26,11 @@ __VECTORS(double)
 #undef __VECTORS
 #undef __VECTOR
 
+#ifdef __OPENCL_CPP_VERSION__
+#define NULL nullptr
+#else
 #define NULL ((void *)0)
+#endif
 #define __kernel_exec(size, type) \
     __kernel __attribute__((work_group_size_hint(size, 1, 1))) __attribute__((vec_type_hint(type)))
 #define kernel_exec(size, type) __kernel_exec(size, type)
@@ -36,6 +40,9 @@ __VECTORS(double)
 
 /* Before version 1.2, clang makes no exception for printf. */
 #pragma OPENCL EXTENSION __cl_clang_variadic_functions : enable
+#ifdef __OPENCL_CPP_VERSION__
+extern "C"
+#endif
 int printf(__constant const char *, ...) __attribute__((__format__(__printf__, 1, 2)));
 #pragma OPENCL EXTENSION __cl_clang_variadic_functions : disable
 
@@ -78,7 +85,7 @@ typedef enum memory_scope {
     memory_scope_sub_group = 4,
 } memory_scope;
 
-#if __OPENCL_C_VERSION__ >= 200
+#if __OPENCL_C_VERSION__ >= 200 || defined __OPENCL_CPP_VERSION__
 typedef enum memory_order {
     memory_order_relaxed = 0,
     memory_order_acquire = 2,
@@ -89,6 +96,35 @@ typedef enum memory_order {
 
 #define ATOMIC_VAR_INIT(value) (value)
 #define ATOMIC_FLAG_INIT 0
+
+__attribute__((overloadable, const)) reserve_id_t __null_reserve_id(void);
+#define CLK_NULL_RESERVE_ID (__null_reserve_id())
+
+typedef int kernel_enqueue_flags_t;
+#define CLK_ENQUEUE_FLAGS_NO_WAIT 0
+#define CLK_ENQUEUE_FLAGS_WAIT_KERNEL 1
+#define CLK_ENQUEUE_FLAGS_WAIT_WORK_GROUP 2
+typedef int clk_profiling_info;
+#define CLK_PROFILING_COMMAND_EXEC_TIME 1
+typedef struct {
+    uint workDimension;
+    size_t globalWorkOffset[3], globalWorkSize[3], localWorkSize[3];
+} ndrange_t;
+
+__attribute__((overloadable, const)) clk_event_t __null_event(void);
+#define CLK_NULL_EVENT (__null_event())
+#define CLK_NULL_QUEUE 0
+#define CL_COMPLETE 0
+#define CL_RUNNING 1
+#define CL_SUBMITTED 2
+#define CL_QUEUED 3
+#endif
+
+#if __OPENCL_CPP_VERSION__ >= 202100
+template <typename T> struct __remove_address_space { using type = T; };
+#define __WITHOUT(space) template <typename T> struct __remove_address_space<space T> { using type = T; };
+__WITHOUT(__generic) __WITHOUT(__global) __WITHOUT(__local) __WITHOUT(__constant) __WITHOUT(__private)
+#undef __WITHOUT
 #endif
 
 #define CLK_NORMALIZED_COORDS_FALSE 0

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from cruller.opencl import features
+from cruller.opencl.device_side import EnqueueStatus
 
 HEADER = os.path.join(os.path.dirname(__file__), "prelude.h")
 
@@ -76,18 +77,29 @@ def _macros(version: int, for_gpu: bool) -> Iterator[str]:
         for value, name in enumerate(names.split(), first):
             yield f"CLK_{name}={value:#x}"
     yield from _float_macros()
+    if version >= 200:
+        yield from (f"CLK_{status.name}=({status.value})" for status in EnqueueStatus)
+
+
+def _language(version: int, is_cxx: bool) -> tuple[str, ...]:
+    if is_cxx:
+        # No kernel runs when a program is released.
+        return "-x", "clcpp", f"-cl-std=CLC++{'2021' if version >= 300 else '1.0'}", "-fc++-static-destructors=none"
+    known_version = min(version, 300)  # clang has no 3.1, which differs only in its builtin functions
+    return (
+        *("-x", "cl", f"-cl-std=CL{known_version // 100}.{known_version // 10 % 10}"),
+        "-fgnu89-inline",  # real kernels expect a plain `inline` to have a body
+        *("-U__OPENCL_C_VERSION__", f"-D__OPENCL_C_VERSION__={version}"),
+    )
 
 
 @cache
-def prelude_arguments(version: int, for_gpu: bool = False) -> tuple[str, ...]:
-    known_version = min(version, 300)  # clang has no 3.1, which differs only in its builtin functions
+def prelude_arguments(version: int, for_gpu: bool = False, is_cxx: bool = False) -> tuple[str, ...]:
     return (
-        f"-cl-std=CL{known_version // 100}.{known_version // 10 % 10}",
+        *_language(version, is_cxx),
         "-cl-ext=-all,+__cl_clang_variadic_functions,"
         + ",".join(f"+{name}" for name in features.offered(features.EXTENSIONS + features.FEATURES, for_gpu)),
         "-fdeclare-opencl-builtins",
-        "-U__OPENCL_C_VERSION__",
-        f"-D__OPENCL_C_VERSION__={version}",
         *(f"-D{macro}" for macro in _macros(version, for_gpu)),
         *("-include", HEADER),
     )

@@ -8,6 +8,7 @@ from itertools import islice
 
 from cruller.frontend.calls import CallGraph
 from cruller.frontend.errors import BuildError
+from cruller.frontend.unsupported import is_device_enqueue
 from cruller.ir.parser import ModuleSource
 from cruller.ir.types import (
     CONSTANT,
@@ -46,7 +47,7 @@ class Parameter:
     size: int  # in the argument block
     type_name: str
     access: str  # "read_only", "write_only", "read_write" or "none"
-    qualifiers: tuple[str, ...]  # of "const", "restrict" and "volatile"
+    qualifiers: tuple[str, ...]  # of "const", "restrict", "volatile" and "pipe"
     base_type_name: str = ""  # without typedefs
 
 
@@ -64,6 +65,8 @@ class Signature:
     sub_group_count: int = 0  # that it requires in a group
     has_loops: bool = False  # as far as its text shows: a hint of how long it runs
     uses_sub_groups: bool = False
+    enqueues: bool = False  # it uses any function of device-side enqueue
+    block: int = 0  # its number, if it is a block that other kernels enqueue
     members: tuple[Parameter, ...] = ()  # the pointers and integers in its struct arguments
 
     @property
@@ -76,6 +79,7 @@ class Signature:
         return self.parameters + self.members
 
 
+BLOCK = "cruller_block"  # metadata with a block's number
 SUB_GROUP_COUNT = "reqd_sub_group_count"  # metadata that only SPIR-V gives
 _POINTER_KINDS = {GLOBAL: ArgumentKind.GLOBAL, CONSTANT: ArgumentKind.CONSTANT, LOCAL: ArgumentKind.LOCAL}
 _MEMBER_KINDS = {GLOBAL: ArgumentKind.GLOBAL, GENERIC: ArgumentKind.GLOBAL, CONSTANT: ArgumentKind.CONSTANT}
@@ -110,6 +114,8 @@ def read_signatures(source: ModuleSource, calls: CallGraph | None = None) -> dic
             uses_sub_groups=any("sub_group" in each for each in reached if each not in source.defined),
             sub_group_count=sum(_numbers(kernel, SUB_GROUP_COUNT)),
             has_loops=any(loops(each) for each in reached if each in source.defined),
+            enqueues=any(is_device_enqueue(each) for each in reached if each not in source.defined),
+            block=sum(_numbers(kernel, BLOCK)),
             members=_members(kernel, parameters),
         )
     return signatures
@@ -176,6 +182,10 @@ def _kind_and_size(argument: Argument, name: str) -> tuple[ArgumentKind, int]:
         return ArgumentKind.IMAGE, ctypes.sizeof(Image)
     if type.text.startswith('target("spirv.Sampler"'):
         return ArgumentKind.SAMPLER, 4
+    if type.text.startswith('target("spirv.Pipe"'):
+        return ArgumentKind.GLOBAL, I64.size
+    if type.text.startswith('target("spirv.Queue"'):
+        return ArgumentKind.QUEUE, I64.size
     raise BuildError(
         f"error: the parameter '{name}' of the kernel '{argument.function.name}' has a type that is not supported"
     )

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping
 
+from cruller.opencl.mangling import demangle
+
 # Those that every target has code for, or that only advise. `builtins/c_library.py` supplies the rest of the maths.
 _INTRINSICS = re.compile(
     r"""llvm\.(
@@ -19,9 +21,14 @@ _INTRINSICS = re.compile(
     re.VERBOSE,
 )
 # From here on, the patterns that few programs need are compiled on use.
+_PIPES = r"__\w*_pipe(_\w+)?"
+_DEVICE_ENQUEUE = (
+    r"__(enqueue_kernel|get_kernel)_\w+|enqueue_marker|get_default_queue|ndrange_.D|capture_event_profiling_info"
+    r"|(retain|release|create_user|is_valid)_event|set_user_event_status"
+)
 _FEATURES = {
-    "pipes": r"__\w*_pipe(_\w+)?",
-    "device-side enqueue": r"__(enqueue_kernel|get_kernel)_\w+|enqueue_marker|get_default_queue|ndrange_.D",
+    "pipes": _PIPES,
+    "device-side enqueue": _DEVICE_ENQUEUE,
     "variadic functions": r"llvm\.va_.*",
     "a floating-point environment": r"llvm\.(experimental\.constrained\..*|[gs]et\.rounding)",
 }
@@ -57,6 +64,20 @@ _MAX_ATOMIC_BYTES = 8
 
 def is_portable_intrinsic(name: str) -> bool:
     return bool(_INTRINSICS.fullmatch(name))
+
+
+def _plain_name(symbol: str) -> str:
+    return overload.name if (overload := demangle(symbol)) else symbol
+
+
+def is_device_enqueue(symbol: str) -> bool:
+    has_hint = any(word in symbol for word in ("queue", "event", "get_kernel", "ndrange"))  # few need the pattern
+    return has_hint and bool(re.fullmatch(_DEVICE_ENQUEUE, _plain_name(symbol)))
+
+
+def needs_cpu(symbol: str) -> bool:
+    """Of a builtin function."""
+    return is_device_enqueue(symbol) or bool(re.fullmatch(_PIPES, symbol))
 
 
 def why_missing(name: str) -> str:

@@ -38,6 +38,7 @@ SUB_GROUP_PREFIX = "cruller.sub_group"
 SUB_GROUP_BARRIER = "cruller.sub_group_barrier"  # void ()
 SUB_GROUP_BALLOT = "cruller.sub_group_votes"  # i64 (i1): a bit for each item that is here with a true value
 SUB_GROUP_SHUFFLE = "cruller.sub_group_shuffle"  # T (T, i32 lane) for a scalar number T, which ends the name
+ASK_DRIVER = "cruller.ask_driver"  # i64 (i32 DriverCall, i64, i64), on a CPU
 LOCK_STEP = "cruller.lock_step"  # void (): neighbouring items pass it together
 YIELD = "cruller.yield"  # void (i1 whether lanes would contend): the other items of the group get a turn
 # <N x T> (<N x T>), which ends the name: from a vector for each field to the order of records in memory, and back.
@@ -50,6 +51,7 @@ SCRATCH_PREFIX = "cruller.scratch."  # of the builtins' own `local` variables
 _CONVERGENT = ["convergent", "nounwind", "willreturn", "nomerge"]
 _READS_NOTHING = ["nounwind", "willreturn", "nosync", "nofree", "speculatable", "memory(none)"]
 _ATTRIBUTES = {
+    ASK_DRIVER: ["nounwind"],
     BARRIER: _CONVERGENT,
     SUB_GROUP_BARRIER: _CONVERGENT,
     LOCK_STEP: _CONVERGENT,

@@ -124,6 +124,8 @@ class LaunchField(Enum):
     CHECKER = "checker"
     PAUSE = "pause"
     PERSIST = "persist"
+    ASK_DRIVER = "ask_driver"
+    COMMAND = "command"
 
     @property
     def offset(self) -> int:

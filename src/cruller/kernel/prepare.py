@@ -159,7 +159,7 @@ def fuse_multiply_adds(kernel: Kernel) -> None:
 def make_item(kernel: Kernel) -> None:
     """Builds in what the variant promises."""
     promises, staying = (kernel.variant, kernel.request.arguments), kernel.staying_functions()
-    kernel.function = item_function.make_item_function(kernel.function, kernel.signature.parameters, *promises, staying)
+    kernel.function = item_function.make_item_function(kernel.function, kernel.signature, *promises, staying)
     item_function.bound_queries(kernel.module, kernel.variant, kernel.local_size)
     variables.make_external(kernel.module, kernel.variable_offsets)
     inline_all.inline_all(kernel.function, staying)
@@ -175,7 +175,7 @@ def _gains_from_members(kernel: Kernel) -> bool:
     return _lifts_pointers(kernel) or bool(kernel.fixed_members)
 
 
-@as_pass(requires=Form.LINKED, when=_gains_from_members, is_optional=True)
+@as_pass(requires=Form.LINKED, when=_gains_from_members)
 def lift_members(kernel: Kernel) -> None:
     kernel.flatten()
     item, signature = kernel.function, kernel.signature

@@ -15,6 +15,7 @@ from enum import IntEnum, IntFlag
 ENTRY_SYMBOL = "cruller_entry"
 # A hidden kernel without arguments. One work-item of it fills a program's zeroed `global` variables.
 INITIALIZER_KERNEL = "cruller.initialize"
+AS_GPU_SETTING = "CRULLER_AS_GPU"  # 1 has the CPU device say that it is a GPU
 ARENA_ALIGNMENT = 128
 ARENA_PADDING = 1024  # bytes before and after the arena that a vector may reach with its idle lanes
 CALLERS_STACK_BYTES = 384 << 10  # that an application's thread must have left, to run kernels
@@ -46,6 +47,7 @@ class ArgumentKind(IntEnum):
     VALUE = 4  # any other scalar, vector or struct
     IMAGE = 5  # an Image
     SAMPLER = 6  # 32 bits: the CLK_ constants of OpenCL C, combined
+    QUEUE = 7  # 64 bits: the handle of a queue on the device
 
 
 class Image(Structure):
@@ -106,6 +108,9 @@ class Launch(Structure):
         # `uint32_t persist(uint32_t iterations, uint32_t loop, uint32_t polls_global_memory)`. It gives 0 once the
         # loop has shown that it waits for other items of its group.
         ("persist", c_void_p),
+        # On a CPU, `int64_t ask_driver(void *command, uint32_t call, uint64_t, uint64_t)`: see `device_side.py`.
+        ("ask_driver", c_void_p),
+        ("command", c_void_p),
     )
 
 

@@ -2,7 +2,10 @@
 
 from cruller.records import dataclass
 
-HANDLES = ("platform_id", "device_id", "context", "command_queue", "mem", "program", "kernel", "event", "sampler")
+HANDLES = (
+    *("platform_id", "device_id", "context", "command_queue", "mem", "program", "kernel", "event", "sampler"),
+    *("command_buffer_khr", "mutable_command_khr"),
+)
 
 # Parameters that only name a query or hold flags are spelled as the plain integers that they are.
 ALIASES = {
@@ -23,6 +26,12 @@ STRUCTURES = {
     "cl_uint num_samples; cl_mem mem_object",
     "cl_buffer_region": "size_t origin; size_t size",
     "cl_name_version": "cl_uint version; char name[64]",
+    "cl_mutable_dispatch_arg_khr": "cl_uint arg_index; size_t arg_size; const void *arg_value",
+    "cl_mutable_dispatch_exec_info_khr": "cl_uint param_name; size_t param_value_size; const void *param_value",
+    "cl_mutable_dispatch_config_khr": "cl_mutable_command_khr command; cl_uint num_args; cl_uint num_svm_args; "
+    "cl_uint num_exec_infos; cl_uint work_dim; const cl_mutable_dispatch_arg_khr *arg_list; "
+    "const cl_mutable_dispatch_arg_khr *arg_svm_list; const cl_mutable_dispatch_exec_info_khr *exec_info_list; "
+    "const size_t *global_work_offset; const size_t *global_work_size; const size_t *local_work_size",
 }
 
 CALLBACKS = {
@@ -254,6 +263,15 @@ DISPATCH: tuple[Function, ...] = (
 )
 
 _ALLOCATION = "const cl_properties *, size_t, cl_uint"
+_RECORDING = "cl_command_buffer_khr"
+
+
+def _record(name: str, *parameters: str) -> Function:
+    sync_points = "cl_uint, const cl_uint *, cl_uint *, cl_mutable_command_khr *"
+    return _call(
+        f"Command{name}KHR", ", ".join([_RECORDING, _QUEUE, "const cl_properties *", *parameters, sync_points])
+    )
+
 
 # These have no slot: programs find them by name.
 EXTENSION_FUNCTIONS: tuple[Function, ...] = (
@@ -272,4 +290,24 @@ EXTENSION_FUNCTIONS: tuple[Function, ...] = (
     _enqueue("MemAdviseINTEL", "const void *, size_t, cl_uint"),
     # cl_ext_buffer_device_address
     _call("SetKernelArgDevicePointerEXT", "cl_kernel, cl_uint, cl_ulong"),
+    # cl_khr_command_buffer
+    _create("CreateCommandBufferKHR", _RECORDING, f"cl_uint, const {_QUEUE} *, const cl_properties *"),
+    *_counted("CommandBuffer", _RECORDING, "KHR"),
+    _call("FinalizeCommandBufferKHR", _RECORDING),
+    _call("EnqueueCommandBufferKHR", f"cl_uint, {_QUEUE} *, {_RECORDING}, {_WAITS}"),
+    _call("GetCommandBufferInfoKHR", f"{_RECORDING}, {_ANSWER}"),
+    _record("BarrierWithWaitList"),
+    _record("CopyBuffer", "cl_mem, cl_mem, size_t, size_t, size_t"),
+    _record("CopyBufferRect", f"cl_mem, cl_mem, {_BOXES}, {_PITCHES}"),
+    _record("CopyBufferToImage", f"cl_mem, cl_mem, size_t, {_SIZES}, {_SIZES}"),
+    _record("CopyImage", f"cl_mem, cl_mem, {_BOXES}"),
+    _record("CopyImageToBuffer", f"cl_mem, cl_mem, {_SIZES}, {_SIZES}, size_t"),
+    _record("FillBuffer", "cl_mem, const void *, size_t, size_t, size_t"),
+    _record("FillImage", f"cl_mem, const void *, {_SIZES}, {_SIZES}"),
+    _record("NDRangeKernel", f"cl_kernel, cl_uint, {_BOXES}"),
+    _record("SVMMemcpy", "void *, const void *, size_t"),
+    _record("SVMMemFill", "void *, const void *, size_t, size_t"),
+    # cl_khr_command_buffer_mutable_dispatch
+    _call("UpdateMutableCommandsKHR", f"{_RECORDING}, cl_uint, const cl_uint *, const void **"),
+    _call("GetMutableCommandInfoKHR", f"cl_mutable_command_khr, {_ANSWER}"),
 )

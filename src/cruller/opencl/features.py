@@ -7,6 +7,8 @@ OPENCL_VERSION = (3, 1)
 _CPU_API_EXTENSIONS = (
     "cl_ext_buffer_device_address",
     "cl_intel_unified_shared_memory",
+    "cl_khr_command_buffer",
+    "cl_khr_command_buffer_mutable_dispatch",
 )
 _CPU_EXTENSIONS = (
     "cl_ext_float_atomics",
@@ -19,6 +21,8 @@ _CPU_EXTENSIONS = (
     "cl_khr_work_group_uniform_arithmetic",
 )
 _CPU_FEATURES = (
+    "__opencl_c_device_enqueue",
+    "__opencl_c_pipes",
     *(
         f"__opencl_c_ext_fp{bits}_{space}_atomic_{kind}"
         for bits in (16, 32, 64)
@@ -37,7 +41,7 @@ _CPU_SPIRV_CAPABILITIES = (
     *(f"AtomicFloat{bits}{kind}EXT" for bits in (16, 32, 64) for kind in ("Add", "MinMax")),
     *(f"GroupNonUniform{kind}" for kind in ("Arithmetic", "Ballot", "Clustered", "Vote")),
     *(f"Subgroup{kind}INTEL" for kind in ("BufferBlockIO", "ImageBlockIO", "Shuffle")),
-    "GroupUniformArithmeticKHR",
+    *("GroupUniformArithmeticKHR", "Pipes", "DeviceEnqueue"),
 )
 
 # Those that change the language.
@@ -53,6 +57,8 @@ EXTENSIONS = (
     "cl_khr_fp64",
     "cl_khr_3d_image_writes",
     "cl_khr_image2d_from_buffer",
+    "cl_khr_depth_images",
+    "cl_khr_srgb_image_writes",
     "cl_khr_extended_bit_ops",
     "cl_khr_integer_dot_product",
     "cl_khr_subgroups",
@@ -68,6 +74,7 @@ API_EXTENSIONS = (
     "cl_khr_icd",
     "cl_khr_create_command_queue",
     "cl_khr_device_uuid",
+    "cl_ext_cxx_for_opencl",
     "cl_khr_expect_assume",
     "cl_khr_extended_versioning",
     "cl_khr_il_program",
@@ -83,6 +90,8 @@ EXTENSION_VERSIONS: dict[str, tuple[int, int, int]] = {
     "cl_khr_integer_dot_product": (2, 0, 0),
     "cl_ext_buffer_device_address": (1, 0, 2),
     "cl_intel_unified_shared_memory": (1, 2, 0),
+    "cl_khr_command_buffer": (0, 9, 8),
+    "cl_khr_command_buffer_mutable_dispatch": (0, 9, 5),
 }
 
 FEATURES = (
@@ -108,11 +117,14 @@ _PLAIN_TYPES = ("UNORM_INT8", "UNORM_INT16", "SNORM_INT8", "SNORM_INT16", "HALF_
 _INTEGER_TYPES = tuple(f"{sign}_INT{bits}" for sign in ("SIGNED", "UNSIGNED") for bits in (8, 16, 32))
 _BYTE_TYPES = ("UNORM_INT8", "SNORM_INT8", "SIGNED_INT8", "UNSIGNED_INT8")
 
-# Channel order and channel type, without their CL_. Kernels read and write each, in every kind of image.
+# Channel order and channel type, without their CL_. Kernels read and write each, in every kind of image,
+# except that depth images are 2D images or arrays of those.
 IMAGE_FORMATS = (
     *((order, kind) for order in ("RGBA", "R", "RG", "A") for kind in _PLAIN_TYPES + _INTEGER_TYPES),
     *((order, kind) for order in ("BGRA", "ARGB") for kind in _BYTE_TYPES),
     *((order, kind) for order in ("INTENSITY", "LUMINANCE") for kind in _PLAIN_TYPES),
+    *((order, "UNORM_INT8") for order in ("sRGBA", "sBGRA")),
+    *(("DEPTH", kind) for kind in ("UNORM_INT16", "FLOAT")),
 )
 
 # What the SPIR-V reader takes.

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from cruller.opencl import abi, api, checking, features, protocol, timeline
+from cruller.opencl import abi, api, checking, device_side, features, protocol, srgb, timeline
 from cruller.opencl.constants import CONSTANTS, ERRORS
 from cruller.opencl.spirv_capabilities import CAPABILITY_NUMBERS
 
@@ -29,6 +29,7 @@ def generate(version: str) -> dict[str, str]:
         "dispatch.h": _dispatch(),
         "offers.h": _features(version),
         "abi.h": _shared(abi),
+        "device_side.h": _shared(device_side),
         "checking.h": _shared(checking),
         "protocol.h": chain(['#include "abi.h"'], _shared(protocol)),
         "timeline.h": _shared(timeline),
@@ -83,6 +84,8 @@ def _offers(kind: str) -> Iterator[str]:
     )
     versions = {name: features.EXTENSION_VERSIONS.get(name, (1, 0, 0)) for name in extensions}
     numbers = (str(CAPABILITY_NUMBERS[name]) for name in capabilities)
+    languages = [(1, 0), (1, 1), (1, 2), *[(2, 0)] * (kind == "CPU"), (3, 0), (3, 1)]
+    yield f"#define {kind}_LANGUAGES " + ", ".join(_name_versions({"OpenCL C": (*each, 0)}) for each in languages)
     yield f'#define {kind}_EXTENSION_NAMES "{" ".join(extensions)}"'
     yield f"#define {kind}_EXTENSIONS {_name_versions(versions)}"
     yield f"#define {kind}_FEATURES {_name_versions(dict.fromkeys(language_features, (3, 0, 0)))}"
@@ -93,14 +96,13 @@ def _offers(kind: str) -> Iterator[str]:
 def _features(version: str) -> Iterator[str]:
     yield f'#define CRULLER_VERSION "{version}"'
     yield "#define OPENCL_MAJOR {}\n#define OPENCL_MINOR {}".format(*features.OPENCL_VERSION)
-    languages = [each for each in ((1, 0), (1, 1), (1, 2), (3, 0), (3, 1)) if each <= features.OPENCL_VERSION]
-    yield "#define LANGUAGES " + ", ".join(_name_versions({"OpenCL C": (*each, 0)}) for each in languages)
     yield "#define ILS " + ", ".join(_name_versions({"SPIR-V": (*each, 0)}) for each in features.SPIRV_VERSIONS)
     yield '#define IL_NAMES "{}"'.format(" ".join(f"SPIR-V_{a}.{b}" for a, b in features.SPIRV_VERSIONS))
     yield f"#define SPIRV_INSTRUCTION_SETS {json.dumps(features.SPIRV_INSTRUCTION_SETS)[1:-1]}"
     yield f"#define CPU_SUB_GROUP_SIZES {', '.join(map(str, abi.CPU_SUB_GROUP_SIZES))}"
     yield from chain(_offers("CPU"), _offers("GPU"))
     yield "#define IMAGE_FORMATS " + ", ".join(f"{{CL_{order}, CL_{kind}}}" for order, kind in features.IMAGE_FORMATS)
+    yield f"#define SRGB_LEAST_BITS {', '.join(map(str, memoryview(srgb.least_values()).cast('I')))}"
     sources = sorted(Path(__file__).with_name("kernels").glob("*.cl"))
     yield f"#define BUILT_IN_KERNELS {_name_versions({path.stem: (1, 0, 0) for path in sources})}"
     yield f'#define BUILT_IN_KERNEL_NAMES "{";".join(path.stem for path in sources)}"'

@@ -97,7 +97,9 @@ class ProgramRecord(Structure):
         ("variable_bytes", c_uint64),
         ("kernel_count", c_uint32),
         ("slot_count", c_uint32),  # of all kernels together
-        ("has_argument_info", c_uint64),
+        ("block_count", c_uint32),  # further kernels, which only other kernels launch
+        ("has_argument_info", c_uint8),
+        ("is_debug", c_uint8),
     )
 
 
@@ -110,7 +112,8 @@ class KernelRecord(Structure):
         ("private_bytes", c_uint64),
         ("uniform_groups", c_uint32),
         ("sub_group_count", c_uint32),
-        ("sub_group_size", c_uint64),
+        ("sub_group_size", c_uint32),
+        ("enqueues", c_uint32),
         ("has_loops", c_uint32),
         ("slot_count", c_uint32),  # its parameters, and then the members of those that are structs
     )

@@ -10,7 +10,7 @@ from enum import IntEnum, IntFlag
 TIMELINE_SETTING = "CRULLER_TIMELINE"
 PROGRESS_SETTING = "CRULLER_PROGRESS"  # any value has long builds shown on the terminal
 TIMELINE_FILE_BYTES = 1 << 20
-MAX_SPAN_NAME = 511
+MAX_SPAN_NAME = 4607  # the longest name of a SPIR-V kernel, and a schedule
 FIRST_CHOICE_TIME = 1000  # the unit of the times of a trial's entrants
 
 

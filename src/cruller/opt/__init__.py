@@ -24,6 +24,7 @@ from cruller.ir.types import (
     VectorType,
 )
 from cruller.ir.values import Argument, Block, Function, Instruction, IRError, Module, Value, Variable
+from cruller.opencl.cxx_names import readable_name
 from cruller.opt.definition import function_pass, module_pass
 from cruller.opt.functions import (
     constant,
@@ -75,6 +76,7 @@ __all__ = [
     "helper",
     "module_pass",
     "pointer_type",
+    "readable_name",
     "report",
     "skip_if",
     "split_block",

@@ -16,6 +16,7 @@ from cruller.ir.constants import FALSE, Expression, Zero, zero
 from cruller.ir.ops import ACCESSES, Op
 from cruller.ir.types import GLOBAL, I8, I64, LOCAL, VOID, PointerType
 from cruller.ir.values import Argument, Function, Global, Instruction, Value
+from cruller.opencl.cxx_names import readable_name
 from cruller.opencl.mangling import demangle
 from cruller.opt.definition import function_pass
 from cruller.opt.instrumenting import report, skip_if
@@ -60,7 +61,9 @@ def _guard(
     if length:
         is_null = build.and_(is_null, build.compare("ne", length, 0))
     place = f"{position.file}:{position.line}: " if position and position.line else ""
-    message = f"{place}null {kind} in '{position.function if position else function.name}'\n".replace("%", "%%")
+    message = f"{place}null {kind} in '{readable_name(position.function if position else function.name)}'\n".replace(
+        "%", "%%"
+    )
     if action == "skip":
         instead = skip_if(is_null, access)
         report(instead, message)

@@ -11,6 +11,7 @@ from cruller.ir.ops import Op
 from cruller.ir.values import Function, Instruction, IRError, Module, Value
 from cruller.ir.verifier import verify_module
 from cruller.ir.walking import SteadyBlocks
+from cruller.opencl.cxx_names import readable_name
 from cruller.opt.blame import blaming
 from cruller.opt.definition import PassError, Step
 from cruller.opt.helpers import define_helpers
@@ -83,7 +84,7 @@ def _apply(module: Module, step: Step) -> Module | None:
     if definition.per_function:
         for function in module.functions:
             if not function.is_declaration:  # the pass may have removed it by now
-                with blaming(f"the pass '{definition.name}' failed in '{function.name}'"), checking():
+                with blaming(f"the pass '{definition.name}' failed in '{readable_name(function.name)}'"), checking():
                     definition(function, **step.options)
     else:
         with blaming(f"the pass '{definition.name}' failed"), checking():

@@ -7,6 +7,8 @@ import subprocess
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from cruller.opencl.cxx_names import readable_name
+
 _PERF_MAGIC = b"PERFILE2"
 _SAMPLE = re.compile(r"^ *[0-9a-f]+ kernel\.(\w+)\S*$(?:\n  (.+):(\d+)$)?", re.MULTILINE)
 
@@ -59,7 +61,8 @@ def _run(command: list[str], path: str) -> str:
 
 def _read_perf_samples(text: str) -> Measured:
     measured = Measured()
-    for kernel, file, line in _SAMPLE.findall(text):
+    for symbol, file, line in _SAMPLE.findall(text):
+        kernel = readable_name(symbol)
         measured.kernels[kernel] += 1
         if line:
             measured.lines[kernel][file, int(line)] += 1

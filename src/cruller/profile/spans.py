@@ -2,17 +2,19 @@
 
 import ctypes
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from cruller.opencl.constants import CONSTANTS
+from cruller.opencl.cxx_names import readable_name
 from cruller.opencl.timeline import EntrantFlag, SpanKind, SpanRecord
 
 _COMMAND_NAMES = {
-    value: name.removeprefix("CL_COMMAND_").lower().replace("_", " ")
+    value: re.sub("^CL_COMMAND_|_INTEL$", "", name).lower().replace("_", " ")
     for name, value in CONSTANTS.items()
-    if name.startswith("CL_COMMAND_")
+    if name.startswith("CL_COMMAND_") and not name.endswith("_KHR")
 }
 
 
@@ -57,7 +59,7 @@ def read_spans(folder: Path) -> Iterator[Span]:
                 entrant = Entrant(schedule, record.extent[0], record.extent[1], EntrantFlag(record.extent[2]))
             yield Span(
                 kind,
-                name or _COMMAND_NAMES.get(record.command_type, ""),
+                readable_name(name) or _COMMAND_NAMES.get(record.command_type, ""),
                 process,
                 record.track,
                 bool(record.command_type),

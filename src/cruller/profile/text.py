@@ -1,7 +1,9 @@
 """Times, sizes and tables, as text."""
 
+import re
 from collections.abc import Iterator, Sequence
 
+_LONGEST_CXX_NAME = 72
 ROWS = 30  # of one table
 
 
@@ -20,6 +22,10 @@ def format_size(count: float) -> str:
 
 
 def row_label(name: str) -> str:
+    """A long C++ name loses its namespaces, and then its end."""
+    if len(name) > _LONGEST_CXX_NAME and "::" in name:
+        name = re.sub(r"\w+::", "", name)
+        name = name if len(name) <= _LONGEST_CXX_NAME else f"{name[: _LONGEST_CXX_NAME - 3]}..."
     return "  " + "".join(letter if letter.isprintable() else "?" for letter in name)
 
 

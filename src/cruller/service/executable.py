@@ -8,11 +8,12 @@ from itertools import islice
 from cruller.builtins.link import is_builtin, link_builtins
 from cruller.builtins.traits import Traits
 from cruller.frontend import bitcode
+from cruller.frontend.blocks import with_block_kernels
 from cruller.frontend.calls import CallGraph
 from cruller.frontend.errors import BuildError
 from cruller.frontend.faults import find_faults
 from cruller.frontend.signature import Signature, read_signatures
-from cruller.frontend.unsupported import unsupported_declarations
+from cruller.frontend.unsupported import needs_cpu, unsupported_declarations
 from cruller.ir.parser import ModuleSource
 from cruller.kernel.request import Request
 from cruller.kernel.sharing import Sharing, find_sharing
@@ -28,18 +29,22 @@ _INITIALIZER = Signature(INITIALIZER_KERNEL, (), 0, None, "", 0, 0, False)
 
 class Executable:
     def __init__(self, binary: Binary, settings: Settings) -> None:
+        binary = binary._replace(bitcode=with_block_kernels(binary.bitcode))
         self.binary, self.settings = binary, settings
         # Line tables double the text, and the time of every step after this.
         self.source = ModuleSource(bitcode.promoted_text(binary.bitcode, line_tables=Built.DEBUG in binary.flags))
         self.calls = CallGraph(self.source)
         self.sharing: dict[str, Sharing] = {}  # by kernel, once a variant has found it: all have the same
 
-    def refuse_faults(self) -> None:
+    def refuse_faults(self, for_gpu: bool = False) -> None:
+        def is_offered(name: str) -> bool:
+            return self._is_builtin(name) and not (for_gpu and needs_cpu(name))
+
         if messages := list(unsupported_declarations(self.source.text, self.binary.sources)):
             raise BuildError("\n".join(messages))
-        if any(find_faults(self.source, self.calls, self._is_builtin)):
+        if any(find_faults(self.source, self.calls, is_offered)):
             located = ModuleSource(bitcode.promoted_text(self.binary.bitcode, line_tables=True))
-            faults = find_faults(located, CallGraph(located), self._is_builtin)
+            faults = find_faults(located, CallGraph(located), is_offered)
             raise BuildError("\n".join(islice(faults, MAX_FAULTS)))
 
     def refuse_other_sub_groups(self, sizes: Sequence[int]) -> None:
@@ -61,7 +66,8 @@ class Executable:
 
     @cached_property
     def _has_overloads(self) -> bool:
-        return any(b"overloadable" in text for text in self.binary.sources.values())
+        is_cxx = "!opencl.cxx.version" in self.source.text
+        return is_cxx or any(b"overloadable" in text for text in self.binary.sources.values())
 
     @cached_property
     def signatures(self) -> dict[str, Signature]:

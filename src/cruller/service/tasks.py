@@ -25,7 +25,7 @@ _OPEN_TEXT_BYTES = 64 << 20
 _STATUSES: dict[type, Status] = {OptionError: Status.INVALID_OPTIONS, InputError: Status.INVALID_INPUT}
 # As the API numbers them.
 _ACCESS = {"read_only": 0x11A0, "write_only": 0x11A1, "read_write": 0x11A2, "none": 0x11A3}
-_QUALIFIERS = {"const": 1, "restrict": 2, "volatile": 4}
+_QUALIFIERS = {"const": 1, "restrict": 2, "volatile": 4, "pipe": 8}
 
 _open: dict[tuple[bytes, Settings], Executable] = {}  # the most recently used comes last
 
@@ -89,14 +89,16 @@ def _program(key: Key, attachment: bytes, settings: Settings) -> Answer:
         changed = apply_passes(settings.passes, binary.bitcode, settings.seconds)
         working, made = bytes(binary._replace(bitcode=changed)), made._replace(dependencies=None)
     executable = _executable(working or data, settings)
-    sub_group_sizes = (WARP_SIZE,) if key.target.startswith("cuda") else CPU_SUB_GROUP_SIZES
+    for_gpu = key.target.startswith("cuda")
+    sub_group_sizes = (WARP_SIZE,) if for_gpu else CPU_SUB_GROUP_SIZES
     try:
-        executable.refuse_faults()
+        executable.refuse_faults(for_gpu)
         executable.refuse_other_sub_groups(sub_group_sizes)
     except BuildError as error:
         raise BuildError(f"{made.log}{error}") from None
-    signatures = executable.signatures.values()
-    record.variable_bytes, record.kernel_count = executable.variable_bytes, len(signatures)
+    signatures = sorted(executable.signatures.values(), key=lambda signature: signature.block)
+    record.variable_bytes, record.block_count = executable.variable_bytes, sum(bool(each.block) for each in signatures)
+    record.kernel_count, record.is_debug = len(signatures) - record.block_count, Built.DEBUG in binary.flags
     record.slot_count = sum(len(signature.slots) for signature in signatures)
     kernels = (field for signature in signatures for field in _kernel_fields(signature, sub_group_sizes))
     return made._replace(results=[bytes(record), data, working, *kernels])
@@ -138,6 +140,7 @@ def _kernel_fields(signature: Signature, sub_group_sizes: Sequence[int]) -> Iter
             uniform_groups=signature.uniform_groups,
             sub_group_count=signature.sub_group_count,
             sub_group_size=signature.sub_group_size if signature.sub_group_size in sub_group_sizes else 0,
+            enqueues=signature.enqueues,
             has_loops=signature.has_loops,
             slot_count=len(signature.slots),
         )

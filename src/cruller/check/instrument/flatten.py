@@ -33,7 +33,8 @@ from cruller.passes.lower.variables import program_variables
 _PIN, _HIDDEN, _OPAQUE = "cruller.check.pin", "cruller.check.hidden.", "cruller.check.opaque."
 _LINKED = re.compile(
     r"get_(?!image_).*|(work_group_|sub_group_)?barrier|.*mem_fence|atom(ic)?_.*|v(load|store).*|__to_.*|prefetch"
-    r"|(bit)?select|shuffle2?|intel_sub_group_block_.*"
+    r"|(bit)?select|shuffle2?|intel_sub_group_block_.*|__\w*_pipe\w*|__(enqueue|get)_kernel_.*|enqueue_marker|ndrange_.D"
+    r"|capture_event_profiling_info|__null_.*"
 )
 _HINTS = ("noinline", "optnone", "alwaysinline", "inlinehint")
 _MOST_ROUNDS = 4

@@ -15,6 +15,7 @@ from cruller.ir.ops import Op
 from cruller.ir.types import GLOBAL, I64, POINTER, PointerType, Type, function_type, pointer_type
 from cruller.ir.values import Block, Function, Instruction, Value
 from cruller.opencl.checking import CheckState, Segment, SiteKind
+from cruller.opencl.cxx_names import readable_name
 
 GLOBAL_POINTER = pointer_type(GLOBAL)
 _NO_OPERANDS = Metadata.of("!{}")
@@ -131,7 +132,7 @@ class Runtime:
 
     def site(self, kind: SiteKind, at: Instruction, /, **facts: Any) -> int:
         places = self._places.describe(at.position)
-        self.sites.append((kind, json.dumps({"kernel": self.kernel.name, "places": places, **facts})))
+        self.sites.append((kind, json.dumps({"kernel": readable_name(self.kernel.name), "places": places, **facts})))
         return len(self.sites) - 1
 
     def call(self, build: Builder, site: Operand, *details: Value | int) -> Value:

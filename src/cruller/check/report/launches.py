@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from cruller.check.report.journal import Record
 from cruller.check.report.native_places import readable_place
+from cruller.opencl.cxx_names import readable_name
 
 
 class RunningKernel(NamedTuple):
@@ -35,5 +36,5 @@ def tally_launches(records: Iterable[Record]) -> Launches:
     for entry, (kernel, place, *_), journal in records:
         started += entry.count
         if entry.count > entry.launches:
-            running.append(RunningKernel(kernel, place, journal, entry.launches))
+            running.append(RunningKernel(readable_name(kernel), place, journal, entry.launches))
     return Launches(started, running)

@@ -17,6 +17,7 @@ from typing import Any
 from cruller.check.checks import KINDS
 from cruller.check.places import decode
 from cruller.check.report.findings import FAILURE, Finding
+from cruller.opencl.cxx_names import readable_name
 
 VERSION = 1
 MAX_BYTES = 1 << 20
@@ -85,7 +86,7 @@ def _covers(suppression: Suppression, facts: Mapping[str, Any]) -> bool:
         if key == "line" or facts[key] is None:
             if facts[key] != wanted:
                 return False
-        elif not _matches(wanted, facts[key].strip()):
+        elif not _matches(readable_name(wanted), facts[key].strip()):
             return False
     return True
 

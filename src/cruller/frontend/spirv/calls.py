@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 from cruller.frontend.spirv.reader import Reader
-from cruller.frontend.spirv.types import EVENT, IMAGES, SAMPLER, type_name
-from cruller.ir.types import IntType, PointerType, Type
+from cruller.frontend.spirv.types import DEVICE_EVENT, EVENT, IMAGES, QUEUE, RESERVATION, SAMPLER, type_name
+from cruller.frontend.spirv.words import require
+from cruller.ir.ops import Op
+from cruller.ir.types import CONSTANT, GENERIC, IntType, PointerType, Type, pointer_type
 from cruller.ir.values import Instruction, Value
 from cruller.opencl.mangling import Named, Number, Parameter, Pointer, mangle
 
@@ -13,6 +15,7 @@ FUNCTION_ATTRIBUTES = ("convergent", "nounwind")
 _ACCESSES = {"read_only": "ro", "write_only": "wo", "read_write": "rw"}
 _NAMED: dict[Type, Named] = {type: Named(f"ocl_{kind}_{_ACCESSES[access]}") for type, (kind, access) in IMAGES.items()}
 _NAMED |= {SAMPLER: Named("ocl_sampler"), EVENT: Named("ocl_event")}
+_NAMED |= {DEVICE_EVENT: Named("ocl_clkevent"), RESERVATION: Named("ocl_reserveid"), QUEUE: Named("ocl_queue")}
 
 
 class Argument(NamedTuple):
@@ -40,6 +43,13 @@ def pointer_to(
 ) -> Argument:
     assert isinstance(value.type, PointerType)
     return Argument(value, Pointer(_plain(pointee, is_unsigned), value.type.space, const, atomic, atomic))
+
+
+def generic(reader: Reader) -> Value:
+    """Reads a pointer."""
+    pointer = reader.pointer()
+    require(pointer.space != CONSTANT, "it takes no pointer to constant memory")
+    return reader.build.cast(Op.ADDRSPACECAST, pointer.value, pointer_type(GENERIC))
 
 
 def call_function(reader: Reader, name: str, result: Type, *arguments: Value) -> Instruction:

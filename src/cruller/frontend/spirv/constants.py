@@ -1,5 +1,6 @@
 """Constants, and specialisation constants, which take their final value here."""
 
+import re
 import struct
 
 from cruller.frontend import bitcode
@@ -15,7 +16,7 @@ from cruller.frontend.spirv.reader import (
     computes,
     reads,
 )
-from cruller.frontend.spirv.types import EVENT, SAMPLER, sized
+from cruller.frontend.spirv.types import SAMPLER, sized
 from cruller.frontend.spirv.words import Refusal, require
 from cruller.ir import constants, types
 from cruller.ir.builder import Builder
@@ -76,7 +77,7 @@ def _composite(reader: Reader, result: Declared) -> Value:
 
 @computes(Place.MODULE, ConstantNull=46)
 def _null(reader: Reader, result: Declared) -> Value:
-    require(result.ir is EVENT or "target(" not in result.ir.text.replace(EVENT.text, ""), "this type has no null")
+    require(not re.search(r"spirv\.(Image|Sampler|Pipe)", result.ir.text), "this type has no null")
     return constants.zero(sized(result).ir)
 
 

@@ -15,6 +15,8 @@ _SIZES = {
     "image1d_array": ["width", "array_size"],
     "image2d": ["width", "height"],
     "image2d_array": ["width", "height", "array_size"],
+    "image2d_depth": ["width", "height"],
+    "image2d_array_depth": ["width", "height", "array_size"],
     "image3d": ["width", "height", "depth"],
 }
 _LOD, _SIGN_EXTEND, _ZERO_EXTEND, _NONTEMPORAL = 2, 0x1000, 0x2000, 0x4000
@@ -51,9 +53,8 @@ def _suffix(reader: Reader, texel: Type) -> str:
     operands = reader.words.optional()
     known = _LOD | _SIGN_EXTEND | _ZERO_EXTEND | _NONTEMPORAL
     require(not operands & ~known, f"the image operands {operands:#x} are not supported")
-    require(
-        texel.lanes == 4 and texel.scalar in (FLOAT, HALF, I32), "a texel is four floats, halves or 32-bit integers"
-    )
+    is_colour = texel.lanes == 4 and texel.scalar in (FLOAT, HALF, I32)
+    require(is_colour or texel is FLOAT, "a texel is four floats, halves or 32-bit integers, or one float for a depth")
     return "f" if texel.scalar is FLOAT else "h" if texel.scalar is HALF else "ui" if operands & _ZERO_EXTEND else "i"
 
 

@@ -8,7 +8,7 @@ from cruller.frontend.spirv.functions import NO_WRITE, call_with
 from cruller.frontend.spirv.linkage import check_name
 from cruller.frontend.spirv.local_variables import zero_local_variables
 from cruller.frontend.spirv.reader import Declared, Decoration, EntryPoint, Reader, describe
-from cruller.frontend.spirv.types import IMAGES, SAMPLER
+from cruller.frontend.spirv.types import IMAGES, PIPES, QUEUE, SAMPLER
 from cruller.frontend.spirv.words import Refusal, require
 from cruller.ir import types
 from cruller.ir.builder import Builder
@@ -40,6 +40,8 @@ def add_kernels(reader: Reader) -> None:
             spelled[kind, name] = values.split(",")[:-1]
     for entry in reader.entry_points.values():
         reader.words = entry.words
+        if _is_block(reader, entry):
+            continue
         kernel = _stub(reader, entry)
         columns = _parameter_columns(reader, entry, kernel)
         for kind in ("kernel_arg_type", "kernel_arg_type_qual"):
@@ -47,6 +49,12 @@ def add_kernels(reader: Reader) -> None:
                 columns[kind] = [_string(value) for value in spelled[kind, entry.name]]
         columns |= _attributes(reader, entry)
         kernel.metadata = [*kernel.metadata, *((kind, _tuple(items)) for kind, items in columns.items())]
+
+
+def _is_block(reader: Reader, entry: EntryPoint) -> bool:
+    """llvm-spirv lists the blocks that are enqueued too."""
+    arguments = reader.look_up(reader.functions, "a function", entry.function)[0].arguments
+    return reader.enqueues and bool(arguments) and arguments[0].type is types.pointer_type(types.GENERIC)
 
 
 def _string(text: str) -> str:
@@ -102,7 +110,7 @@ def _can_be_set(argument: Argument) -> bool:
         return not argument.by_value and type.space in (types.GLOBAL, types.CONSTANT, types.LOCAL)
     if isinstance(type.scalar, NumberType):
         return type.scalar is not I1
-    return not argument.by_value and (type is SAMPLER or type in IMAGES)
+    return not argument.by_value and (type in (SAMPLER, QUEUE) or type in IMAGES or type in PIPES)
 
 
 def _type_name(type: Declared, by_value: bool) -> str:
@@ -118,16 +126,19 @@ def _parameter_columns(reader: Reader, entry: EntryPoint, kernel: Function) -> d
         f"kernel_arg_{kind}": [] for kind in ("addr_space", "access_qual", "type", "base_type", "type_qual", "name")
     }
     for argument, type, id in zip(kernel.arguments, declared, ids, strict=True):
-        space = argument.type.space if isinstance(argument.type, PointerType) else int(argument.type in IMAGES)
+        access = IMAGES[argument.type][1] if argument.type in IMAGES else PIPES.get(argument.type, "none")
+        has_access = access != "none"
+        space = argument.type.space if isinstance(argument.type, PointerType) else int(has_access)
         qualifiers = {
             "restrict": "noalias" in argument.attributes,
             "const": space == types.CONSTANT or NO_WRITE in reader.parameter_attributes.get(id, ()),
             "volatile": reader.decoration(Decoration.VOLATILE, id) is not None,
+            "pipe": argument.type in PIPES,
         }
         type_name = _type_name(type, argument.by_value is not None)
         reader.spend(len(argument.name))
         texts = (
-            IMAGES[argument.type][1] if argument.type in IMAGES else "none",
+            access,
             *(type_name, type_name),
             " ".join(word for word, holds in qualifiers.items() if holds and space),
             argument.name,

@@ -155,7 +155,7 @@ class Reader:
         self.module, self.lines = Module(), Lines()
         self.name, self.result_id, self.result_alignment = "", 0, 0
         self.body: Body | None = None
-        self.in_block = self.has_memory_model = self.imports_intrinsics = False
+        self.in_block = self.has_memory_model = self.imports_intrinsics = self.enqueues = False
         self.defined: set[int] = set()
         self.types: dict[int, Declared] = {}
         self.operands: dict[int, Operand] = {}

@@ -18,26 +18,32 @@ ADDRESS_SPACES = {
     8: types.GENERIC,
 }
 SAMPLER, EVENT = opaque_type('target("spirv.Sampler")'), opaque_type('target("spirv.Event")')
+DEVICE_EVENT, RESERVATION, QUEUE = (
+    opaque_type(f'target("spirv.{name}")') for name in ("DeviceEvent", "ReserveId", "Queue")
+)
 BALLOT = types.vector_type(types.I32, 4)
 INTEGER_NAMES = {8: "char", 16: "short", 32: "int", 64: "long"}
 _FLOATS = {16: types.HALF, 32: types.FLOAT, 64: types.DOUBLE}
-# By dimensionality, and whether it is an array.
+# By dimensionality, whether it holds depths, and whether it is an array.
 _IMAGES = {
-    (0, 0): "image1d",
-    (0, 1): "image1d_array",
-    (5, 0): "image1d_buffer",
-    (1, 0): "image2d",
-    (1, 1): "image2d_array",
-    (2, 0): "image3d",
+    (0, 0, 0): "image1d",
+    (0, 0, 1): "image1d_array",
+    (5, 0, 0): "image1d_buffer",
+    (1, 0, 0): "image2d",
+    (1, 0, 1): "image2d_array",
+    (1, 1, 0): "image2d_depth",
+    (1, 1, 1): "image2d_array_depth",
+    (2, 0, 0): "image3d",
 }
 _ACCESSES = {0: "read_only", 1: "write_only", 2: "read_write"}
 _Declaration = Callable[[Reader], Declared]
 
 
-def _image_type(dimensionality: int, arrayed: int, access: int) -> OpaqueType:
-    return opaque_type(f'target("spirv.Image", void, {dimensionality}, 0, {arrayed}, 0, 0, 0, {access})')
+def _image_type(dimensionality: int, depth: int, arrayed: int, access: int) -> OpaqueType:
+    return opaque_type(f'target("spirv.Image", void, {dimensionality}, {depth}, {arrayed}, 0, 0, 0, {access})')
 
 
+PIPES: dict[types.Type, str] = {opaque_type(f'target("spirv.Pipe", {number})'): _ACCESSES[number] for number in (0, 1)}
 # The kind and the access qualifier of each image type.
 IMAGES: dict[types.Type, tuple[str, str]] = {
     _image_type(*shape, number): (kind, access)
@@ -157,8 +163,8 @@ def _function(reader: Reader) -> Declared:
 def _image(reader: Reader) -> Declared:
     reader.type()
     dimensionality, depth, arrayed, multisampled, _, _ = (reader.words.word() for _ in range(6))
-    require(depth != 1 and not multisampled, "depth and multisampled images are not supported")
-    type = _image_type(dimensionality, arrayed, reader.words.optional())
+    require(not multisampled, "multisampled images are not supported")
+    type = _image_type(dimensionality, int(depth == 1), arrayed, reader.words.optional())
     if type not in IMAGES:
         raise Refusal("OpenCL has no such kind of image")
     return Declared(type, name=f"{IMAGES[type][0]}_t")
@@ -179,6 +185,26 @@ def _sampled_image(reader: Reader) -> Declared:
 @_declares(TypeEvent=34)
 def _event(reader: Reader) -> Declared:
     return Declared(EVENT, name="event_t")
+
+
+@_declares(TypeDeviceEvent=35)
+def _device_event(reader: Reader) -> Declared:
+    return Declared(DEVICE_EVENT, name="clk_event_t")
+
+
+@_declares(TypeReserveId=36)
+def _reservation(reader: Reader) -> Declared:
+    return Declared(RESERVATION, name="reserve_id_t")
+
+
+@_declares(TypeQueue=37)
+def _queue(reader: Reader) -> Declared:
+    return Declared(QUEUE, name="queue_t")
+
+
+@_declares(TypePipe=38)
+def _pipe(reader: Reader) -> Declared:
+    return Declared(reader.choice(dict(enumerate(PIPES)), "a pipe's access qualifier"), name="pipe")
 
 
 def space_of(type: Declared) -> int:

@@ -10,7 +10,7 @@ import ctypes
 from collections.abc import Container, Sequence
 
 from cruller.analysis.pointers import uses_in_calls
-from cruller.frontend.signature import Parameter
+from cruller.frontend.signature import Parameter, Signature
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.constants import Integer, integer
@@ -35,7 +35,7 @@ from cruller.kernel.inputs import (
     ValueArgument,
     argument_for,
 )
-from cruller.opencl.abi import NARROW_LIMIT, ArgumentKind, Image, Variant, VariantFlag
+from cruller.opencl.abi import ARENA_ALIGNMENT, NARROW_LIMIT, ArgumentKind, Image, Variant, VariantFlag
 from cruller.passes.editing import calls_of
 
 ITEM = "cruller.item"
@@ -70,7 +70,7 @@ def argument_input(index: int, parameter: Parameter) -> KernelArgument:
 
 def make_item_function(
     kernel: Function,
-    parameters: Sequence[Parameter],
+    signature: Signature,
     variant: Variant,
     block: bytes,
     staying: Container[Function],
@@ -87,11 +87,13 @@ def make_item_function(
         item.metadata = [("dbg", own)]
         build.location = Metadata.of(f"!DILocation(line: {subprogram.position.line}, scope: !0)", own)
     values = []
-    for index, (argument, parameter) in enumerate(zip(kernel.arguments, parameters, strict=True)):
+    for index, (argument, parameter) in enumerate(zip(kernel.arguments, signature.parameters, strict=True)):
         is_fixed = variant.fixed_arguments >> index & 1
         if is_fixed and parameter.kind is ArgumentKind.IMAGE:
-            # Its format is built in through a copy of its record, which a call would need for each item.
-            is_fixed = not any(each.function in staying for uses in uses_in_calls(argument) for each in uses.parameters)
+            # Its format is built in through a copy of its record, which a call would need for each item, and
+            # which a block would outlive.
+            parameters = (each for uses in uses_in_calls(argument) for each in uses.parameters)
+            is_fixed = not signature.enqueues and not any(each.function in staying for each in parameters)
         fixed = block[parameter.offset : parameter.offset + parameter.size] if is_fixed else None
         values.append(_pass_argument(build, argument_input(index, parameter), argument, parameter, fixed))
     build.call(kernel, *values)
@@ -106,7 +108,8 @@ def _pass_argument(
         return integer(argument.type, int.from_bytes(fixed, "little"))
     value = argument_for(build.function, input, argument.type)
     if argument.by_value or parameter.kind is ArgumentKind.IMAGE:
-        value.attributes = ["noalias", "readonly", "align 128", f"dereferenceable({parameter.size})"]
+        alignment = ARENA_ALIGNMENT if argument.by_value else I64.size
+        value.attributes = ["noalias", "readonly", f"align {alignment}", f"dereferenceable({parameter.size})"]
     return value if fixed is None else _image_with_format(build, value, Image.from_buffer_copy(fixed))
 
 

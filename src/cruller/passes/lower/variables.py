@@ -7,6 +7,7 @@ Until then such variables are external, so that LLVM assumes nothing.
 
 from collections.abc import Iterable, Mapping
 
+from cruller.frontend.calls import CONSTRUCTORS, constructors_of
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, Aggregate, Expression, Undefined, Zero, globals_in, integer
 from cruller.ir.intrinsics import SCRATCH_PREFIX
@@ -32,7 +33,7 @@ def program_variables(source: ModuleSource) -> list[Variable]:
     if not any(" addrspace(1) " in source.text[start:end] for start, end in source.variables.values()):
         return []
     variables = source.module(source.variables, bodies=False).variables
-    shared = {variable.name for variable in variables if variable.space == GLOBAL}
+    shared = {variable.name for variable in variables if variable.space == GLOBAL and variable.name != CONSTRUCTORS}
     links: dict[str, list[str]] = {name: [] for name in source.variables}
     for name in source.variables:
         for other in source.references(name) & links.keys():
@@ -48,13 +49,13 @@ def program_variables(source: ModuleSource) -> list[Variable]:
 
 
 def initializer_kernel(source: ModuleSource) -> Function:
-    """A kernel that gives the program's zeroed variables their first values."""
-    names = [variable.name for variable in program_variables(source)]
-    module = source.module(names)
+    """A kernel that gives the program's zeroed variables their first values, and runs their constructors."""
+    names, constructors = [variable.name for variable in program_variables(source)], constructors_of(source)
+    module = source.module([*names, *constructors])
     kernel = module.declare(INITIALIZER_KERNEL, VOID, ())
     build = Builder(kernel.add_block())
     pending: list[tuple[Value, Value | None]] = []
-    for variable in module.variables:
+    for variable in (each for each in module.variables if each.name in names):
         pending.append((variable, variable.initializer))
     while pending:
         address, value = pending.pop()
@@ -69,6 +70,8 @@ def initializer_kernel(source: ModuleSource) -> Function:
             module.add(image := Variable("first_value", type, value, CONSTANT, read_only=True))
             name = f"llvm.memcpy.p{address.type.space}.p{CONSTANT}.i64"  # type: ignore[attr-defined]
             build.call_named(name, VOID, address, image, integer(I64, type.size), FALSE)
+    for name in constructors:
+        build.call(module.function(name))
     build.ret()
     return kernel
 

@@ -15,6 +15,7 @@ from cruller.passes.forms import Form
 from cruller.passes.lower import (
     address_spaces,
     calls,
+    driver_calls,
     extremes,
     idioms,
     members,
@@ -150,6 +151,12 @@ def place_scratch(kernel: CpuKernel) -> bool:
         variables.replace_by_input(kernel.module, variable, kernel.areas.fixed(variable.value_type.size))
     calls.hand_inputs_down(kernel.module)
     return bool(scratch)
+
+
+@as_pass(requires=Form.INPUTS, when=lambda kernel: kernel.signature.enqueues)
+def lower_driver_calls(kernel: CpuKernel) -> None:
+    driver_calls.lower_driver_calls(kernel.module)
+    calls.hand_inputs_down(kernel.module)
 
 
 @as_pass(requires=Form.INPUTS, when=lambda kernel: kernel.facts.has_atomics)

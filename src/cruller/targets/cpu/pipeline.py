@@ -24,6 +24,7 @@ PIPELINE: list[Pass[CpuKernel]] = [
     ),
     item.take_members,
     item.place_scratch,
+    item.lower_driver_calls,
     item.mark_unshared,
     item.lower_address_spaces,
     item.defer_atomics,

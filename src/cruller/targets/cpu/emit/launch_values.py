@@ -8,7 +8,7 @@ from cruller.ir.values import Value
 from cruller.kernel import inputs
 from cruller.kernel.areas import PITCH_MULTIPLE, known_pitch
 from cruller.kernel.inputs import Arena, Input, LaunchField
-from cruller.opencl.abi import ARENA_ALIGNMENT, Launch, VariantFlag
+from cruller.opencl.abi import ARENA_ALIGNMENT, ArgumentKind, Launch, VariantFlag
 from cruller.targets.cpu.state import CpuKernel
 
 
@@ -83,7 +83,10 @@ class LaunchValues:
             return build.offset(self.arena, build.load(I64, address, 1))
         if isinstance(argument, inputs.BufferArgument) or not isinstance(type, PointerType):
             return build.load(type, address, 1)
-        size = self.kernel.signature.parameters[argument.index].size
+        parameter = self.kernel.signature.parameters[argument.index]
+        if parameter.kind is ArgumentKind.IMAGE and self.kernel.signature.enqueues:
+            return address  # a block may capture it, and the launch outlives its children
+        size = parameter.size
         copy = build.alloca(array_type(I8, size), ARENA_ALIGNMENT)
         build.call_named("llvm.memcpy.p0.p0.i64", VOID, copy, address, integer(I64, size), FALSE)
         return copy
