@@ -20,10 +20,10 @@ def loader():
     return next(path for path in mapped if path.name.startswith("libOpenCL"))
 
 
-def build_program(name, folder):
+def build_program(name, folder, sources=SOURCES):
     """The command that runs it, but for the device."""
     (folder / "opencl.h").write_text(generate(__version__)["opencl.h"])
     library = loader()
     options = ["-O2", "-g0", "-Wall", "-Werror", f"-I{folder}", library, f"-Wl,-rpath,{library.parent}", "-lm"]
-    subprocess.run([toolchain.zig_path(), "cc", SOURCES / f"{name}.c", *options, "-o", folder / name], check=True)
-    return [folder / name, SOURCES / f"{name}.cl"]
+    subprocess.run([toolchain.zig_path(), "cc", sources / f"{name}.c", *options, "-o", folder / name], check=True)
+    return [folder / name, sources / f"{name}.cl"]
