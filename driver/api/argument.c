@@ -184,13 +184,19 @@ static cl_int check_pointer_list(size_t size, const void *value) {
     return CL_SUCCESS;
 }
 
+static cl_int set_list(cl_kernel kernel, ListName name, size_t size, const void *value) {
+    TRY(check_unified_memory(kernel));
+    TRY(check_pointer_list(size, value));
+    return kernel_set_list(kernel, name, value, size / sizeof(void *));
+}
+
 static cl_int read_bool(size_t size, const void *value, bool *result) {
     REQUIRE(value && size == sizeof(cl_bool), CL_INVALID_VALUE, "the value is no cl_bool");
     *result = *(const cl_bool *)value;
     return CL_SUCCESS;
 }
 
-/* Kernels reach all memory anyway, so these only tell a blocking free what to wait for. */
+/* Kernels reach all memory anyway, so these only say what a launch keeps, and what a blocking free waits for. */
 cl_int clSetKernelExecInfo(cl_kernel kernel, cl_uint name, size_t size, const void *value) {
     REQUIRE_HANDLE(kernel, CL_INVALID_KERNEL);
     Arguments *arguments = &kernel->arguments;
@@ -202,12 +208,8 @@ cl_int clSetKernelExecInfo(cl_kernel kernel, cl_uint name, size_t size, const vo
     case CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM:
         TRY(read_bool(size, value, &is_on));
         return check_svm(kernel, is_on ? CL_DEVICE_SVM_FINE_GRAIN_SYSTEM : CL_DEVICE_SVM_COARSE_GRAIN_BUFFER);
-    case CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT: TRY(check_unified_memory(kernel)); return check_pointer_list(size, value);
-    case CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL:
-        TRY(check_unified_memory(kernel));
-        TRY(check_pointer_list(size, value));
-        arguments->lists_pointers = size;
-        return CL_SUCCESS;
+    case CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT: return set_list(kernel, LIST_OF_BUFFERS, size, value);
+    case CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL: return set_list(kernel, LIST_OF_USM, size, value);
     case CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL ... CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL: {
         TRY(check_unified_memory(kernel));
         TRY(read_bool(size, value, &is_on));

@@ -163,7 +163,8 @@ cl_int clGetMemObjectInfo(cl_mem memory, cl_uint name, size_t capacity, void *va
     case CL_MEM_CONTEXT: return ANSWER(cl_context, memory->context);
     case CL_MEM_ASSOCIATED_MEMOBJECT: return ANSWER(cl_mem, memory->parent);
     case CL_MEM_OFFSET: return ANSWER(size_t, memory->offset);
-    case CL_MEM_USES_SVM_POINTER: return ANSWER(cl_bool, memory->is_svm);
+    case CL_MEM_USES_SVM_POINTER:
+        return ANSWER(cl_bool, memory->around && memory->around->allocation.kind == ALLOCATION_SVM);
     case CL_MEM_PROPERTIES: return ANSWER_ARRAY(memory->properties, memory->property_count);
     case CL_MEM_DEVICE_ADDRESS_EXT: return answer_addresses(answer, memory);
     default: return UNKNOWN_QUERY(name);

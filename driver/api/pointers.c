@@ -33,7 +33,7 @@ cl_int allocation_free(cl_context context, void *address, bool is_svm, bool wait
 }
 
 cl_int hold_range(cl_context context, const void *address, size_t size, cl_int invalid, cl_mem *allocation) {
-    cl_mem found = *allocation = addresses_hold(context, address);
+    cl_mem found = *allocation = hold_allocation(context, address);
     if (!found) return CL_SUCCESS;
     size_t offset = (const char *)address - found->data, limit = found->size;
     if (fits(offset, size, limit)) return CL_SUCCESS;
@@ -71,6 +71,7 @@ cl_int enqueue_pointer_fill(cl_command_queue queue, cl_uint type, void *address,
     TRY(check_pattern(pattern, pattern_size, (uintptr_t)address, size));
     cl_mem written;
     TRY(hold_range(queue->context, address, size, CL_INVALID_VALUE, &written));
-    Command *fill = fill_command(type, written, (Place){address, size, size}, (size_t[]){size, 1, 1}, pattern, pattern_size);
+    Command *fill =
+        fill_command(type, written, (Place){address, size, size}, (size_t[]){size, 1, 1}, pattern, pattern_size);
     return enqueue_user(queue, fill, written, NULL, waits, false);
 }

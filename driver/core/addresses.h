@@ -13,6 +13,10 @@ typedef struct {
 bool addresses_add(cl_context context, AddressRange *range, void *object, const void *start, size_t size);
 /* False if it was not listed. */
 bool addresses_remove(cl_context context, AddressRange *range);
+/* It takes no lock, and so may miss what another thread is adding. */
+static inline bool addresses_are_empty(cl_context context) {
+    return !__atomic_load_n(&context->addresses, __ATOMIC_RELAXED);
+}
 
 /* These give the object with a hold, or NULL. */
 

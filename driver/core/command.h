@@ -39,8 +39,9 @@ typedef enum {
 /* The allocations that a command may reach through pointers. See core/pointer_users.h. */
 typedef struct {
     const cl_mem *named; /* NULL if there are none at all */
-    uint32_t named_count;
-    uint32_t kinds; /* a bit for each AllocationKind of which it may reach any */
+    size_t named_count;
+    uint32_t kinds;   /* a bit for each AllocationKind of which it may reach any */
+    const char *host; /* a copy's side that is no memory object, or NULL */
     Command *older, *newer;
 } PointerUse;
 

@@ -7,7 +7,8 @@
 
 /* `to` has the room, and watches nothing yet. */
 static void copy_arguments(Arguments *to, const Arguments *from, const KernelSignature *signature) {
-    *to = (Arguments){to->list, to->block, from->indirect_kinds, .lists_pointers = from->lists_pointers};
+    *to = (Arguments){to->list, to->block, .indirect_kinds = from->indirect_kinds};
+    for (int name = 0; name < LIST_COUNT; name++) to->lists[name] = object_hold(from->lists[name]);
     memcpy(to->block, from->block, signature->argument_bytes);
     for (uint32_t index = 0; index < signature->parameter_count; index++) {
         to->list[index] = from->list[index];
@@ -20,6 +21,7 @@ static void destroy_kernel(void *handle) {
     for (uint32_t index = 0; kernel->arguments.list && index < kernel->signature->parameter_count; index++)
         object_unwatch(kernel->arguments.list[index].memory);
     free(kernel->arguments.list);
+    for (int name = 0; name < LIST_COUNT; name++) object_drop(kernel->arguments.lists[name]);
     for (cl_uint index = 0; index < kernel->program->part_count; index++)
         if (kernel->codes[index]) object_drop(kernel->codes[index]->build);
     kernel->program->attached_kernels--;
@@ -85,6 +87,19 @@ cl_int kernel_clone(cl_kernel kernel, cl_kernel *clone) {
     pthread_mutex_unlock(&kernel->program->lock);
     if (error == CL_SUCCESS) copy_arguments(&(*clone)->arguments, &kernel->arguments, kernel->signature);
     return error;
+}
+
+static void destroy_list(void *list) {}
+
+cl_int kernel_set_list(cl_kernel kernel, ListName name, const void *pointers, size_t count) {
+    size_t bytes = count * sizeof(void *);
+    PointerList *list = bytes <= PTRDIFF_MAX ? object_create(TAG_INTERNAL, sizeof *list + bytes, destroy_list) : NULL;
+    REQUIRE_ALLOCATED(list);
+    list->count = count;
+    if (count) memcpy(list->pointers, pointers, bytes);
+    object_drop(kernel->arguments.lists[name]);
+    kernel->arguments.lists[name] = object_hold(list);
+    return object_release(list);
 }
 
 uint32_t first_unset_argument(cl_kernel kernel) {

@@ -9,12 +9,21 @@ typedef struct {
     size_t local_bytes;
 } Argument;
 
+/* Pointers that a kernel may find in memory. A list never changes. */
+typedef struct {
+    Object object;
+    size_t count;
+    const void *pointers[];
+} PointerList;
+
+typedef enum { LIST_OF_USM, LIST_OF_BUFFERS, LIST_COUNT } ListName;
+
 typedef struct {
     Argument *list;
-    char *block;                   /* complete but for the offsets of local arguments */
-    uint32_t indirect_kinds;       /* a bit for each AllocationKind that it may reach through pointers in memory */
-    LaunchCommand *first_ancestor; /* of a block: the launch that the host enqueued */
-    bool lists_pointers;           /* it has been given a list of such pointers */
+    char *block;                    /* complete but for the offsets of local arguments */
+    uint32_t indirect_kinds;        /* a bit for each AllocationKind that it may reach through pointers in memory */
+    LaunchCommand *first_ancestor;  /* of a block: the launch that the host enqueued */
+    PointerList *lists[LIST_COUNT]; /* held, or NULL */
 } Arguments;
 
 struct _cl_kernel {
@@ -30,6 +39,8 @@ struct _cl_kernel {
 cl_int kernel_create(cl_program program, const char *name, cl_kernel *kernel);
 /* With the same arguments. It takes the program's lock. */
 cl_int kernel_clone(cl_kernel kernel, cl_kernel *clone);
+/* Replaces that list with a copy of the pointers. */
+cl_int kernel_set_list(cl_kernel kernel, ListName name, const void *pointers, size_t count);
 /* The number of its parameters if all are set. */
 uint32_t first_unset_argument(cl_kernel kernel);
 /* NULL where the kernel has no executable for that device. */

@@ -34,7 +34,7 @@ static void dispose_launch(Command *command) {
     LaunchCommand *launch = (LaunchCommand *)command;
     if (launch->holds_queues) drop_queues(launch);
     hot_variants_stop_expecting(launch);
-    for (uint32_t index = 0; index < launch->signature->slot_count; index++) object_drop(launch->memory[index]);
+    for (uint32_t index = 0; index < launch->memory_count; index++) object_drop(launch->memory[index]);
     object_drop(launch->build);
 }
 
@@ -88,17 +88,39 @@ static bool follow_pointer(LaunchCommand *launch, uint32_t slot) {
     const void *pointer;
     memcpy(&pointer, (char *)launch->launch.arguments + launch->signature->parameters[slot].offset, sizeof pointer);
     if (!pointer) return false;
-    launch->memory[slot] = addresses_hold_around(launch->build->context, pointer);
-    if (!launch->memory[slot] && launch->first_ancestor)
-        launch->memory[slot] = hold_argument_around(launch->first_ancestor, pointer);
-    launch->has_unknown_pointers |= !launch->memory[slot];
-    return launch->memory[slot];
+    const LaunchCommand *ancestor = launch->first_ancestor;
+    cl_mem found = addresses_hold_around(launch->build->context, pointer);
+    bool is_bounded = found && bounds_pointers(found);
+    if (!found && ancestor) {
+        found = hold_argument_around(ancestor, pointer);
+        is_bounded = found && (bounds_pointers(found) || !ancestor->has_unknown_pointers);
+    }
+    launch->has_unknown_pointers |= !is_bounded;
+    return launch->memory[slot] = found;
+}
+
+static size_t count_listed(const Arguments *arguments) {
+    size_t count = 0;
+    for (int name = 0; name < LIST_COUNT; name++) count += arguments->lists[name] ? arguments->lists[name]->count : 0;
+    return count;
+}
+
+/* Returns whether any of the pointers leads into an allocation. */
+static bool hold_listed(LaunchCommand *launch, const Arguments *arguments) {
+    cl_mem *held = launch->memory + launch->signature->slot_count;
+    bool has_any = false;
+    for (int name = 0; name < LIST_COUNT; name++) {
+        const PointerList *list = arguments->lists[name];
+        for (size_t index = 0; list && index < list->count; index++)
+            has_any |= (*held++ = addresses_hold_around(launch->build->context, list->pointers[index])) != NULL;
+    }
+    return has_any;
 }
 
 static void measure_slots(LaunchCommand *launch, const Arguments *arguments) {
     const KernelSignature *signature = launch->signature;
-    uint32_t kinds = arguments->lists_pointers ? UINT32_MAX : arguments->indirect_kinds;
-    bool uses_allocations = kinds, is_wide = false;
+    uint32_t kinds = arguments->indirect_kinds;
+    bool uses_allocations = hold_listed(launch, arguments) || kinds, is_wide = false;
     for (uint32_t index = 0; index < signature->slot_count; index++) {
         const ParameterSignature *slot = &signature->parameters[index];
         if (slot->kind == ARGUMENT_KIND_INTEGER)
@@ -108,8 +130,7 @@ static void measure_slots(LaunchCommand *launch, const Arguments *arguments) {
         is_wide |= launch->memory[index] && launch->memory[index]->size >= NARROW_LIMIT;
     }
     if (is_wide || launch->has_unknown_pointers) launch->promises |= VARIANT_FLAG_WIDE;
-    if (uses_allocations)
-        launch->command.pointers = (PointerUse){launch->memory, signature->slot_count, .kinds = kinds};
+    if (uses_allocations) launch->command.pointers = (PointerUse){launch->memory, launch->memory_count, .kinds = kinds};
 }
 
 static uint64_t range_promises(const Launch *range) {
@@ -122,7 +143,8 @@ static uint64_t range_promises(const Launch *range) {
 cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const Arguments *arguments,
                      const Launch *range, Command **command) {
     const KernelSignature *signature = code->signature;
-    size_t list_bytes = signature->slot_count * (sizeof(cl_mem) + (checker ? sizeof(size_t) : 0));
+    size_t memory_count = signature->slot_count + count_listed(arguments);
+    size_t list_bytes = memory_count * sizeof(cl_mem) + (checker ? signature->slot_count * sizeof(size_t) : 0);
     LaunchCommand *launch = command_create(type, WORK_LAUNCH, sizeof *launch + list_bytes + signature->argument_bytes);
     REQUIRE_ALLOCATED(launch);
     launch->command.dispose = dispose_launch;
@@ -133,7 +155,8 @@ cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const 
     launch->variants = code;
     launch->first_ancestor = arguments->first_ancestor;
     launch->memory = (cl_mem *)(launch + 1);
-    launch->local_sizes = (size_t *)(launch->memory + signature->slot_count);
+    launch->memory_count = memory_count;
+    launch->local_sizes = (size_t *)(launch->memory + memory_count);
     launch->launch = *range;
     launch->launch.arguments = (char *)launch->memory + list_bytes;
     launch->launch.variables = code->build->variables;

@@ -29,6 +29,7 @@ struct LaunchCommand {
      * The backend supplies `print_buffer` under CODE_FLAG_PRINTS. */
     Launch launch;
     cl_mem *memory;            /* held: for each slot its buffer, image or allocation, or NULL */
+    size_t memory_count;       /* after the slots, it goes on with the same for each pointer in the kernel's lists */
     size_t *local_sizes;       /* under the checker: for each argument, the bytes of local memory that it was given */
     bool has_unknown_pointers; /* they lead to memory that may have any size, and overlap anything */
     uint64_t promises;         /* the VariantFlag values that hold for it */

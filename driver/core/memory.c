@@ -22,6 +22,11 @@ bool memory_unlist(cl_mem memory) {
     return was_listed;
 }
 
+cl_mem hold_allocation(cl_context context, const void *address) {
+    cl_mem found = addresses_hold(context, address);
+    return !found || bounds_pointers(found) ? found : (object_drop(found), NULL);
+}
+
 static void destroy_memory(void *handle) {
     cl_mem memory = handle;
     memory_unlist(memory);
@@ -32,6 +37,7 @@ static void destroy_memory(void *handle) {
         backend->free(memory->context, memory->data, memory->size);
     object_run_destructors(memory);
     object_drop(memory->allocation.device);
+    object_drop(memory->around);
     object_drop(memory->parent);
     object_drop(memory->context);
 }
@@ -66,9 +72,7 @@ cl_int memory_create(cl_context context, cl_uint type, cl_bitfield flags, size_t
     cl_mem memory = new_memory(context, type, flags, size);
     REQUIRE_ALLOCATED(memory);
     if (flags & CL_MEM_USE_HOST_PTR) memory->host_pointer = host_pointer;
-    cl_mem around = memory->host_pointer ? addresses_hold(context, host_pointer) : NULL;
-    memory->is_svm = around && around->allocation.kind == ALLOCATION_SVM;
-    object_drop(around);
+    if (memory->host_pointer) memory->around = hold_allocation(context, host_pointer);
     TRY_OR_RELEASE(memory, provide_storage(memory, host_pointer));
     *created = memory;
     return CL_SUCCESS;
@@ -79,7 +83,7 @@ cl_int memory_create_view(cl_mem parent, cl_uint type, cl_bitfield flags, size_t
     REQUIRE_ALLOCATED(memory);
     memory->parent = object_hold(parent);
     memory->offset = offset;
-    memory->is_svm = parent->is_svm;
+    memory->around = object_hold(parent->around);
     memory->data = parent->data + offset;
     if (parent->host_pointer) memory->host_pointer = (char *)parent->host_pointer + offset;
     *created = memory;

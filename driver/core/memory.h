@@ -21,14 +21,14 @@ struct _cl_mem {
     cl_uint type;       /* a CL_MEM_OBJECT_ value */
     cl_bitfield flags;
     size_t size;
-    char *data;          /* the address that kernels and commands use */
-    void *host_pointer;  /* under CL_MEM_USE_HOST_PTR */
-    cl_mem parent;       /* held: the object whose storage this one shares */
-    size_t offset;       /* in the parent */
+    char *data;         /* the address that kernels and commands use */
+    void *host_pointer; /* under CL_MEM_USE_HOST_PTR */
+    cl_mem parent;      /* held: the object whose storage this one shares */
+    size_t offset;      /* in the parent */
     cl_properties properties[3];
     size_t property_count;
-    bool is_svm;         /* its host pointer is from clSVMAlloc */
-    Image image;         /* as kernels see it; zeros for a buffer */
+    cl_mem around; /* held: the allocation that the host pointer lies in, or NULL */
+    Image image;   /* as kernels see it; zeros for a buffer */
 
     struct {
         AllocationKind kind;
@@ -65,6 +65,10 @@ cl_int memory_create_view(cl_mem parent, cl_uint type, cl_bitfield flags, size_t
 bool memory_list(cl_mem memory, AllocationKind kind);
 /* False if it was not listed. */
 bool memory_unlist(cl_mem memory);
+/* Whether a pointer into it can lead nowhere else. The application's own memory may go on at either side. */
+static inline bool bounds_pointers(cl_mem memory) { return !memory->host_pointer; }
+/* The listed memory that has this byte and bounds pointers, with a hold, or NULL. */
+cl_mem hold_allocation(cl_context context, const void *address);
 
 /* Where the host sees the object's first byte when it is mapped, or NULL for want of memory. */
 char *memory_host_view(cl_mem memory);

@@ -13,6 +13,13 @@ static void lock(void) { pthread_mutex_lock(&mutex); }
 static void unlock(void) { pthread_mutex_unlock(&mutex); }
 __attribute__((constructor)) static void guard_forks(void) { pthread_atfork(lock, unlock, unlock); }
 
+void pointer_users_consider(Command *command, cl_context context) {
+    if (command->work != WORK_COPY || command->pointers.named || addresses_are_empty(context)) return;
+    const CopyCommand *copy = (const CopyCommand *)command;
+    const Place *host = !command->memory[0] ? &copy->destination : !command->memory[1] ? &copy->source : NULL;
+    if (host) command->pointers = (PointerUse){.named = command->memory, .host = host->address};
+}
+
 void pointer_users_add(Command *command) {
     Command **newest = &command->event.context->pointer_user;
     lock();
@@ -34,7 +41,8 @@ static bool may_reach(const Command *command, cl_mem allocation) {
     /* A parent's commands never end here. */
     if (has_ended(&command->event) || command->event.queue->generation != process_generation()) return false;
     const PointerUse *use = &command->pointers;
-    for (uint32_t index = 0; index < use->named_count; index++)
+    if ((uintptr_t)use->host - (uintptr_t)allocation->data < allocation->size) return true;
+    for (size_t index = 0; index < use->named_count; index++)
         if (use->named[index] == allocation) return true;
     return use->kinds >> allocation->allocation.kind & 1;
 }

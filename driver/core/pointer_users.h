@@ -3,6 +3,8 @@
 
 #include "core/command.h"
 
+/* Makes a copy to or from the host one of them, if its host pointer may lead into an allocation. */
+void pointer_users_consider(Command *command, cl_context context);
 /* These are for commands with a `pointers.named`. */
 void pointer_users_add(Command *command);
 void pointer_users_remove(Command *command);

@@ -311,6 +311,7 @@ static cl_int join(cl_command_queue queue, Command *command, Waits waits) {
     object_hold_unshared(&command->event.object);
     cl_int error = (command->in_order ? join_in_order : join_unordered)(queue, command, waits);
     if (error != CL_SUCCESS) return object_drop(command), error;
+    pointer_users_consider(command, queue->context);
     if (command->pointers.named) pointer_users_add(command);
 
     for (cl_uint index = 0; index < waits.count; index++)

@@ -48,6 +48,20 @@ def test_each_item_enqueues_a_block_that_captures_its_values(enqueuing):
     assert np.array_equal(out, np.where(np.arange(40) < lengths[:, None], np.arange(50)[:, None] + np.arange(40), -1))
 
 
+def test_a_captured_host_pointer_is_not_taken_for_one_into_the_buffer_before_it(api, own):
+    source = """kernel void k(global int *a, global int *front, global int *back) {
+        ENQUEUE(ndrange_1D(1), ^{ a[16] = 1; a[16] += *back; });
+    }"""
+    default, host = device_queue(api, own.context), np.full(64, 5, np.int32)
+    buffers = [cl.Buffer(own.context, CL.MEM_USE_HOST_PTR, hostbuf=part) for part in (host[:16], host[32:])]
+    with changed_settings(CONFIGURATIONS["hot"]):
+        (kernel,) = own.build(PREAMBLE + source, "-cl-std=CL2.0").all_kernels()
+        kernel.set_args(cl.SVM(host[16:]), *buffers)
+        cl.enqueue_nd_range_kernel(own.queue, kernel, (1,), None).wait()
+    assert host[32] == 2
+    del default
+
+
 def test_blocks_come_through_spirv(tool, api, own):
     tool(CLANG), tool(TRANSLATOR)
     source = """kernel void k(global int *out) {

@@ -1,8 +1,10 @@
 """Unified shared memory, buffers with addresses, and the promises that pointers make."""
 
+import ctypes
 import re
 import struct
 import threading
+from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
@@ -94,6 +96,11 @@ def test_memory_that_is_freed_lasts_for_the_commands_that_name_it(api, allocate,
     assert (out == 7).all()
 
 
+def blocking_free_after(api, context, address, gate):
+    threading.Timer(0.05, gate.set_status, [CL.COMPLETE]).start()
+    assert api.MemBlockingFreeINTEL(context, address) == "SUCCESS"
+
+
 @pytest.mark.parametrize("is_indirect", [False, True])
 def test_a_blocking_free_waits_for_just_the_commands_that_may_use_it(api, allocate, context, run, is_indirect):
     used, other, gate = allocate(64), allocate(64, "Device"), cl.UserEvent(context)
@@ -102,9 +109,101 @@ def test_a_blocking_free_waits_for_just_the_commands_that_may_use_it(api, alloca
     api.SetKernelExecInfo(kernel, CL.KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL, 4, np.uint32([is_indirect]))
     event = cl.enqueue_nd_range_kernel(run.queue, kernel, (16,), None, wait_for=[gate])
     assert api.MemBlockingFreeINTEL(context, other) == "SUCCESS"
-    threading.Timer(0.05, gate.set_status, [CL.COMPLETE]).start()
-    assert api.MemBlockingFreeINTEL(context, used) == "SUCCESS"
+    blocking_free_after(api, context, used, gate)
     assert event.command_execution_status == CL.COMPLETE
+
+
+@pytest.mark.parametrize("call", ["ReadBuffer", "WriteBuffer", "ReadBufferRect", "WriteImage"])
+def test_a_blocking_free_waits_for_transfers_with_memory_objects(api, allocate, context, queue, call):
+    address, other, gate = allocate(128, "Host"), allocate(64, "Host"), cl.UserEvent(context)
+    buffer, origin, event = cl.Buffer(context, 0, 64), [0, 0, 0], np.zeros(1, np.uint64)
+    image = cl.create_image(context, 0, cl.ImageFormat(CL.R, CL.SIGNED_INT32), (4, 4))
+    arguments = {
+        "ReadBufferRect": (buffer, False, origin, origin, [16, 4, 1], 0, 0, 0, 0),
+        "WriteImage": (image, False, origin, [4, 4, 1], 0, 0),
+    }.get(call, (buffer, False, 0, 64))
+    assert getattr(api, f"Enqueue{call}")(queue, *arguments, address + 64, 1, [gate], event) == "SUCCESS"
+    assert api.MemBlockingFreeINTEL(context, other) == "SUCCESS"
+    blocking_free_after(api, context, address, gate)
+    assert cl.Event.from_int_ptr(int(event[0]), retain=False).command_execution_status == CL.COMPLETE
+
+
+def test_memory_that_is_freed_lasts_for_a_buffer_on_it(script):
+    script(f"""
+        sys.path.insert(0, {str(Path(__file__).parent)!r})
+        from raw_api import CL, RawApi
+        api, gate, out = RawApi(context.devices[0].platform), cl.UserEvent(context), np.zeros(4, np.int32)
+        api.HostMemAllocINTEL(context, None, 1 << 26, 0)
+        api.CreateBuffer(context, CL.MEM_USE_HOST_PTR, 16, address := api.made)
+        buffer = cl.Buffer.from_int_ptr(api.made, retain=False)
+        cl.enqueue_fill_buffer(queue, buffer, np.int32(7), 0, 16, wait_for=[gate])
+        event = cl.enqueue_copy(queue, out, buffer, is_blocking=False)
+        del buffer
+        assert api.MemFreeINTEL(context, address) == "SUCCESS"
+        gate.set_status(CL.COMPLETE)
+        event.wait()
+        assert (out == 7).all()
+        """)
+
+
+def test_a_blocking_free_waits_for_a_kernel_only_if_it_is_in_its_list(api, allocate, context, run):
+    listed, other, gate = allocate(64), allocate(64), cl.UserEvent(context)
+    (kernel,) = run.build("kernel void k() {}").all_kernels()
+    for pointers in [other], [0, listed + 8]:
+        name = CL.KERNEL_EXEC_INFO_USM_PTRS_INTEL
+        assert api.SetKernelExecInfo(kernel, name, 8 * len(pointers), pointers) == "SUCCESS"
+    event = cl.enqueue_nd_range_kernel(run.queue, kernel.clone(), (1,), None, wait_for=[gate])
+    freeing = threading.Thread(target=api.MemBlockingFreeINTEL, args=(context, other))
+    freeing.start()
+    freeing.join(2)
+    has_waited = freeing.is_alive()
+    blocking_free_after(api, context, listed, gate)
+    assert not has_waited and event.command_execution_status == CL.COMPLETE
+
+
+def buffer_with_address(api, context, flags, size, host):
+    properties = [CL.MEM_DEVICE_PRIVATE_ADDRESS_EXT, 1, 0]
+    assert api.CreateBufferWithProperties(context, properties, flags, size, host) == "SUCCESS"
+    buffer = cl.Buffer.from_int_ptr(api.made, retain=False)
+    return buffer, int(api.ask("GetMemObjectInfo", buffer, CL.MEM_DEVICE_ADDRESS_EXT)[0])
+
+
+def test_a_launch_keeps_the_buffers_whose_addresses_its_kernel_lists(api, context, run):
+    buffer, address = buffer_with_address(api, context, CL.MEM_COPY_HOST_PTR, 4, np.int32([7]))
+    (kernel,) = run.build("kernel void k(global long *p) { *p = *(global int *)*p; }").all_kernels()
+    table, gate = cl.Buffer(context, CL.MEM_COPY_HOST_PTR, hostbuf=np.int64([address])), cl.UserEvent(context)
+    kernel.set_args(table)
+    assert api.SetKernelExecInfo(kernel, CL.KERNEL_EXEC_INFO_DEVICE_PTRS_EXT, 8, [address]) == "SUCCESS"
+    assert api.SetKernelExecInfo(kernel, CL.KERNEL_EXEC_INFO_USM_PTRS_INTEL, 0, None) == "SUCCESS"
+    destroyed = threading.Event()
+    callback = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p)(lambda *_: destroyed.set())
+    assert api.SetMemObjectDestructorCallback(buffer, callback, None) == "SUCCESS"
+    cl.enqueue_nd_range_kernel(run.queue, kernel, (1,), None, wait_for=[gate])
+    del buffer
+    was_early = destroyed.is_set()
+    gate.set_status(CL.COMPLETE)
+    cl.enqueue_copy(run.queue, out := np.zeros(1, np.int64), table)
+    assert destroyed.wait(10) and not was_early and out == [7]
+
+
+def test_a_buffer_with_an_address_sets_no_bounds_to_the_host_memory_around_it(api, context, queue, run):
+    host, out = np.arange(64, dtype=np.int32), np.zeros(64, np.int32)
+    front, _ = buffer_with_address(api, context, CL.MEM_USE_HOST_PTR, 64, host)
+    assert api.EnqueueMemcpyINTEL(queue, True, out, host, 256, 0, None, None) == "SUCCESS"
+    assert np.array_equal(out, host)
+    assert cl.Buffer(context, CL.MEM_USE_HOST_PTR, hostbuf=host).size == 256
+    del front
+
+
+def test_a_pointer_beside_a_buffer_with_an_address_is_not_taken_for_one_into_it(api, context, run):
+    host = np.full(64, 5, np.int32)
+    front, _ = buffer_with_address(api, context, CL.MEM_USE_HOST_PTR, 64, host)
+    with changed_settings({"CRULLER_SPECIALIZE": "always"}):
+        (kernel,) = run.build("kernel void k(global int *a, global int *b) { a[16] = 1; a[16] += *b; }").all_kernels()
+        kernel.set_args(cl.SVM(host[16:]), back := cl.Buffer(context, CL.MEM_USE_HOST_PTR, hostbuf=host[32:]))
+        cl.enqueue_nd_range_kernel(run.queue, kernel, (1,), None).wait()
+    assert host[32] == 2
+    del front, back
 
 
 def test_a_buffer_has_an_address_if_it_asks_for_one(api, context, queue, run):
@@ -175,7 +274,8 @@ def test_pointers_that_overlap_in_any_way(api, allocate, run, seed):
             }}"""
     random = np.random.default_rng(seed)
     chosen = ["1", "job.at"][seed % 2]
-    (kernel,) = run.build(source, f"-cl-std=CL3.0 -DCHOSEN={chosen}").all_kernels()
+    with changed_settings({"CRULLER_SPECIALIZE": "always"}):  # a kernel may read this as soon as it is created
+        (kernel,) = run.build(source, f"-cl-std=CL3.0 -DCHOSEN={chosen}").all_kernels()
     starts = [allocate(80) for _ in range(4)]
     memory = [array_at(start, 20) for start in starts]
     for _ in range(12):
