@@ -33,6 +33,7 @@ static cl_int create_queue(cl_context context, cl_device_id device, cl_bitfield 
     size_t property_count;
     TRY(count_properties(properties, CL_INVALID_VALUE, &property_count));
     cl_uint size = DEVICE_QUEUE_BYTES;
+    REQUIRE(!(flags & DEVICE_QUEUE_FLAGS), CL_INVALID_VALUE, "only a list of properties makes a queue on the device");
     TRY(read_flags(properties, &flags, &size));
     REQUIRE(!(flags & CL_QUEUE_ON_DEVICE) || is_cpu(device), CL_INVALID_QUEUE_PROPERTIES,
             "the device has no queues of its own");

@@ -42,6 +42,7 @@ typedef struct {
     size_t named_count;
     uint32_t kinds;   /* a bit for each AllocationKind of which it may reach any */
     const char *host; /* a copy's side that is no memory object, or NULL */
+    bool (*steps_reach)(const Command *replay, cl_mem allocation); /* NULL for any other command */
     Command *older, *newer;
 } PointerUse;
 

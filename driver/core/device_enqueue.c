@@ -8,7 +8,8 @@
 #include "core/range.h"
 #include "device_side.h"
 
-/* Of one launch. It keeps a kernel that enqueues without end from taking all of the host's memory. */
+/* Of one launch, and of blocks in all. It keeps kernels that enqueue without end from taking all of the host's memory.
+ */
 enum { MOST_CHILDREN = 1 << 20 };
 
 static KernelCode *block_code(const LaunchCommand *parent, uint64_t number) {
@@ -58,8 +59,8 @@ static EnqueueStatus enqueue_request(LaunchCommand *parent, const ChildRequest *
     if (!request->wait_count != !request->waits || (!request->block && !request->waits))
         return fail(ENQUEUE_STATUS_INVALID_EVENT_WAIT_LIST, CL_INVALID_EVENT_WAIT_LIST,
                     "the wait list is empty, disagrees with its length, or holds what is no event");
-    if (parent->command.children > MOST_CHILDREN)
-        return fail(ENQUEUE_STATUS_DEVICE_QUEUE_FULL, CL_OUT_OF_RESOURCES, "a launch has at most 2^20 children");
+    if (parent->command.children > MOST_CHILDREN || launches_of_blocks() >= MOST_CHILDREN)
+        return fail(ENQUEUE_STATUS_DEVICE_QUEUE_FULL, CL_OUT_OF_RESOURCES, "at most 2^20 blocks may be incomplete");
     Command *child = NULL;
     EnqueueStatus status =
         request->block ? make_launch(parent, queue->device, request, &child) : ENQUEUE_STATUS_SUCCESS;

@@ -30,8 +30,13 @@ static void drop_queues(LaunchCommand *launch) {
         if (queue_argument(launch, index)) object_drop(*queue_argument(launch, index));
 }
 
+static atomic_uint block_count;
+
+unsigned launches_of_blocks(void) { return block_count; }
+
 static void dispose_launch(Command *command) {
     LaunchCommand *launch = (LaunchCommand *)command;
+    if (launch->first_ancestor) block_count--;
     if (launch->holds_queues) drop_queues(launch);
     hot_variants_stop_expecting(launch);
     for (uint32_t index = 0; index < launch->memory_count; index++) object_drop(launch->memory[index]);
@@ -154,6 +159,7 @@ cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const 
     launch->signature = signature;
     launch->variants = code;
     launch->first_ancestor = arguments->first_ancestor;
+    if (launch->first_ancestor) block_count++;
     launch->memory = (cl_mem *)(launch + 1);
     launch->memory_count = memory_count;
     launch->local_sizes = (size_t *)(launch->memory + memory_count);

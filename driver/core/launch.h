@@ -60,3 +60,6 @@ struct LaunchCommand {
 void print_records(const PrintBuffer *buffer);
 /* The same while the launch still runs, for a kernel that is about to trap. Later records are dropped. */
 void print_before_trap(PrintBuffer *buffer);
+
+/* How many of those that kernels have enqueued are not complete, in the whole process. */
+unsigned launches_of_blocks(void);

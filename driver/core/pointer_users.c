@@ -37,14 +37,25 @@ void pointer_users_remove(Command *command) {
     unlock();
 }
 
-static bool may_reach(const Command *command, cl_mem allocation) {
-    /* A parent's commands never end here. */
-    if (has_ended(&command->event) || command->event.queue->generation != process_generation()) return false;
-    const PointerUse *use = &command->pointers;
+void pointer_users_forget_steps(Command *replay) {
+    lock();
+    replay->pointers.steps_reach = NULL;
+    replay->pointers.kinds = UINT32_MAX;
+    unlock();
+}
+
+bool pointer_use_reaches(const PointerUse *use, cl_mem allocation) {
     if ((uintptr_t)use->host - (uintptr_t)allocation->data < allocation->size) return true;
     for (size_t index = 0; index < use->named_count; index++)
         if (use->named[index] == allocation) return true;
     return use->kinds >> allocation->allocation.kind & 1;
+}
+
+static bool may_reach(const Command *command, cl_mem allocation) {
+    /* A parent's commands never end here. */
+    if (has_ended(&command->event) || command->event.queue->generation != process_generation()) return false;
+    const PointerUse *use = &command->pointers;
+    return use->steps_reach ? use->steps_reach(command, allocation) : pointer_use_reaches(use, allocation);
 }
 
 /* With the lock. Counts them, and holds the first `room` in `users`. */

@@ -3,6 +3,7 @@
 #include "core/family.h"
 #include "core/hot_variants.h"
 #include "core/launch_code.h"
+#include "core/pointer_users.h"
 #include "core/profile.h"
 
 static void destroy_step(void *object) {
@@ -30,7 +31,7 @@ static cl_int make_idle(Step *step, cl_device_id device) {
     Command *command;
     TRY(make_command(step, device, &command));
     if (command->work == WORK_LAUNCH) hot_variants_stop_expecting((LaunchCommand *)command);
-    step->uses_pointers = command->pointers.named;
+    step->pointers = command->pointers;
     step->idle = command;
     return CL_SUCCESS;
 }
@@ -75,7 +76,7 @@ Plan *plan_create(cl_command_queue queue, Step *const *steps, size_t count) {
 void plan_replace(Plan *plan, size_t index, Step *step) {
     Step *old = plan->steps[index];
     plan->incomplete += !step->is_complete - (old && !old->is_complete);
-    plan->uses_pointers |= step->uses_pointers;
+    plan->uses_pointers |= step->pointers.named != NULL;
     plan->steps[index] = object_hold(step);
     object_drop(old);
 }
@@ -129,7 +130,17 @@ static cl_int run_replay(Command *self) {
     return CL_COMPLETE;
 }
 
-static void dispose_replay(Command *command) { object_drop(((Replay *)command)->plan); }
+static bool steps_reach(const Command *replay, cl_mem allocation) {
+    const Plan *plan = ((const Replay *)replay)->plan;
+    for (size_t index = 0; index < plan->count; index++)
+        if (pointer_use_reaches(&plan->steps[index]->pointers, allocation)) return true;
+    return false;
+}
+
+static void dispose_replay(Command *command) {
+    if (command->pointers.named) pointer_users_forget_steps(command);
+    object_drop(((Replay *)command)->plan);
+}
 
 Command *replay_command(Plan *plan) {
     Replay *replay = command_create(CL_COMMAND_COMMAND_BUFFER_KHR, WORK_HOST, sizeof *replay);
@@ -138,6 +149,6 @@ Command *replay_command(Plan *plan) {
     replay->command.call = run_replay;
     replay->command.dispose = dispose_replay;
     if (plan->uses_pointers)
-        replay->command.pointers = (PointerUse){.named = replay->command.memory, .kinds = UINT32_MAX};
+        replay->command.pointers = (PointerUse){.named = replay->command.memory, .steps_reach = steps_reach};
     return &replay->command;
 }

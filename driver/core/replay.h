@@ -8,11 +8,11 @@
 /* One recorded command. It never changes: an update makes another. */
 typedef struct {
     Object object;
-    Command *transfer; /* a copy or a fill that is never run; or NULL for a launch */
-    cl_kernel kernel;  /* held: a clone that only steps know */
-    Launch range;      /* valid, and as `launch_create` takes it */
-    bool is_complete;  /* all of its arguments are set */
-    bool uses_pointers;
+    Command *transfer;       /* a copy or a fill that is never run; or NULL for a launch */
+    cl_kernel kernel;        /* held: a clone that only steps know */
+    Launch range;            /* valid, and as `launch_create` takes it */
+    bool is_complete;        /* all of its arguments are set */
+    PointerUse pointers;     /* that of `idle` */
     _Atomic(Command *) idle; /* ready to be run, unless a replay has it */
 } Step;
 

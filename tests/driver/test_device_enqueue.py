@@ -101,6 +101,16 @@ def test_a_block_may_enqueue_itself_to_any_depth(enqueuing):
     assert enqueuing(source, np.zeros(1, np.int32)) == [50001]
 
 
+@pytest.mark.long
+def test_blocks_that_enqueue_without_end_come_to_a_full_queue(api, own):
+    source = """void count(global int *out) { if (!ENQUEUE(ndrange_1D(1), ^{ count(out); })) (*out)++; }
+    kernel void k(global int *out) { count(out); }"""
+    default = device_queue(api, own.context)
+    for _ in range(2):
+        assert 2**19 < own(PREAMBLE + source, np.zeros(1, np.int32), options="-cl-std=CL2.0")[0] <= 2**20
+    del default
+
+
 def test_events_order_blocks(enqueuing):
     source = """kernel void k(global ulong *out) {
         clk_event_t gate = create_user_event(), first, marker;

@@ -113,6 +113,19 @@ def test_a_blocking_free_waits_for_just_the_commands_that_may_use_it(api, alloca
     assert event.command_execution_status == CL.COMPLETE
 
 
+def test_a_blocking_free_waits_for_just_the_replays_that_may_use_it(api, allocate, context, queue):
+    used, other, gate, event = allocate(64), allocate(64), cl.UserEvent(context), np.zeros(1, np.uint64)
+    assert api.CreateCommandBufferKHR(1, [queue], None) == "SUCCESS"
+    recording = api.made
+    api.CommandSVMMemFillKHR(recording, None, None, used, np.int32([1]), 4, 64, 0, None, None, None)
+    api.FinalizeCommandBufferKHR(recording)
+    assert api.EnqueueCommandBufferKHR(0, None, recording, 1, [gate], event) == "SUCCESS"
+    api.ReleaseCommandBufferKHR(recording)
+    assert api.MemBlockingFreeINTEL(context, other) == "SUCCESS"
+    blocking_free_after(api, context, used, gate)
+    assert cl.Event.from_int_ptr(int(event[0]), retain=False).command_execution_status == CL.COMPLETE
+
+
 @pytest.mark.parametrize("call", ["ReadBuffer", "WriteBuffer", "ReadBufferRect", "WriteImage"])
 def test_a_blocking_free_waits_for_transfers_with_memory_objects(api, allocate, context, queue, call):
     address, other, gate = allocate(128, "Host"), allocate(64, "Host"), cl.UserEvent(context)
