@@ -37,6 +37,29 @@ def test_the_command_line_gives_ptx_without_a_gpu(tmp_path):
     assert "registers" in assemble((tmp_path / "k.ptx").read_bytes())
 
 
+@pytest.mark.parametrize("standard", ["CL1.2", "CL2.0", "CL3.0", "CL3.1", "CLC++", "CLC++2021"])
+def test_each_language_builds_with_only_what_a_gpu_offers(tmp_path, standard):
+    (tmp_path / "k.cl").write_text(f"#if __opencl_c_pipes || cl_intel_subgroups\n#error\n#endif\n{SCALE}")
+    assert main(["compile", f"{tmp_path}/k.cl", "--emit", "ptx", f"--options=-cl-std={standard}"]) == 0
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("kernel void k(write_only pipe int p) { int x = 1; write_pipe(p, &x); }", "pipes"),
+        ("kernel void k(global int *p) { *p = get_kernel_work_group_size(^{}); }", "device-side enqueue"),
+        (
+            "__attribute__((intel_reqd_sub_group_size(8))) kernel void k(global int *p) { *p = get_sub_group_id(); }",
+            "requires sub-groups of 8",
+        ),
+    ],
+)
+def test_the_command_line_refuses_what_only_a_cpu_offers(tmp_path, capsys, source, message):
+    (tmp_path / "k.cl").write_text(source)
+    assert main(["compile", f"{tmp_path}/k.cl", "--emit", "ptx", "--options=-cl-std=CL2.0"]) != 0
+    assert message in capsys.readouterr().err
+
+
 def test_a_kernel_that_prints_ends_its_thread_instead_of_trapping():
     source = "kernel void k(global int *p) { if (!p) { PRINT; __builtin_trap(); } *p = 1; }"
     quiet, printing = (ptx_of(source.replace("PRINT", text)) for text in ("", 'printf("null")'))

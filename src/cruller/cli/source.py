@@ -12,7 +12,7 @@ from cruller.service import programs
 from cruller.service.binary import Binary, BinaryType, is_binary, read_binary
 from cruller.service.executable import Executable
 from cruller.service.settings import read_settings
-from cruller.service.targets import host_target
+from cruller.service.targets import host_target, is_gpu, sub_group_sizes_of
 
 
 def add_compiler_arguments(parser: argparse.ArgumentParser, options_help: str) -> None:
@@ -42,14 +42,16 @@ def chosen_target(arguments: argparse.Namespace) -> str:
 
 def open_program(arguments: argparse.Namespace) -> Executable:
     """Prints any warnings. Raises BuildError."""
-    executable = Executable(_binary(arguments), read_settings(os.environ)._replace(check=""))
-    executable.refuse_faults()
+    for_gpu = is_gpu(arguments.target)
+    executable = Executable(_binary(arguments, for_gpu), read_settings(os.environ)._replace(check=""))
+    executable.refuse_faults(for_gpu)
+    executable.refuse_other_sub_groups(sub_group_sizes_of(arguments.target))
     return executable
 
 
-def _binary(arguments: argparse.Namespace) -> Binary:
+def _binary(arguments: argparse.Namespace, for_gpu: bool) -> Binary:
     content = read_file(arguments.file)
-    options = parse_options(compiler_words(arguments))
+    options = parse_options(compiler_words(arguments))._replace(for_gpu=for_gpu)
     if is_binary(content):
         return programs.as_executable(read_binary(content), options)
     if spirv.is_spirv(content):

@@ -96,10 +96,14 @@ typedef enum memory_order {
 
 #define ATOMIC_VAR_INIT(value) (value)
 #define ATOMIC_FLAG_INIT 0
+#endif
 
+#ifdef __opencl_c_pipes
 __attribute__((overloadable, const)) reserve_id_t __null_reserve_id(void);
 #define CLK_NULL_RESERVE_ID (__null_reserve_id())
+#endif
 
+#ifdef __opencl_c_device_enqueue
 typedef int kernel_enqueue_flags_t;
 #define CLK_ENQUEUE_FLAGS_NO_WAIT 0
 #define CLK_ENQUEUE_FLAGS_WAIT_KERNEL 1

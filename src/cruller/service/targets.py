@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
 
 from cruller.frontend.errors import BuildError
 from cruller.kernel.request import Machine
+from cruller.opencl.abi import CPU_SUB_GROUP_SIZES, WARP_SIZE
 
 _VENDORS = {"amd": "AuthenticAMD", "intel": "GenuineIntel"}
 _CACHE, _MIB_BITS = re.compile(r"cache_([0-9]{1,6})"), 20  # the last level, in MiB
@@ -16,6 +18,14 @@ _FEATURES = {
     "avx512cd avx512vbmi avx512vbmi2 avx512vnni avx512bitalg avx512vpopcntdq",
     "aarch64": "neon lse fullfp16 dotprod",
 }
+
+
+def is_gpu(target: str) -> bool:
+    return target.split()[:1] == ["cuda"]
+
+
+def sub_group_sizes_of(target: str) -> Sequence[int]:
+    return (WARP_SIZE,) if is_gpu(target) else CPU_SUB_GROUP_SIZES
 
 
 def read_target(target: str) -> tuple[ModuleType, Machine]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from cruller.frontend.errors import BuildError, InputError, OptionError
 from cruller.frontend.signature import Signature
 from cruller.opencl import protocol
-from cruller.opencl.abi import CPU_SUB_GROUP_SIZES, WARP_SIZE, VariantFlag
+from cruller.opencl.abi import VariantFlag
 from cruller.opencl.protocol import Status, Task
 from cruller.passes.runner import Runner
 from cruller.records import replace
@@ -17,7 +17,7 @@ from cruller.service.binary import Binary, BinaryType, Built, identity, read_bin
 from cruller.service.executable import Executable
 from cruller.service.messages import Answer, Key
 from cruller.service.settings import Settings
-from cruller.service.targets import read_target
+from cruller.service.targets import is_gpu, read_target, sub_group_sizes_of
 
 _HOT_OVER_WARM = 3  # the time that a hot variant usually takes to make
 _OPEN_PROGRAMS = 8
@@ -89,10 +89,9 @@ def _program(key: Key, attachment: bytes, settings: Settings) -> Answer:
         changed = apply_passes(settings.passes, binary.bitcode, settings.seconds)
         working, made = bytes(binary._replace(bitcode=changed)), made._replace(dependencies=None)
     executable = _executable(working or data, settings)
-    for_gpu = key.target.startswith("cuda")
-    sub_group_sizes = (WARP_SIZE,) if for_gpu else CPU_SUB_GROUP_SIZES
+    sub_group_sizes = sub_group_sizes_of(key.target)
     try:
-        executable.refuse_faults(for_gpu)
+        executable.refuse_faults(is_gpu(key.target))
         executable.refuse_other_sub_groups(sub_group_sizes)
     except BuildError as error:
         raise BuildError(f"{made.log}{error}") from None
