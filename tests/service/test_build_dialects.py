@@ -159,3 +159,17 @@ def test_atomic_functions_take_64_bits_however_they_are_spelled(run, tmp_path, n
     (header := tmp_path / "name.h").write_text("#define NAME atomic_inc\n")
     source = f"kernel void k(global long *p) {{ {name.format(header=header)}(p); }}"
     assert run(source, np.array([1 << 40]), options=options.format(header=header))[0] == (1 << 40) + 1
+
+
+@pytest.mark.parametrize(
+    ("before", "expression"),
+    [
+        ("typedef struct { int size; } queue_t;", "(queue_t){3}.size"),
+        ("typedef int ndrange_t;", "(ndrange_t)3"),
+        ("enum { CL_QUEUED = 1, CLK_SUCCESS };", "CL_QUEUED + CLK_SUCCESS"),
+        ("int read_pipe(int x) { return x + 1; }", "read_pipe(2)"),
+    ],
+)
+def test_the_names_of_pipes_and_device_queues_are_free_where_those_are_not_used(run, before, expression):
+    source = f"{before} kernel void k(global int *p) {{ *p = {expression}; }}"
+    assert run(source, np.zeros(1, np.int32), options="-cl-std=CL3.0") == [3]

@@ -45,6 +45,11 @@ _INCLUDED = re.compile(rb"^\.+ (.*)\n", re.MULTILINE)
 _DEFINED = re.compile(r"-D((?:M|FLT|DBL|HALF|CLK|cl|as)_\w+)")
 _ESCAPE = re.compile(rb"\\(.)")
 _ZEROED_EVENTS = re.compile(rb"\bevent_t\b[^;{}]{1,200}\]\s*=\s*\{")
+# A clash with what pipes and device-side enqueue reserve. Few programs need the pattern, so it is compiled on use.
+_RESERVED = (
+    r"(redefinition|builtin function|expanded from macro) .*\b((queue|clk_event|reserve_id|ndrange)_t|\w+_pipe"
+    r"|enqueue_kernel|kernel_enqueue_flags_t|clk_profiling_info|CL_(COMPLETE|RUNNING|SUBMITTED|QUEUED)|CLK_\w+)'"
+)
 _NOT_SOURCE = {
     (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "the source is in UTF-16; save it as UTF-8",
     BITCODE_MAGICS: "this is LLVM bitcode, not source; `cruller opt` reads it",
@@ -91,13 +96,14 @@ class _Compilation:
         self.source, self.name, self.options, self.embedded = source, name, options, embedded
         self.includes = Includes(options.include_folders)
         self.is_lenient = "-Werror" not in options.clang
+        self.frees_names = False
 
     def compile(self, action: Sequence[str]) -> _Attempt:
         """Raises BuildError."""
-        attempt = self._with_builtins(self.options.version, action)
+        attempt = self._as_version(self.options.version, action)
         if attempt.status and self.is_lenient and not self.options.names_version:
             # PoCL compiles as 3.0 unless it is told otherwise, and kernels that were written there rely on that.
-            later = self._with_builtins(_LATER_VERSION, action)
+            later = self._as_version(_LATER_VERSION, action)
             if len(_ERROR.findall(later.log)) < len(_ERROR.findall(attempt.log)):
                 attempt = later._replace(log=later.log + self._version_warning(attempt.log))
         if attempt.status:
@@ -109,6 +115,16 @@ class _Compilation:
         if error is None or "-w" in self.options.clang:
             return ""
         return f"{error[1]}warning: compiled as with -cl-std=CL3.0, since OpenCL C 1.2 has an error here: {error[2]}\n"
+
+    def _as_version(self, version: int, action: Sequence[str]) -> _Attempt:
+        """A program that was written for devices without pipes may have its own `queue_t` or `read_pipe`."""
+        attempt = self._with_builtins(version, action)
+        if attempt.status and version >= 200 and not self.options.for_gpu and re.search(_RESERVED, attempt.log):
+            self.frees_names = True
+            if not (other := self._with_builtins(version, action)).status:
+                return other
+            self.frees_names = False
+        return attempt
 
     def _with_builtins(self, version: int, action: Sequence[str]) -> _Attempt:
         written = [self.source, *map(os.fsencode, self.options.clang)]
@@ -139,7 +155,7 @@ class _Compilation:
         options = self.options
         return [
             *_ARGUMENTS,
-            *prelude_arguments(version, options.for_gpu, options.is_cxx),
+            *prelude_arguments(version, options.for_gpu, options.is_cxx, self.frees_names),
             *(_LENIENCE if self.is_lenient else ()),
             *action,
             *self.embedded.arguments,

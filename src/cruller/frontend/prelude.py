@@ -3,13 +3,14 @@ prelude.h."""
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from cruller.opencl import features
 from cruller.opencl.device_side import EnqueueStatus
 
 HEADER = os.path.join(os.path.dirname(__file__), "prelude.h")
+_PIPES, _DEVICE_ENQUEUE = "__opencl_c_pipes", "__opencl_c_device_enqueue"
 
 _SCALARS = ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double"]
 _ADDRESS_TYPES = ["size_t", "ptrdiff_t", "intptr_t", "uintptr_t"]
@@ -61,12 +62,11 @@ def _float_macros() -> Iterator[str]:
             yield f"M_{name}{constant_suffix}={value!r}{suffix}"
 
 
-def _macros(version: int, for_gpu: bool) -> Iterator[str]:
+def _macros(version: int, offered: Sequence[str]) -> Iterator[str]:
     yield "__OPENCL_VERSION__={}{}0".format(*features.OPENCL_VERSION)
     yield "CL_VERSION_3_1=310"
     yield "__CRULLER__=1"
-    for name in features.offered(features.EXTENSIONS + (features.FEATURES if version >= 200 else ()), for_gpu):
-        yield f"{name}=1"
+    yield from (f"{name}=1" for name in offered if version >= 200 or name in features.EXTENSIONS)
     # These two switch on parts of clang's table of builtin functions.
     yield "__opencl_c_named_address_space_builtins=1"
     yield "__opencl_subgroup_builtins=1"
@@ -77,7 +77,7 @@ def _macros(version: int, for_gpu: bool) -> Iterator[str]:
         for value, name in enumerate(names.split(), first):
             yield f"CLK_{name}={value:#x}"
     yield from _float_macros()
-    if version >= 200:
+    if version >= 200 and _DEVICE_ENQUEUE in offered:
         yield from (f"CLK_{status.name}=({status.value})" for status in EnqueueStatus)
 
 
@@ -94,12 +94,16 @@ def _language(version: int, is_cxx: bool) -> tuple[str, ...]:
 
 
 @cache
-def prelude_arguments(version: int, for_gpu: bool = False, is_cxx: bool = False) -> tuple[str, ...]:
+def prelude_arguments(
+    version: int, for_gpu: bool = False, is_cxx: bool = False, frees_names: bool = False
+) -> tuple[str, ...]:
+    """With `frees_names` there are no pipes and no device-side enqueue, so a program may declare their names."""
+    offered = features.offered(features.EXTENSIONS + features.FEATURES, for_gpu)
+    offered = [name for name in offered if not (frees_names and name in (_PIPES, _DEVICE_ENQUEUE))]
     return (
         *_language(version, is_cxx),
-        "-cl-ext=-all,+__cl_clang_variadic_functions,"
-        + ",".join(f"+{name}" for name in features.offered(features.EXTENSIONS + features.FEATURES, for_gpu)),
+        "-cl-ext=-all,+__cl_clang_variadic_functions," + ",".join(f"+{name}" for name in offered),
         "-fdeclare-opencl-builtins",
-        *(f"-D{macro}" for macro in _macros(version, for_gpu)),
+        *(f"-D{macro}" for macro in _macros(version, offered)),
         *("-include", HEADER),
     )
