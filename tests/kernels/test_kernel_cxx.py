@@ -37,6 +37,15 @@ def test_variables_are_constructed_once_and_in_order(run, options):
     assert [run(program, np.zeros(3, np.int32), size=1).tolist() for _ in "ab"] == [[10, 12, 13], [10, 12, 14]]
 
 
+def test_const_variables_are_constructed(run_each):
+    source = """int seven() { return 7; }
+    struct Box { int value; Box(int value) : value(value) {} };
+    const Box box(seven());
+    const int twice = 2 * seven();
+    kernel void k(global int *out) { *out = box.value + twice; }"""
+    assert run_each(source, np.zeros(1, np.int32), options=STANDARDS[1]) == [21]
+
+
 def test_an_overload_does_not_hide_the_builtins(run):
     source = """struct Pair { float2 v; };
     float dot(Pair a, Pair b) { return dot(a.v, b.v); }
@@ -70,6 +79,7 @@ def test_what_the_language_predefines(run):
             "kernel void k(global int *p) { *p = f<1>(*p); }",
             r"'int f<1>\(int\)' calls",
         ),
+        ("int f(int x) { return x ? 2 * f(x - 1) : 1; } int made = f(3); kernel void k() {}", "not allow recursion"),
     ],
 )
 def test_faults_are_found_in_the_build(run, source, message):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from cruller.frontend.calls import CallGraph
+from cruller.frontend.calls import CallGraph, constructors_of
 from cruller.frontend.unsupported import is_portable_intrinsic, unsupported_constructs, why_missing
 from cruller.ir.metadata import KERNEL_BODY_PREFIX
 from cruller.ir.parser import ModuleSource
@@ -28,7 +28,7 @@ def find_faults(source: ModuleSource, calls: CallGraph, is_builtin: Callable[[st
         else:
             for offset, reason in unsupported_constructs(source.text, *source.functions[name]):
                 yield f"{_place(source, offset)}error: {reason}"
-    if cycle := calls.cycle(calls.kernels, source.defined):
+    if cycle := calls.cycle([*calls.kernels, *constructors_of(source)], source.defined):
         chain = " calls ".join(f"'{_spelled(name)}'" for name in [*cycle, cycle[0]])
         yield f"{_use(source, cycle[-1], cycle[0])}error: OpenCL C does not allow recursion: {chain}"
 

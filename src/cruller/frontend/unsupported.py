@@ -16,7 +16,7 @@ _INTRINSICS = re.compile(
       | mem(cpy|move|set)(\.inline)? | ptrmask | prefetch | lifetime\.(start|end) | (debug)?trap | readcyclecounter
       | ((var|ptr)\.)?annotation
       | assume | expect(\.with\.probability)? | is\.constant | objectsize | allow\.runtime\.check
-      | experimental\.noalias\.scope\.decl
+      | experimental\.noalias\.scope\.decl | invariant\.start
     )(\.(v?\d*[fip]\d+|sl_\w+))*""",
     re.VERBOSE,
 )

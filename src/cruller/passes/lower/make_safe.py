@@ -24,6 +24,8 @@ _DROPPED_FLAGS = FAST_MATH_FLAGS | {"inbounds", "nusw"}
 
 
 def make_safe(module: Module) -> None:
+    for call in calls_of(module, "llvm.invariant.start"):  # it follows the constructor of a `const` variable
+        call.replace_with(zero(call.type))
     for function in (*module.functions, *module.declarations):
         if not function.name.startswith("llvm."):
             function.result_attributes = _without_assumptions(function.result_attributes)
