@@ -172,3 +172,19 @@ def test_both_targets_agree_on_whether_a_kernel_can_see_its_groups(body, can_see
 def test_which_buffers_are_read_and_written():
     uses = planned("out[id] = keys[id]; p[id] += 1;").uses
     assert (uses.unread, uses.unwritten) == ({1}, {2, 5})
+
+
+@pytest.mark.parametrize(
+    ("body", "may_wait"),
+    [
+        ("while (read_pipe(from, &x)) {}", True),
+        ("while (write_pipe(to, &x)) {}", True),
+        ("while (!get_pipe_num_packets(from)) {}", True),
+        ("if (!read_pipe(from, &x)) write_pipe(to, &x);", False),
+    ],
+)
+def test_an_item_may_wait_on_a_pipe(body, may_wait):
+    text = f"kernel void k(read_only pipe int from, write_only pipe int to) {{ int x = 0; {body} }}"
+    source, signatures = load(text, "-cl-std=CL2.0")
+    sharing = find_sharing(source.module(["k"]).function("k"), signatures["k"])
+    assert sharing == Sharing(synchronises=True, may_wait=may_wait)

@@ -75,9 +75,13 @@ def is_device_enqueue(symbol: str) -> bool:
     return has_hint and bool(re.fullmatch(_DEVICE_ENQUEUE, _plain_name(symbol)))
 
 
+def is_of_pipes(symbol: str) -> bool:
+    return "_pipe" in symbol and bool(re.fullmatch(_PIPES, symbol))
+
+
 def needs_cpu(symbol: str) -> bool:
     """Of a builtin function."""
-    return is_device_enqueue(symbol) or bool(re.fullmatch(_PIPES, symbol))
+    return is_device_enqueue(symbol) or is_of_pipes(symbol)
 
 
 def why_missing(name: str) -> str:

@@ -7,6 +7,7 @@ from cruller.analysis.waiting import find_waits
 from cruller.builtins.link import link_builtins
 from cruller.builtins.traits import Traits
 from cruller.frontend.signature import Signature
+from cruller.frontend.unsupported import is_of_pipes
 from cruller.ir import intrinsics
 from cruller.ir.constants import Expression, Undefined, Zero
 from cruller.ir.ops import Op
@@ -58,7 +59,11 @@ def _needs_a_closer_look(module: Module) -> bool:
     for function in module.declarations:
         name = overload.name if (overload := demangle(function.name)) else ""
         is_ordered = name.endswith(("fence", "_explicit")) or "compare_exchange" in name
-        if is_ordered or (name.startswith("atom") and any(call.users for call in function.users)):
+        if (
+            is_ordered
+            or is_of_pipes(function.name)
+            or (name.startswith("atom") and any(call.users for call in function.users))
+        ):
             return True
     return any(is_careful(each) or _is_assembly(each) or _makes_pointer(each) for each in module.instructions())
 
