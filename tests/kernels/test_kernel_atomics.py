@@ -188,3 +188,20 @@ def test_float_additions_of_many_groups_are_each_rounded(run_each):
         atomic_fetch_add_explicit(p + 1, 1, memory_order_relaxed);
     }"""
     assert run_each(source, np.float32([0, 2**25]), size=200_000, options="-cl-std=CL3.0").tolist() == [200_000, 2**25]
+
+
+@pytest.mark.cpu_only
+@pytest.mark.parametrize("space", ["global", "local"])
+def test_an_atomic_extreme_keeps_the_zero_that_is_there(run_each, space):
+    source = f"""kernel void k(global float *out, global const float *zeros) {{
+        local atomic_float own[6];
+        {space} atomic_float *p = {"own" if space == "local" else "(global atomic_float *)out"};
+        for (int i = 0; i < 6; i++) atomic_store(p + i, zeros[i % 2]);
+        atomic_fetch_min(p, -0.f), atomic_fetch_max(p + 1, 0.f);
+        atomic_fetch_min(p + 2, zeros[1]), atomic_fetch_max(p + 3, zeros[0]);
+        atomic_fetch_min_explicit(p + 4, -0.f, memory_order_relaxed);
+        atomic_fetch_max_explicit(p + 5, 0.f, memory_order_relaxed);
+        for (int i = 0; i < 6; i++) out[i] = atomic_load(p + i);
+    }}"""
+    out = run_each(source, np.ones(6, np.float32), np.float32([0, -0.0]), size=1, options="-cl-std=CL3.0")
+    assert np.signbit(out).tolist() == [False, True] * 3 and not out.any()

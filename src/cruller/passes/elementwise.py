@@ -34,7 +34,8 @@ REDUCTIONS: dict[str, tuple[str, Callable[[int], int]]] = {
     "max": ("smax", lambda bits: 1 << bits - 1),
     "min": ("smin", lambda bits: (1 << bits - 1) - 1),
 }
-_INTRINSICS = {"max": "smax", "min": "smin", "fmax": "maxnum", "fmin": "minnum", "fmaximum": "maximum"}
+FLOAT_EXTREMES = {"fmin": "olt", "fmax": "ogt"}
+_INTRINSICS = {"max": "smax", "min": "smin", "fmaximum": "maximum"}
 
 
 def combine(build: Builder, operation: str, old: Value, value: Value) -> Value:
@@ -45,6 +46,9 @@ def combine(build: Builder, operation: str, old: Value, value: Value) -> Value:
         return build.not_(build.and_(old, value))
     if operation in ("add", "sub", "mul", "and", "or", "xor", "fadd", "fsub", "fmul"):
         return build.binary(Op(operation), old, value)
+    if operation in FLOAT_EXTREMES:  # of two zeros, the old one stays
+        is_beyond = build.compare(FLOAT_EXTREMES[operation], value, old)
+        return build.select(build.or_(is_beyond, build.compare("uno", old, old)), value, old)
     result = build.intrinsic(_INTRINSICS.get(operation, operation.replace("fmin", "min")), old, value)
     result.attributes = ("memory(none)",)  # type: ignore[attr-defined]
     return result

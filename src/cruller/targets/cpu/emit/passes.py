@@ -10,6 +10,7 @@ from cruller.passes import llvm
 from cruller.passes.editing import remove_dead_code
 from cruller.passes.forms import Form
 from cruller.passes.lower import calls
+from cruller.passes.lower.extremes import lower_atomic_extremes
 from cruller.passes.lower.unshared import lower_unshared
 from cruller.passes.optimize.cache_hints import STREAMED
 from cruller.passes.optimize.pack_fields import is_conversion
@@ -109,6 +110,7 @@ def lower_for_processor(kernel: CpuKernel) -> None:
             Builder.before(end).call_named("llvm.x86.sse.sfence", VOID)
     lower_estimates(kernel.module, kernel.processor)
     lower_permutes(kernel.module, kernel.processor)
+    lower_atomic_extremes(kernel.module)
     remove_dead_code(function)
     keep_lines(function)
 
