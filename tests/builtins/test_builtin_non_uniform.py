@@ -119,6 +119,12 @@ def test_whole_sub_groups_of_each_size(run_each, size):
         np.testing.assert_array_equal(out[:, items], [*scans, [number] * len(items), [size] * len(items)])
 
 
+def test_a_shuffle_across_many_registers(run_each):
+    x, groups, out = run_calls(run_each, 64, "int", ["sub_group_shuffle(x, (lane + x + 2) % 22)"], share=1)
+    for items in groups:
+        np.testing.assert_array_equal(out[0, items], x[items][(items % 64 + x[items] + 2) % 22])
+
+
 @pytest.mark.parametrize("name", ["int", "float"])
 def test_a_work_groups_further_operations(run_each, name):
     operations = [each for each in operations_for(name) if each not in ("add", "min", "max")]

@@ -1,14 +1,17 @@
 """Gives a permutation by run-time indices its instructions. LLVM finds them only if the vector fits one register."""
 
+from functools import partial
+
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.values import Module, Value
 from cruller.passes.editing import calls_of
-from cruller.passes.vectorize.shuffles import pick
+from cruller.passes.vectorize.shuffles import lane_reader, pick
 from cruller.targets.cpu.processor import Processor
 
 _INSTRUCTIONS = {8: "llvm.x86.avx2.permd", 16: "llvm.x86.avx512.permvar.si.512"}
-_MOST_REGISTERS = 4  # each is permuted for each
+_MOST_REGISTERS = 8  # each is permuted for each
+_MOST_EXTRACTED = 16  # LLVM may store the whole vector again for each element
 
 
 def lower_permutes(module: Module, processor: Processor) -> None:
@@ -19,8 +22,8 @@ def lower_permutes(module: Module, processor: Processor) -> None:
             sources, indices = _registers(build, vector, step), _registers(build, lanes, step)
             call.replace_with(pick(build, [_from_all(build, sources, each) for each in indices], range(count)))
         else:
-            elements = [build.extract(vector, build.extract(lanes, at)) for at in range(count)]
-            call.replace_with(build.compose(call.type, elements))
+            read = lane_reader(build, vector) if count > _MOST_EXTRACTED else partial(build.extract, vector)
+            call.replace_with(build.compose(call.type, [read(build.extract(lanes, at)) for at in range(count)]))
 
 
 def _registers(build: Builder, vector: Value, step: int) -> list[Value]:
