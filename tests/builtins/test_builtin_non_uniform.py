@@ -182,3 +182,30 @@ def test_the_host_is_told_a_kernels_sub_groups(run, device):
     assert kernel.get_sub_group_info(device, info.SUB_GROUP_COUNT_FOR_NDRANGE, (20,)) == 3
     with pytest.raises(Exception, match=r"requires sub-groups of 128 .* 4, 8, 16, 32, 64"):
         run.build(source.replace("8", "128"))
+
+
+@pytest.mark.parametrize("tier", ["general", "hot", "width1"])
+def test_items_of_different_iterations_do_not_vote_together(workers, tier):
+    source = """#define COUNT sub_group_non_uniform_reduce_add(1)
+    bool take_turn(int x, global int *count) {
+        if (x != sub_group_broadcast_first(x)) return false;
+        *count = COUNT;
+        return true;
+    }
+    kernel void k(global int *out, global const int *in, int rounds) {
+        int i = get_global_id(0), x = in[i];
+        out += 4 * i;
+        for (bool done = false; !done;) if (x == sub_group_broadcast_first(x)) out[0] = COUNT, done = true;
+        while (!take_turn(x, out + 1));
+        for (int j = 0; j <= x; j++) if (j == x) out[2] = COUNT;
+        for (int round = 0; round < rounds; round++) {
+            int j = 0;
+            do out[3] += COUNT; while (j++ < x);
+        }
+    }"""
+    x = np.random.default_rng(0).integers(0, 4, 21).astype(np.int32)
+    out = workers[tier](source, np.zeros((21, 4), np.int32), x, np.int32(3), local=21)
+    for items in parts(np.arange(21), 16):
+        for item in items:
+            staying = sum((x[items] >= j).sum() for j in range(x[item] + 1))
+            assert out[item].tolist() == [(x[items] == x[item]).sum()] * 3 + [3 * staying]

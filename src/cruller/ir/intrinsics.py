@@ -37,6 +37,7 @@ SUB_GROUP_PREFIX = "cruller.sub_group"
 # A sub-group is a run of linear local ids, of a size that is fixed for the kernel.
 SUB_GROUP_BARRIER = "cruller.sub_group_barrier"  # void ()
 SUB_GROUP_BALLOT = "cruller.sub_group_votes"  # i64 (i1): a bit for each item that is here with a true value
+SUB_GROUP_JOIN = "cruller.sub_group_join"  # void (): it does nothing, but keeps its block from being copied
 SUB_GROUP_SHUFFLE = "cruller.sub_group_shuffle"  # T (T, i32 lane) for a scalar number T, which ends the name
 ASK_DRIVER = "cruller.ask_driver"  # i64 (i32 DriverCall, i64, i64), on a CPU
 LOCK_STEP = "cruller.lock_step"  # void (): neighbouring items pass it together
@@ -57,6 +58,7 @@ _ATTRIBUTES = {
     LOCK_STEP: _CONVERGENT,
     YIELD: _CONVERGENT,
     SUB_GROUP_BALLOT: [*_CONVERGENT, "memory(inaccessiblemem: readwrite)"],
+    SUB_GROUP_JOIN: [*_CONVERGENT, "noduplicate", "memory(inaccessiblemem: readwrite)"],
     SUB_GROUP_SHUFFLE: [*_CONVERGENT, "memory(inaccessiblemem: readwrite)"],
 }
 

@@ -3,15 +3,17 @@
     %r = shuffle(%v, %lane)    =>    barrier; slot[item] = %v; barrier; %r = slot[first of the sub-group + %lane]
     %r = ballot(%c)            =>    barrier; slot[first] = 0; barrier; slot[first] |= %c << lane; barrier; load it
 
-The first barrier holds back the items that have just read, and those that have taken another path.
+The first barrier holds back the items that have just read, and those that have taken another path. One at the end of
+an iteration keeps an item that skips an operation from meeting, in its next iteration, those that did not.
 """
 
+from cruller.analysis.loops import Loops
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.constants import zero
 from cruller.ir.ops import Op
 from cruller.ir.types import I64, VOID
-from cruller.ir.values import Function, Value
+from cruller.ir.values import Block, Function, Value
 from cruller.kernel.areas import Areas, start_of
 from cruller.kernel.inputs import Position, argument_for
 from cruller.passes.editing import calls_of
@@ -27,6 +29,10 @@ def lower_sub_groups(item: Function, areas: Areas, size: int) -> None:
     def meet(build: Builder) -> None:
         intrinsics.call_intrinsic(build, intrinsics.SUB_GROUP_BARRIER, VOID)
 
+    for call in calls_of(item.module, intrinsics.SUB_GROUP_JOIN):
+        call.erase()
+    for latch in _latches_reached_early(item):
+        meet(Builder.before(latch.terminator))
     for call in calls_of(item.module, intrinsics.SUB_GROUP_SHUFFLE):
         build, (value, lane) = Builder.before(call), call.arguments
         meet(build)
@@ -42,3 +48,15 @@ def lower_sub_groups(item: Function, areas: Areas, size: int) -> None:
         build.store(build.or_(build.load(I64, slot(build, 0)), bit), slot(build, 0))
         meet(build)
         call.replace_with(build.load(I64, slot(build, 0)))
+
+
+def _latches_reached_early(item: Function) -> list[Block]:
+    """Of the loops in which some items may pass a shuffle or a ballot more often than others."""
+    loops, latches = Loops(item), dict[Block, None]()
+    for name in (intrinsics.SUB_GROUP_SHUFFLE, intrinsics.SUB_GROUP_BALLOT):
+        for block in (call.block for call in calls_of(item.module, name)):
+            for loop in loops.around(block):
+                latch = loop.latches[0]
+                if loop is not loops.innermost[block] or not loops.dominators.dominates(block, latch):
+                    latches[latch] = None
+    return list(latches)

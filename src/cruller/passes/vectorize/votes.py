@@ -20,7 +20,7 @@ def is_vote(call: Instruction) -> bool:
 
 def vote(bundles: Bundles, call: Instruction, shape: Shape, mask: Mask) -> list[Bundle]:
     build, name = bundles.build, call.callee_name
-    if name == intrinsics.SUB_GROUP_BARRIER:
+    if name in (intrinsics.SUB_GROUP_BARRIER, intrinsics.SUB_GROUP_JOIN):
         return []
     if name == intrinsics.ALL_ITEMS:
         return [uniform(_holds_for_all(bundles, call.operands[0], mask))]

@@ -9,7 +9,7 @@ from cruller.kernel import inputs
 from cruller.kernel.areas import known_pitch
 from cruller.kernel.inputs import Position
 from cruller.passes import editing, portable
-from cruller.passes.barriers import lock_step, sub_groups, yields
+from cruller.passes.barriers import ballots, lock_step, sub_groups, yields
 from cruller.passes.barriers.split import find_cuts
 from cruller.passes.forms import Form
 from cruller.passes.lower import (
@@ -73,6 +73,11 @@ def adapt_to_cpu(kernel: CpuKernel) -> None:
 @as_pass(requires=Form.LINKED, when=lambda kernel: kernel.sharing.relies_on_lock_step)
 def mark_lock_step(kernel: CpuKernel) -> None:
     lock_step.mark_lock_step(kernel.module)
+
+
+@as_pass(requires=Form.LINKED, when=lambda kernel: kernel.facts.has_sub_groups)
+def mark_joins(kernel: CpuKernel) -> None:
+    ballots.mark_joins(kernel.module)
 
 
 @as_step(Form.LINKED, should_merge_groups)

@@ -13,7 +13,7 @@ from cruller.targets.cpu.state import CpuKernel
 PIPELINE: list[Pass[CpuKernel]] = [
     *preparation(
         before_linking=[],
-        adapt=[estimate_effort, item.adapt_to_cpu, item.mark_lock_step, item.merge_groups],
+        adapt=[estimate_effort, item.adapt_to_cpu, item.mark_lock_step, item.mark_joins, item.merge_groups],
         optimize=[
             item.insert_yields,
             item.inline_barriers,
