@@ -92,6 +92,8 @@ static cl_mem hold_argument_around(const LaunchCommand *launch, const char *poin
 static bool follow_pointer(LaunchCommand *launch, uint32_t slot) {
     const void *pointer;
     memcpy(&pointer, (char *)launch->launch.arguments + launch->signature->parameters[slot].offset, sizeof pointer);
+    /* In a struct, null may be the base of offsets that are whole addresses. */
+    launch->has_unknown_pointers |= !pointer && slot >= launch->signature->parameter_count;
     if (!pointer) return false;
     const LaunchCommand *ancestor = launch->first_ancestor;
     cl_mem found = addresses_hold_around(launch->build->context, pointer);

@@ -252,6 +252,17 @@ AS_ARGUMENTS = """kernel void k(global int *to, int count, const global int *fro
 WIDE, DISJOINT = 1, 4
 
 
+def test_a_null_pointer_in_a_struct_may_be_the_base_of_an_address(run_each):
+    source = """typedef struct { global char *base; ulong offset; } View;
+    kernel void k(global int *out, View view) {
+        size_t i = get_global_id(0);
+        view.offset += (ulong)out;
+        out[i] = 1;
+        ((global int *)(view.base + view.offset))[i] += i;
+    }"""
+    assert run_each(source, np.zeros(64, np.int32), bytes(16), options="-cl-std=CL3.0").tolist() == [*range(1, 65)]
+
+
 @pytest.mark.parametrize("source", [IN_A_STRUCT, AS_ARGUMENTS], ids=["struct", "arguments"])
 def test_pointers_make_the_promises_that_hold(script, source):
     result = script(
