@@ -140,6 +140,13 @@ def test_a_declaration_that_is_not_supported(declarations, decorations, reason):
     assert reason in refusal(kernel_module({}, "", declarations, decorations))[1]
 
 
+def test_a_huge_parameter_by_value():
+    declarations = """%n = OpConstant %uint 2000000000; %huge = OpTypeArray %uint %n; %record = OpTypeStruct %huge
+        %own = OpTypePointer Function %record"""
+    module = kernel_module({"x": "own"}, "", declarations, "OpDecorate %x FuncParamAttr ByVal")
+    assert "smaller than 4 GiB" in refusal(module)[1]
+
+
 def test_a_value_must_dominate_its_use():
     body = """%odd = OpIEqual %bool %id %id; OpBranchConditional %odd %a %b
         %a = OpLabel; %x = OpLoad %uint %out; OpBranch %b; %b = OpLabel; OpStore %out %x"""

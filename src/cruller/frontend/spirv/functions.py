@@ -9,11 +9,12 @@ from cruller.frontend.spirv.words import Refusal, require
 from cruller.ir.builder import Builder
 from cruller.ir.metadata import Metadata
 from cruller.ir.ops import Op
-from cruller.ir.types import I1, POINTER, VOID, FunctionType, PointerType, bit_width
+from cruller.ir.types import I1, POINTER, VOID, FunctionType, PointerType, Type, bit_width
 from cruller.ir.values import Block, Function, Instruction, Value
 from cruller.ir.verifier import verify_function
 
 _BY_VALUE, _NO_ALIAS, NO_WRITE = 2, 4, 6  # attributes of parameters
+_MOST_BYTES_BY_VALUE = 1 << 32  # LLVM's limit
 _MAX_PARAMETER_NAME = 128
 _UNROLL, _DONT_UNROLL, _PARTIAL_COUNT = 1, 2, 0x100
 
@@ -43,7 +44,7 @@ def declare_parameter(reader: Reader) -> None:
     if isinstance(argument.type, PointerType):
         if _BY_VALUE in attributes:
             require(argument.type is POINTER, "a pointer that is passed by value must be private")
-            argument.by_value = sized(pointee(type)).ir
+            argument.by_value = passed_by_value(sized(pointee(type)).ir)
             reader.spend(len(argument.by_value.text))
         if _NO_ALIAS in attributes or reader.decoration(Decoration.RESTRICT):
             argument.attributes.append("noalias")
@@ -135,6 +136,11 @@ def _call(reader: Reader, result: Declared) -> Value:
     require(reader.words.left == len(function.arguments), f"the function takes {len(function.arguments)} arguments")
     reader.spend(len(function.name) + sum(len(each.by_value.text) for each in function.arguments if each.by_value))
     return call_with(reader.build, function, [reader.value(argument.type) for argument in function.arguments])
+
+
+def passed_by_value(type: Type) -> Type:
+    require(type.size < _MOST_BYTES_BY_VALUE, "a parameter that is passed by value must be smaller than 4 GiB")
+    return type
 
 
 def call_with(build: Builder, function: Function, arguments: list[Value]) -> Instruction:

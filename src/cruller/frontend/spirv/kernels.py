@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from cruller.frontend.signature import SUB_GROUP_COUNT
 from cruller.frontend.spirv.calls import FUNCTION_ATTRIBUTES
-from cruller.frontend.spirv.functions import NO_WRITE, call_with
+from cruller.frontend.spirv.functions import NO_WRITE, call_with, passed_by_value
 from cruller.frontend.spirv.linkage import check_name
 from cruller.frontend.spirv.local_variables import zero_local_variables
 from cruller.frontend.spirv.reader import Declared, Decoration, EntryPoint, Reader, describe
@@ -85,7 +85,7 @@ def _stub(reader: Reader, entry: EntryPoint) -> Function:
         outer.name = _name(inner) or f"argument{index}"
         outer.attributes, outer.by_value = list(inner.attributes), inner.by_value
         if outer.type is not inner.type:
-            outer.by_value, outer.attributes = inner.type, [f"align {inner.type.alignment}"]
+            outer.by_value, outer.attributes = passed_by_value(inner.type), [f"align {inner.type.alignment}"]
         arguments.append(outer if outer.type is inner.type else build.load(inner.type, outer))
     zero_local_variables(reader, function)
     call_with(build, function, arguments).attributes = ("alwaysinline",)
