@@ -67,7 +67,10 @@ static size_t buffer_count;
 
 static void run_job(Session s) {
     Field source = take(), options = take(), name = take(), size = take(), local = take(), offset = take();
-    cl_program program = NEW(clCreateProgramWithSource, s.context, 1, (const char **)&source.data, &source.size);
+    bool is_spirv = source.size > 4 && memcmp(source.data, "\x03\x02\x23\x07", 4) == 0;
+    cl_program program = is_spirv
+                             ? NEW(clCreateProgramWithIL, s.context, source.data, source.size)
+                             : NEW(clCreateProgramWithSource, s.context, 1, (const char **)&source.data, &source.size);
     cl_int code = clBuildProgram(program, 0, NULL, options.data, NULL, NULL);
     clGetProgramBuildInfo(program, s.device, CL_PROGRAM_BUILD_LOG, sizeof build_log, build_log, NULL);
     OK(code);
