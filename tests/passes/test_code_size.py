@@ -141,3 +141,10 @@ def test_a_callee_may_write_through_a_pointer_that_it_finds(access, changes):
     )
     item = module.function("item")
     assert changing_loads(item, False, False) == set(item.instructions(Op.LOAD) if changes else ())
+
+
+@pytest.mark.parametrize(("columns", "is_parted"), [(2, False), (32, True)])
+def test_only_a_very_long_run_of_loads_is_parted(columns, is_parted):
+    body = repeated("v = v * 31 + on[8 * get_global_id(0) + $];", 8)
+    kernel = lowered(body, schedule=f"width=16 tiles={columns}x1")
+    assert bool([*kernel.module.instructions(Op.FENCE)]) == is_parted

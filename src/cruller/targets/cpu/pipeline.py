@@ -69,6 +69,7 @@ PIPELINE: list[Pass[CpuKernel]] = [
     emit.bound_stack,
     emit.vectorize_loops,
     emit.widen_masks,
+    emit.part_runs_of_loads,
     emit.cut_long_function,
 ]
 PLANNING = PIPELINE[: PIPELINE.index(emit.emit_groups)]

@@ -4,7 +4,11 @@ from collections import Counter
 from graphlib import TopologicalSorter
 
 from cruller.analysis.loops import Loops
-from cruller.ir.values import Function, Value
+from cruller.ir.builder import Builder
+from cruller.ir.intrinsics import THREAD_SCOPE
+from cruller.ir.ops import Op
+from cruller.ir.types import VOID, VectorType
+from cruller.ir.values import Function, Instruction, Value
 from cruller.kernel.inputs import Arena
 from cruller.opencl.abi import ARENA_ALIGNMENT
 from cruller.passes import llvm
@@ -17,6 +21,7 @@ LONG = 8000
 _LONG_IF_HOT = 30000  # nobody waits for it, and pieces run slower
 _PIECE = 1500
 _PADDING = ARENA_ALIGNMENT - 1
+_MANY_LOADS, _LOADS_IN_A_PART = 400, 64  # selecting 400 may take seconds, and twice as many eight times as long
 _MOST_LOOPS = 500  # O2 takes a few seconds for these, and four times as long for twice as many
 _WITHOUT_LOOP_PASSES = ("global_dead_code_eliminate", "instruction_combine", "simplify_cfg", "sroa")
 
@@ -51,6 +56,20 @@ def shorten(kernel: CpuKernel) -> bool:
         frame_bytes = cut_into_pieces(kernel.function, _PIECE, lambda build: _end_of_arena(LaunchValues(build, kernel)))
         kernel.info.arena_bytes += _PADDING + frame_bytes
     return True
+
+
+def part_runs_of_loads(function: Function) -> bool:
+    """LLVM's instruction selection compares the loads of a block with each other, unless a fence lies between them."""
+    runs = [[each for each in block.contents() if _loads_a_vector(each)] for block in function.blocks]
+    cuts = [load for run in runs if len(run) > _MANY_LOADS for load in run[_LOADS_IN_A_PART::_LOADS_IN_A_PART]]
+    for load in cuts:
+        Builder.before(load).emit(Op.FENCE, VOID).ordering = f"{THREAD_SCOPE} seq_cst"  # it gives no instruction
+    return bool(cuts)
+
+
+def _loads_a_vector(instruction: Instruction) -> bool:
+    is_load = instruction.op is Op.LOAD or instruction.callee_name.startswith("llvm.masked.load")
+    return is_load and isinstance(instruction.type, VectorType)
 
 
 def _end_of_arena(launch: LaunchValues) -> Value:

@@ -148,6 +148,11 @@ def widen_masks(kernel: CpuKernel) -> None:
     carry_masks_wide(kernel.function)
 
 
+@as_pass(when=_has_vectors)
+def part_runs_of_loads(kernel: CpuKernel) -> bool:
+    return long_functions.part_runs_of_loads(kernel.function)
+
+
 @as_pass()
 def cut_long_function(kernel: CpuKernel) -> bool:
     return not kernel.is_quick and long_functions.shorten(kernel)
