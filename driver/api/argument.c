@@ -176,7 +176,8 @@ cl_int clSetKernelArgMemPointerINTEL(cl_kernel kernel, cl_uint index, const void
 }
 
 cl_int clSetKernelArgDevicePointerEXT(cl_kernel kernel, cl_uint index, cl_ulong address) {
-    return clSetKernelArgMemPointerINTEL(kernel, index, (void *)address);
+    cl_int error = clSetKernelArgMemPointerINTEL(kernel, index, (void *)address);
+    return error == CL_INVALID_ARG_VALUE ? CL_INVALID_ARG_INDEX : error; /* its code for an argument of another kind */
 }
 
 static cl_int check_pointer_list(size_t size, const void *value) {

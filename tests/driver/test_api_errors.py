@@ -24,7 +24,8 @@ CreateContextFromType(None, CL.DEVICE_TYPE_CUSTOM, None, None)              DEVI
 GetContextInfo(context, CL.CONTEXT_DEVICES, 4, host, None)                  INVALID_VALUE
 GetContextInfo(queue, CL.CONTEXT_DEVICES, 8, host, None)                    INVALID_CONTEXT
 CreateCommandQueue(context, device, 1 << 9)                                 INVALID_VALUE
-CreateCommandQueueWithProperties(context, device, [CL.QUEUE_PROPERTIES, 5, 0])      INVALID_QUEUE_PROPERTIES
+CreateCommandQueueWithProperties(context, device, [CL.QUEUE_PROPERTIES, 4, 0])      INVALID_VALUE
+CreateCommandQueue(context, device, 5)                                      INVALID_VALUE
 CreateCommandQueueWithProperties(context, device, [CL.QUEUE_SIZE, 64, 0])   INVALID_VALUE
 CreateBuffer(context, 0, 0, None)                                           INVALID_BUFFER_SIZE
 CreateBuffer(context, 0, device.max_mem_alloc_size + 1, None)               INVALID_BUFFER_SIZE

@@ -22,8 +22,9 @@ def device_queue(api, context, flags=CL.QUEUE_ON_DEVICE_DEFAULT):
 
 
 @pytest.fixture
-def own(device):
-    """A runner in a context of its own."""
+def own(device, monkeypatch):
+    """A runner in a context of its own. A GPU has no blocks, so there is no PTX to try."""
+    monkeypatch.setenv("CRULLER_TEST_PTX", "")
     return Runner(cl.CommandQueue(cl.Context([device]), properties=CL.QUEUE_PROFILING_ENABLE))
 
 

@@ -238,6 +238,8 @@ def test_a_buffer_has_an_address_if_it_asks_for_one(api, context, queue, run):
     assert np.array_equal(out, 1 + np.arange(-128, 128).clip(0))
     plain = cl.Buffer(context, 0, 8)
     assert api.GetMemObjectInfo(plain, CL.MEM_DEVICE_ADDRESS_EXT, 8, out, None) == "INVALID_OPERATION"
+    (other,) = run.build("kernel void k(long n) {}").all_kernels()
+    assert api.SetKernelArgDevicePointerEXT(other, 0, int(half)) == "INVALID_ARG_INDEX"
 
 
 # What pointers promise

@@ -171,7 +171,7 @@ def test_both_targets_agree_on_whether_a_kernel_can_see_its_groups(body, can_see
 
 def test_which_buffers_are_read_and_written():
     uses = planned("out[id] = keys[id]; p[id] += 1;").uses
-    assert (uses.unread, uses.unwritten) == ({1}, {2, 5})
+    assert (uses.unread, uses.unwritten) == ({1, 6}, {2, 5, 6})  # 6 is the pointer in the struct
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,7 @@ def test_foreign_input():
         "OpCapability: this is a shader for a graphics API such as Vulkan, not an OpenCL kernel",
     )
     assert "compile it for spir64" in refusal(compile_spirv("kernel void k() {}", "-target", "spir"))[1]
-    assert "pipes" in refusal(compile_spirv("kernel void k(read_only pipe int p) {}", "-cl-std=CL2.0"))[1]
+    assert "PipeStorage" in refusal(kernel_module({}, "", preamble="OpCapability PipeStorage"))[1]
     future = bytearray(kernel_module({}, ""))
     future[4:8] = (0x20000).to_bytes(4, "little")
     assert refusal(bytes(future)) == (1, "version 2.0 is not supported: 1.0 to 1.6 are")

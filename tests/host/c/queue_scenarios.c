@@ -33,7 +33,8 @@ static void contexts(Session s) {
     CALL(CL_DEVICE_NOT_FOUND, clCreateContextFromType, NULL, CL_DEVICE_TYPE_ACCELERATOR, NULL, NULL);
     CALL(CL_INVALID_DEVICE, clCreateContext, NULL, 1, (cl_device_id *)&other, NULL, NULL);
     CALL(CL_INVALID_VALUE, clCreateCommandQueue, other, s.device, 1 << 20);
-    CALL(CL_INVALID_OPERATION, clCreatePipe, other, 0, 4, 4, NULL);
+    CALL(CL_INVALID_PIPE_SIZE, clCreatePipe, other, 0, 0, 4, NULL);
+    NEW(clCreatePipe, other, 0, 4, 4, NULL);
 }
 
 static void count_event(cl_event event, cl_int status, void *counter) { ++*(atomic_int *)counter; }
