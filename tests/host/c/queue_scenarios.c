@@ -100,6 +100,55 @@ static void native_kernels(Session s) {
     CHECK(results[0] == 42);
 }
 
+#define EXTENSION(name) ((__typeof__(name) *)clGetExtensionFunctionAddress(#name))
+
+static void command_buffers(Session s) {
+    cl_int error;
+    int *shared = keep_svm(s.context, clSVMAlloc(s.context, 0, 16, 0));
+    cl_kernel kernel = build_kernel(s, "kernel void k(global int *p) { p[get_global_id(0)] += 1; }");
+    cl_command_buffer_khr recording = EXTENSION(clCreateCommandBufferKHR)(1, &s.queue, NULL, &error);
+    keep(recording, EXTENSION(clReleaseCommandBufferKHR));
+    OK(error);
+    OK(clSetKernelArgSVMPointer(kernel, 0, shared));
+    OK(EXTENSION(clCommandSVMMemFillKHR)(recording, NULL, NULL, shared, &(int){5}, 4, 16, NO_EVENTS, NULL));
+    OK(EXTENSION(clCommandNDRangeKernelKHR)(recording, NULL, NULL, kernel, 1, NULL, SIZES(4), NULL, NO_EVENTS, NULL));
+    OK(EXTENSION(clFinalizeCommandBufferKHR)(recording));
+    for (int round = 0; round < 3; round++) OK(EXTENSION(clEnqueueCommandBufferKHR)(0, NULL, recording, NO_EVENTS));
+    void *unified = EXTENSION(clHostMemAllocINTEL)(s.context, NULL, 16, 0, &error);
+    OK(error);
+    error = EXTENSION(clEnqueueMemcpyINTEL)(s.queue, CL_FALSE, unified, shared, 16, NO_EVENTS);
+    OK(EXTENSION(clMemFreeINTEL)(s.context, unified));
+    OK(error);
+    OK(clEnqueueSVMMemcpy(s.queue, CL_TRUE, results, shared, 16, NO_EVENTS));
+    CHECK(results[0] == 6 && results[3] == 6);
+}
+
+/* Unlike the host's queues, it is not finished first. */
+static cl_int release_device_queue(cl_command_queue queue) { return clReleaseCommandQueue(queue); }
+
+static void enqueued_blocks(Session s) {
+    const char *source =
+        "kernel void k(global int *p) {"
+        "    clk_event_t first;"
+        "    queue_t queue = get_default_queue();"
+        "    if (p[1] = enqueue_kernel(queue, 0, ndrange_1D(1), 0, NULL, &first, ^{ *p += 2; })) return;"
+        "    p[1] = enqueue_kernel(queue, 0, ndrange_1D(1), 1, &first, NULL, ^{ *p *= 3; });"
+        "    release_event(first);"
+        "}";
+    cl_properties kind = CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+    cl_int error;
+    cl_properties properties[] = {CL_QUEUE_PROPERTIES, kind, 0};
+    keep(clCreateCommandQueueWithProperties(s.context, s.device, properties, &error), release_device_queue);
+    OK(error);
+    cl_kernel kernel = NEW(clCreateKernel, build(s, source, "-cl-std=CL2.0"), "k");
+    cl_mem buffer = buffer_of(s, (int[]){1, 0}, 8);
+    set_memory(kernel, 0, buffer);
+    launch(s, kernel, 1);
+    read_all(s, buffer, results, 8);
+    OK(results[1] ? CL_OUT_OF_HOST_MEMORY : CL_SUCCESS);
+    CHECK(results[0] == 9);
+}
+
 const Scenario queue_scenarios[] = {
     {"sub_devices", sub_devices},
     {"contexts", contexts},
@@ -107,5 +156,7 @@ const Scenario queue_scenarios[] = {
     {"failed_events", failed_events},
     {"out_of_order", out_of_order},
     {"native_kernels", native_kernels},
+    {"command_buffers", command_buffers},
+    {"enqueued_blocks", enqueued_blocks},
     {0},
 };
