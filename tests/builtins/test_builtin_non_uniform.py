@@ -87,7 +87,7 @@ def test_votes_and_ballots(run_each, size):
         f"as_ulong({votes}.xy) + as_ulong({votes}.zw)": lambda ayes, **_: mask(ayes),
         f"sub_group_inverse_ballot({votes})": lambda lane, ayes, **_: lane in ayes,
         f"sub_group_ballot_bit_extract({votes}, lane ^ 1)": lambda lane, ayes, **_: lane ^ 1 in ayes,
-        "sub_group_ballot_bit_count((uint4)-1)": lambda count, **_: count,
+        "sub_group_ballot_bit_count((uint4)-1)": lambda **_: size,
         f"sub_group_ballot_inclusive_scan({votes})": lambda lane, ayes, **_: sum(ayes <= lane),
         f"sub_group_ballot_exclusive_scan({votes})": lambda lane, ayes, **_: sum(ayes < lane),
         "sub_group_ballot_find_lsb(sub_group_ballot(1))": lambda lanes, **_: lanes[0],

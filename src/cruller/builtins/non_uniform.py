@@ -5,7 +5,7 @@ from functools import reduce
 from cruller.builtins.collectives import FORMS, OPERATIONS, ballot, combine, from_lane, identity, operand
 from cruller.builtins.rules import Call, rule
 from cruller.builtins.terms import Term, vector, where
-from cruller.builtins.work_items import sub_group_local_id, sub_group_size
+from cruller.builtins.work_items import max_sub_group_size, sub_group_local_id, sub_group_size
 from cruller.ir.constants import FALSE
 from cruller.ir.types import I1, I32, I64
 
@@ -59,9 +59,9 @@ def _as_words(bits: Term) -> Term:
 
 
 def _from_words(call: Call, words: Term) -> Term:
-    """Without the bits that stand for no item."""
+    """Without the bits past the launch's largest sub-group."""
     bits = words[0] if call.traits.sub_group_size <= I32.bits else words[0].to(I64) | words[1].to(I64) << 32
-    return bits & _first_bits(bits, sub_group_size(call))
+    return bits & _first_bits(bits, max_sub_group_size(call))
 
 
 @rule("sub_group_ballot")
