@@ -15,7 +15,7 @@ cl_int clReleaseDevice(cl_device_id device) {
 
 typedef struct {
     const cl_device_partition_property *properties;
-    size_t length; /* with the last zero */
+    size_t length; /* with the last zero, which is never read: SYCL leaves it out after a list of counts */
     cl_uint parts;
 } Partition;
 
@@ -32,6 +32,7 @@ static cl_int read_partition(cl_device_id device, const cl_device_partition_prop
         REQUIRE(properties[1] <= left, CL_INVALID_DEVICE_PARTITION_COUNT, "the device has only %ld compute units",
                 left);
         REQUIRE(properties[1] < left, CL_DEVICE_PARTITION_FAILED, "one part would be the whole device");
+        REQUIRE(!properties[2], CL_INVALID_VALUE, "only one way to partition may be given");
         *result = (Partition){properties, 3, left / properties[1]};
     } else {
         REQUIRE(properties[0] == CL_DEVICE_PARTITION_BY_COUNTS, CL_INVALID_VALUE,
@@ -43,7 +44,6 @@ static cl_int read_partition(cl_device_id device, const cl_device_partition_prop
         REQUIRE(parts, CL_INVALID_DEVICE_PARTITION_COUNT, "the list of counts is empty");
         *result = (Partition){properties, parts + 3, parts};
     }
-    REQUIRE(!properties[result->length - 1], CL_INVALID_VALUE, "only one way to partition may be given");
     return CL_SUCCESS;
 }
 
@@ -57,7 +57,8 @@ static cl_device_id create_sub_device(cl_device_id parent, Partition partition, 
     device->parent = object_hold(parent);
     device->first_unit = first_unit;
     device->compute_units = units;
-    device->partition = memcpy(device + 1, partition.properties, partition_bytes);
+    memset(device + 1, 0, partition_bytes);
+    device->partition = memcpy(device + 1, partition.properties, partition_bytes - sizeof *partition.properties);
     device->partition_count = partition.length;
     return device;
 }

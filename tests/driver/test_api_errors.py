@@ -212,3 +212,13 @@ def test_the_log_names_the_argument_that_got_a_number_for_a_buffer(script):
             kernel(queue, (4,), None, np.float64(2), cl.Buffer(context, 0, 32))
     """
     assert "argument 0 'a' of kernel 'scale' is no handle" in script(text, CRULLER_LOG="1").stderr
+
+
+@pytest.mark.cpu_only
+def test_nothing_is_read_after_a_list_of_counts(api, device):
+    if device.max_compute_units < 2:
+        pytest.skip("one compute unit cannot be partitioned")
+    counts, made = [CL.DEVICE_PARTITION_BY_COUNTS, 1, 0], np.zeros(1, np.uint64)
+    assert api.CreateSubDevices(device, [*counts, 77], 1, made, None) == "SUCCESS"
+    assert api.ask("GetDeviceInfo", int(made[0]), CL.DEVICE_PARTITION_TYPE).tolist() == [*counts, 0]
+    assert api.ReleaseDevice(int(made[0])) == "SUCCESS"
