@@ -39,8 +39,11 @@ class Sharing:
 
 def find_sharing(kernel: Function, signature: Signature) -> Sharing:
     """Before its builtins are linked."""
-    if not _needs_a_closer_look(kernel.module):
-        return Sharing()
+    if not _may_synchronise(kernel.module):
+        if not any(map(_makes_pointer, kernel.module.instructions())):
+            return Sharing()
+        if _follows_members(kernel.module, signature):
+            return Sharing(follows_untraced_pointers=True)
     kernel = _flattened(parse_module(str(kernel.module)).function(kernel.name))
     careful = [each for each in kernel.instructions() if is_careful(each)]
     parameters = zip(kernel.arguments, signature.parameters, strict=True)
@@ -54,8 +57,8 @@ def find_sharing(kernel: Function, signature: Signature) -> Sharing:
     )
 
 
-def _needs_a_closer_look(module: Module) -> bool:
-    """Most kernels make no pointer of their own, and have no atomic operation but to count."""
+def _may_synchronise(module: Module) -> bool:
+    """Most kernels have no atomic operation but to count."""
     for function in module.declarations:
         name = overload.name if (overload := demangle(function.name)) else ""
         is_ordered = name.endswith(("fence", "_explicit")) or "compare_exchange" in name
@@ -65,7 +68,13 @@ def _needs_a_closer_look(module: Module) -> bool:
             or (name.startswith("atom") and any(call.users for call in function.users))
         ):
             return True
-    return any(is_careful(each) or _is_assembly(each) or _makes_pointer(each) for each in module.instructions())
+    return any(is_careful(each) or _is_assembly(each) for each in module.instructions())
+
+
+def _follows_members(module: Module, signature: Signature) -> bool:
+    """As SYCL's kernels do. Flattening is slow, and `lift-members` does it for the code that gains from it."""
+    has_pointers = any(each.kind is not ArgumentKind.INTEGER for each in signature.members)
+    return has_pointers and not all(traces_all_pointers(each, set()) for each in module.functions)
 
 
 def _is_assembly(instruction: Instruction) -> bool:
