@@ -12,7 +12,7 @@ SOURCE = Path(__file__).parents[1] / "src"
 LAYERS = [
     {"ir", "libllvm", "opencl", "records", "toolchain"},
     {"kernel.inputs", "kernel.areas"},
-    {"analysis", "frontend", "profile"},
+    {"analysis", "frontend", "profile", "service.binary", "service.messages"},
     {"passes"},
     {"builtins", "check"},
     {"kernel"},

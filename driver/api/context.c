@@ -16,7 +16,7 @@ static cl_int read_properties(const cl_context_properties *properties, cl_platfo
         if (*properties == CL_CONTEXT_PLATFORM) {
             *platform = (cl_platform_id)properties[1];
             REQUIRE_HANDLE(*platform, CL_INVALID_PLATFORM);
-            if (checker) *platform = wiring.cpu_platform; /* its device stands in for a GPU */
+            if (is_checking()) *platform = wiring.cpu_platform; /* its device stands in for a GPU */
         } else {
             REQUIRE(*properties == CL_CONTEXT_INTEROP_USER_SYNC, CL_INVALID_PROPERTY,
                     "no context property has the number 0x%lx", *properties);

@@ -78,7 +78,7 @@ cl_int clCreateSubDevices(cl_device_id device, const cl_device_partition_propert
         }
         first_unit += list[part]->compute_units;
     }
-    for (cl_uint part = 0; checker && list && part < partition.parts; part++) checker->handed_out(list[part]);
+    for (cl_uint part = 0; is_checking() && list && part < partition.parts; part++) checker->handed_out(list[part]);
     if (count) *count = partition.parts;
     return CL_SUCCESS;
 }

@@ -35,6 +35,7 @@ static cl_uint native_width(cl_device_id device, size_t element_bytes) {
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void *value, size_t *size) {
     REQUIRE_HANDLE(device, CL_INVALID_DEVICE);
+    if (is_checking()) checker->asked(name);
     Answer answer = {capacity, value, size};
     const DeviceDescription *description = device->description;
     if (device->platform->describe_devices && name != CL_DEVICE_TYPE && name != CL_DEVICE_PLATFORM)
@@ -55,7 +56,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_UUID: return ANSWER_ARRAY(description->uuid, CL_UUID_SIZE);
     case CL_DRIVER_UUID: return ANSWER_ARRAY("Cruller " CRULLER_VERSION "\0\0\0", CL_UUID_SIZE);
     case CL_DEVICE_LUID: return ANSWER_ARRAY((char[CL_LUID_SIZE]){0}, CL_LUID_SIZE);
-    case CL_DEVICE_LUID_VALID: case CL_DEVICE_NODE_MASK: return ANSWER(cl_uint, 0);
+    case CL_DEVICE_LUID_VALID:
+    case CL_DEVICE_NODE_MASK: return ANSWER(cl_uint, 0);
     case CL_DEVICE_EXTENSIONS: return ANSWER_OFFER(is_cpu(device), char, EXTENSION_NAMES);
     case CL_DEVICE_EXTENSIONS_WITH_VERSION: return ANSWER_OFFER(is_cpu(device), cl_name_version, EXTENSIONS);
 
@@ -110,7 +112,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_GLOBAL_MEM_CACHE_TYPE: return ANSWER(cl_uint, CL_READ_WRITE_CACHE);
     case CL_DEVICE_GLOBAL_MEM_CACHE_SIZE: return ANSWER(cl_ulong, description->cache_bytes);
     case CL_DEVICE_GLOBAL_MEM_CACHELINE_SIZE: return ANSWER(cl_uint, description->cache_line_bytes);
-    case CL_DEVICE_LOCAL_MEM_TYPE: return ANSWER(cl_uint, shown_type(device) == CL_DEVICE_TYPE_CPU ? CL_GLOBAL : CL_LOCAL);
+    case CL_DEVICE_LOCAL_MEM_TYPE:
+        return ANSWER(cl_uint, shown_type(device) == CL_DEVICE_TYPE_CPU ? CL_GLOBAL : CL_LOCAL);
     case CL_DEVICE_LOCAL_MEM_SIZE: return ANSWER(cl_ulong, device->local_bytes);
     case CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE: return ANSWER(cl_ulong, MIN(device->max_allocation, 16u << 20));
     case CL_DEVICE_MAX_CONSTANT_ARGS: return ANSWER(cl_uint, MAX_OPAQUE_ARGUMENTS);
@@ -135,17 +138,21 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
 
     /* Images. */
     case CL_DEVICE_IMAGE_SUPPORT: return ANSWER(cl_bool, CL_TRUE);
-    case CL_DEVICE_MAX_READ_IMAGE_ARGS: case CL_DEVICE_MAX_SAMPLERS: return ANSWER(cl_uint, MAX_OPAQUE_ARGUMENTS);
+    case CL_DEVICE_MAX_READ_IMAGE_ARGS:
+    case CL_DEVICE_MAX_SAMPLERS: return ANSWER(cl_uint, MAX_OPAQUE_ARGUMENTS);
     case CL_DEVICE_MAX_WRITE_IMAGE_ARGS:
     case CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS: return ANSWER(cl_uint, MAX_OPAQUE_ARGUMENTS / 2);
-    case CL_DEVICE_IMAGE2D_MAX_WIDTH: case CL_DEVICE_IMAGE2D_MAX_HEIGHT: return ANSWER(size_t, IMAGE_2D_LIMIT);
+    case CL_DEVICE_IMAGE2D_MAX_WIDTH:
+    case CL_DEVICE_IMAGE2D_MAX_HEIGHT: return ANSWER(size_t, IMAGE_2D_LIMIT);
     case CL_DEVICE_IMAGE3D_MAX_WIDTH ... CL_DEVICE_IMAGE3D_MAX_DEPTH: return ANSWER(size_t, IMAGE_3D_LIMIT);
     case CL_DEVICE_IMAGE_MAX_BUFFER_SIZE: return ANSWER(size_t, IMAGE_BUFFER_LIMIT);
     case CL_DEVICE_IMAGE_MAX_ARRAY_SIZE: return ANSWER(size_t, IMAGE_LAYER_LIMIT);
-    case CL_DEVICE_IMAGE_PITCH_ALIGNMENT: case CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: return ANSWER(cl_uint, 1);
+    case CL_DEVICE_IMAGE_PITCH_ALIGNMENT:
+    case CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT: return ANSWER(cl_uint, 1);
 
     /* Languages. */
-    case CL_DEVICE_COMPILER_AVAILABLE: case CL_DEVICE_LINKER_AVAILABLE:
+    case CL_DEVICE_COMPILER_AVAILABLE:
+    case CL_DEVICE_LINKER_AVAILABLE:
     case CL_DEVICE_WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT:
     case CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT: return ANSWER(cl_bool, CL_TRUE);
     case CL_DEVICE_OPENCL_C_VERSION: return ANSWER_STRING("OpenCL C 1.2 Cruller"); /* the default language */
@@ -183,7 +190,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS: return ANSWER(cl_uint, is_cpu(device) ? MAX_RESERVATIONS : 0);
     case CL_DEVICE_PIPE_MAX_PACKET_SIZE: return ANSWER(cl_uint, is_cpu(device) ? MAX_PACKET_BYTES : 0);
     case CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES:
-        return ANSWER(cl_bitfield, is_cpu(device) ? CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT : 0);
+        return ANSWER(cl_bitfield,
+                      is_cpu(device) ? CL_DEVICE_QUEUE_SUPPORTED | CL_DEVICE_QUEUE_REPLACEABLE_DEFAULT : 0);
     case CL_DEVICE_QUEUE_ON_DEVICE_PROPERTIES: return ANSWER(cl_bitfield, is_cpu(device) ? QUEUE_FLAGS : 0);
     case CL_DEVICE_QUEUE_ON_DEVICE_PREFERRED_SIZE:
     case CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE: return ANSWER(cl_uint, is_cpu(device) ? DEVICE_QUEUE_BYTES : 0);

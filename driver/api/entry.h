@@ -27,11 +27,11 @@ cl_int answer_bytes(Answer answer, const void *data, size_t size);
 
 /* The body of an entry point that returns an object or a pointer. `function` returns a cl_int, and takes the place
  * for the result as one more, last, argument. */
-#define RETURN_CREATED(type, error, function, ...)                                                \
-    type created = NULL;                                                                          \
-    cl_int outcome = function(__VA_ARGS__, &created);                                             \
-    if (error) *error = outcome;                                                                  \
-    if (checker && _Generic(created, void *: false, default: true)) checker->handed_out(created); \
+#define RETURN_CREATED(type, error, function, ...)                                                        \
+    type created = NULL;                                                                                  \
+    cl_int outcome = function(__VA_ARGS__, &created);                                                     \
+    if (error) *error = outcome;                                                                          \
+    if (is_checking() && _Generic(created, void * : false, default : true)) checker->handed_out(created); \
     return created
 
 #define DEFINE_RETAIN_AND_RELEASE(Name, type, invalid) \

@@ -19,6 +19,7 @@ cl_int clSetUserEventStatus(cl_event event, cl_int status) {
     REQUIRE_HANDLE(event, CL_INVALID_EVENT);
     REQUIRE(!event->queue, CL_INVALID_EVENT, "the event is a command's");
     REQUIRE(status <= CL_COMPLETE, CL_INVALID_VALUE, "%d is neither CL_COMPLETE nor negative", status);
+    if (is_checking() && !has_ended(event)) checker->signalled(event);
     REQUIRE(user_event_end(event, status), CL_INVALID_OPERATION, "the status was set before");
     return CL_SUCCESS;
 }
@@ -42,6 +43,13 @@ cl_int clSetEventCallback(cl_event event, cl_int status, EventCallback callback,
     return event_add_callback(event, status, callback, data);
 }
 
+static cl_int observe(cl_event event) {
+    event_expect(event);
+    cl_int status = event->status;
+    if (is_checking() && status <= CL_COMPLETE) checker->awaited(event);
+    return status;
+}
+
 cl_int clGetEventInfo(cl_event event, cl_uint name, size_t capacity, void *value, size_t *size) {
     REQUIRE_HANDLE(event, CL_INVALID_EVENT);
     Answer answer = {capacity, value, size};
@@ -50,7 +58,7 @@ cl_int clGetEventInfo(cl_event event, cl_uint name, size_t capacity, void *value
     case CL_EVENT_CONTEXT: return ANSWER(cl_context, event->context);
     case CL_EVENT_COMMAND_TYPE: return ANSWER(cl_uint, event->type);
     case CL_EVENT_REFERENCE_COUNT: return ANSWER(cl_uint, object_references(event));
-    case CL_EVENT_COMMAND_EXECUTION_STATUS: event_expect(event); return ANSWER(cl_int, event->status);
+    case CL_EVENT_COMMAND_EXECUTION_STATUS: return answer_bytes(answer, &(cl_int){observe(event)}, sizeof(cl_int));
     default: return UNKNOWN_QUERY(name);
     }
 }
@@ -59,8 +67,7 @@ cl_int clGetEventProfilingInfo(cl_event event, cl_uint name, size_t capacity, vo
     REQUIRE_HANDLE(event, CL_INVALID_EVENT);
     REQUIRE(event->timed && event->queue->flags & CL_QUEUE_PROFILING_ENABLE, CL_PROFILING_INFO_NOT_AVAILABLE,
             "the event is not from a queue with CL_QUEUE_PROFILING_ENABLE");
-    event_expect(event);
-    REQUIRE(event->status == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "the command is not complete");
+    REQUIRE(observe(event) == CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, "the command is not complete");
     Answer answer = {capacity, value, size};
     switch (name) {
     case CL_PROFILING_COMMAND_QUEUED: return ANSWER(cl_ulong, event->times[TIME_QUEUED]);

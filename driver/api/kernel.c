@@ -43,7 +43,7 @@ static cl_int create_all(cl_program program, cl_uint capacity, cl_kernel *kernel
         while (made) object_release(kernels[--made]);
         return error;
     }
-    for (cl_uint index = 0; checker && index < made; index++) checker->handed_out(kernels[index]);
+    for (cl_uint index = 0; is_checking() && index < made; index++) checker->handed_out(kernels[index]);
     if (count) *count = kernels ? made : total;
     return CL_SUCCESS;
 }
@@ -88,6 +88,7 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device, cl_uint n
                                 size_t *size) {
     const KernelSignature *signature;
     TRY(find_signature(kernel, &device, &signature));
+    if (is_checking()) checker->asked(name);
     Answer answer = {capacity, value, size};
     size_t limit = kernel_group_limit(signature, device);
     switch (name) {

@@ -86,6 +86,7 @@ static Command *mapping_command(cl_uint type, cl_mem memory, const Mapping *mapp
     Command *command = type == CL_COMMAND_UNMAP_MEM_OBJECT
                            ? copy_command(type, memory, device, NULL, host, mapping->size)
                            : copy_command(type, NULL, host, memory, device, mapping->size);
+    if (command) command->mapping = mapping;
     if (command && !moves) ((CopyCommand *)command)->size[0] = 0;
     if (command && (!moves || host.address == device.address)) command->work = WORK_NONE;
     return command;

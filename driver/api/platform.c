@@ -57,7 +57,7 @@ cl_int clGetDeviceIDs(cl_platform_id platform, cl_bitfield type, cl_uint capacit
     REQUIRE(type == CL_DEVICE_TYPE_ALL || (type && type < 2 * CL_DEVICE_TYPE_CUSTOM), CL_INVALID_DEVICE_TYPE,
             "0x%lx is no set of device types", type);
     TRY(check_list(capacity, list, count));
-    if (checker && asks_for_gpu(platform, type)) {
+    if (is_checking() && asks_for_gpu(platform, type)) {
         platform = wiring.cpu_platform, type = CL_DEVICE_TYPE_ALL;
         platform->find_devices();
         if (list && !platform->devices[0]->poses_as_gpu) tell_of_stand_in();

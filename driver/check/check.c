@@ -1,6 +1,7 @@
 #include "check/check.h"
 
 #include "check/hooks.h"
+#include "check/host_memory.h"
 #include "check/journal.h"
 
 static Checker table = {
@@ -8,7 +9,7 @@ static Checker table = {
     .unsupported_svm = CL_DEVICE_SVM_FINE_GRAIN_SYSTEM,
     .enter = checker_enter,
     .enter_from_kernel = checker_enter_from_kernel,
-    .place = host_place,
+    .asked = checker_asked,
     .refusal = checker_refusal,
     .handed_out = checker_handed_out,
     .released = checker_released,
@@ -16,15 +17,24 @@ static Checker table = {
     .use_after_release = checker_use_after_release,
     .listed = checker_listed,
     .unlisted = checker_unlisted,
-    .transfer = checker_transfer,
+    .enqueued = checker_enqueued,
+    .ready = checker_ready,
+    .ended = checker_ended,
+    .awaited = checker_awaited,
+    .signalled = checker_signalled,
+    .plan_launch = checker_plan_launch,
     .launch_start = checker_launch_start,
     .launch_end = checker_launch_end,
     .run_groups = checker_run_groups,
     .pause = checker_pause,
 };
 
-const Checker *check_open(const char *checks) {
-    table.checks = lasting_text(checks);
-    journal_open(table.checks);
+const Checker *check_open(uint32_t checks, const char *journal_folder) {
+    table.checks = 0;
+    checker_lock();
+    host_memory_give_back_all();
+    checker_unlock();
+    journal_open(checks, journal_folder);
+    table.checks = checks;
     return &table;
 }

@@ -1,7 +1,7 @@
-/* The run time of `cruller check`. */
+/* The checker's run time. The rest of the driver knows it only as a Checker. */
 #pragma once
 
 #include "core/checker.h"
 
-/* Once in a process. `checks` is the value of CRULLER_CHECK. */
-const Checker *check_open(const char *checks);
+/* As `checker_switch`. */
+const Checker *check_open(uint32_t checks, const char *journal_folder);

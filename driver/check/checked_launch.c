@@ -6,22 +6,11 @@
 
 #include "core/build.h"
 #include "core/queue.h"
+#include "core/variants.h"
 
 enum { LEAST_PHASE_BITS = 8 };
 
 static int bit_length(uint64_t number) { return number ? 64 - __builtin_clzl(number) : 0; }
-
-static uint64_t note_description(CheckState *state, uint64_t site, uint64_t item, uint64_t address) {
-    if (site == SITE_KIND_DESCRIBE) state->described = address;
-    return 0;
-}
-
-static const char *ask_for_description(Launch launch, KernelEntry *entry, void *arena) {
-    CheckState state = {.slow_path = note_description, .describing = 1};
-    launch.checker = &state;
-    entry(&launch, arena, 0, 1);
-    return (const char *)state.described;
-}
 
 static void use_shadow(Facts *facts, Shadow *shadow) {
     facts->shadow = shadow_hold(shadow);
@@ -38,12 +27,13 @@ static cl_int find_buffer(Facts *facts, Segment *segment, const LaunchCommand *c
     cl_mem memory = command->memory[argument];
     facts->is_constant = parameter->kind == ARGUMENT_KIND_CONSTANT;
     facts->address = address;
+    facts->parameter = parameter;
     if (!memory) return CL_SUCCESS;
     Shadow *shadow = shadow_of(memory);
     if (!shadow) return lack_of_shadow(sizeof *shadow);
     use_shadow(facts, shadow);
     facts->address = memory->data;
-    facts->size = memory->size;
+    facts->size = command->command.watch->holdings[argument].size;
     facts->flags = memory->flags;
     facts->created = creation_place(memory);
     facts->offset = memory->data - shadow->data;
@@ -59,8 +49,8 @@ static int by_address(const void *left, const void *right) {
 static void add_reachable(CheckedLaunch *self, Shadow *shadow) {
     const SegmentDescription *wild = (const SegmentDescription *)(self->description + sizeof self->head) + WILD_SEGMENT;
     Facts *facts = &self->facts[self->segment_count++];
-    *facts =
-        (Facts){SEGMENT_KIND_BUFFER, "{\"kind\": \"BUFFER\"}", .planes = wild->planes, .is_written = wild->is_written};
+    *facts = (Facts){SEGMENT_KIND_BUFFER, "{\"kind\": \"BUFFER\"}", .planes = wild->planes,
+                     .is_written = wild->is_written, .marks = wild->marks};
     use_shadow(facts, shadow);
 }
 
@@ -95,7 +85,6 @@ static cl_int find_segments(CheckedLaunch *self, const LaunchCommand *command) {
     bool traces = self->head.traits & KERNEL_TRAIT_TRACES;
     const LaunchCommand *ancestor = traces ? command->first_ancestor : NULL;
     size_t room = own + (traces ? listed_count : 0) + (ancestor ? ancestor->signature->slot_count + 1 : 0);
-    self->sites = (const void *)(described + own);
     self->facts = calloc(room, sizeof(Facts) + sizeof(Segment));
     if (!self->facts) return lack_of_shadow(room * (sizeof(Facts) + sizeof(Segment)));
     self->segment_count = own;
@@ -106,6 +95,10 @@ static cl_int find_segments(CheckedLaunch *self, const LaunchCommand *command) {
         *facts = (Facts){each->kind, self->description + each->text, "", .size = each->size, .planes = each->planes};
         facts->is_constant = each->kind == SEGMENT_KIND_CONSTANT_VARIABLE;
         facts->is_written = each->is_written;
+        facts->marks = each->marks;
+        facts->element_size = each->element_size;
+        if (each->kind == SEGMENT_KIND_BUFFER && !each->is_read && each->argument < PROMISED_SLOTS - 1)
+            command->variants->unread_slots |= 1ul << each->argument;
         self->segments[index].unset = (void *)each->shadow_distance;
         if (each->kind == SEGMENT_KIND_BUFFER) TRY(find_buffer(facts, &self->segments[index], command, each->argument));
         if (each->kind == SEGMENT_KIND_LOCAL_ARGUMENT) facts->size = command->local_sizes[each->argument];
@@ -128,15 +121,28 @@ static uint32_t needed_planes(const CheckedLaunch *self, size_t index) {
     return planes & WRITING_PLANES ? planes : 0;
 }
 
+static void note_writer(const CheckedLaunch *self, const Facts *facts) {
+    const KernelSignature *signature = self->command->signature;
+    __auto_type writer = &facts->shadow->writer;
+    *writer = (__typeof__(*writer)){0};
+    if (!facts->parameter || !facts->element_size || facts->offset) return;
+    *writer = (__typeof__(*writer)){lasting_text(signature->name), lasting_text(facts->parameter->name), self->place,
+                                    self->command->items, facts->element_size};
+}
+
 static cl_int provide_shadows(CheckedLaunch *self, size_t index) {
     Facts *facts = &self->facts[index];
     Segment *segment = &self->segments[index];
-    segment->readable = facts->flags & CL_MEM_WRITE_ONLY && is_check_on("bounds") ? 0 : facts->size;
+    segment->readable = facts->flags & CL_MEM_WRITE_ONLY && is_check_on(CHECK_BOUNDS) ? 0 : facts->size;
     segment->writable =
-        facts->is_constant || (facts->flags & CL_MEM_READ_ONLY && is_check_on("bounds")) ? 0 : facts->size;
+        facts->is_constant || (facts->flags & CL_MEM_READ_ONLY && is_check_on(CHECK_BOUNDS)) ? 0 : facts->size;
     if (!facts->shadow) return CL_SUCCESS;
+    if (facts->kind == SEGMENT_KIND_BUFFER) segment->skew = (uintptr_t)facts->address % ARENA_ALIGNMENT;
+    if (index < self->head.segment_count) TRY(provide_marks(self, index));
     if (self->head.traits & KERNEL_TRAIT_FOLLOWS_UNSET) {
         TRY(shadow_provide_unset(facts->shadow));
+        segment->holds_unset = !shadow_is_set(facts->shadow, facts->offset + facts->size);
+        if (segment->holds_unset && facts->is_written) note_writer(self, facts);
         segment->unset = facts->shadow->unset + facts->offset;
         segment->inversion = facts->shadow->inversion ? UINT64_MAX : 0;
         if (facts->is_written) facts->shadow->is_untouched = false;
@@ -156,7 +162,7 @@ static cl_int lay_out_stamps(CheckedLaunch *self) {
     bool grouped = self->head.traits & KERNEL_TRAIT_GROUPED;
     self->phase_shift = self->head.item_shift + bit_length(volume(grouped ? launch->local_size : launch->global_size));
     self->group_shift = LAUNCH_SHIFT - (grouped ? bit_length(volume(launch->group_count)) : 0);
-    if (self->group_shift - self->phase_shift >= (grouped ? LEAST_PHASE_BITS : 0) || !is_check_on("race"))
+    if (self->group_shift - self->phase_shift >= (grouped ? LEAST_PHASE_BITS : 0) || !is_check_on(CHECK_RACE))
         return CL_SUCCESS;
     const char *texts[] = {"the launch has too many work-items to be checked for races", self->place, NULL};
     journal_tally(&(Entry){.kind = ENTRY_KIND_FAILURE, .count = 1}, 0, 2, texts);
@@ -169,6 +175,8 @@ static void mark_images_set(const LaunchCommand *command) {
         const ParameterSignature *parameter = &command->signature->parameters[index];
         cl_mem image = parameter->kind == ARGUMENT_KIND_IMAGE ? command->memory[index] : NULL;
         Shadow *shadow = image && parameter->access != CL_KERNEL_ARG_ACCESS_READ_ONLY ? shadow_of(image) : NULL;
+        const cl_mem any = parameter->kind == ARGUMENT_KIND_IMAGE ? command->memory[index] : NULL;
+        if (any) host_memory_touch(&(Region){{any->data, 0, 0}, {any->size, 1, 1}}, true);
         if (shadow) shadow_mark_set(shadow, image->data - shadow->data, MIN(image->size, shadow->size));
     }
 }
@@ -179,10 +187,16 @@ static cl_int prepare(CheckedLaunch *self, const LaunchCommand *command) {
     TRY(find_segments(self, command));
     for (size_t index = 0; index < self->segment_count; index++) TRY(provide_shadows(self, index));
     TRY(lay_out_stamps(self));
+    if (self->head.releases_shift != self->head.item_shift) {
+        bool grouped = self->head.traits & KERNEL_TRAIT_GROUPED;
+        uint64_t groups = grouped ? volume(self->launch.group_count) : 1;
+        uint64_t items = grouped ? groups * volume(self->launch.local_size) : command->items;
+        if (!(self->locks = locks_create(items, groups))) return lack_of_shadow(items);
+    }
     /* Groups that wait for each other cannot take turns at one worker. */
     bool may_wait = command->code->info.flags & CODE_FLAG_MAY_WAIT;
     for (cl_uint count = may_wait ? command->command.event.queue->device->compute_units : 1; count; count--) {
-        Worker *worker = worker_create(self);
+        Worker *worker = worker_create(self, self->entry, self->description);
         if (!worker) return lack_of_shadow(command->launch.local_bytes);
         worker->next = self->idle;
         self->idle = worker;
@@ -196,7 +210,9 @@ cl_int checker_launch_start(LaunchCommand *command, KernelEntry *entry, void *ar
     REQUIRE_ALLOCATED(self);
     self->launch = command->launch;
     self->sub_group_size = sub_group_size(command->signature, command->device);
-    self->place = command->command.place;
+    self->command = command;
+    self->entry = entry;
+    self->place = command->command.watch->place;
     self->description = ask_for_description(command->launch, entry, arena);
     checker_lock();
     self->number = ++launches;
@@ -214,11 +230,13 @@ void checker_launch_end(LaunchCommand *command) {
     checker_lock();
     if (self->tally) self->tally->entry->launches++;
     for (Worker *worker; (worker = self->idle); worker_destroy(worker)) self->idle = worker->next;
+    hand_in_marks(self);
     for (Facts *facts = self->facts; facts < self->facts + self->segment_count; facts++) {
         if (facts->shadow && facts->shadow->is_open) shadow_mark_set(facts->shadow, 0, facts->shadow->size);
         shadow_drop(facts->shadow);
     }
     checker_unlock();
+    locks_destroy(self->locks);
     free(self->facts);
     free(self);
 }

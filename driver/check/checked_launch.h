@@ -3,8 +3,8 @@
 
 #include <setjmp.h>
 
-#include "check/hooks.h"
-#include "check/objects.h"
+#include "check/locks.h"
+#include "check/watch.h"
 
 enum { WRITING_PLANES = 1 << PLANE_WRITE | 1 << PLANE_UPDATE, CYCLE_LAUNCHES = (1 << (64 - LAUNCH_SHIFT)) - 1 };
 
@@ -20,14 +20,18 @@ typedef struct {
     cl_bitfield flags;
     uint32_t planes;
     bool is_constant, is_written;
-    Shadow *shadow; /* held */
-    size_t offset;  /* in the shadow */
+    Shadow *shadow;                      /* held */
+    size_t offset;                       /* in the shadow */
+    const ParameterSignature *parameter; /* or NULL */
+    uint32_t marks, element_size;
+    Use uses[MARK_COUNT]; /* for those of its marks that have a map */
 } Facts;
 
 typedef struct {
+    const LaunchCommand *command;
+    KernelEntry *entry; /* that it starts in */
     const char *description;
     CheckDescription head;
-    const SiteDescription *sites;
     Launch launch;
     uint64_t number; /* from 1, in the order in which launches start */
     const char *place;
@@ -37,6 +41,7 @@ typedef struct {
     Segment *segments;
     size_t sub_group_size;
     int phase_shift, group_shift;
+    Locks *locks; /* NULL for a kernel without any */
 
     pthread_mutex_t lock; /* guards the rest */
     Worker *idle;
@@ -56,6 +61,10 @@ typedef struct {
 struct Worker {
     Worker *next;
     CheckedLaunch *launch;
+    KernelEntry *entry; /* the variant that it serves, with what that says of its sites */
+    const char *description;
+    const SiteDescription *sites;
+    size_t site_count;
     bool has_diverged;      /* the group has, and what else goes wrong in it is only a consequence */
     Seen **seen;            /* for each site */
     const char **addresses; /* of the kernel's segments */
@@ -74,10 +83,20 @@ struct Worker {
 
 uint64_t slow_path(CheckState *state, uint64_t site, uint64_t item, uint64_t first, uint64_t second, uint64_t third);
 /* NULL for want of memory. */
-Worker *worker_create(CheckedLaunch *launch);
+Worker *worker_create(CheckedLaunch *launch, KernelEntry *entry, const char *description);
+const char *ask_for_description(Launch launch, KernelEntry *entry, void *arena);
 /* These two at the launch's end, with the lock. */
 void worker_destroy(Worker *worker);
 void forget_findings(Worker *worker);
+
+/* causes.c, with the lock */
+Cause cause_of(const Worker *worker, uint64_t origin);
+/* Leaves with each buffer where the unset values came from that the worker has stored in it. */
+void leave_causes(const Worker *worker);
+
+/* marks.c, with the lock. A segment that is only traced gets its maps when a pointer first leads there. */
+cl_int provide_marks(CheckedLaunch *launch, size_t segment);
+void hand_in_marks(CheckedLaunch *launch);
 
 void keep_pointer(Worker *worker, uint64_t slot, uint64_t address, uint64_t traced);
 uint64_t trace_pointer(Worker *worker, uint64_t slot, uint64_t address, uint64_t space);

@@ -5,9 +5,13 @@
 #include "core/launch.h"
 
 /* host_place.c */
+typedef enum { CALLER_USER, CALLER_BINDING, CALLER_LIBRARY } Caller;
+/* Who made this thread's latest call: the user's code, through PyOpenCL or not, or one of PyOpenCL's algorithms. */
+Caller host_caller(void);
 void checker_enter(void);
-void checker_enter_from_kernel(const Command *command);
+/* "FILE:LINE", or "OBJECT+0xOFFSET" in native code, or "". */
 const char *host_place(void);
+void host_place_set(const char *place);
 
 /* objects.c */
 void checker_refusal(cl_int code, const char *reason);
@@ -18,8 +22,19 @@ void checker_use_after_release(const void *handle, bool is_refused);
 void checker_listed(cl_mem memory);
 void checker_unlisted(cl_mem memory);
 
-/* transfers.c */
-void checker_transfer(Command *command);
+/* commands.c */
+void checker_enter_from_kernel(const Command *command);
+void checker_enqueued(Command *command, cl_uint wait_count, const cl_event *waits, bool blocking);
+void checker_ready(Command *command);
+void checker_ended(Command *command);
+void checker_awaited(void *handle);
+void checker_signalled(cl_event event);
+
+/* arguments.c */
+void checker_asked(cl_uint name);
+
+/* plan.c */
+uint32_t checker_plan_launch(LaunchCommand *launch);
 
 /* checked_launch.c */
 cl_int checker_launch_start(LaunchCommand *launch, KernelEntry *entry, void *arena);

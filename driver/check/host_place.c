@@ -2,74 +2,48 @@
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <link.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 
 #include "check/hooks.h"
 #include "check/journal.h"
+#include "check/python.h"
 
 enum { PLACE_BYTES = 1024, NATIVE_FRAMES = 32 };
 
-#define PYTHON_FUNCTIONS(X)                                 \
-    X(int, Py_IsInitialized, void)                          \
-    X(void *, PyGILState_GetThisThreadState, void)          \
-    X(int, PyGILState_Ensure, void)                         \
-    X(void, PyGILState_Release, int)                        \
-    X(void, PyErr_Fetch, void **, void **, void **)         \
-    X(void, PyErr_Restore, void *, void *, void *)          \
-    X(void *, PyThreadState_GetFrame, void *)               \
-    X(void *, PyFrame_GetBack, void *)                      \
-    X(void *, PyFrame_GetCode, void *)                      \
-    X(int, PyFrame_GetLineNumber, void *)                   \
-    X(void *, PyObject_GetAttrString, void *, const char *) \
-    X(void *, PyUnicode_EncodeFSDefault, void *)            \
-    X(const char *, PyBytes_AsString, void *)               \
-    X(void, Py_DecRef, void *)
-
-#define DECLARE(result, name, ...) static result (*name)(__VA_ARGS__);
-PYTHON_FUNCTIONS(DECLARE)
-static bool has_python;
 static _Thread_local const char *current_place;
-static _Thread_local bool is_from_library;
+static _Thread_local Caller caller;
 
-static void find_python(void) {
-#define LOOK_UP(result, name, ...) (name = dlsym(RTLD_DEFAULT, #name)) &&
-    has_python = PYTHON_FUNCTIONS(LOOK_UP) true;
+/* The functions that PyOpenCL generates, and the two files that only wrap OpenCL's calls, are bindings. */
+static Caller caller_in(const char *file) {
+    if (file[0] == '<')
+        return strcmp(file, "<string>") && strcmp(file, "<stdin>") && file[1] != 'i' ? CALLER_BINDING : CALLER_USER;
+    if (strstr(file, "/pytools/") || strstr(file, "/pyopencl/_")) return CALLER_BINDING;
+    return strstr(file, "/pyopencl/") ? CALLER_LIBRARY : CALLER_USER;
 }
 
-/* PyOpenCL's own files, and the functions that it generates. */
-static bool is_library(const char *file) {
-    if (file[0] == '<') return strcmp(file, "<string>") != 0 && strcmp(file, "<stdin>") != 0 && file[1] != 'i';
-    return strstr(file, "/pyopencl/") || strstr(file, "/pytools/");
+static bool describe_frame(const Python *python, void *frame, char *place) {
+    void *code = python->PyFrame_GetCode(frame), *name = python->PyObject_GetAttrString(code, "co_filename");
+    void *bytes = name ? python->PyUnicode_EncodeFSDefault(name) : NULL;
+    Caller own = bytes ? caller_in(python->PyBytes_AsString(bytes)) : CALLER_BINDING;
+    if (own == CALLER_USER)
+        snprintf(place, PLACE_BYTES, "%s:%d", python->PyBytes_AsString(bytes), python->PyFrame_GetLineNumber(frame));
+    caller = MAX(caller, own);
+    python->Py_DecRef(bytes);
+    python->Py_DecRef(name);
+    python->Py_DecRef(code);
+    return own == CALLER_USER;
 }
 
-static bool describe_frame(void *frame, char *place) {
-    void *code = PyFrame_GetCode(frame), *name = PyObject_GetAttrString(code, "co_filename");
-    void *bytes = name ? PyUnicode_EncodeFSDefault(name) : NULL;
-    bool found = bytes && !is_library(PyBytes_AsString(bytes));
-    if (found) snprintf(place, PLACE_BYTES, "%s:%d", PyBytes_AsString(bytes), PyFrame_GetLineNumber(frame));
-    Py_DecRef(bytes);
-    Py_DecRef(name);
-    Py_DecRef(code);
-    return found;
-}
-
-static void describe_python_caller(void *thread, char *place) {
-    int state = PyGILState_Ensure();
-    void *type, *value, *traceback;
-    PyErr_Fetch(&type, &value, &traceback);
-    void *frame = PyThreadState_GetFrame(thread);
-    while (frame && !describe_frame(frame, place)) {
-        is_from_library = true;
-        void *outer = PyFrame_GetBack(frame);
-        Py_DecRef(frame);
+static void describe_python_caller(const Python *python, void *thread, void *place) {
+    void *frame = python->PyThreadState_GetFrame(thread);
+    while (frame && !describe_frame(python, frame, place)) {
+        void *outer = python->PyFrame_GetBack(frame);
+        python->Py_DecRef(frame);
         frame = outer;
     }
-    Py_DecRef(frame);
-    PyErr_Restore(type, value, traceback);
-    PyGILState_Release(state);
+    python->Py_DecRef(frame);
 }
 
 /* The loader, and SYCL's run time above it. */
@@ -79,12 +53,12 @@ static bool is_runtime(const char *file) {
 
 static void describe_native_caller(char *place) {
     void *frames[NATIVE_FRAMES];
-    Dl_info own, caller;
-    int count = dladdr(&has_python, &own) ? backtrace(frames, NATIVE_FRAMES) : 0;
+    Dl_info own, other;
+    int count = dladdr(checker, &own) ? backtrace(frames, NATIVE_FRAMES) : 0;
     for (int index = 0; index < count; index++) {
         struct link_map *object;
-        if (!dladdr1(frames[index], &caller, (void **)&object, RTLD_DL_LINKMAP)) continue;
-        if (caller.dli_fbase == own.dli_fbase || is_runtime(caller.dli_fname)) continue;
+        if (!dladdr1(frames[index], &other, (void **)&object, RTLD_DL_LINKMAP)) continue;
+        if (other.dli_fbase == own.dli_fbase || is_runtime(other.dli_fname)) continue;
         const char *file = *object->l_name ? object->l_name : (const char *)getauxval(AT_EXECFN);
         snprintf(place, PLACE_BYTES, "%s+0x%lx", file, (uintptr_t)frames[index] - 1 - object->l_addr);
         return;
@@ -93,24 +67,19 @@ static void describe_native_caller(char *place) {
 
 /* No lock of the driver is held here, so waiting for the interpreter's is safe. */
 void checker_enter(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_python);
+    if (!is_checking()) return;
     char place[PLACE_BYTES];
     place[0] = '\0';
-    is_from_library = false;
-    void *thread = has_python && Py_IsInitialized() ? PyGILState_GetThisThreadState() : NULL;
-    if (thread)
-        describe_python_caller(thread, place);
-    else
-        describe_native_caller(place);
+    caller = CALLER_USER;
+    if (!with_python(describe_python_caller, place)) describe_native_caller(place);
     current_place = lasting_text(place);
 }
 
-void checker_enter_from_kernel(const Command *command) {
-    is_from_library = false;
-    current_place = command->place;
+void host_place_set(const char *place) {
+    caller = CALLER_USER;
+    current_place = place;
 }
 
-bool is_library_call(void) { return is_from_library; }
+Caller host_caller(void) { return caller; }
 
 const char *host_place(void) { return current_place ? current_place : ""; }

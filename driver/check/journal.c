@@ -9,15 +9,18 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "core/build.h"
 #include "core/thread.h"
 
 enum { CHUNK_BYTES = 1 << 16 };
 
-static const char *checks, *folder;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint32_t checks;
+static const char *folder;
+static atomic_uint session, findings;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, texts_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
-    unsigned generation;
+    unsigned generation, session;
     void *index;
     char *path;
     off_t file_size;
@@ -28,26 +31,47 @@ static struct {
 void checker_lock(void) { pthread_mutex_lock(&lock); }
 void checker_unlock(void) { pthread_mutex_unlock(&lock); }
 
-void journal_open(const char *wanted_checks) {
-    checks = wanted_checks;
-    folder = lasting_text(secure_getenv(JOURNAL_SETTING) ?: "");
-    pthread_atfork(checker_lock, checker_unlock, checker_unlock);
+static void before_fork(void) {
+    checker_lock();
+    pthread_mutex_lock(&texts_lock);
 }
 
-bool is_check_on(const char *name) { return strstr(checks, name); }
+static void after_fork(void) {
+    pthread_mutex_unlock(&texts_lock);
+    checker_unlock();
+}
+
+void journal_open(uint32_t wanted_checks, const char *wanted_folder) {
+    if (!session) pthread_atfork(before_fork, after_fork, after_fork);
+    checker_lock();
+    checks = wanted_checks;
+    folder = lasting_text(wanted_folder);
+    session++;
+    checker_unlock();
+}
+
+unsigned session_number(void) { return session; }
+unsigned journal_findings(void) { return findings; }
+bool is_check_on(uint32_t wanted) { return checks & wanted; }
+
+const char *journal_program(const LaunchCommand *launch) {
+    char name[PROGRAM_NAME_BYTES];
+    compiled_program_save(launch->build->compiled, folder, name);
+    return lasting_text(name);
+}
 
 static int compare_texts(const void *left, const void *right) { return strcmp(left, right); }
 
 const char *lasting_text(const char *text) {
     static void *texts;
-    checker_lock();
+    pthread_mutex_lock(&texts_lock);
     char **found = tfind(text, &texts, compare_texts);
     if (!found) {
         char *copy = strdup(text);
         if (!copy || !(found = tsearch(copy, &texts, compare_texts))) free(copy);
     }
     const char *kept = found ? *found : "";
-    checker_unlock();
+    pthread_mutex_unlock(&texts_lock);
     return kept;
 }
 
@@ -116,15 +140,20 @@ static Tally *lose(void) {
 }
 
 Tally *journal_tally(const Entry *first, uint64_t distinction, size_t key_count, const char *const *texts) {
-    if (journal.generation != process_generation()) {
-        memset(&journal, 0, sizeof journal); /* what it held is the parent's */
+    static Entry unheard;
+    static Tally late = {.entry = &unheard};
+    if (!checks) return &late;
+    if (journal.generation != process_generation() || journal.session != session) {
+        memset(&journal, 0, sizeof journal); /* objects and running launches may still count in the old one */
         journal.generation = process_generation();
+        journal.session = session;
     }
     Node wanted = {.key = make_key(first->kind, distinction, key_count, texts)};
     Node **found = wanted.key ? tfind(&wanted, &journal.index, compare_nodes) : NULL;
     Node *node = wanted.key && !found ? malloc(sizeof *node) : NULL;
     if (node) {
         *node = (Node){wanted.key, {.entry = append(first, texts), .generation = journal.generation}};
+        findings += first->kind != ENTRY_KIND_ALIVE && first->kind != ENTRY_KIND_LAUNCHES;
         if (node->tally.entry && tsearch(node, &journal.index, compare_nodes)) return &node->tally;
     }
     free(node);

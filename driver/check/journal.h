@@ -3,21 +3,23 @@
 
 #include <stdbool.h>
 
-#include "check/hooks.h"
-#include "checking.h"
+#include "core/launch.h"
 
-/* Before any finding. `checks` names those that are on, and must last. */
-void journal_open(const char *checks);
+/* Begins a session, with a journal of its own. */
+void journal_open(uint32_t checks, const char *folder);
+/* It differs for each. */
+unsigned session_number(void);
+/* Has the report able to read the program, and gives its name for that. */
+const char *journal_program(const LaunchCommand *launch);
 
 /* Guards the journal and the checker's other lists. `fork` waits for it. */
 void checker_lock(void);
 void checker_unlock(void);
 
-/* Whether PyOpenCL's own code made this thread's latest call. */
-bool is_library_call(void);
-bool is_check_on(const char *name);
+/* Whether any of them is. */
+bool is_check_on(uint32_t checks);
 
-/* A copy that lasts, and is the same for equal texts. Never NULL. */
+/* A copy that lasts, and is the same for equal texts. Never NULL. It may be called with the lock. */
 const char *lasting_text(const char *text);
 
 typedef struct {
@@ -25,6 +27,9 @@ typedef struct {
     unsigned generation; /* of the process whose journal that is */
     uint64_t first_launch, last_launch, lowest_item;
 } Tally;
+
+/* The number of findings so far, without repeats. */
+unsigned journal_findings(void);
 
 /* With the lock. Finds or adds the entry of this kind, `distinction` and first `key_count` texts. A new one starts as
  * `first`. `texts` ends with NULL. Never NULL. */

@@ -5,15 +5,12 @@
 #include <string.h>
 
 #include "check/hooks.h"
+#include "check/host_memory.h"
+#include "check/pools.h"
+#include "core/queue.h"
 #include "core/thread.h"
 
-/* An object's story, from when the application first has it. */
-struct Story {
-    const char *kind, *created, *released;
-    Tally *alive;
-    Shadow *shadow;
-};
-
+static size_t queue_count;
 static _Thread_local bool is_explained; /* the next refusal, by a finding that says more */
 
 static const char *call_name(void) { return current_call ? current_call : "a command"; }
@@ -21,7 +18,7 @@ static const char *call_name(void) { return current_call ? current_call : "a com
 /* PyOpenCL asks every device for what only some vendors answer, and takes a private attribute that a program lacks for
  * a kernel's name. Its user can do nothing about either. */
 static bool is_probe(cl_int code, const char *reason) {
-    if (!is_library_call()) return false;
+    if (host_caller() == CALLER_USER) return false;
     return code == CL_INVALID_KERNEL_NAME ? strstr(reason, "'_") != NULL
                                           : code == CL_INVALID_VALUE && strstr(call_name(), "Info");
 }
@@ -53,11 +50,31 @@ static const char *kind_of(const Object *object) {
     return memory->type != CL_MEM_OBJECT_BUFFER ? "image" : memory->parent ? "sub-buffer" : "buffer";
 }
 
+static size_t weight_of_queue(const Object *object) {
+    if (object->tag != TAG_QUEUE) return 0;
+    return ((cl_command_queue)object)->flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE ? 2 : 1;
+}
+
+Story *story_of(void *handle) {
+    Object *object = handle;
+    if (object->story || !(object->story = malloc(sizeof(Story)))) return object->story;
+    *object->story = (Story){kind_of(object), "", "", .weight = weight_of_queue(object)};
+    queue_count += object->story->weight;
+    return object->story;
+}
+
+bool has_parallel_queues(void) { return queue_count > 1; }
+
 void checker_handed_out(void *handle) {
     Object *object = handle;
-    if (!object || object->story || !(object->story = malloc(sizeof(Story)))) return;
-    size_t size = object->tag == TAG_MEMORY ? ((cl_mem)handle)->size : 0;
-    *object->story = (Story){kind_of(object), host_place(), "", count_alive(kind_of(object), size), NULL};
+    if (!object) return;
+    checker_lock();
+    Story *story = story_of(object);
+    bool is_new = story && !story->session;
+    if (is_new) story->session = session_number(), story->created = host_place();
+    checker_unlock();
+    if (is_new) story->alive = count_alive(story->kind, object->tag == TAG_MEMORY ? ((cl_mem)handle)->size : 0);
+    if (object->tag == TAG_CONTEXT || object->tag == TAG_QUEUE) watch_pools();
 }
 
 void checker_released(void *handle) {
@@ -73,8 +90,20 @@ void checker_destroyed(void *handle) {
     static _Atomic(Object *) events[1 << 16];
     static atomic_uint next;
     Object *object = handle;
-    shadow_drop(object->story->shadow);
-    object->story->shadow = NULL;
+    Story *story = object->story;
+    checker_lock();
+    shadow_drop(story->shadow);
+    clock_drop(story->clock);
+    clock_drop(story->since_marker);
+    queue_count -= story->weight;
+    for (const Mapping *each = object->tag == TAG_MEMORY ? ((cl_mem)handle)->mappings : NULL; each; each = each->next)
+        end_loan_of_mapping(each, false);
+    *story = (Story){story->kind, story->created, story->released, .session = story->session};
+    checker_unlock();
+    if (story->session != session_number()) {
+        object->story = NULL;
+        return free(story);
+    }
     object_watch(object);
     if (object->tag == TAG_EVENT && (object = atomic_exchange(&events[next++ % COUNT(events)], object))) {
         free(object->story);
@@ -103,15 +132,30 @@ const char *creation_place(const void *handle) {
 Shadow *shadow_of(cl_mem memory) {
     while (memory->parent) memory = memory->parent;
     bool is_pipe = memory->type == CL_MEM_OBJECT_PIPE;
-    Story *story = memory->type == CL_MEM_OBJECT_BUFFER || is_pipe ? memory->object.story : NULL;
+    Story *story = memory->type == CL_MEM_OBJECT_BUFFER || is_pipe ? story_of(memory) : NULL;
+    if (story && story->shadow && story->shadow->session != session_number()) shadow_renew(story->shadow);
     if (story && !story->shadow) {
         /* Even USM of the device's own: on a CPU, SYCL's libraries work on it from the host. */
         bool is_open = memory->flags & CL_MEM_USE_HOST_PTR || memory->allocation.kind >= ALLOCATION_SVM;
-        bool is_set = is_open || is_pipe || memory->flags & CL_MEM_COPY_HOST_PTR;
+        bool is_set = is_open || is_pipe || memory->flags & CL_MEM_COPY_HOST_PTR || story->session != session_number();
         story->shadow = shadow_create(memory->data, memory->size, memory->flags, story->created, is_set);
         if (story->shadow) story->shadow->is_open = is_open;
     }
     return story ? story->shadow : NULL;
+}
+
+Holding holding_of(cl_mem memory) {
+    const Story *story = memory->object.story;
+    return story && story->leased_size ? (Holding){story->leased_size, story->lease} : (Holding){memory->size, 0};
+}
+
+Shadow *held_shadow(cl_mem memory, const Holding *holding) {
+    Shadow *shadow = shadow_of(memory);
+    if (shadow && shadow->lease < holding->lease) {
+        shadow->lease = holding->lease;
+        if (!shadow->is_open) shadow_mark_unset(shadow);
+    }
+    return shadow;
 }
 
 static struct {

@@ -15,9 +15,7 @@ struct KeptPointer {
 };
 
 /* Pointers outside their buffer outlast the group that stores them: each with its buffer's start. */
-static struct {
-    _Atomic uint64_t address, start;
-} strays[STRAY_COUNT];
+static struct { _Atomic uint64_t address, start; } strays[STRAY_COUNT];
 
 static uint64_t hash(uint64_t slot, uint64_t address) { return (slot * 31 + address) * 0x9e3779b97f4a7c15 >> 32; }
 
@@ -73,14 +71,14 @@ void keep_pointer(Worker *worker, uint64_t slot, uint64_t address, uint64_t trac
 static bool is_in_space(const Facts *facts, uint64_t space) {
     if (facts->is_constant || space == CONSTANT_SPACE) return facts->is_constant && space == CONSTANT_SPACE;
     uint64_t own = facts->kind == SEGMENT_KIND_PRIVATE ? PRIVATE_SPACE
-                   : is_local(facts->kind)            ? LOCAL_SPACE
-                                                      : GLOBAL_SPACE;
+                   : is_local(facts->kind)             ? LOCAL_SPACE
+                                                       : GLOBAL_SPACE;
     return facts->kind == SEGMENT_KIND_NOWHERE || space == GENERIC_SPACE || space == own;
 }
 
 static const char *start_of(const Worker *worker, size_t segment) {
     return segment < worker->launch->head.segment_count ? worker->addresses[segment]
-                                                      : worker->launch->facts[segment].address;
+                                                        : worker->launch->facts[segment].address;
 }
 
 /* The largest segment that holds the byte, or 0. */
@@ -105,6 +103,19 @@ static size_t segment_at(const Worker *worker, uint64_t address, uint64_t space)
     return found;
 }
 
+/* Most of what a kernel may trace it never reaches. A tag without a map says that this has been done. */
+static void take_marks(Worker *worker, size_t index) {
+    Segment *own = &worker->segments[index], *shared = &worker->launch->segments[index];
+    if (own->tags[MARK_READ]) return;
+    checker_lock();
+    if (provide_marks(worker->launch, index) != CL_SUCCESS) worker->launch->is_stopped = true;
+    for (Mark mark = 0; mark < MARK_COUNT; mark++) {
+        own->marks[mark] = shared->marks[mark];
+        own->tags[mark] = shared->tags[mark] ?: 1;
+    }
+    checker_unlock();
+}
+
 uint64_t trace_pointer(Worker *worker, uint64_t slot, uint64_t address, uint64_t space) {
     for (int attempt = 0; worker->kept.count && attempt < 2; attempt++, slot = 0) {
         const KeptPointer *kept = place_of(worker, slot, address);
@@ -117,5 +128,6 @@ uint64_t trace_pointer(Worker *worker, uint64_t slot, uint64_t address, uint64_t
     if (!segment && address && strays[hash(0, address) % STRAY_COUNT].address == address)
         segment = segment_at(worker, strays[hash(0, address) % STRAY_COUNT].start, space);
     if (!segment) return as_traced(address ? WILD_SEGMENT : NULL_SEGMENT, 0);
+    if (segment >= worker->launch->head.segment_count) take_marks(worker, segment);
     return as_traced(segment, address - (uintptr_t)start_of(worker, segment) - worker->segments[segment].start);
 }

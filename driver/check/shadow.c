@@ -3,32 +3,24 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
-/* A process has few mappings to spend, so small arrays come from the heap. */
-enum { LEAST_MAPPED = 1 << 17 };
-
-void *zeroed_pages(size_t size) {
-    if (size < LEAST_MAPPED) return calloc(1, size + 1);
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return pages == MAP_FAILED ? NULL : pages;
-}
-
-void free_pages(void *pages, size_t size) {
-    if (size < LEAST_MAPPED)
-        free(pages);
-    else if (pages)
-        munmap(pages, size);
-}
-
-static void clear_pages(void *pages, size_t size) {
-    if (pages && (size < LEAST_MAPPED || madvise(pages, size, MADV_DONTNEED) != 0)) memset(pages, 0, size);
-}
+#include "check/hooks.h"
 
 Shadow *shadow_create(char *data, size_t size, cl_bitfield flags, const char *created, bool is_set) {
+    static uint64_t count;
     Shadow *shadow = malloc(sizeof *shadow);
-    if (shadow) *shadow = (Shadow){1, data, size, flags, created, .inversion = is_set ? 0 : 0xff, .is_untouched = true};
+    if (!shadow) return NULL;
+    *shadow = (Shadow){1, data, size, flags, created, .inversion = is_set ? 0 : 0xff, .is_untouched = true};
+    shadow->number = ++count;
+    shadow->session = session_number();
+    shadow->uses = (Uses){data, size, .created = created};
     return shadow;
+}
+
+void shadow_renew(Shadow *shadow) {
+    shadow_mark_set(shadow, 0, shadow->size);
+    uses_forget(&shadow->uses);
+    shadow->session = session_number();
 }
 
 Shadow *shadow_hold(Shadow *shadow) {
@@ -37,7 +29,8 @@ Shadow *shadow_hold(Shadow *shadow) {
 }
 
 void shadow_drop(Shadow *shadow) {
-    if (!shadow || atomic_fetch_sub(&shadow->holds, 1) != 1) return;
+    if (!shadow || --shadow->holds) return;
+    uses_free(&shadow->uses);
     for (int kind = 0; kind < GRANULE_KINDS; kind++)
         for (int plane = 0; plane < PLANE_COUNT; plane++)
             free_pages(shadow->planes[kind][plane], plane_bytes(shadow->size, 1u << kind));
@@ -88,6 +81,7 @@ void shadow_begin_cycle(Shadow *shadow, uint64_t cycle) {
 }
 
 void shadow_mark_set(Shadow *shadow, size_t offset, size_t size) {
+    shadow->writer.kernel = NULL;
     if (size == shadow->size) {
         if (!shadow->is_untouched) clear_pages(shadow->unset, size);
         shadow->inversion = 0;
@@ -96,4 +90,21 @@ void shadow_mark_set(Shadow *shadow, size_t offset, size_t size) {
         memset(shadow->unset + offset, shadow->inversion, size);
         shadow->is_untouched = false;
     }
+}
+
+void shadow_mark_unset(Shadow *shadow) {
+    shadow_mark_set(shadow, 0, shadow->size);
+    clear_pages(shadow->stored_by, shadow->size);
+    shadow->inversion = 0xff;
+    shadow->set_prefix = 0;
+    shadow->copied = (Cause){0};
+}
+
+bool shadow_is_set(Shadow *shadow, size_t size) {
+    if (shadow->is_open || shadow->is_untouched) return shadow->is_open || !shadow->inversion;
+    uint64_t word, set = shadow->inversion ? UINT64_MAX : 0;
+    size_t at = shadow->set_prefix;
+    while (at + sizeof word <= size && (memcpy(&word, shadow->unset + at, sizeof word), word == set)) at += sizeof word;
+    while (at < size && shadow->unset[at] == shadow->inversion) at++;
+    return (shadow->set_prefix = at) >= size;
 }

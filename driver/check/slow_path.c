@@ -25,6 +25,7 @@ typedef struct {
     uint64_t segment;     /* or NULL_SEGMENT */
     uint64_t variety;     /* findings at one site that differ in this are kept apart */
     uint64_t other_stamp; /* of a race */
+    uint64_t origin;      /* of an unset value */
     uint64_t details[3];
 } Finding;
 
@@ -53,8 +54,8 @@ static void ids_of_stamp(const CheckedLaunch *self, uint64_t stamp, uint64_t ids
         ids[axis] = item < volume(size) ? ids[axis] + first[axis] + launch->global_offset[axis] : UINT64_MAX;
 }
 
-static const char *site_text(const CheckedLaunch *launch, uint64_t site) {
-    return launch->description + launch->sites[site].text;
+static const char *site_text(const Worker *worker, uint64_t site) {
+    return worker->description + worker->sites[site].text;
 }
 
 static Seen *find_seen(Worker *worker, uint64_t site, uint64_t distinction) {
@@ -68,7 +69,8 @@ static Seen *find_seen(Worker *worker, uint64_t site, uint64_t distinction) {
 }
 
 /* The example in a report is the lowest item of the first launch, however threads share the work. */
-static Tally *enter_example(const CheckedLaunch *launch, const Finding *finding) {
+static Tally *enter_example(const Worker *worker, const Finding *finding) {
+    const CheckedLaunch *launch = worker->launch;
     const Facts *facts = &launch->facts[finding->segment];
     Entry first = {.kind = ENTRY_KIND_KERNEL, .bytes = facts->size, .flags = facts->flags};
     if (finding->segment == NULL_SEGMENT || (facts->kind == SEGMENT_KIND_BUFFER && !facts->address))
@@ -76,20 +78,26 @@ static Tally *enter_example(const CheckedLaunch *launch, const Finding *finding)
     global_ids(&launch->launch, finding->item, first.item);
     if (finding->other_stamp) ids_of_stamp(launch, finding->other_stamp, first.other_item);
     memcpy(first.details, finding->details, sizeof first.details);
-    const char *texts[] = {site_text(launch, finding->site),
-                           site_text(launch, finding->other_site),
+    checker_lock();
+    Cause cause = finding->origin ? cause_of(worker, finding->origin) : (Cause){"", "", "", 0};
+    first.cause = cause.buffer;
+    const char *texts[] = {site_text(worker, finding->site),
+                           site_text(worker, finding->other_site),
                            facts->text,
                            launch->place,
                            facts->created,
+                           journal_program(launch->command),
+                           cause.segment,
+                           cause.created,
+                           cause.program,
                            NULL};
-    checker_lock();
     Tally *tally = journal_tally(&first, finding->variety, 3, texts);
     if (!tally->first_launch) {
         tally->first_launch = launch->number;
         tally->lowest_item = finding->item;
     } else if (tally->first_launch == launch->number && finding->item < tally->lowest_item) {
         tally->lowest_item = finding->item;
-        memcpy(tally->entry->item, first.item, sizeof first - offsetof(Entry, item));
+        memcpy(tally->entry->item, first.item, offsetof(Entry, cause) - offsetof(Entry, item));
     }
     tally->entry->launches += tally->last_launch != launch->number;
     tally->last_launch = launch->number;
@@ -102,7 +110,7 @@ static void record(Worker *worker, Finding finding) {
     Tally *tally = seen ? seen->tally : NULL;
     if (!seen || finding.item < seen->lowest_item) {
         worker->launch->has_findings = true;
-        tally = enter_example(worker->launch, &finding);
+        tally = enter_example(worker, &finding);
         if (seen) *seen = (Seen){seen->next, seen->distinction, tally, finding.item, NULL};
     }
     __atomic_fetch_add(&tally->entry->count, 1, __ATOMIC_RELAXED);
@@ -136,15 +144,39 @@ static void record_access(Worker *worker, Finding finding) {
 }
 
 static bool is_ordered_in_sub_group(const CheckedLaunch *launch, uint64_t first, uint64_t second) {
-    int low = launch->head.site_bits, high = launch->head.item_shift;
-    if (low == high || (first ^ second) >> high >= launch->sub_group_size) return false;
+    int low = launch->head.site_bits, high = launch->head.releases_shift;
+    if (low == high || (first ^ second) >> launch->head.item_shift >= launch->sub_group_size) return false;
     return stamp_field(first ^ second, low, high) || stamp_field(~first, low, high) == 0;
+}
+
+static Actor actor_of(const CheckedLaunch *launch, uint64_t stamp) {
+    const CheckDescription *head = &launch->head;
+    Actor actor = {stamp_field(stamp, head->item_shift, launch->phase_shift),
+                   .releases = stamp_field(stamp, head->releases_shift, head->barriers_shift)};
+    if (!(head->traits & KERNEL_TRAIT_GROUPED)) return actor;
+    actor.group = stamp_field(stamp, launch->group_shift, LAUNCH_SHIFT);
+    actor.item += actor.group * volume(launch->launch.local_size);
+    bool is_counted = head->barriers_shift < head->item_shift;
+    actor.barriers = is_counted ? stamp_field(stamp, head->barriers_shift, head->item_shift) : ANY_COUNT;
+    return actor;
+}
+
+/* An asynchronous copy is no item's. */
+static bool is_ordered_by_locks(const CheckedLaunch *launch, uint64_t other, uint64_t own) {
+    uint64_t size =
+        volume(launch->head.traits & KERNEL_TRAIT_GROUPED ? launch->launch.local_size : launch->launch.global_size);
+    uint64_t stamps[] = {other, own}, field = (1ul << launch->phase_shift) - (1ul << launch->head.item_shift);
+    for (size_t index = 0; index < COUNT(stamps); index++)
+        if ((stamps[index] & field) >> launch->head.item_shift >= size) stamps[index] &= ~field;
+    return launch->locks && locks_order(launch->locks, actor_of(launch, stamps[0]), actor_of(launch, stamps[1]));
 }
 
 static void record_race(Worker *worker, Finding finding) {
     const CheckedLaunch *launch = worker->launch;
     uint64_t where = finding.details[0], other = finding.other_stamp = finding.details[1];
-    if (is_ordered_in_sub_group(launch, other, finding.details[2])) return;
+    if (is_ordered_in_sub_group(launch, other, finding.details[2]) ||
+        is_ordered_by_locks(launch, other, finding.details[2]))
+        return;
     finding.other_site = stamp_field(other, 0, launch->head.site_bits);
     finding.segment = traced_segment(where);
     bool is_grouped = launch->head.traits & KERNEL_TRAIT_GROUPED;
@@ -160,12 +192,17 @@ static void record_divergence(Worker *worker, Finding finding) {
     record(worker, finding);
 }
 
-static UnsetStore *enter_store(const CheckedLaunch *launch, const Finding *finding, const Facts *facts) {
-    UnsetStore wanted = {lasting_text(site_text(launch, finding->site)), launch->place, lasting_text(facts->text),
-                         .offset = facts->offset + finding->details[1],
+static UnsetStore *enter_store(const Worker *worker, const Finding *finding, const Facts *facts) {
+    const CheckedLaunch *launch = worker->launch;
+    checker_lock();
+    UnsetStore wanted = {lasting_text(site_text(worker, finding->site)),
+                         launch->place,
+                         lasting_text(facts->text),
+                         journal_program(launch->command),
+                         cause_of(worker, finding->details[2]),
+                         .offset = facts->offset + traced_offset(finding->details[0]),
                          .view = {facts->offset, facts->size, facts->created}};
     global_ids(&launch->launch, finding->item, wanted.item);
-    checker_lock();
     UnsetStore *store = shadow_store(facts->shadow, &wanted);
     if (store && wanted.offset <= store->offset) *store = wanted;
     checker_unlock();
@@ -173,31 +210,39 @@ static UnsetStore *enter_store(const CheckedLaunch *launch, const Finding *findi
 }
 
 static void note_unset_store(Worker *worker, Finding finding) {
-    const Facts *facts = &worker->launch->facts[finding.details[0]];
-    Seen *seen = facts->kind == SEGMENT_KIND_BUFFER ? find_seen(worker, finding.site, finding.details[0]) : NULL;
+    uint64_t segment = traced_segment(finding.details[0]);
+    const Facts *facts = &worker->launch->facts[segment];
+    Seen *seen = facts->kind == SEGMENT_KIND_BUFFER ? find_seen(worker, finding.site, segment) : NULL;
     if (seen && finding.item < seen->lowest_item) {
         seen->lowest_item = finding.item;
-        seen->store = enter_store(worker->launch, &finding, facts);
+        seen->store = enter_store(worker, &finding, facts);
     }
-    if (!seen || !seen->store) return;
-    uint8_t *marks = facts->shadow->stored_by + facts->offset + finding.details[1];
-    memset(marks, seen->store - facts->shadow->stores + 1, finding.details[2]);
+    if (!seen || !seen->store) {
+        worker->segments[segment].origin = finding.details[2];
+        return;
+    }
+    uint8_t *marks = facts->shadow->stored_by + facts->offset + traced_offset(finding.details[0]);
+    memset(marks, seen->store - facts->shadow->stores + 1, finding.details[1]);
 }
 
 void forget_findings(Worker *worker) {
-    for (size_t site = 0; site < worker->launch->head.site_count; site++)
+    for (size_t site = 0; site < worker->site_count; site++)
         for (Seen *seen; (seen = worker->seen[site]); free(seen)) {
             worker->seen[site] = seen->next;
-            if (seen->store) seen->store->is_explained = worker->launch->has_findings;
+            if (!seen->store) continue;
+            seen->store->is_explained = worker->launch->has_findings;
+            worker->launch->facts[seen->distinction].shadow->set_prefix = 0;
         }
 }
 
 uint64_t slow_path(CheckState *state, uint64_t site, uint64_t item, uint64_t first, uint64_t second, uint64_t third) {
     Worker *worker = (Worker *)((char *)state - offsetof(Worker, state));
     Finding finding = {site, item, .details = {first, second, third}};
-    SiteKind kind = worker->launch->sites[site].kind;
-    if (worker->has_diverged && (kind == SITE_KIND_RACE || kind == SITE_KIND_ARRIVAL || kind == SITE_KIND_PLAIN))
-        return 0;
+    SiteKind kind = worker->sites[site].kind;
+    bool may_follow =
+        kind == SITE_KIND_RACE || kind == SITE_KIND_ARRIVAL || kind == SITE_KIND_PLAIN || kind == SITE_KIND_UNSET_USE;
+    if (worker->has_diverged && may_follow) return 0;
+    Locks *locks = worker->launch->locks;
     switch (kind) {
     case SITE_KIND_DESCRIBE: state->described = first; break;
     case SITE_KIND_PLACE_VARIABLE: worker->addresses[first] = (const char *)second; break;
@@ -207,6 +252,9 @@ uint64_t slow_path(CheckState *state, uint64_t site, uint64_t item, uint64_t fir
     case SITE_KIND_ACCESS: record_access(worker, finding); break;
     case SITE_KIND_RACE: record_race(worker, finding); break;
     case SITE_KIND_ARRIVAL: record_divergence(worker, finding); break;
+    case SITE_KIND_RELEASE: locks_release(locks, actor_of(worker->launch, second), first); break;
+    case SITE_KIND_ACQUIRE: locks_acquire(locks, actor_of(worker->launch, second), first); break;
+    case SITE_KIND_UNSET_USE: record(worker, (Finding){site, item, .origin = first ?: ANY_OFFSET}); break;
     case SITE_KIND_IMAGE:
     case SITE_KIND_PLAIN: record(worker, finding); break;
     }

@@ -10,6 +10,18 @@ enum {
     LINE_BYTES = 64,
 };
 
+static uint64_t note_description(CheckState *state, uint64_t site, uint64_t item, uint64_t address) {
+    if (site == SITE_KIND_DESCRIBE) state->described = address;
+    return 0;
+}
+
+const char *ask_for_description(Launch launch, KernelEntry *entry, void *arena) {
+    CheckState state = {.slow_path = note_description, .describing = 1};
+    launch.checker = &state;
+    entry(&launch, arena, 0, 1);
+    return (const char *)state.described;
+}
+
 /* Gives the bytes that they take. Without `memory` it only counts. */
 static size_t place_local_shadows(Worker *worker, char *memory) {
     const CheckedLaunch *launch = worker->launch;
@@ -28,17 +40,20 @@ static size_t place_local_shadows(Worker *worker, char *memory) {
     return next - start + LINE_BYTES;
 }
 
-Worker *worker_create(CheckedLaunch *launch) {
+Worker *worker_create(CheckedLaunch *launch, KernelEntry *entry, const char *description) {
+    const CheckDescription *head = (const void *)description;
     size_t segment_bytes = launch->segment_count * sizeof(Segment), own = launch->head.segment_count;
-    Worker *worker = calloc(1, sizeof *worker + segment_bytes + (launch->head.site_count + own) * sizeof(void *));
+    Worker *worker = calloc(1, sizeof *worker + segment_bytes + (head->site_count + own) * sizeof(void *));
     if (!worker) return NULL;
-    worker->launch = launch;
+    *worker = (Worker){.launch = launch, entry, description, .site_count = head->site_count};
+    worker->sites = (const void *)((const SegmentDescription *)(head + 1) + own);
     worker->seen = (Seen **)(worker->segments + launch->segment_count);
-    worker->addresses = (const char **)(worker->seen + launch->head.site_count);
+    worker->addresses = (const char **)(worker->seen + head->site_count);
     for (size_t index = 0; index < own; index++) worker->addresses[index] = launch->facts[index].address;
     worker->state = (CheckState){slow_path, .phase_unit = 1ul << launch->phase_shift};
     worker->state.group_unit = 1ul << launch->group_shift;
     memcpy(worker->segments, launch->segments, segment_bytes);
+    for (size_t index = own; index < launch->segment_count; index++) worker->segments[index].tags[MARK_READ] = 0;
     worker->local_shadow_bytes = place_local_shadows(worker, NULL);
     if (!(worker->local_shadows = zeroed_pages(worker->local_shadow_bytes))) {
         free(worker);
@@ -50,16 +65,28 @@ Worker *worker_create(CheckedLaunch *launch) {
 
 void worker_destroy(Worker *worker) {
     forget_findings(worker);
+    leave_causes(worker);
     free_pages(worker->local_shadows, worker->local_shadow_bytes);
     free(worker->kept.table);
     free(worker);
+}
+
+/* One that suits the variant which a launch has changed over to. The old one stays for want of memory. */
+static Worker *exchanged(Worker *old, KernelEntry *entry, const Launch *given, void *arena) {
+    const char *description = ask_for_description(*given, entry, arena);
+    checker_lock();
+    Worker *worker = worker_create(old->launch, entry, description);
+    if (worker) worker_destroy(old);
+    if (!worker) lack_of_shadow(sizeof *worker), old->launch->is_stopped = true;
+    checker_unlock();
+    return worker ?: old;
 }
 
 static Worker *take_worker(CheckedLaunch *launch) {
     pthread_mutex_lock(&launch->lock);
     bool is_serial = volume(launch->launch.global_size) <= MOST_SERIAL_ITEMS && launch->head.site_bits &&
                      !(launch->head.traits & KERNEL_TRAIT_SYNCHRONIZES);
-    Worker *worker = launch->idle || is_serial ? NULL : worker_create(launch);
+    Worker *worker = launch->idle || is_serial ? NULL : worker_create(launch, launch->entry, launch->description);
     while (!worker && !launch->idle) pthread_cond_wait(&launch->has_idle, &launch->lock);
     if (!worker) {
         worker = launch->idle;
@@ -79,7 +106,7 @@ static void give_back(CheckedLaunch *launch, Worker *worker) {
 
 static void begin_group(Worker *worker) {
     const CheckedLaunch *launch = worker->launch;
-    worker->state.arrival = worker->state.acquired = 0;
+    worker->state.arrival = 0;
     worker->has_diverged = false;
     worker->kept.group++;
     worker->kept.count = 0;
@@ -111,7 +138,8 @@ static void run_groups(Worker *worker, KernelEntry *entry, const Launch *given, 
 void checker_run_groups(KernelEntry *entry, const Launch *given, void *arena, uint64_t first_group,
                         uint64_t end_group) {
     CheckedLaunch *launch = given->checker;
-    Worker *worker = running = take_worker(launch);
+    Worker *taken = take_worker(launch);
+    Worker *worker = running = taken->entry == entry ? taken : exchanged(taken, entry, given, arena);
     if (!launch->is_stopped)
         if (!setjmp(worker->way_out)) run_groups(worker, entry, given, arena, first_group, end_group);
     give_back(launch, worker);

@@ -9,6 +9,8 @@
 static void unload_kernel(KernelCode *code) {
     orders_cancel(code);
     kernel_history_free(code);
+    if (code->twin) unload_kernel(code->twin);
+    free(code->twin);
 }
 
 static uint32_t code_count(const CompiledProgram *compiled) { return compiled->kernel_count + compiled->block_count; }

@@ -2,24 +2,21 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 
-#include "checking.h"
 #include "core/wiring.h"
 
 const Checker *checker;
 
+void checker_switch(uint32_t checks, const char *journal_folder) {
+    if (checks || checker) checker = wiring.open_checker(checks, journal_folder);
+}
+
 static void open_checker(void) {
-    const char *checks = secure_getenv(CHECK_SETTING);
-    if (checks && *checks) checker = wiring.open_checker(checks);
+    uint32_t checks = strtoul(secure_getenv(CHECK_SETTING) ?: "", NULL, 10);
+    if (checks) checker_switch(checks, secure_getenv(JOURNAL_SETTING) ?: "");
 }
 
 void checker_start(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_checker);
-}
-
-const char *setting_for_compiler(const char *name) {
-    if (strcmp(name, CHECK_SETTING) != 0) return secure_getenv(name);
-    return checker ? checker->checks : NULL;
 }

@@ -114,6 +114,6 @@ bool launch_changes_for_tests(const LaunchCommand *launch) { return launch->vari
 
 bool launch_goes_in_stages(const LaunchCommand *launch, const LoadedCode *code) {
     const History *history = launch->variants->history;
-    if (history->policy == POLICY_MIXED) return !(code->info.flags & CODE_FLAG_MAY_WAIT) && !checker;
+    if (history->policy == POLICY_MIXED) return !(code->info.flags & CODE_FLAG_MAY_WAIT) && !launch->variants->checks;
     return is_quick(code) && awaits_better_code(history, code) && !(code->info.flags & CODE_FLAG_MAY_WAIT);
 }

@@ -61,7 +61,8 @@ struct Command {
     Command *next;                     /* for the lists of whoever has the command: the backend, once submitted */
     void *backend[2];
     PointerUse pointers;
-    const char *place; /* under the checker: where the application enqueued it */
+    struct Watch *watch;    /* the checker's, from its enqueueing to its end */
+    const Mapping *mapping; /* while it is enqueued: the one that it begins or ends */
 
     /* A command is complete only once the children that it has enqueued are. See core/family.h. */
     Command *parent;

@@ -103,6 +103,10 @@ CompilerStatus compiler_build_il(const char *target, Bytes il, Bytes constants, 
 CompiledProgram *compiled_program_retain(CompiledProgram *program);
 void compiled_program_release(CompiledProgram *program);
 
+enum { PROGRAM_NAME_BYTES = 17 };
+/* Leaves its binary in the folder, for a report to read, unless it is there. Gives the name before BINARY_SUFFIX. */
+void compiled_program_save(const CompiledProgram *program, const char *folder, char name[PROGRAM_NAME_BYTES]);
+
 /* For clCreateProgramWithBinary: checks format and checksum, without the compiler.
  * Returns the CL_PROGRAM_BINARY_TYPE_ value, which is NONE (0) for an invalid binary. */
 uint32_t compiler_binary_type(Bytes binary);

@@ -81,7 +81,7 @@ static int64_t answer_request(LaunchCommand *parent, const ChildRequest *request
 
 static cl_event create_event(cl_context context) {
     cl_event event = user_event_create(context);
-    if (checker) checker->handed_out(event);
+    if (is_checking()) checker->handed_out(event);
     return event;
 }
 
@@ -107,7 +107,7 @@ static cl_int change_event(DriverCall call, cl_event event, uint64_t operand) {
 
 int64_t answer_kernel(void *command, uint32_t call, uint64_t first, uint64_t second) {
     LaunchCommand *launch = command;
-    if (checker) checker->enter_from_kernel(&launch->command);
+    if (is_checking()) checker->enter_from_kernel(&launch->command);
     switch (call) {
     case DRIVER_CALL_DEFAULT_QUEUE: return (intptr_t)(launch->first_ancestor ?: launch)->default_queue;
     case DRIVER_CALL_ENQUEUE: return answer_request(launch, (const ChildRequest *)first);

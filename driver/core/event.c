@@ -33,6 +33,7 @@ static void run_callback(Errand *errand) {
     Callback *callback = (Callback *)errand;
     cl_event event = callback->event;
     cl_int status = event->status;
+    if (is_checking() && callback->status == CL_COMPLETE) checker->awaited(event);
     callback->function(event, status < 0 ? status : callback->status, callback->data);
     callback_returned(&event->callback_series);
     if (event->queue) callback_returned(&event->queue->event_callbacks);
@@ -99,6 +100,7 @@ void event_await_end(cl_event event) {
 
 cl_int event_wait(cl_event event) {
     event_await_end(event);
+    if (is_checking()) checker->awaited(event);
     callbacks_await(&event->callback_series, event->queue ? &event->queue->event_callbacks : &event->callback_series);
     callbacks_await(&event->context->callbacks, &event->context->callbacks);
     return event->status;

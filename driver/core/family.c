@@ -20,7 +20,6 @@ cl_int enqueue_child(Command *parent, cl_command_queue queue, Command *child, Wa
         if (waits.count) memcpy(list, waits.list, waits.count * sizeof *list);
         list[waits.count] = gate;
         child->parent = parent;
-        child->place = parent->place;
         parent->children++;
         error = enqueue(queue, child, (Waits){waits.count + 1, list, waits.event}, false);
         if (error != CL_SUCCESS) parent->children--;

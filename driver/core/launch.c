@@ -60,14 +60,14 @@ static cl_int capture_arguments(LaunchCommand *launch, const Arguments *argument
         const Argument *argument = &arguments->list[index];
         const ParameterSignature *parameter = &signature->parameters[index];
         if (argument->memory) {
-            if (checker && !object_references(argument->memory))
+            if (is_checking() && !object_references(argument->memory))
                 checker->use_after_release(argument->memory, !IS_VALID(argument->memory));
             REQUIRE(object_try_hold(argument->memory), CL_INVALID_MEM_OBJECT,
                     "argument '%s' of kernel '%s' was released", parameter->name, signature->name);
             launch->memory[index] = argument->memory;
         } else if (parameter->kind == ARGUMENT_KIND_LOCAL) {
             memcpy(block + parameter->offset, &local_bytes, sizeof local_bytes);
-            if (checker) launch->local_sizes[index] = argument->local_bytes;
+            if (launch->local_sizes) launch->local_sizes[index] = argument->local_bytes;
             local_bytes += round_up(argument->local_bytes, ARENA_ALIGNMENT);
         }
     }
@@ -150,8 +150,9 @@ static uint64_t range_promises(const Launch *range) {
 cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const Arguments *arguments,
                      const Launch *range, Command **command) {
     const KernelSignature *signature = code->signature;
+    bool is_checked = is_checking() && is_cpu(device) && !code->runs_once;
     size_t memory_count = signature->slot_count + count_listed(arguments);
-    size_t list_bytes = memory_count * sizeof(cl_mem) + (checker ? signature->slot_count * sizeof(size_t) : 0);
+    size_t list_bytes = memory_count * sizeof(cl_mem) + is_checked * signature->slot_count * sizeof(size_t);
     LaunchCommand *launch = command_create(type, WORK_LAUNCH, sizeof *launch + list_bytes + signature->argument_bytes);
     REQUIRE_ALLOCATED(launch);
     launch->command.dispose = dispose_launch;
@@ -164,7 +165,7 @@ cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const 
     if (launch->first_ancestor) block_count++;
     launch->memory = (cl_mem *)(launch + 1);
     launch->memory_count = memory_count;
-    launch->local_sizes = (size_t *)(launch->memory + memory_count);
+    if (is_checked) launch->local_sizes = (size_t *)(launch->memory + memory_count);
     launch->launch = *range;
     launch->launch.arguments = (char *)launch->memory + list_bytes;
     launch->launch.variables = code->build->variables;
@@ -173,7 +174,8 @@ cl_int launch_create(cl_uint type, cl_device_id device, KernelCode *code, const 
     cl_int error = capture_arguments(launch, arguments);
     if (error == CL_SUCCESS) measure_slots(launch, arguments);
     if (error == CL_SUCCESS && signature->enqueues && !launch->first_ancestor) hold_queues(launch);
-    error = error ?: launch_find_code(launch);
+    /* Which checks it needs, and what it may promise, shows only when the commands before it have ended. */
+    if (!is_checked) error = error ?: launch_find_code(launch);
     if (error == CL_SUCCESS)
         *command = &launch->command;
     else

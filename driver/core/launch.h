@@ -28,11 +28,12 @@ struct LaunchCommand {
     /* `arguments` is a block in host memory, and `variables` is from the backend's `allocate`.
      * The backend supplies `print_buffer` under CODE_FLAG_PRINTS. */
     Launch launch;
-    cl_mem *memory;            /* held: for each slot its buffer, image or allocation, or NULL */
-    size_t memory_count;       /* after the slots, it goes on with the same for each pointer in the kernel's lists */
-    size_t *local_sizes;       /* under the checker: for each argument, the bytes of local memory that it was given */
-    bool has_unknown_pointers; /* they lead to memory that may have any size, and overlap anything */
-    uint64_t promises;         /* the VariantFlag values that hold for it */
+    cl_mem *memory;        /* held: for each slot its buffer, image or allocation, or NULL */
+    size_t memory_count;   /* after the slots, it goes on with the same for each pointer in the kernel's lists */
+    size_t *local_sizes;   /* under the checker: for each argument, the bytes of local memory that it was given */
+    const Extent *extents; /* under the checker: for each argument, what it may promise, with a size of 0 for none */
+    bool has_unknown_pointers;     /* they lead to memory that may have any size, and overlap anything */
+    uint64_t promises;             /* the VariantFlag values that hold for it */
     LaunchCommand *first_ancestor; /* as in Arguments */
     cl_command_queue default_queue;
     bool holds_queues; /* that and its queue arguments, for itself and its descendants */

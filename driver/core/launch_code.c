@@ -32,7 +32,7 @@ static void begin_launches(KernelCode *kernel, KernelVariant *first) {
 /* Under other policies errors come from the enqueueing call. So does the error of a second attempt. */
 static bool may_be_postponed(const KernelVariant *first) {
     Policy policy = first->kernel->history->policy;
-    return (policy == POLICY_IN_BACKGROUND || policy == POLICY_NEVER) && !checker && first->state != VARIANT_FAILED;
+    return (policy == POLICY_IN_BACKGROUND || policy == POLICY_NEVER) && first->state != VARIANT_FAILED;
 }
 
 /* With the lock. Orders the code that the launch is to start in. NULL if that has failed, or cannot be ordered. */
@@ -86,8 +86,17 @@ static bool wait_for_first_code(LaunchCommand *launch) {
     return waits;
 }
 
+static cl_int find_checked_code(LaunchCommand *launch) {
+    KernelCode *twin = kernel_twin(launch->variants, launch->command.watch ? checker->plan_launch(launch) : 0);
+    REQUIRE_ALLOCATED(twin);
+    launch->variants = twin;
+    return launch_find_code(launch);
+}
+
 bool launch_prepare(Command *command) {
     LaunchCommand *launch = (LaunchCommand *)command;
+    if (launch->local_sizes && !launch->code && !launch->failure && !launch->waiting_since)
+        launch->failure = find_checked_code(launch);
     do {
         hot_variants_stop_expecting(launch);
         if (!launch->failure && (!launch->code || launch->seen_variants != launch->variants->history->ready_count))
@@ -104,6 +113,7 @@ bool launch_prepare(Command *command) {
 }
 
 bool launch_refresh(LaunchCommand *launch) {
+    if (launch->local_sizes) return false;
     launch->was_accounted = false;
     launch->busy = 0;
     if (!launch->failure && (!launch->code || launch->seen_variants != launch->variants->history->ready_count))
@@ -112,7 +122,7 @@ bool launch_refresh(LaunchCommand *launch) {
 }
 
 void kernel_code_anticipate(KernelCode *kernel) {
-    History *history = compiler_was_started() && !checker ? kernel_history(kernel) : NULL;
+    History *history = compiler_was_started() && !is_checking() ? kernel_history(kernel) : NULL;
     if (!history || history->was_launched || history->policy != POLICY_IN_BACKGROUND) return;
     variants_lock();
     if (history->first[false].state == VARIANT_ABSENT)

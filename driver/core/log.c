@@ -45,6 +45,6 @@ cl_int refuse(cl_int code, const char *format, ...) {
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
     log_message("%s: %s: %s", current_call ? current_call : "device", error_name(code), reason);
-    if (checker) checker->refusal(code, reason);
+    if (is_checking()) checker->refusal(code, reason);
     return code;
 }

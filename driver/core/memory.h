@@ -3,8 +3,6 @@
 
 #include "core/addresses.h"
 
-typedef struct Mapping Mapping;
-
 /* What the application has a pointer to. All but the first two are buffers whose handle it never sees. */
 typedef enum {
     ALLOCATION_NONE,

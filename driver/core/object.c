@@ -57,11 +57,11 @@ cl_int object_release(void *handle) {
     Tag tag = object->tag;
     unsigned references = object->references;
     do {
-        if (!references && checker) checker->use_after_release(object, true);
+        if (!references && is_checking()) checker->use_after_release(object, true);
         REQUIRE(references, tag - TAG_PLATFORM < COUNT(invalid) ? invalid[tag - TAG_PLATFORM] : CL_INVALID_VALUE,
                 "the object was released more often than retained");
     } while (!atomic_compare_exchange_weak(&object->references, &references, references - 1));
-    if (references == 1 && checker) checker->released(object);
+    if (references == 1 && is_checking()) checker->released(object);
     if (references == 1) object_drop(object);
     return CL_SUCCESS;
 }
@@ -177,6 +177,6 @@ cl_int refuse_handle(cl_int code, const void *handle, const char *format, ...) {
     if (!is_object(handle))
         return refuse(code, "%s is no handle: a number, a host pointer, another platform's, or long released", name);
     if (!has_tag(handle, TAG_DESTROYED)) return refuse(code, "%s is another kind of object", name);
-    if (checker) checker->use_after_release(handle, true);
+    if (is_checking()) checker->use_after_release(handle, true);
     return refuse(code, "%s was released", name);
 }

@@ -105,19 +105,19 @@ void object_run_destructors(void *object);
 /* Takes any value, and reads through it only if it is the address of an object. */
 bool has_tag(const void *handle, Tag tag);
 
-#define TAG_OF(handle)                             \
-    _Generic((handle),                             \
-        cl_platform_id: TAG_PLATFORM,              \
-        cl_device_id: TAG_DEVICE,                  \
-        cl_context: TAG_CONTEXT,                   \
-        cl_command_queue: TAG_QUEUE,               \
-        cl_mem: TAG_MEMORY,                        \
-        cl_program: TAG_PROGRAM,                   \
-        cl_kernel: TAG_KERNEL,                     \
-        cl_event: TAG_EVENT,                       \
-        cl_sampler: TAG_SAMPLER,                   \
-        cl_command_buffer_khr: TAG_COMMAND_BUFFER, \
-        cl_mutable_command_khr: TAG_MUTABLE_COMMAND)
+#define TAG_OF(handle)                                    \
+    _Generic((handle), cl_platform_id                     \
+             : TAG_PLATFORM, cl_device_id                 \
+             : TAG_DEVICE, cl_context                     \
+             : TAG_CONTEXT, cl_command_queue              \
+             : TAG_QUEUE, cl_mem                          \
+             : TAG_MEMORY, cl_program                     \
+             : TAG_PROGRAM, cl_kernel                     \
+             : TAG_KERNEL, cl_event                       \
+             : TAG_EVENT, cl_sampler                      \
+             : TAG_SAMPLER, cl_command_buffer_khr         \
+             : TAG_COMMAND_BUFFER, cl_mutable_command_khr \
+             : TAG_MUTABLE_COMMAND)
 
 #define IS_VALID(handle) has_tag(handle, TAG_OF(handle))
 
@@ -126,8 +126,8 @@ cl_int refuse_handle(cl_int code, const void *handle, const char *format, ...) P
 
 #define REQUIRE_HANDLE(handle, code) REQUIRE_NAMED_HANDLE(handle, code, "'%s'", #handle)
 
-#define REQUIRE_NAMED_HANDLE(handle, code, ...)                                               \
-    do {                                                                                      \
-        if (!IS_VALID(handle)) return refuse_handle(code, handle, __VA_ARGS__);               \
-        if (checker && !object_references(handle)) checker->use_after_release(handle, false); \
+#define REQUIRE_NAMED_HANDLE(handle, code, ...)                                                     \
+    do {                                                                                            \
+        if (!IS_VALID(handle)) return refuse_handle(code, handle, __VA_ARGS__);                     \
+        if (is_checking() && !object_references(handle)) checker->use_after_release(handle, false); \
     } while (0)

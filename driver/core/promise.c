@@ -25,12 +25,17 @@ static bool can_be_fixed(const ParameterSignature *parameter) {
     return kind == ARGUMENT_KIND_INTEGER || kind == ARGUMENT_KIND_SAMPLER || kind == ARGUMENT_KIND_IMAGE;
 }
 
+static bool has_extent(const ParameterSignature *parameter) {
+    return is_pointer(parameter) || parameter->kind == ARGUMENT_KIND_LOCAL;
+}
+
 bool promise_from(const Variant *variant, Bytes arguments, const KernelSignature *signature, Promise *promise) {
     if (variant->fixed_arguments && arguments.size != signature->argument_bytes) return false;
     promise->variant = *variant;
     FOR_EACH_BIT(index, variant->fixed_arguments) {
         const ParameterSignature *parameter = &signature->parameters[index];
-        if (index >= signature->slot_count || !can_be_fixed(parameter)) return false;
+        if (index >= signature->slot_count || !(can_be_fixed(parameter) || (variant->checks && has_extent(parameter))))
+            return false;
         promise->values[index] = fixed_value(parameter, (const char *)arguments.data + parameter->offset);
     }
     return true;
@@ -64,9 +69,11 @@ void promise_of_launch(const LaunchCommand *launch, Promise *promise) {
         memcpy(variant->local_size, launch->launch.local_size, sizeof variant->local_size);
     for (uint32_t index = 0; index < MIN(launch->signature->slot_count, (uint32_t)PROMISED_SLOTS); index++) {
         const ParameterSignature *parameter = &launch->signature->parameters[index];
-        if (!can_be_fixed(parameter)) continue;
+        const void *value = can_be_fixed(parameter) ? (char *)launch->launch.arguments + parameter->offset : NULL;
+        if (launch->extents && launch->extents[index].size) value = &launch->extents[index];
+        if (!value) continue;
         variant->fixed_arguments |= 1ul << index;
-        promise->values[index] = fixed_value(parameter, (char *)launch->launch.arguments + parameter->offset);
+        promise->values[index] = fixed_value(parameter, value);
     }
 }
 
@@ -115,7 +122,7 @@ void promise_intersect(Promise *promise, const Promise *other) {
     }
 }
 
-enum { LEAST_HOT_STRENGTH = 8 }; /* above that of any other tier */
+enum { LEAST_HOT_STRENGTH = 9 }; /* above that of any other tier */
 
 unsigned promise_strength(const Promise *promise) {
     const Variant *variant = &promise->variant;

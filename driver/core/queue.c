@@ -84,7 +84,7 @@ static void submit(Command *command) {
         loop.waiting = command->next;
         if (command->doomed) command->work = WORK_NONE;
         if (command->prepare && !command->doomed && !command->prepare(command)) continue;
-        if (checker) checker->transfer(command);
+        if (command->watch) checker->ready(command);
         stamp(command, TIME_SUBMITTED);
         advance(command, CL_SUBMITTED);
         if (command->calls_application && !command->doomed)
@@ -185,6 +185,7 @@ static bool leave_family(Command *head, cl_int status) {
 }
 
 void command_finish(Command *command, cl_int status) {
+    if (command->watch) checker->ended(command);
     stamp(command, TIME_STARTED);
     stamp(command, TIME_ENDED);
     if (command->event.timed && status == CL_COMPLETE) profile_command(command);
@@ -304,7 +305,6 @@ static cl_int join(cl_command_queue queue, Command *command, Waits waits) {
     command->event.queue = object_hold(queue);
     command->event.timed = queue->flags & CL_QUEUE_PROFILING_ENABLE || profile_enabled();
     command->in_order = is_in_order(queue);
-    if (checker && !command->parent) command->place = checker->place();
     stamp(command, TIME_QUEUED);
     atomic_init(&command->unmet, 1);
     /* This hold lasts until the command ends. The reference that it was created with is the enqueueing call's. */
@@ -347,13 +347,14 @@ cl_int enqueue(cl_command_queue queue, Command *command, Waits waits, bool block
         command_discard(command);
         return error;
     }
+    if (is_checking() && is_cpu(queue->device)) checker->enqueued(command, waits.count, waits.list, blocking);
     if (command->unmet == 1 || atomic_fetch_sub(&command->unmet, 1) == 1) {
         command->at_once = true;
         command->blocking = blocking;
         submit(command);
     }
     if (blocking) error = await_command(queue, command);
-    if (waits.event && error == CL_SUCCESS && checker) checker->handed_out(command);
+    if (waits.event && error == CL_SUCCESS && is_checking()) checker->handed_out(command);
     if (waits.event && error == CL_SUCCESS)
         *waits.event = &command->event;
     else
@@ -363,6 +364,7 @@ cl_int enqueue(cl_command_queue queue, Command *command, Waits waits, bool block
 
 cl_int queue_finish(cl_command_queue queue) {
     if (queue->last || !is_in_order(queue)) TRY(enqueue(queue, empty_command(CL_COMMAND_MARKER), (Waits){0}, true));
+    if (is_checking()) checker->awaited(queue);
     callbacks_await(&queue->event_callbacks, &queue->event_callbacks);
     callbacks_await(&queue->context->callbacks, &queue->context->callbacks);
     return take_failure(queue);

@@ -116,7 +116,7 @@ static cl_int enqueue_rest(Replay *replay, size_t first) {
 static cl_int run_replay(Command *self) {
     Replay *replay = (Replay *)self;
     /* The checker and the profiler follow commands through their queues. */
-    if (!self->event.context->operations->perform || checker || profile_enabled()) return enqueue_rest(replay, 0);
+    if (!self->event.context->operations->perform || is_checking() || profile_enabled()) return enqueue_rest(replay, 0);
     for (size_t index = 0; index < replay->plan->count; index++) {
         Step *step = replay->plan->steps[index];
         Command *command = atomic_exchange_explicit(&step->idle, NULL, memory_order_acquire);

@@ -44,10 +44,21 @@ History *kernel_history(KernelCode *kernel) {
     for (int wide = 0; wide < 2; wide++) {
         history->first[wide].kernel = kernel;
         history->first[wide].promise.variant.flags = wide * VARIANT_FLAG_WIDE | may_be_quick * VARIANT_FLAG_QUICK;
-        history->first[wide].asked = history->first[wide].promise.variant;
+        history->first[wide].asked = name_in_cache(kernel, &history->first[wide].promise);
     }
     if (!atomic_compare_exchange_strong(&kernel->history, &(History *){NULL}, history)) free(history);
     return kernel->history;
+}
+
+KernelCode *kernel_twin(KernelCode *kernel, uint32_t checks) {
+    for (; kernel->checks != checks; kernel = kernel->twin) {
+        if (kernel->twin) continue;
+        KernelCode *twin = malloc(sizeof *twin);
+        if (!twin) return NULL;
+        *twin = (KernelCode){kernel->build, kernel->signature, .checks = checks};
+        if (!atomic_compare_exchange_strong(&kernel->twin, &(KernelCode *){NULL}, twin)) free(twin);
+    }
+    return kernel;
 }
 
 static void unload(KernelVariant *variant) {
@@ -83,7 +94,7 @@ static KernelVariant *new_variant(KernelCode *kernel, const Promise *promise) {
     if (!variant) return NULL;
     variant->kernel = kernel;
     variant->promise = *promise;
-    variant->asked = promise->variant;
+    variant->asked = name_in_cache(kernel, promise);
     return variant;
 }
 
@@ -129,7 +140,7 @@ static void learn_facts(History *history, const CodeInfo *info) {
     if (!history->has_facts) history->facts = *info;
     for (unsigned index = 0; !history->has_facts && info->flags & CODE_FLAG_GROUPLESS && index < history->count;
          index++)
-        memset(history->better[index]->promise.variant.local_size, 0, sizeof (Variant){0}.local_size);
+        memset(history->better[index]->promise.variant.local_size, 0, sizeof(Variant){0}.local_size);
     history->has_facts = true;
     variants_unlock();
 }
@@ -203,7 +214,7 @@ cl_int variant_load(KernelVariant *variant, Fetch *fetch) {
 static void remember(void *argument, const Variant *variant, Bytes arguments) {
     KernelCode *kernel = argument;
     Promise promise;
-    if (!promise_from(variant, arguments, kernel->signature, &promise)) return;
+    if (variant->checks != kernel->checks || !promise_from(variant, arguments, kernel->signature, &promise)) return;
     variants_lock();
     KernelVariant *known = kernel->history->count < REMEMBERED_VARIANTS ? variant_for(kernel, &promise) : NULL;
     if (known && known->state == VARIANT_ABSENT) known->state = VARIANT_REMEMBERED;

@@ -130,6 +130,9 @@ struct KernelCode {
     Build *build;
     const KernelSignature *signature;
     bool runs_once;
+    uint32_t checks;                   /* that are compiled into all of its variants */
+    _Atomic(KernelCode *) twin;        /* a list of the same kernel with other checks */
+    _Atomic uint64_t unread_slots;     /* by what its checked code has told */
     _Atomic(History *) history;        /* NULL until it is first needed */
     Speed speeds[2];                   /* in other code, and in quick code */
     _Atomic uint64_t loops_that_yield; /* in lock-step, as they wait for items of their own group */
@@ -142,6 +145,8 @@ void variants_unlock(void);
 /* NULL for want of memory. */
 History *kernel_history(KernelCode *kernel);
 void kernel_history_free(KernelCode *kernel);
+/* The same kernel with those checks, which lasts as long as its build. NULL for want of memory. */
+KernelCode *kernel_twin(KernelCode *kernel, uint32_t checks);
 
 /* The state as this process must take it. */
 VariantState variant_state(const KernelVariant *variant);
@@ -154,6 +159,12 @@ static inline bool variant_is_hot(const KernelVariant *variant) { return promise
 
 static inline KernelVariant *first_variant(const LaunchCommand *launch) {
     return &launch->variants->history->first[launch->promises & VARIANT_FLAG_WIDE ? 1 : 0];
+}
+
+static inline Variant name_in_cache(const KernelCode *kernel, const Promise *promise) {
+    Variant name = promise->variant;
+    name.checks = kernel->checks;
+    return name;
 }
 
 /* Nanoseconds to make the variant that is to follow this code. */

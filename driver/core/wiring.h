@@ -7,7 +7,7 @@ typedef struct {
     void *const *dispatch_table; /* loaders find it in the first word of every handle */
     cl_platform_id cpu_platform; /* the default, and always listed */
     cl_platform_id gpu_platform; /* listed only where it has devices */
-    const Checker *(*open_checker)(const char *checks);
+    const Checker *(*open_checker)(uint32_t checks, const char *journal_folder);
 } Wiring;
 
 extern Wiring wiring __attribute__((visibility("hidden")));

@@ -41,7 +41,7 @@ static void deliver(Errand *errand) {
 
 static void add(Letter *letter, const KernelCode *kernel, const Promise *promise, uint64_t worth) {
     Bytes arguments = promise_arguments(promise, kernel->signature);
-    if (arguments.data) letter->wishes[letter->count++] = (Wish){promise->variant, arguments, worth};
+    if (arguments.data) letter->wishes[letter->count++] = (Wish){name_in_cache(kernel, promise), arguments, worth};
 }
 
 void wishes_send(KernelCode *kernel, const Promise *next, uint64_t worth) {

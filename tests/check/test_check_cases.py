@@ -33,7 +33,9 @@ def expected_in(path, from_source=True):
 def found_in(path, setting, *options):
     checked = check([sys.executable, HERE / "case_host.py", path], *options, env=os.environ | SETTINGS[setting])
     assert (checked.output, checked.status) == ("", int(bool(checked.errors))), checked.report
-    places = [(place, each["kind"]) for each in checked.errors for place in (each, each["other"]) if place]
+    places = [
+        (place, each["kind"]) for each in checked.errors for place in (each, each["other"], *each["also"]) if place
+    ]
     return {(place["line"], kind) for place, kind in places}, checked.report
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 from check_hosts import PRELUDE, check
 
-from cruller.check.checks import KINDS
+from cruller.check.report.checks import KINDS
 from cruller.check.report.findings import FAILURE, Finding, Place
 from cruller.check.report.launches import Launches
 from cruller.check.report.sarif import as_sarif

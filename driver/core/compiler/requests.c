@@ -1,9 +1,10 @@
 /* compiler.h: each call is a key, answered by the cache or else by the compiler. */
+#include <fcntl.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/checker.h"
 #include "cache.h"
 #include "connection.h"
 #include "installation.h"
@@ -57,7 +58,7 @@ static Circumstances read_circumstances(const char *target) {
     put(&key, text_bytes(target));
     size_t settings = begin_list(&key);
     char names[] = SETTINGS, *rest = names;
-    for (const char *name; (name = strsep(&rest, " "));) put(&key, text_bytes(setting_for_compiler(name)));
+    for (const char *name; (name = strsep(&rest, " "));) put(&key, text_bytes(secure_getenv(name)));
     end_list(&key, settings);
     return (Circumstances){target, key, strdup(folder)};
 }
@@ -293,6 +294,18 @@ void compiled_program_release(CompiledProgram *program) {
     free_circumstances(&((Program *)program)->circumstances);
     free(program->storage);
     free(program);
+}
+
+void compiled_program_save(const CompiledProgram *program, const char *folder, char name[PROGRAM_NAME_BYTES]) {
+    for (size_t at = 0; at < PROGRAM_NAME_BYTES / 2; at++)
+        sprintf(name + 2 * at, "%02x", ((const uint8_t *)program->identity.data)[at]);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s" BINARY_SUFFIX, folder, name);
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (file < 0) return;
+    Bytes binary = ((const Program *)program)->working_binary;
+    if (write(file, binary.data, binary.size) != (ssize_t)binary.size) unlink(path);
+    close(file);
 }
 
 uint32_t compiler_binary_type(Bytes binary) {

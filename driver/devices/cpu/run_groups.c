@@ -101,7 +101,7 @@ cl_int cpu_check_launch(cl_device_id device, const LaunchCommand *launch) {
 static _Thread_local KernelCode *running;
 
 static void pause_after(unsigned polls) {
-    if (checker) checker->pause();
+    if (running->checks) checker->pause();
     crew_pause(polls);
 }
 

@@ -1,7 +1,6 @@
 /* Runs a launch. In quick code it goes in short stages: between two of them it can take better code, wait for that, or
  * leave a processor to the compiler. In better code it is cut only for the sake of trials. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/checker.h"
 #include "core/code_choice.h"
@@ -105,7 +104,7 @@ static cl_int run_launch(LaunchCommand *launch) {
 }
 
 cl_int cpu_launch(LaunchCommand *launch) {
-    if (!checker || strcmp(launch->signature->name, INITIALIZER_KERNEL) == 0) return run_launch(launch);
+    if (!launch->variants->checks) return run_launch(launch);
     void *memory = arena_for(launch->code, &launch->launch);
     REQUIRE(memory, CL_OUT_OF_RESOURCES, "no memory for the groups of kernel '%s'", launch->signature->name);
     cl_int status = checker->launch_start(launch, ((Executable *)launch->code->executable)->entry, memory);

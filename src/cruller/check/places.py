@@ -9,9 +9,13 @@ from typing import Any
 
 from cruller.ir.metadata import Position
 from cruller.opencl.cxx_names import readable_name
+from cruller.records import replace
 
 _LINE_END = re.compile(rb"\r\n|\r|\n")
 _LINE_DIRECTIVE = re.compile(rb'\s*#\s*(?:line\s+)?(\d{1,10})(?:\s+"([^"]*)")?')
+_DECLARATOR = rb"[\s*,](%b)\s*[;,\[]"
+_TYPE_AND_NAME = re.compile(rb"\s*(?!(return|else|goto|do)\b)[\w:<>]+[\s*]+\w")
+_MOST_LINES_ABOVE = 1000
 _CONTEXT_BYTES = 100  # on each side of the column
 _MOST_FILE_BYTES = 1 << 24
 
@@ -31,6 +35,18 @@ class Places:
             position = None if caller and caller.function == position.function else caller
         return chain
 
+    def declaration(self, name: str, first_use: Position) -> dict[str, Any] | None:
+        """Of a private variable, with its name in the source. Line tables lack it, so the text above is searched."""
+        file, lines = first_use.file.removeprefix("./"), self.lines()
+        for spelled in dict.fromkeys((name, name.rstrip("0123456789"))):  # clang numbers a name that it has used
+            pattern = re.compile(_DECLARATOR % re.escape(spelled.encode()))
+            for line in range(first_use.line, max(first_use.line - _MOST_LINES_ABOVE, 0), -1) if spelled else ():
+                text = lines.get((file, line), b"").partition(b"//")[0]
+                before = text[: first_use.column + len(spelled) + 1] if line == first_use.line else text
+                if match := next((each for each in pattern.finditer(before) if _declares(before, each)), None):
+                    return self._describe(replace(first_use, line=line, column=match.start(1) + 1)) | {"name": spelled}
+        return None
+
     def _describe(self, position: Position) -> dict[str, Any]:
         function = readable_name(position.function)
         place = {"file": position.file, "line": position.line, "column": position.column, "function": function}
@@ -48,6 +64,12 @@ class Places:
                     lines[name.removeprefix("./"), number] = line
                     number += 1
         return lines
+
+
+def _declares(text: bytes, name: re.Match[bytes]) -> bool:
+    """Whether its statement starts with a type and a name."""
+    statement = re.split(rb"[;{}]|\bfor\s*\(", text[: name.end(1)])[-1]
+    return bool(_TYPE_AND_NAME.match(statement))
 
 
 def _quoted(text: bytes | None, column: int) -> dict[str, str]:

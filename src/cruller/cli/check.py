@@ -6,7 +6,7 @@ import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from cruller.check.checks import CHECKS, parse_checks
+from cruller.check.report.checks import CHECKS, DEFAULT, parse_checks
 from cruller.check.report.sarif import as_sarif
 from cruller.check.report.session import Session
 from cruller.check.report.summary import Run, format_summary
@@ -19,9 +19,9 @@ from cruller.cli.interruption import wait_or_end
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--checks", default=",".join(CHECKS), metavar="A,B", help=f"only these of {', '.join(CHECKS)}")
+    add("--checks", default=DEFAULT, metavar="A,B", help=f"of {', '.join(CHECKS)}; {DEFAULT} is all but numeric")
     add("--same-value-races", action="store_true", help="also report writes that race, but write one same value")
-    add("--strict", action="store_true", help="make errors of the warnings api-error and leak")
+    add("--strict", action="store_true", help="make errors of the warnings")
     add("--suppressions", type=Path, action="append", default=[], metavar="FILE", help="leave out what FILE names")
     add("--json", type=Path, metavar="FILE", help="write the findings as JSON")
     add("--sarif", type=Path, metavar="FILE", help="write the findings as SARIF")

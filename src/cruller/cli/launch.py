@@ -80,4 +80,4 @@ def _variant(arguments: argparse.Namespace, signature: Signature) -> tuple[Varia
                 each.size, "little"
             )
     sizes = (size or (0, 0, 0) for size in (arguments.local_size, arguments.global_size))
-    return Variant(VariantFlag.HOT | VariantFlag.DISJOINT | VariantFlag.NO_OFFSET, fixed, *sizes), bytes(block)
+    return Variant(VariantFlag.HOT | VariantFlag.DISJOINT | VariantFlag.NO_OFFSET, 0, fixed, *sizes), bytes(block)

@@ -9,7 +9,7 @@ from unittest.mock import patch
 
 import pytest
 
-from cruller.check.checks import CHECKS
+from cruller.check.report.checks import DEFAULT_CHECKS
 from cruller.check.report.session import Session
 from cruller.check.report.summary import describe_launches
 from cruller.check.report.suppressions import read_suppressions
@@ -23,7 +23,7 @@ class Checker:
     def __init__(self, config: pytest.Config, suppressions: Path | None) -> None:
         try:
             self._session = Session(
-                frozenset(CHECKS), False, False, read_suppressions(suppressions) if suppressions else ()
+                DEFAULT_CHECKS, False, False, read_suppressions(suppressions) if suppressions else ()
             )
         except (ValueError, OSError) as error:
             raise pytest.UsageError(str(error)) from None

@@ -43,7 +43,7 @@ def chosen_target(arguments: argparse.Namespace) -> str:
 def open_program(arguments: argparse.Namespace) -> Executable:
     """Prints any warnings. Raises BuildError."""
     for_gpu = is_gpu(arguments.target)
-    executable = Executable(_binary(arguments, for_gpu), read_settings(os.environ)._replace(check=""))
+    executable = Executable(_binary(arguments, for_gpu), read_settings(os.environ))
     executable.refuse_faults(for_gpu)
     executable.refuse_other_sub_groups(sub_group_sizes_of(arguments.target))
     return executable

@@ -1,13 +1,17 @@
 """Block order and dominance. They describe the function as it was when they were made."""
 
+from collections.abc import Callable
 from functools import cached_property
+from operator import attrgetter
 
 from cruller.ir.values import Block, Function
 
 
-def reverse_postorder(entry: Block) -> list[Block]:
+def reverse_postorder(
+    entry: Block, following: Callable[[Block], list[Block]] = attrgetter("successors")
+) -> list[Block]:
     """The blocks that `entry` reaches, each before its successors except along back edges."""
-    order, seen, stack = [], {entry}, [(entry, entry.successors)]
+    order, seen, stack = [], {entry}, [(entry, following(entry))]
     while stack:
         block, successors = stack[-1]
         if not successors:
@@ -15,30 +19,36 @@ def reverse_postorder(entry: Block) -> list[Block]:
             stack.pop()
         elif (successor := successors.pop()) not in seen:
             seen.add(successor)
-            stack.append((successor, successor.successors))
+            stack.append((successor, following(successor)))
     return order[::-1]
 
 
+def _immediate_dominators(predecessors: list[list[int]]) -> list[int]:
+    """After Cooper, Harvey and Kennedy. The nodes are numbered in reverse postorder."""
+    parents, changed = [0] + [-1] * (len(predecessors) - 1), True
+    while changed:
+        changed = False
+        for at in range(1, len(predecessors)):
+            common = -1
+            for other in predecessors[at]:
+                if parents[other] < 0:
+                    continue
+                while common >= 0 and common != other:
+                    common, other = (parents[common], other) if common > other else (common, parents[other])
+                common = other
+            if parents[at] != common:
+                parents[at], changed = common, True
+    return parents
+
+
 class Dominators:
-    """After Cooper, Harvey and Kennedy. `parent` gives each reachable block's immediate dominator."""
+    """`parent` gives each reachable block's immediate dominator."""
 
     def __init__(self, function: Function) -> None:
         self.order = order = reverse_postorder(function.entry)
         self.index = index = {block: at for at, block in enumerate(order)}
         self._predecessors = [sorted((index[p] for p in b.predecessors if p in index), reverse=True) for b in order]
-        parents, changed = [0] + [-1] * (len(order) - 1), True
-        while changed:
-            changed = False
-            for at in range(1, len(order)):
-                common = -1
-                for other in self._predecessors[at]:
-                    if parents[other] < 0:
-                        continue
-                    while common >= 0 and common != other:
-                        common, other = (parents[common], other) if common > other else (common, parents[other])
-                    common = other
-                if parents[at] != common:
-                    parents[at], changed = common, True
+        parents = _immediate_dominators(self._predecessors)
         self.parent = {block: order[parents[at]] for at, block in enumerate(order) if at}
         self.children: dict[Block, list[Block]] = {block: [] for block in order}
         for block, parent in self.parent.items():
@@ -72,3 +82,25 @@ class Dominators:
                     found[runner].append(block)
                     runner = self.parent[runner]
         return found
+
+
+class PostDominators:
+    """`parent` gives each block's immediate post-dominator, or None where paths meet only as they leave the function.
+
+    It lacks the blocks from which no path leaves, as in an endless loop.
+    """
+
+    def __init__(self, function: Function) -> None:
+        end, last = Block(function), [block for block in function.blocks if not block.successors]
+        order = reverse_postorder(end, lambda block: list(last) if block is end else block.predecessors)
+        index = {block: at for at, block in enumerate(order)}
+        later = [sorted((index[s] for s in block.successors or [end] if s in index), reverse=True) for block in order]
+        parents = _immediate_dominators(later)
+        self.parent = {block: order[parents[at]] if parents[at] else None for at, block in enumerate(order) if at}
+
+    def post_dominates(self, first: Block, second: Block) -> bool:
+        """Whether every path from `second` out of the function passes `first`. A block post-dominates itself."""
+        block: Block | None = second
+        while block and block is not first:
+            block = self.parent.get(block)
+        return block is first

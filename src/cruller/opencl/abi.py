@@ -139,17 +139,20 @@ class VariantFlag(IntFlag):
     NO_OFFSET = 8  # the global offset is zero
     QUICK = 16  # a launch waits for it, so it may be code that is quick to make and slow to run
     WARM = 32  # worth optimised code, but only what is cheap to make
+    INPUTS_SET = 64  # under the checker: the buffers that the kernel reads hold no unset byte at its start
 
 
 class Variant(Structure):
     """What a launch promises about itself. All zeros is the general variant.
 
     An argument block travels with it. Bit N of `fixed_arguments` promises slot N's value in that
-    block: an INTEGER, a SAMPLER, or an IMAGE's order, type and pixel size. Its other bytes are zero.
+    block: an INTEGER, a SAMPLER, or an IMAGE's order, type and pixel size. Under the checker it may also be a pointer's
+    `Extent`. The block's other bytes are zero.
     """
 
     _fields_ = (
         ("flags", c_uint64),
+        ("checks", c_uint64),  # no promise: the `Check` flags that are compiled in
         ("fixed_arguments", c_uint64),
         ("local_size", c_uint64 * 3),  # zeros, or the size of every group
         ("global_size", c_uint64 * 3),  # zeros, or the launch's

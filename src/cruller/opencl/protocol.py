@@ -27,7 +27,7 @@ LOCK_FILE = "cruller.lock"
 MAX_MESSAGE_BYTES = 1 << 30
 # The variables of the host's environment that may change what the compiler makes.
 SETTINGS = (
-    "CRULLER_VECTOR_WIDTH CRULLER_SCHEDULE CRULLER_STRICT CRULLER_CHECK CRULLER_PASSES CRULLER_BUILD_SECONDS "
+    "CRULLER_VECTOR_WIDTH CRULLER_SCHEDULE CRULLER_STRICT CRULLER_PASSES CRULLER_BUILD_SECONDS "
     "CRULLER_BUILD_MEGABYTES CRULLER_FEW_COPIES"
 )
 
@@ -39,6 +39,7 @@ RIVAL_WISH_FACTOR = 4
 
 BINARY_MAGIC = b"\x89Cruller"
 BINARY_VERSION = 1
+BINARY_SUFFIX = ".program"  # of those that the driver leaves for a report
 
 
 class Manner(IntEnum):

@@ -17,7 +17,7 @@ from cruller.frontend.unsupported import needs_cpu, unsupported_declarations
 from cruller.ir.parser import ModuleSource
 from cruller.kernel.request import Request
 from cruller.kernel.sharing import Sharing, find_sharing
-from cruller.opencl.abi import ARENA_ALIGNMENT, INITIALIZER_KERNEL, Variant, VariantFlag
+from cruller.opencl.abi import ARENA_ALIGNMENT, INITIALIZER_KERNEL, Variant
 from cruller.passes.lower.variables import lay_out, program_variables
 from cruller.records import replace
 from cruller.service.binary import Binary, Built
@@ -88,13 +88,11 @@ class Executable:
         settings, is_relaxed = self.settings, Built.RELAXED_MATH in self.binary.flags
         schedule = variant.schedule.decode() or settings.schedule
         request = Request(self.source, signature, variant, arguments, schedule, settings.width, is_relaxed)
-        wants_rivals = not (settings.schedule or settings.width or settings.check)
+        wants_rivals = not (settings.schedule or settings.width or variant.checks)
         request = replace(request, few_copies=settings.few_copies, wants_rivals=wants_rivals)
-        if not settings.check or signature is _INITIALIZER:
+        if not variant.checks:
             return replace(request, sharing=self.sharing.get(kernel))
         instrument = import_module("cruller.check.instrument.pipeline").instrument
-        source = instrument(self._plain_text, signature, self.binary.sources, settings.check)
-        variant = Variant.from_buffer_copy(variant)
-        variant.flags &= ~VariantFlag.QUICK  # checked code is slow enough
+        source = instrument(self._plain_text, signature, self.binary.sources, variant, arguments)
         sharing = self.sharing.get(kernel) or find_sharing(self.source.module([kernel]).function(kernel), signature)
-        return replace(request, source=source, variant=variant, sharing=sharing)
+        return replace(request, source=source, sharing=sharing)

@@ -1,6 +1,7 @@
 """One access to memory, as the passes that guard it see it."""
 
 from cruller.check.instrument.segments import Origin, Segment, stored_size
+from cruller.check.instrument.spelling import required_alignment
 from cruller.ir.ops import ATOMICS, Op
 from cruller.ir.types import GLOBAL, LOCAL
 from cruller.ir.values import Instruction
@@ -17,11 +18,12 @@ class Access:
 
     def __post_init__(self) -> None:
         instruction = self.instruction
-        self.size, self.alignment = stored_size(instruction.accessed_type), max(instruction.alignment, 1)
+        self.size, self.alignment = stored_size(instruction.accessed_type), required_alignment(instruction)
         self.writes = instruction.op is not Op.LOAD
         self.shared: list[Segment] = [each for each in self.origin.usable if each.space in (GLOBAL, LOCAL)]
-        for segment in self.shared:
-            segment.is_written |= self.writes
+        for segment in self.origin.usable:
+            segment.is_read |= instruction.op is not Op.STORE
+            segment.is_written |= self.writes and segment in self.shared
         # OpenCL C 1.2 has no atomic load, and so programs read their counters and locks as `volatile`.
         if instruction.op in ATOMICS or instruction.ordering or ("volatile" in instruction.flags and not self.writes):
             self.plane = Plane.UPDATE if self.writes else Plane.ATOMIC_READ

@@ -27,9 +27,10 @@ _MOST_SITES, _MOST_SEGMENTS = 1 << ARGUMENTS_SHIFT, 1 << 63 - TRACED_OFFSET_BITS
 def describe_to_driver(runtime: Runtime, segments: Sequence[Segment], races: Races | None, traits: KernelTrait) -> None:
     if len(runtime.sites) > _MOST_SITES or len(segments) > _MOST_SEGMENTS:
         raise BuildError(f"error: the kernel '{runtime.kernel.name}' has too many accesses or variables to be checked")
-    head = CheckDescription(traits, len(segments), len(runtime.sites), 0, 0, 1, 1)
+    head = CheckDescription(traits, len(segments), len(runtime.sites), global_granule=1, local_granule=1)
     if races:
         head.site_bits, head.item_shift = races.site_bits, races.item_shift
+        head.releases_shift, head.barriers_shift = races.releases_shift, races.barriers_shift
         head.global_granule, head.local_granule = races.granules[GLOBAL], races.granules[LOCAL]
     data = String(_serialize(head, segments, runtime.sites))
     description = Variable("cruller.check.description", data.type, data, CONSTANT, read_only=True)
@@ -61,7 +62,10 @@ def _serialize(head: CheckDescription, segments: Sequence[Segment], sites: Seque
     parts = [bytes(head)]
     for each in segments:
         text = stored(json.dumps(each.facts))
-        sizes = each.size or 0, each.shadow_distance
-        parts.append(bytes(SegmentDescription(each.kind, each.argument, each.planes, text, *sizes, each.is_written)))
+        sizes, uses = (
+            (each.size or 0, each.shadow_distance, each.element_size),
+            (each.marks, each.is_read, each.is_written),
+        )
+        parts.append(bytes(SegmentDescription(each.kind, each.argument, each.planes, text, *sizes, *uses)))
     parts += [bytes(SiteDescription(kind, stored(text))) for kind, text in sites]
     return b"".join([*parts, texts])

@@ -4,7 +4,7 @@ LLVM's SROA deletes an access past a variable's end, and takes an unset variable
 variable is first filled with the result of `@unset`, and is pinned in memory until all its accesses are seen to fit.
 
     %a = alloca [4 x i32]    =>    call void @pin(ptr %a)
-                                   call void @llvm.memset(ptr %a, i8 @unset(), i64 16)
+                                   call void @llvm.memset(ptr %a, i8 @unset(i32 0), i64 16)
 
 Builtins that touch memory or steer control are linked and inlined, so that later passes see plain instructions.
 """
@@ -17,14 +17,15 @@ from cruller.analysis.pointers import is_memory_intrinsic
 from cruller.analysis.shapes import gep_terms
 from cruller.builtins.link import link_builtins
 from cruller.builtins.traits import Traits
-from cruller.check.instrument.segments import UNSET, member_array, stored_size
+from cruller.check.instrument.segments import UNSET, Declaration, member_array, stored_size
+from cruller.check.instrument.spelling import note_spelling, required_alignment
 from cruller.frontend import bitcode
 from cruller.frontend.signature import Signature
 from cruller.ir.builder import Builder, type_suffix
 from cruller.ir.constants import FALSE, Integer, integer
 from cruller.ir.ops import ACCESSES, DIVISIONS, Op
 from cruller.ir.parser import ModuleSource
-from cruller.ir.types import I8, I64, VOID, ArrayType, PointerType, StructType
+from cruller.ir.types import I8, I32, I64, VOID, ArrayType, PointerType, StructType
 from cruller.ir.values import Function, Instruction, Module, Value
 from cruller.opencl.mangling import demangle
 from cruller.passes.editing import calls_of, remove_unreachable_blocks
@@ -38,6 +39,7 @@ _LINKED = re.compile(
 )
 _HINTS = ("noinline", "optnone", "alwaysinline", "inlinehint")
 _MOST_ROUNDS = 4
+_FROM_CLANG = "llvm.ident"
 
 
 def builtin_name(symbol: str) -> str:
@@ -45,11 +47,17 @@ def builtin_name(symbol: str) -> str:
     return overload.name if overload else symbol
 
 
-def flatten(source: ModuleSource, signature: Signature) -> Function:
-    """The program's shared variables all stay, in their order: that decides where each lies."""
+def flatten(source: ModuleSource, signature: Signature) -> tuple[Function, list[Declaration]]:
+    """Also gives the private variables, by the argument of their `@unset`.
+
+    The program's shared variables all stay, in their order: that decides where each lies.
+    """
     shared = [variable.name for variable in program_variables(source)]
     module = source.module([*shared, signature.name])
     kernel = module.function(signature.name)
+    declarations: list[Declaration] = []
+    for function in module.functions if _FROM_CLANG in module.named_metadata else ():
+        note_spelling(function)
     _link_some_builtins(module, signature.cpu_sub_group_size)
     _copy_structs_passed_by_value(kernel)
     for function in module.functions:
@@ -58,7 +66,9 @@ def flatten(source: ModuleSource, signature: Signature) -> Function:
             function.linkage = "internal"
         for instruction in function.instructions(Op.ALLOCA, Op.CALL, Op.GEP, *DIVISIONS):
             if instruction.op is Op.ALLOCA:
-                _fill_and_pin(instruction)
+                first_use = next((user.location for user in instruction.users if user.location), None)
+                _fill_and_pin(instruction, integer(I32, len(declarations)))
+                declarations.append(Declaration(instruction.name, first_use))
             elif instruction.op is Op.GEP:
                 if member_array(instruction) and gep_terms(instruction) == ([], 0):
                     _keep_from_folding(instruction)
@@ -84,7 +94,7 @@ def flatten(source: ModuleSource, signature: Signature) -> Function:
     remove_unreachable_blocks(kernel)
     for name in shared:
         kernel.module.globals[name] = kernel.module.globals.pop(name)
-    return kernel
+    return kernel, declarations
 
 
 def _keep_from_folding(instruction: Instruction) -> None:
@@ -128,13 +138,13 @@ def _copy_structs_passed_by_value(kernel: Function) -> None:
             build.call_named("llvm.memcpy.p0.p0.i64", VOID, copy, argument, size, FALSE)
 
 
-def _fill_and_pin(slot: Instruction) -> None:
+def _fill_and_pin(slot: Instruction, number: Value) -> None:
     build, type, is_simple = Builder.after(slot), slot.element_type, _is_simple(slot)
     if isinstance(type, ArrayType | StructType):
-        byte = build.call_named(UNSET + "i8", I8)
+        byte = build.call_named(UNSET + "i8", I8, number)
         build.call_named("llvm.memset.p0.i64", VOID, slot, byte, integer(I64, type.size), FALSE)
     else:
-        build.store(build.call_named(UNSET + type_suffix(type), type), slot, slot.alignment)
+        build.store(build.call_named(UNSET + type_suffix(type), type, number), slot, slot.alignment)
     if not is_simple:
         _pin(slot)
 
@@ -175,7 +185,7 @@ def _is_harmless(slot: Value) -> bool:
                 size = _bytes_moved(user, pointer)
                 if size is None or offset < allowed.start or offset + size > allowed.stop:
                     return False
-                if user.op in ACCESSES and offset % max(user.alignment, 1):
+                if user.op in ACCESSES and offset % required_alignment(user):
                     return False
     return True
 

@@ -5,32 +5,54 @@ arguments; the others compare. The kernel's end is a meeting too.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+from cruller.analysis.divergence import Divergence
 from cruller.check.instrument.flatten import builtin_name
 from cruller.check.instrument.lowering import AWAIT_EVENT, END_WAIT, START_COPY, digest_of
 from cruller.check.instrument.runtime import Runtime, group_size, local_item, rarely
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.constants import TRUE, integer, zero
-from cruller.ir.ops import Op
+from cruller.ir.ops import ACCESSES, Op
 from cruller.ir.types import I32, I64
-from cruller.ir.values import Instruction, Value
-from cruller.opencl.checking import ARGUMENTS_SHIFT, MEETING_SHIFT, SiteKind
+from cruller.ir.values import Function, Instruction, Value
+from cruller.opencl.checking import ARGUMENTS_SHIFT, MEETING_SHIFT, Check, SiteKind
 
 _KIND = "barrier-divergence"
 _OF_WHOLE_SUB_GROUP = re.compile(r"sub_group_(all|any|broadcast|(reduce|scan_..clusive)_(add|min|max))")
 _EVENT_BITS = 64
+_SAME_FOR_A_GROUP = frozenset(intrinsics.QUERIES) - {intrinsics.GLOBAL_ID, intrinsics.LOCAL_ID}
+_PLAIN_ARITHMETIC = re.compile(r"(llvm\.[su])?(min|max).*|clamp|mul24|mad24")
 
 
 def is_group_meeting(call: Instruction) -> bool:
     return call.callee_name == intrinsics.BARRIER or builtin_name(call.callee_name).startswith("work_group_")
 
 
+def all_meet(kernel: Function, instructions: Sequence[Instruction]) -> bool:
+    """Whether all items of a group surely reach each of its meetings, with the same arguments."""
+    if any(each.callee_name in (START_COPY, END_WAIT) for each in instructions):
+        return False
+    divergence = Divergence(kernel, [each for each in instructions if _may_differ(each)])
+    for call in filter(is_group_meeting, instructions):
+        shared = call.arguments[call.callee_name != intrinsics.BARRIER :]
+        if call.block in divergence.partial or not divergence.varying.isdisjoint(shared):
+            return False
+    return True
+
+
+def _may_differ(instruction: Instruction) -> bool:
+    if instruction.op is not Op.CALL:
+        return instruction.op in ACCESSES or instruction.op is Op.ALLOCA
+    name = builtin_name(instruction.callee_name)
+    return name not in _SAME_FOR_A_GROUP and not _PLAIN_ARITHMETIC.fullmatch(name)
+
+
 class Meetings:
-    def __init__(self, runtime: Runtime, sub_group_size: int) -> None:
-        self._sub_group_size = sub_group_size
-        self._runtime, self._enabled = runtime, "barrier" in runtime.checks
+    def __init__(self, runtime: Runtime, sub_group_size: int, all_meet: bool) -> None:
+        self._sub_group_size, self._all_meet = sub_group_size, all_meet
+        self._runtime, self._enabled = runtime, Check.BARRIER in runtime.checks
         self._count, self._issued, self._pending, self._awaited, self._copy_site = (
             runtime.variable(zero(I64)) for _ in range(5)
         )
@@ -46,6 +68,8 @@ class Meetings:
             elif symbol == END_WAIT:
                 self._end_wait(build, instruction)
             elif not self._enabled or instruction in own_barriers:
+                continue
+            elif self._all_meet and (instruction.op is Op.RET or is_group_meeting(instruction)):
                 continue
             elif symbol == intrinsics.BARRIER:
                 self._arrive(build, instruction, "barrier", build.resize(instruction.arguments[0], I64))

@@ -7,24 +7,25 @@ between barriers by different items, or in one launch by different groups.
 The last write is kept. Of the accesses that may be shared, two by different items are kept, from different groups if
 there are such: then whoever races with any of them races with one of the two. Lanes of a vector that stamp one granule
 overwrite each other, and see that when they load the stamp again.
+
+Where a kernel has locks or flags, the driver hears of each release and acquire, and judges whether they order a pair.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import reduce
 from math import gcd
 
 from cruller.builtins.atomics import GLOBAL_FENCE, LOCAL_FENCE
-from cruller.check.checks import SAME_VALUE
 from cruller.check.instrument.access import Access
-from cruller.check.instrument.runtime import GLOBAL_POINTER, Runtime, local_item, rarely
+from cruller.check.instrument.runtime import GLOBAL_POINTER, Runtime, as_traced, local_item, rarely
 from cruller.check.instrument.unset_values import any_bit, shadow_type
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE, integer, zero
 from cruller.ir.ops import ARITHMETIC, Op
 from cruller.ir.types import GLOBAL, I1, I64, LOCAL, ArrayType, PointerType, StructType
 from cruller.ir.values import Instruction, Value
-from cruller.opencl.checking import LAUNCH_SHIFT, SUB_GROUP_PHASE_BITS, TRACED_OFFSET_BITS, Plane, SiteKind
+from cruller.opencl.checking import COUNT_BITS, LAUNCH_SHIFT, SUB_GROUP_PHASE_BITS, Check, Plane, SiteKind
 
 _READS, _UPDATES = (Plane.READ, Plane.OTHER_READ), (Plane.UPDATE, Plane.OTHER_UPDATE)
 _RIVALS = {
@@ -39,11 +40,18 @@ _LARGEST_GRANULE, _MOST_UNROLLED = 16, 4
 
 
 class Races:
+    """All variants of a kernel lay out their stamps alike, as a running launch may change from one to another."""
+
     def __init__(self, runtime: Runtime, accesses: Sequence[Access], grouped: bool, has_sub_groups: bool) -> None:
         self._runtime, self._grouped = runtime, grouped
         self._planes, self.granules = {GLOBAL: 0, LOCAL: 0}, dict.fromkeys((GLOBAL, LOCAL), _LARGEST_GRANULE)
         shared = [access for access in accesses if access.shared]
+        has_fences = any(runtime.kernel.instructions(Op.FENCE))
+        self.acquirers = {each.instruction for each in shared if _acquires(each.instruction, has_fences)}
+        locks = {segment for each in shared if each.instruction in self.acquirers for segment in each.shared}
         for access in shared:
+            if access.writes and "volatile" in access.instruction.flags and not locks.isdisjoint(access.shared):
+                access.plane = Plane.UPDATE  # `*lock = 0`
             self._plan(access)
         if any(len({each.space for each in access.shared}) > 1 for access in shared):
             self.granules = dict.fromkeys(self.granules, min(self.granules.values()))
@@ -53,14 +61,23 @@ class Races:
             if any(self._planes[each.space] & WRITING_PLANES for each in access.shared)
         }
         self.site_bits = len(runtime.sites).bit_length()
-        self.item_shift = self.site_bits + SUB_GROUP_PHASE_BITS * has_sub_groups
+        self.releases_shift = self.site_bits + SUB_GROUP_PHASE_BITS * has_sub_groups
+        self._has_locks = bool(self.acquirers)
+        self.barriers_shift = self.releases_shift + COUNT_BITS * self._has_locks
+        # Sub-groups pass different numbers of barriers, so those counts could not be compared.
+        self.item_shift = self.barriers_shift + COUNT_BITS * (self._has_locks and grouped and not has_sub_groups)
+        self._orders = runtime.site(SiteKind.RELEASE, None), runtime.site(SiteKind.ACQUIRE, None)
         start = runtime.start
         self._item = start.binary(Op.SHL, local_item(start) if grouped else runtime.global_item, self.item_shift)
         self._phases = {space: runtime.variable(zero(I64)) for space in _FENCES}
         self._sub_group_phase, self._culprit = runtime.variable(zero(I64)), runtime.variable(zero(I64))
-        self._has_acquired = runtime.variable(FALSE)
-        has_fences = any(runtime.kernel.instructions(Op.FENCE))
-        self.acquirers = {each.instruction for each in shared if _acquires(each.instruction, has_fences)}
+        self._releases, self._barriers = runtime.variable(zero(I64)), runtime.variable(zero(I64))
+        self._has_released = runtime.variable(FALSE)  # since its latest plain access
+
+    def watch_only(self, contended: Container[Instruction], accesses: Sequence[Access]) -> None:
+        self._sites = {each: site for each, site in self._sites.items() if each in contended}
+        plain = (each for each in accesses if self.watches(each) and each.plane in (Plane.READ, Plane.WRITE))
+        self._has_locks &= any(segment.is_written for each in plain for segment in each.shared)
 
     def _plan(self, access: Access) -> None:
         planes = (1 if access.plane is Plane.WRITE else 3) << access.plane
@@ -80,15 +97,40 @@ class Races:
             old = build.load(I64, self._phases[space])
             new = build.and_(build.add(old, unit), build.sub(runtime.state_field("group_unit"), unit))
             build.store(build.select(build.is_zero(build.and_(flags, fence)), old, new), self._phases[space])
-        if self.acquirers:
-            others_have = build.compare("ne", build.load(I64, runtime.state_address(build, "acquired")), 0)
-            build.store(build.or_(build.load(I1, self._has_acquired), others_have), self._has_acquired)
+
+    def pass_meeting(self, build: Builder) -> None:
+        """Any barrier or collective function passes on what the group's items have acquired, whatever it fences."""
+        if self._has_locks:
+            _count(build, self._barriers, TRUE, self.barriers_shift, self.item_shift)
 
     def pass_sub_group_barrier(self, build: Builder) -> None:
         """The slow path takes the highest value for one that differs from all."""
-        following = build.add(build.load(I64, self._sub_group_phase), 1 << self.site_bits)
-        highest = (1 << self.item_shift) - (1 << self.site_bits)
-        build.store(build.intrinsic("umin", following, highest), self._sub_group_phase)
+        _count(build, self._sub_group_phase, TRUE, self.site_bits, self.releases_shift)
+
+    # Locks and flags
+
+    def _counts(self, build: Builder) -> Value:
+        return (
+            build.add(build.load(I64, self._releases), build.load(I64, self._barriers))
+            if self._has_locks
+            else zero(I64)
+        )
+
+    def _tell(self, build: Builder, site: int, access: Access) -> None:
+        stamp = build.add(build.add(self._runtime.state_field("stamp"), self._item), self._counts(build))
+        self._runtime.call(build, site, access.instruction.address, stamp)
+
+    def before_access(self, build: Builder, access: Access) -> None:
+        if self._has_locks and access.shared and access.plane is Plane.UPDATE:
+            self._tell(build, self._orders[0], access)
+            build.store(TRUE, self._has_released)
+        elif self._has_locks and self.watches(access) and access.plane is not Plane.ATOMIC_READ:
+            _count(build, self._releases, build.load(I1, self._has_released), self.releases_shift, self.barriers_shift)
+            build.store(FALSE, self._has_released)
+
+    def after_access(self, build: Builder, access: Access) -> None:
+        if self._has_locks and access.instruction in self.acquirers:
+            self._tell(build, self._orders[1], access)
 
     # Accesses
 
@@ -98,7 +140,7 @@ class Races:
     def old_contents(self, build: Builder, access: Access) -> Value | None:
         """Before a write, what it replaces, where writes of one value are let pass."""
         type = access.instruction.accessed_type
-        if access.plane is not Plane.WRITE or SAME_VALUE in self._runtime.checks:
+        if access.plane is not Plane.WRITE or Check.SAME_VALUE in self._runtime.checks:
             return None
         return None if isinstance(type, StructType | ArrayType) else build.load(type, access.instruction.address, 1)
 
@@ -118,13 +160,9 @@ class Races:
                 else:
                     stamping.stamp(place, access.plane)
             culprit = build.load(I64, self._culprit)
-            is_race = build.compare("ne", culprit, 0)
-            with rarely(build, build.and_(is_race, build.not_(build.load(I1, self._has_acquired)))):
-                where = build.or_(build.binary(Op.SHL, access.origin.segment, TRACED_OFFSET_BITS), position)
+            with rarely(build, build.compare("ne", culprit, 0)):
+                where = as_traced(build, access.origin.segment, position)
                 runtime.call(build, self._sites[access.instruction], where, culprit, stamping.own)
-        if access.instruction in self.acquirers:
-            build.store(TRUE, self._has_acquired)
-            build.store(integer(I64, 1), runtime.state_address(build, "acquired"))
 
     @contextmanager
     def _if_present(self, build: Builder, access: Access, plane: Plane) -> Iterator[None]:
@@ -162,7 +200,7 @@ class _Stamping:
         self._field = runtime.state_field
         local, other = (build.load(I64, races._phases[space]) for space in (LOCAL, GLOBAL))
         shared = build.add(self._field("stamp"), build.select(self._is_local, local, other))
-        shared = build.add(shared, races._sites[access.instruction])
+        shared = build.add(build.add(shared, races._sites[access.instruction]), races._counts(build))
         if access.is_asynchronous:  # as if one more item made the whole copy
             self.own = build.add(shared, build.sub(self._field("phase_unit"), self._item_unit))
         else:
@@ -228,6 +266,12 @@ class _Stamping:
             return self._of_other_groups(difference)
         in_phase = self._between(difference, integer(I64, self._item_unit), self._field("phase_unit"))
         return build.or_(in_phase, self._of_other_groups(difference))
+
+
+def _count(build: Builder, slot: Value, condition: Value, low: int, high: int) -> None:
+    """Adds 1 to the field between those bits, unless it is at its highest."""
+    following = build.add(build.load(I64, slot), build.select(condition, integer(I64, 1 << low), 0))
+    build.store(build.intrinsic("umin", following, (1 << high) - (1 << low)), slot)
 
 
 def _differ(build: Builder, first: Value, second: Value) -> Value:

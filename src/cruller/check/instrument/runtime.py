@@ -6,15 +6,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from cruller.check.instrument.promises import Promises
 from cruller.check.places import Places
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder, Operand, split_block
-from cruller.ir.constants import Integer, integer, zero
+from cruller.ir.constants import FALSE, Integer, integer, zero
 from cruller.ir.metadata import Metadata
 from cruller.ir.ops import Op
 from cruller.ir.types import GLOBAL, I64, POINTER, PointerType, Type, function_type, pointer_type
 from cruller.ir.values import Block, Function, Instruction, Value
-from cruller.opencl.checking import CheckState, Segment, SiteKind
+from cruller.opencl.checking import TRACED_OFFSET_BITS, Check, CheckState, Segment, SiteKind
 from cruller.opencl.cxx_names import readable_name
 
 GLOBAL_POINTER = pointer_type(GLOBAL)
@@ -39,9 +40,9 @@ def as_number(build: Builder, value: Value) -> Value:
     return build.cast(Op.PTRTOINT, value, I64) if isinstance(value.type, PointerType) else build.resize(value, I64)
 
 
-def merge(build: Builder, value: Value, taken: Block, otherwise: Value, skipped: Block) -> Value:
-    """What an `if_then` gives. The builder stands at the start of what follows it."""
-    return value if value is otherwise else build.phi(value.type, (value, taken), (otherwise, skipped))
+def as_traced(build: Builder, segment: Value, position: Value) -> Value:
+    """For a position inside the segment."""
+    return build.or_(build.mul(build.resize(segment, I64), 1 << TRACED_OFFSET_BITS), position)
 
 
 def _linear_id(build: Builder, id: str, size: str) -> Value:
@@ -66,8 +67,8 @@ def group_size(build: Builder) -> Value:
 class Runtime:
     """`opening` and then `start` build in blocks of their own that run before all of the kernel's code."""
 
-    def __init__(self, kernel: Function, sources: Mapping[str, bytes], checks: frozenset[str]) -> None:
-        self.kernel, self.checks, self._places = kernel, checks, Places(sources)
+    def __init__(self, kernel: Function, sources: Mapping[str, bytes], checks: Check, promises: Promises) -> None:
+        self.kernel, self.checks, self.promises, self.places = kernel, checks, promises, Places(sources)
         self.sites: list[tuple[SiteKind, str]] = [(SiteKind.DESCRIBE, ""), (SiteKind.PLACE_VARIABLE, "")]
         entry = kernel.entry
         slots = list(entry.instructions(Op.ALLOCA))
@@ -113,14 +114,17 @@ class Runtime:
             self._fields[name, -1, 0] = load_fixed(self.start, I64, self.state_address(self.start, name))
         return self._fields[name, -1, 0]
 
-    def segment_field(self, build: Builder, segment: Value, name: str, index: int = 0, type: Type = I64) -> Value:
+    def segment_address(self, build: Builder, segment: Value, name: str, index: int = 0) -> Value:
         offset = ctypes.sizeof(CheckState) + getattr(Segment, name).offset + 8 * index
-        place = build.add(build.mul(segment, ctypes.sizeof(Segment)), offset)
+        return build.offset(self.state, build.add(build.mul(segment, ctypes.sizeof(Segment)), offset))
+
+    def segment_field(self, build: Builder, segment: Value, name: str, index: int = 0, type: Type = I64) -> Value:
+        """One that stays as it is."""
         if not isinstance(segment, Integer):
-            return load_fixed(build, type, build.offset(self.state, place))
+            return load_fixed(build, type, self.segment_address(build, segment, name, index))
         key = (f"{name} {type}", segment.value, index)
         if key not in self._fields:
-            self._fields[key] = load_fixed(self.start, type, self.start.offset(self.state, place))
+            self._fields[key] = load_fixed(self.start, type, self.segment_address(self.start, segment, name, index))
         return self._fields[key]
 
     def disguised(self, build: Builder, address: Value) -> Value:
@@ -130,8 +134,8 @@ class Runtime:
 
     # The slow path
 
-    def site(self, kind: SiteKind, at: Instruction, /, **facts: Any) -> int:
-        places = self._places.describe(at.position)
+    def site(self, kind: SiteKind, at: Instruction | None, /, **facts: Any) -> int:
+        places = self.places.describe(at.position if at else None)
         self.sites.append((kind, json.dumps({"kernel": readable_name(self.kernel.name), "places": places, **facts})))
         return len(self.sites) - 1
 
@@ -140,7 +144,7 @@ class Runtime:
         return build.call(self._slow_path, self.state, site, self.global_item, *numbers, *[0] * (3 - len(numbers)))
 
     def report_if(self, build: Builder, condition: Value, at: Instruction, kind: str, message: str) -> None:
-        if not (isinstance(condition, Integer) and not condition.value):
+        if condition is not FALSE:
             with rarely(build, condition):
                 self.call(build, self.site(SiteKind.PLAIN, at, kind=kind, message=message))
 

@@ -13,9 +13,11 @@ from typing import Any, NamedTuple
 from cruller.analysis.pointers import pointer_sources
 from cruller.analysis.shapes import gep_terms
 from cruller.check.instrument.runtime import Runtime, as_number
+from cruller.check.instrument.spelling import ROW
 from cruller.frontend.signature import Parameter
 from cruller.ir.builder import Builder
 from cruller.ir.constants import FALSE, TRUE, Integer, Zero, integer
+from cruller.ir.metadata import Metadata
 from cruller.ir.ops import Op
 from cruller.ir.types import (
     CONSTANT,
@@ -34,10 +36,10 @@ from cruller.ir.types import (
 )
 from cruller.ir.values import Instruction, Value
 from cruller.opencl.abi import ArgumentKind
-from cruller.opencl.checking import NULL_SEGMENT, TRACED_OFFSET_BITS, SegmentKind, SiteKind
+from cruller.opencl.checking import NULL_SEGMENT, TRACED_OFFSET_BITS, Extent, SegmentKind, SiteKind
 from cruller.records import dataclass
 
-UNSET = "cruller.check.unset."  # T (), with T's name at its end: a value that was never set
+UNSET = "cruller.check.unset."  # T (i32 variable), with T's name at its end: a value that was never set
 _VARIABLE_KINDS = {
     LOCAL: SegmentKind.LOCAL_VARIABLE,
     GLOBAL: SegmentKind.PROGRAM_VARIABLE,
@@ -54,6 +56,13 @@ def stored_size(type: Type) -> int:
     return min(type.size, type.lanes * type.scalar.size)
 
 
+class Declaration(NamedTuple):
+    """A private variable, as clang made it."""
+
+    name: str
+    first_use: Metadata | None
+
+
 class MemberArray(NamedTuple):
     offset: int
     size: int
@@ -65,7 +74,10 @@ def _is_padding(fields: Sequence[Type]) -> bool:
 
 
 def member_array(gep: Instruction) -> MemberArray | None:
-    """The array in a struct that a getelementptr leads to, unless it is a last one that stands for any length."""
+    """The array in a struct that a getelementptr leads to, unless it is a last one that stands for any length.
+    Or the row that it is a subscript of."""
+    if ROW in gep.metadata:
+        return MemberArray(0, gep.element_type.size)
     type, offset, found = gep.element_type, 0, None
     for depth, index in enumerate(gep.operands[1:]):
         if not isinstance(index, Integer):
@@ -91,14 +103,26 @@ class Segment:
     size: int | None = None  # where the launch does not decide it
     argument: int = 0
     shadow_distance: int = 0
+    element_size: int = 0
+    extent: Extent | None = None  # where the variant promises it
     planes: int = 0
+    marks: int = 0
+    is_read: bool = False
     is_written: bool = False
+    is_set: bool = False  # all of it, whenever it is read
+
+    def room(self, reads: bool, writes: bool) -> int | None:
+        """The bytes that such an access may reach, if they are known."""
+        if extent := self.extent:
+            return 0 if (reads and not extent.is_readable) or (writes and not extent.is_writable) else int(extent.size)
+        return 0 if writes and self.kind is SegmentKind.CONSTANT_VARIABLE else self.size
 
 
 class Member(NamedTuple):
     name: str
-    start: Value
+    within: Value  # the pointer's offset in it
     size: int
+    row_length: int = 0  # for a row of an array
 
 
 @dataclass(frozen=True)
@@ -106,7 +130,7 @@ class Origin:
     candidates: tuple[Segment, ...]
     segment: Value
     offset: Value
-    members: tuple[Member, ...] = ()  # arrays in structs that it must also stay within
+    members: tuple[Member, ...] = ()  # arrays in structs, and rows, that it must also stay within
 
     @property
     def usable(self) -> list[Segment]:
@@ -140,6 +164,12 @@ def _element_size(type: Type) -> int:
     return type.size
 
 
+def _stride(pointer: Value) -> int:
+    """The size of what the kernel takes an argument to point to, or 0."""
+    types = (user.element_type for user in pointer.users if user.op is Op.GEP and user.operands[0] is pointer)
+    return max((type.size for type in types), default=0)
+
+
 class Segments:
     def __init__(self, runtime: Runtime, parameters: Sequence[Parameter], instructions: list[Instruction]) -> None:
         """`instructions` are the user's, with each value before its uses."""
@@ -156,6 +186,7 @@ class Segments:
     def _add(self, kind: SegmentKind, space: int, value: Value | None, name: str, type: Type | None = None) -> Segment:
         facts: dict[str, Any] = {"name": name, "space": _SPACE_NAMES[space], "kind": kind.name}
         segment = Segment(len(self.all), kind, space, facts, value, type.size if type else None)
+        segment.is_set = kind is SegmentKind.CONSTANT_VARIABLE
         if isinstance(type, ArrayType):
             facts["element_size"] = _element_size(type)
         self.all.append(segment)
@@ -174,6 +205,8 @@ class Segments:
                 kind = SegmentKind.LOCAL_ARGUMENT if parameter.kind is ArgumentKind.LOCAL else SegmentKind.BUFFER
                 segment = self._add(kind, argument.type.space, argument, parameter.name)
                 segment.argument, segment.facts["type"] = index, str(types[index]).removesuffix("*").strip()
+                segment.element_size = segment.facts["element_size"] = _stride(argument)
+                segment.extent = self._runtime.promises.extents.get(argument)
         for variable in self._kernel.module.variables:
             kind = _VARIABLE_KINDS[variable.space]
             name = _DECORATION.sub("", variable.name).rpartition(".")[2]
@@ -181,6 +214,10 @@ class Segments:
         for slot in self._kernel.instructions(Op.ALLOCA):
             segment = self._add(SegmentKind.PRIVATE, PRIVATE, slot, _DECORATION.sub("", slot.name), slot.element_type)
             segment.shadow_distance = round_up(slot.element_type.size, max(slot.alignment, 1))
+
+    def add_value(self) -> Segment:
+        """For a private variable that is not in memory. No pointer leads to it."""
+        return self._add(SegmentKind.PRIVATE, PRIVATE, None, "")
 
     def __getitem__(self, pointer: Value) -> Origin:
         if pointer not in self._origins:
@@ -260,14 +297,15 @@ class Segments:
 
     def _index(self, build: Builder, gep: Instruction, base: Origin) -> Origin:
         terms, constant = gep_terms(gep)
-        offset = build.add(base.offset, constant)
+        step: Value = integer(I64, constant)
         for index, size in terms:
-            offset = build.add(offset, build.mul(build.resize(index, I64, signed=True), size))
-        members = base.members
+            step = build.add(step, build.mul(build.resize(index, I64, signed=True), size))
+        members = tuple(each._replace(within=build.add(each.within, step)) for each in base.members)
         if member := member_array(gep):
             name = _DECORATION.sub("", gep.name).rstrip("0123456789")
-            members += (Member(name, build.add(base.offset, member.offset), member.size),)
-        return Origin(base.candidates, base.segment, offset, members)
+            length = gep.element_type.count if ROW in gep.metadata and isinstance(gep.element_type, ArrayType) else 0
+            members += (Member(name, build.sub(step, member.offset), member.size, length),)
+        return Origin(base.candidates, base.segment, build.add(base.offset, step), members)
 
     def _complete(self, phi: Instruction) -> None:
         origin = self._origins[phi]

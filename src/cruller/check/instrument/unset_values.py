@@ -56,6 +56,16 @@ def is_clear(shadow: Value) -> bool:
     return isinstance(shadow, Zero) or (isinstance(shadow, Integer) and not shadow.value)
 
 
+def filled(build: Builder, type: Type, word: Value) -> Value:
+    """A value of a shadow's type with the word's low bits in each part. All of the word's bytes are equal."""
+    if isinstance(type, StructType | ArrayType):
+        return build.compose(type, [filled(build, member_type(type, at), word) for at in range(member_count(type))])
+    part = build.resize(word, type.scalar, signed=True)
+    if bit_width(type) > bit_width(word.type):
+        part = build.or_(build.binary(Op.SHL, part, bit_width(word.type)), build.resize(word, type.scalar))
+    return build.splat(part, type.lanes) if type is not type.scalar else part
+
+
 def any_bit(build: Builder, value: Value) -> Value:
     """Whether an integer, or a vector or an aggregate of them, has a bit on."""
     if is_clear(value):
@@ -93,12 +103,17 @@ class Shadows:
     def __getitem__(self, value: Value) -> Value:
         return self._shadows.get(value) or zero(shadow_type(value.type))
 
+    def inputs(self, instruction: Instruction) -> list[Value]:
+        """The values whose shadows make that of a derived one."""
+        call = self._second_results.get(instruction)
+        return [call] if call else instruction.operands
+
     def propagate(self, instructions: list[Instruction]) -> None:
         """`instructions` are the user's, with each value before its uses."""
         sources = [each for each in instructions if each.callee_name.startswith(UNSET)]
         self._shadows |= {source: all_unset(shadow_type(source.type)) for source in sources}
         reached = self._reached(set(instructions))
-        derived = [each for each in instructions if each in reached and each not in self._shadows]
+        derived = self.derived = [each for each in instructions if each in reached and each not in self._shadows]
         for instruction in derived:
             self._shadows[instruction] = self._derive(Builder.after(instruction), instruction)
         for phi in derived:

@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from cruller.check.places import quoted_from_disk
-from cruller.check.report.findings import FAILURE, Finding, Place
+from cruller.check.report.findings import Finding, Place
+from cruller.check.report.host_findings import explain_host
 from cruller.check.report.journal import Record
 from cruller.check.report.native_places import readable_place
+from cruller.check.report.programs import Programs
+from cruller.check.report.words import at, counted, signed
 from cruller.opencl.checking import ENTRY_NULL, Entry, EntryKind
 from cruller.opencl.constants import CONSTANTS
 
@@ -22,64 +24,34 @@ _HOLDERS = {"BUFFER": "a buffer", "LOCAL_ARGUMENT": "local memory"}
 _NOBODY = (1 << 64) - 1
 
 
-def explain(records: Iterable[Record]) -> Iterator[Finding]:
+def explain(records: Iterable[Record], programs: Programs) -> Iterator[Finding]:
     for entry, texts, journal in records:
         if entry.kind in (EntryKind.KERNEL, EntryKind.UNSET_RESULT):
-            finding = _KernelRecord(entry, texts).explain()
+            finding = _KernelRecord(entry, texts, programs).explain()
         else:
-            finding = _explain_host(entry, texts)
+            finding = explain_host(entry, texts)
         finding.count, finding.launches_in = entry.count, Counter({journal.name: entry.launches})
+        if entry.cause:
+            finding.cause = journal.name, entry.cause
         yield finding
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" + ("" if number == 1 else "es" if noun.endswith("ch") else "s")
-
-
-def _at(verb: str, place: str) -> str:
-    return f"{verb} at {readable_place(place)}" if place else f"{verb} at an unknown place"
-
-
-def _explain_host(entry: Entry, texts: list[str]) -> Finding:
-    subject, host = texts[0], readable_place(texts[1])
-    if entry.kind == EntryKind.API_ERROR:
-        return Finding("api-error", f"{subject} gives {texts[2]}", host=host, notes=texts[3].splitlines())
-    if entry.kind == EntryKind.USE_AFTER_RELEASE:
-        message = f"{subject} is given {_with_article(texts[2])} that was released"
-        notes = [f"{_at('created', texts[3])}, {_at('released', texts[4])}"]
-        return Finding("use-after-release", message, host=host, notes=notes)
-    if entry.kind == EntryKind.ALIVE:
-        size = f" of {counted(entry.bytes, 'byte')}" if entry.bytes else ""
-        message = f"{_with_article(subject)}{size} that is created here is never released"
-        return Finding("leak", message, host=host, numbers={"bytes": entry.bytes} if entry.bytes else {})
-    return Finding(FAILURE, subject, host=host)
-
-
-def _with_article(noun: str) -> str:
-    return f"an {noun}" if noun[0] in "aeioS" else f"a {noun}"
-
-
-def _signed(number: int, bits: int = 64) -> int:
-    return (number + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)
-
-
-def _places(site: Facts) -> tuple[Place, ...]:
-    return tuple(
-        Place(**(place if "after" in place else place | quoted_from_disk(place))) for place in site.get("places", ())
-    )
-
-
 class _KernelRecord:
-    def __init__(self, entry: Entry, texts: list[str]) -> None:
-        self.entry, self.texts = entry, texts
+    def __init__(self, entry: Entry, texts: list[str], programs: Programs) -> None:
+        self.entry, self.texts, self.programs = entry, texts, programs
         self.site, self.other, self.segment = (json.loads(text or "{}") for text in texts[:3])
-        self.finding = Finding("", "", _places(self.site), readable_place(texts[3]), self.site["kernel"])
+        self.finding = Finding("", "", self._places(self.site), readable_place(texts[3]), self.site["kernel"])
         self.finding.work_item, self.finding.name = tuple(entry.item), self.segment.get("name") or None
+
+    def _places(self, site: Facts) -> tuple[Place, ...]:
+        return tuple(self.programs.place(each, self.texts[5], self.texts[3]) for each in site.get("places", ()))
 
     def explain(self) -> Finding:
         site, finding = self.site, self.finding
         if self.entry.kind == EntryKind.UNSET_RESULT:
             finding.kind, finding.message = "uninitialized", self._unset_result()
+        elif "use" in site:
+            finding.kind, finding.message = "uninitialized", f"{site['use']} depends on a value that was never set"
         elif "message" in site:
             finding.kind, finding.message = site["kind"], site["message"]
         elif "meeting" in site:
@@ -90,7 +62,27 @@ class _KernelRecord:
             finding.kind, finding.message = self._access()
         else:
             finding.kind, finding.message = "race", self._race()
+        if finding.kind == "uninitialized":
+            self._name_cause(json.loads(self.texts[6] or "{}"), *self.texts[7:9])
         return finding
+
+    def _name_cause(self, segment: Facts, created: str, program: str) -> None:
+        finding, name, kind = self.finding, segment.get("name"), segment.get("kind")
+        if declared := segment.get("declared"):
+            finding.origin = self.programs.place(declared, program, self.texts[3])
+            finding.origin_message = f"the value comes from '{declared['name']}', which is declared here"
+            finding.cause = program, finding.origin
+        elif kind == "BUFFER":
+            buffer = f"the buffer '{name}'" if name else "a buffer"
+            finding.origin_message = (
+                f"the value comes from bytes of {buffer} that nothing has written, {at('created', created)}"
+            )
+        elif kind in ("LOCAL_ARGUMENT", "LOCAL_VARIABLE"):
+            finding.origin_message = f"the value comes from the local memory '{name}'"
+            finding.cause = program, finding.kernel, name
+        elif kind == "PRIVATE":
+            known = {"retval": "a function that ends without `return`"}.get(name or "", name and f"'{name}'")
+            finding.origin_message = f"the value comes from {known or 'a private variable'}"
 
     @property
     def _name(self) -> str:
@@ -112,13 +104,19 @@ class _KernelRecord:
         if width and not offset % width and not size % width:
             self.finding.numbers["index"] = offset // width
             note = f"element {offset // width} of {holder} of {counted(size // width, element)}"
+        elif element == "element" and width:
+            self.finding.numbers["index"] = offset // width
+            note = f"byte {offset % width} of element {offset // width} of {holder} of {counted(size, 'byte')}"
         else:
             note = f"byte {offset} of {holder} of {counted(size, 'byte')}"
-        self.finding.notes.append(note + f", {_at('created', self.texts[4])}" * bool(self.texts[4]))
+        self.finding.notes.append(note + f", {at('created', self.texts[4])}" * bool(self.texts[4]))
+        if element == "element" and width and "type" in segment and not 0 <= offset < size:
+            rest = f", and {counted(size % width, 'byte')} are left over" * bool(size % width)
+            self.finding.notes.append(f"sizeof({segment['type']}) is {width} on the device: {size // width} fit{rest}")
 
     def _access(self) -> tuple[str, str]:
         entry, site, finding = self.entry, self.site, self.finding
-        offset, size = _signed(entry.details[1]), entry.details[2]
+        offset, size = signed(entry.details[1]), entry.details[2]
         what, finding.numbers["size"] = f"{site['access']} of {counted(size, 'byte')}", size
         if entry.flags & ENTRY_NULL:
             finding.notes += [f"the argument {self._name} is null"] if finding.name else []
@@ -128,6 +126,11 @@ class _KernelRecord:
                 finding.notes.append(f"the argument {self._name} is not in any allocation of SVM or USM")
                 finding.notes.append("it was freed, or is the host's own memory: the checker has no system SVM")
             return "out-of-bounds", f"{what} through a pointer to no memory that the kernel may use"
+        if length := site.get("row_length"):
+            index = offset // (site["member_size"] // length)
+            finding.numbers |= {"offset": offset, "index": index, "bytes": site["member_size"]}
+            finding.notes.append(f"element {index} of a row of {length}")
+            return "out-of-bounds", f"{what} outside its row of {self._name}"
         if "member" in site:
             member = f"the member '{site['member']}'" if site["member"] else "an array"
             finding.numbers |= {"offset": offset, "bytes": site["member_size"]}
@@ -141,11 +144,13 @@ class _KernelRecord:
         for does, flag, word in (("writes", "CL_MEM_READ_ONLY", "to"), ("reads", "CL_MEM_WRITE_ONLY", "from")):
             if site[does] and entry.flags & int(CONSTANTS[flag]):
                 return "access-mode", f"{what} {word} {self._name}, which is {flag}"
+        if not offset % site["alignment"]:
+            finding.notes.append("the host's pointer for CL_MEM_USE_HOST_PTR is not aligned so")
         return "misaligned", f"{what} in {self._name} is not aligned to {site['alignment']} bytes"
 
     def _image(self) -> str:
         axes = self.entry.details[: self.site["axes"]]
-        place, extent = ", ".join(str(_signed(each, 32)) for each in axes), " x ".join(str(each >> 32) for each in axes)
+        place, extent = ", ".join(str(signed(each, 32)) for each in axes), " x ".join(str(each >> 32) for each in axes)
         self.finding.name = self.site["image"] or None
         self.finding.notes.append(f"pixel ({place}) of an image of {extent}")
         return f"{self.site['access']} outside {f'the image {self._name}' if self.finding.name else 'an image'}"
@@ -159,10 +164,10 @@ class _KernelRecord:
         elif entry.details[2]:
             fence = "CLK_LOCAL_MEM_FENCE" if self.segment.get("space") == "local" else "CLK_GLOBAL_MEM_FENCE"
             actor += f", with no barrier({fence}) between"
-        finding.other = next(iter(_places(other)), None)
+        finding.other = next(iter(self._places(other)), None)
         finding.other_message = f"the {other.get('access', 'other access')} by {actor}"
         finding.numbers["size"] = site["size"]
-        self._locate(_signed(entry.details[0]))
+        self._locate(signed(entry.details[0]))
         rival = f"another work-item's {other.get('access', 'access')}"
         if "asynchronous" in rival:
             rival = f"an {other['access']}"
@@ -171,7 +176,7 @@ class _KernelRecord:
     def _divergence(self) -> str:
         site, other, finding = self.site, self.other, self.finding
         if site["meeting"] == "end":
-            finding.places = _places(other)
+            finding.places = self._places(other)
             finding.notes.append("this work-item ends without reaching it")
             site = other
         elif other["meeting"] == "end":
@@ -179,11 +184,11 @@ class _KernelRecord:
         elif site == other:
             return f"the work-items of a group give this {site['meeting']} different arguments"
         else:
-            finding.other = next(iter(_places(other)), None)
+            finding.other = next(iter(self._places(other)), None)
             finding.other_message = f"others reach this {other['meeting']} instead"
         return f"only some work-items of a group reach this {site['meeting']}"
 
     def _unset_result(self) -> str:
         self._locate(self.entry.details[0])
-        self.finding.notes.append(_at("the host reads it", self.texts[5]))
+        self.finding.notes.append(at("the host reads it", self.texts[9]))
         return f"a value that was never set is stored in {self._name}, and the host reads it"

@@ -20,7 +20,7 @@ def process_id(journal: Path) -> int:
 
 
 def read_journals(folder: Path) -> Iterator[Record]:
-    for path in sorted(folder.iterdir(), key=lambda path: (process_id(path), path.name)):
+    for path in sorted(folder.glob("*-*"), key=lambda path: (process_id(path), path.name)):
         data, at = path.read_bytes(), 0
         while at + ctypes.sizeof(Entry) <= len(data):
             entry = Entry.from_buffer_copy(data, at)

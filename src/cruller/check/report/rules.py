@@ -37,6 +37,41 @@ RULES = {
         "Two work-items of one launch access the same bytes, at least one writes, and nothing orders them.",
         "Within a group, put a barrier that fences this memory between them. Across groups, use atomics.",
     ),
+    "restrict": Rule(
+        "Aliased restrict pointers",
+        "A kernel reaches the same bytes through a `restrict` argument and another one, and writes them.",
+        "Pass buffers that do not overlap, or remove `restrict`.",
+    ),
+    "unordered": Rule(
+        "Unordered commands",
+        "Two commands, or a non-blocking transfer and the host, touch the same bytes in no set order, and one writes.",
+        "Put the first command's event in the wait list of the second, or wait for it on the host.",
+    ),
+    "mapped": Rule(
+        "Misuse of a mapping",
+        "A command uses a buffer while it is mapped, or the host writes through a mapping for reading.",
+        "Unmap the buffer before commands use it, and map with CL_MAP_WRITE to change it.",
+    ),
+    "portability": Rule(
+        "More than a GPU has",
+        "A launch needs more local memory, constant memory or work-items in a group than GPUs have.",
+        "Ask the device for its limit, and keep within it.",
+    ),
+    "nan": Rule(
+        "NaN or infinity",
+        "An operation makes a NaN or an infinity from finite values.",
+        "Keep its operands within its domain, or test them first.",
+    ),
+    "overflow": Rule(
+        "Overflow",
+        "Signed integer arithmetic overflows, or a floating-point value does not fit the integer that it becomes.",
+        "Use a wider or an unsigned type, or a conversion with _sat.",
+    ),
+    "argument-type": Rule(
+        "An integer for a floating-point argument",
+        "A float or double argument holds the bits of a small integer. OpenCL compares only their sizes.",
+        "Convert the value on the host, as with numpy.float32(2).",
+    ),
     "barrier-divergence": Rule(
         "Barrier divergence",
         "The work-items of a group do not all reach a barrier or collective function, or not with equal arguments.",

@@ -7,8 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from cruller import __version__
-from cruller.check.checks import WARNINGS
-from cruller.check.report.findings import Finding, Place
+from cruller.check.report.findings import WARNINGS, Finding, Place
 from cruller.check.report.native_places import native_object
 from cruller.check.report.rules import RULES
 from cruller.check.report.summary import Run, describe_ending, describe_launches
@@ -51,7 +50,8 @@ def _invocation(run: Run) -> dict[str, Any]:
 
 def _result(finding: Finding, program: str) -> dict[str, Any]:
     own, host = _in_file(finding.places[0]) if finding.places else [], _in_host(finding.host)
-    related = [location for place in (*finding.places[1:], finding.other) for location in _in_file(place)]
+    others = (*finding.places[1:], finding.other, finding.origin, *finding.also)
+    related = [location for place in others for location in _in_file(place)]
     return {
         "ruleId": finding.kind,
         "level": finding.severity,

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cruller.check.checks import CHECKS, as_setting
+from cruller.check.report.checks import CHECKS, as_flags
 from cruller.check.report.explain import explain
-from cruller.check.report.findings import FAILURE, Finding, grouped
+from cruller.check.report.findings import FAILURE, NOTE, Finding, grouped
 from cruller.check.report.journal import read_journals
 from cruller.check.report.launches import Launches, tally_launches
-from cruller.check.report.suppressions import Suppression, is_suppressed
+from cruller.check.report.programs import Programs
+from cruller.check.report.suppressions import Suppression, find_suppression, known_in_libraries
 from cruller.opencl.checking import CHECK_SETTING, JOURNAL_SETTING, EntryKind
 
 
@@ -24,24 +25,29 @@ class Session:
         self._kinds = {FAILURE, *(kind for name in checks for kind in CHECKS[name])}
         self._strict, self._suppressions = strict, suppressions
         self._folder = tempfile.TemporaryDirectory(prefix="cruller-check-", ignore_cleanup_errors=True)
-        self.settings = {CHECK_SETTING: as_setting(checks, same_value), JOURNAL_SETTING: self._folder.name}
+        self.flags, self.folder = as_flags(checks, same_value), Path(self._folder.name)
+        self.settings = {CHECK_SETTING: str(self.flags.value), JOURNAL_SETTING: self._folder.name}
+        self._programs = Programs(self.folder)
 
     def close(self) -> None:
         self._folder.cleanup()
 
     def launches(self) -> Launches:
-        records = read_journals(Path(self._folder.name))
+        records = read_journals(self.folder)
         return tally_launches(each for each in records if each.entry.kind == EntryKind.LAUNCHES)
 
     def outcome(self, with_leaks: bool) -> Outcome:
         left_out = {EntryKind.LAUNCHES}
         if not with_leaks or "leak" not in self._kinds:
             left_out.add(EntryKind.ALIVE)
-        records = read_journals(Path(self._folder.name))
-        found = explain(each for each in records if each.entry.kind not in left_out)
+        records = read_journals(self.folder)
+        found = explain((each for each in records if each.entry.kind not in left_out), self._programs)
         shown: list[Finding] = []
         hidden: list[Finding] = []
         for finding in found:
+            if known := find_suppression(finding, known_in_libraries()):
+                finding.severity = NOTE
+                finding.notes.append(known["reason"])
             if finding.kind in self._kinds:
-                (hidden if is_suppressed(finding, self._suppressions) else shown).append(finding)
+                (hidden if find_suppression(finding, self._suppressions) else shown).append(finding)
         return Outcome(grouped(shown, self._strict), len(grouped(hidden, self._strict)))

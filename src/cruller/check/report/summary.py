@@ -1,13 +1,14 @@
 """The end of a report: how much was checked, how the program ended, and how much was found."""
 
 import signal
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from cruller.check.report.explain import counted
-from cruller.check.report.findings import Finding
+from cruller.check.report.findings import NOTE, SEVERITIES, Finding
 from cruller.check.report.launches import Launches
 from cruller.check.report.text import harmless, with_short_paths
+from cruller.check.report.words import counted
 
 JSON_VERSION = 1
 _SIGNAL_NAMES = {each.value: each.name for each in signal.Signals}
@@ -53,10 +54,9 @@ def describe_ending(run: Run) -> Iterator[str]:
 
 def _verdict(run: Run) -> Iterator[str]:
     """Only a whole run that checked something may read as clean."""
-    errors = sum(finding.is_error for finding in run.findings)
-    parts = []
+    counts, parts = Counter(finding.severity for finding in run.findings), []
     if run.findings:
-        parts += [counted(errors, "error"), counted(len(run.findings) - errors, "warning")]
+        parts += [counted(counts[each], each) for each in SEVERITIES if counts[each] or each != NOTE]
     elif run.launches.started:
         parts.append("the check is incomplete, and had found nothing" if run.was_cut_short else "no findings")
     if run.suppressed:

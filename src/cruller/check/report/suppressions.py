@@ -11,11 +11,12 @@ import codecs
 import re
 import tomllib
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from cruller.check.checks import KINDS
 from cruller.check.places import decode
+from cruller.check.report.checks import KINDS
 from cruller.check.report.findings import FAILURE, Finding
 from cruller.opencl.cxx_names import readable_name
 
@@ -91,8 +92,16 @@ def _covers(suppression: Suppression, facts: Mapping[str, Any]) -> bool:
     return True
 
 
-def is_suppressed(finding: Finding, suppressions: Sequence[Suppression]) -> bool:
-    """Either access of a race stands for it, since either may come first."""
-    facts = finding.as_json()
-    views = [facts, facts | facts["other"]] if facts["other"] else [facts]
-    return finding.kind != FAILURE and any(_covers(each, view) for each in suppressions for view in views)
+def find_suppression(finding: Finding, suppressions: Sequence[Suppression]) -> Suppression | None:
+    """Either access of a race stands for it, since either may come first. A place has its file's name, and `<source>`."""
+    facts, views = finding.as_json(), []
+    for place in filter(None, (*finding.places[:1], finding.other)):
+        views.append(facts | place.as_json())
+        views += [views[-1] | dict(zip(("file", "line"), place.as_built, strict=True))] if place.as_built else []
+    matching = (each for each in suppressions if any(_covers(each, view) for view in views or [facts]))
+    return None if finding.kind == FAILURE else next(matching, None)
+
+
+@cache
+def known_in_libraries() -> list[Suppression]:
+    return read_suppressions(Path(__file__).with_name("libraries.toml"))

@@ -4,8 +4,10 @@ import os
 import unicodedata
 from collections.abc import Iterator
 
-from cruller.check.report.explain import counted
 from cruller.check.report.findings import Finding, Place
+from cruller.check.report.words import counted
+
+_MOST_ALSO = 5
 
 
 def harmless(text: str) -> str:
@@ -32,20 +34,29 @@ def _lines(finding: Finding) -> Iterator[str]:
         yield from _quote(finding.places[0])
     for callee, call in zip(finding.places, finding.places[1:], strict=False):
         yield f"   in '{callee.function}', called at {call}"
-    if finding.kernel:
+    if finding.work_item:
         more = f", and {counted(finding.launches - 1, 'more launch')}" if finding.launches > 1 else ""
         times = f"; {finding.count} times in all" if finding.count > 1 else ""
         yield f"   in kernel '{finding.kernel}', work-item {finding.work_item}{more}{times}"
     elif finding.count > 1:
         yield f"   {finding.count} {'such objects' if finding.kind == 'leak' else 'times'}"
     yield from (f"   {note}" for note in finding.notes)
-    if finding.kernel and finding.host:
+    if finding.work_item and finding.host:
         yield f"   launched at {finding.host}"
     if finding.other:
         yield f"{finding.other}: note: {finding.other_message}"
         yield from _quote(finding.other)
     elif finding.other_message:
         yield f"   {finding.other_message}"
+    if finding.origin:
+        yield f"{finding.origin}: note: {finding.origin_message}"
+        yield from _quote(finding.origin)
+    elif finding.origin_message:
+        yield f"   {finding.origin_message}"
+    for place in finding.also[:_MOST_ALSO]:
+        yield f"   it is also used at {place}, in '{place.function}'"
+    if others := finding.also[_MOST_ALSO:]:
+        yield f"   and in {counted(len(others), 'more place')}"
 
 
 def with_short_paths(text: str) -> str:
@@ -53,4 +64,4 @@ def with_short_paths(text: str) -> str:
 
 
 def format_finding(finding: Finding) -> str:
-    return with_short_paths("\n".join(map(harmless, _lines(finding))))
+    return "\n".join(with_short_paths(harmless(line)) for line in _lines(finding))

@@ -88,7 +88,7 @@ def make_item_function(
         build.location = Metadata.of(f"!DILocation(line: {subprogram.position.line}, scope: !0)", own)
     values = []
     for index, (argument, parameter) in enumerate(zip(kernel.arguments, signature.parameters, strict=True)):
-        is_fixed = variant.fixed_arguments >> index & 1
+        is_fixed = variant.fixed_arguments >> index & 1 and parameter.kind not in _POINTERS
         if is_fixed and parameter.kind is ArgumentKind.IMAGE:
             # Its format is built in through a copy of its record, which a call would need for each item, and
             # which a block would outlive.

@@ -1,0 +1,5 @@
+/* PyOpenCL's memory pools round a size up, and hand out old buffers as new. OpenCL hears of neither. */
+#pragma once
+
+/* Has them tell the checker, if this is a thread of a Python that has imported PyOpenCL. Without the lock. */
+void watch_pools(void);
