@@ -7,9 +7,8 @@
 
 enum { IN_KERNELS = CHECK_MARK_WRITES - 1 };
 
-static bool overlaps_restrict(const LaunchCommand *launch, uint32_t index) {
+static bool overlaps_another(const LaunchCommand *launch, uint32_t index) {
     const cl_mem own = launch->memory[index];
-    if (!(launch->signature->parameters[index].qualifiers & CL_KERNEL_ARG_TYPE_RESTRICT)) return false;
     for (uint32_t next = 0; next < launch->signature->parameter_count; next++) {
         const cl_mem other = launch->memory[next];
         if (other && next != index && other->data < own->data + own->size && own->data < other->data + other->size)
@@ -33,14 +32,15 @@ static Extent extent_of(const LaunchCommand *launch, uint32_t index) {
 
 static uint32_t marks_for(const LaunchCommand *launch, uint32_t index, const Shadow *shadow) {
     Region all = linear_region(shadow->data, shadow->size);
+    bool is_restrict = launch->signature->parameters[index].qualifiers & CL_KERNEL_ARG_TYPE_RESTRICT;
     bool needs_all = (is_check_on(CHECK_MAPPED) && uses_are_open_to_host(&shadow->uses, &all)) ||
-                     (is_check_on(CHECK_RACE) && overlaps_restrict(launch, index));
+                     (is_check_on(CHECK_RACE) && is_restrict && overlaps_another(launch, index));
     return needs_all ? CHECK_MARK_READS | CHECK_MARK_WRITES : 0;
 }
 
 uint32_t checker_plan_launch(LaunchCommand *launch) {
     Watch *watch = launch->command.watch;
-    uint32_t checks = checker->checks & IN_KERNELS;
+    uint32_t checks = (checker->checks & IN_KERNELS) | CHECK_APART;
     uint64_t unset_slots = 0;
     checker_lock();
     check_arguments(launch);
@@ -50,6 +50,7 @@ uint32_t checker_plan_launch(LaunchCommand *launch) {
         watch->extents[index] = extent_of(launch, index);
         cl_mem memory = launch->memory[index];
         Shadow *shadow = memory ? held_shadow(memory, &watch->holdings[index]) : NULL;
+        if (memory && overlaps_another(launch, index)) checks &= ~CHECK_APART;
         if (shadow) checks |= marks_for(launch, index, shadow);
         if (shadow && !shadow_is_set(shadow, memory->data - shadow->data + watch->holdings[index].size))
             unset_slots |= 1ul << MIN(index, PROMISED_SLOTS - 1u);

@@ -39,7 +39,8 @@ class Check(IntFlag):
     # The driver adds these for a launch that needs them.
     MARK_WRITES = 128
     MARK_READS = 256
-    DEBUG = 512
+    APART = 512  # no two of its buffers overlap, which spares even its first code most checks for races
+    DEBUG = 16384
     # These change no kernel.
     API = 1024
     UNORDERED = 2048

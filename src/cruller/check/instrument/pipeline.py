@@ -121,7 +121,7 @@ class _Instrumenter:
 
     @property
     def _buffers_are_apart(self) -> bool:
-        return self.promises.buffers_are_apart and not self.segments.traces
+        return (self.promises.buffers_are_apart or Check.APART in self.checks) and not self.segments.traces
 
     def _prove(self, accesses: list[Access], others: list[Instruction]) -> None:
         """Finds what each access needs to be tested for. Nothing may have changed the kernel's control flow yet."""

@@ -3,7 +3,6 @@
 from cruller.analysis.accesses import Accesses
 from cruller.analysis.guards import Guard
 from cruller.builtins.traits import Traits
-from cruller.ir import intrinsics
 from cruller.ir.values import Function
 from cruller.kernel.areas import Areas
 from cruller.kernel.prepare import Kernel
@@ -12,7 +11,6 @@ from cruller.opencl.abi import LOCK_STEP_ITEMS, MAX_GROUP_PRIVATE_BYTES, CodeInf
 from cruller.passes import portable
 from cruller.passes.barriers.split import Regions
 from cruller.passes.barriers.turns import Cut
-from cruller.passes.editing import calls_of
 from cruller.passes.forms import Form
 from cruller.passes.llvm import Tuning
 from cruller.passes.lower import calls
@@ -161,7 +159,7 @@ class CpuKernel(Kernel):
 
     def staying_functions(self) -> set[Function]:
         module, request = self.module, self.request
-        if calls_of(module, intrinsics.CHECKER):  # the checker's own helpers are meant to be inlined
+        if self.variant.checks and not self.is_quick:  # the checker's own helpers are meant to be inlined
             return set()
         budget = calls.LEAST_BUDGET if request.few_copies else calls.USUAL_BUDGET
         if self.sharing.may_wait or self.sharing.relies_on_lock_step:

@@ -2,7 +2,10 @@
 
 from math import hypot, prod
 
+from cruller.analysis.accesses import Access
 from cruller.ir.ops import Op
+from cruller.ir.types import I64
+from cruller.opencl.checking import Check
 from cruller.passes.forms import Form
 from cruller.passes.lower.unshared import is_unshared
 from cruller.passes.runner import as_pass
@@ -32,6 +35,8 @@ def choose_tiles(kernel: CpuKernel) -> bool:
             plan.estimates = estimates(kernel, plan) if kernel.request.wants_rivals else []
         elif (kernel.is_hot or kernel.is_warm) and _exchanges_alone(kernel, plan):
             plan.tile, plan.reason = None, "their exchanges on local memory then succeed at once"
+        elif (kernel.is_hot or kernel.is_warm) and _scatters_stamps(kernel, plan):
+            plan.tile, plan.reason = None, "the checker would gather what it has just scattered"
         elif (kernel.is_hot or kernel.is_warm) and not kernel.facts.has_sub_groups:
             plan.estimates = estimates(kernel, plan)
             plan.tile, plan.reason = _best(kernel, plan.estimates), "gathers would cost more"
@@ -44,6 +49,15 @@ def _exchanges_alone(kernel: CpuKernel, plan: RegionPlan) -> bool:
     """Lanes spoil each other's attempts, and each attempt needs code for every lane."""
     exchanges = filter(is_unshared, plan.anywhere.instructions(Op.CMPXCHG))
     return not kernel.fixed_width and not kernel.asked.width and any(each.users for each in exchanges)
+
+
+def _scatters_stamps(kernel: CpuKernel, plan: RegionPlan) -> bool:
+    """A gather waits until all those stores have reached the cache, while a single load is served from its store."""
+    if not kernel.variant.checks & Check.RACE or kernel.fixed_width or kernel.asked.width:
+        return False
+    accesses = kernel.analyse(plan.usual, Tile(kernel.layout.width))
+    stamps = (each for each in plan.usual.instructions(Op.STORE) if each.accessed_type is I64)
+    return any(accesses.kind(each) is Access.GATHERED for each in stamps)
 
 
 def _takes_asked_tile(kernel: CpuKernel, number: int, plan: RegionPlan) -> bool:
