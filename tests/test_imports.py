@@ -15,7 +15,7 @@ LAYERS = [
     {"analysis", "frontend", "profile", "service.binary", "service.messages"},
     {"passes"},
     {"builtins", "check"},
-    {"kernel"},
+    {"kernel", "debug"},
     {"targets"},
     {"opt"},
     {"service"},

@@ -141,6 +141,7 @@ static cl_int provide_shadows(CheckedLaunch *self, size_t index) {
     if (index < self->head.segment_count) TRY(provide_marks(self, index));
     if (self->head.traits & KERNEL_TRAIT_FOLLOWS_UNSET) {
         TRY(shadow_provide_unset(facts->shadow));
+        if (self->is_repeated) facts->shadow->set_prefix = 0;
         segment->holds_unset = !shadow_is_set(facts->shadow, facts->offset + facts->size);
         if (segment->holds_unset && facts->is_written) note_writer(self, facts);
         segment->unset = facts->shadow->unset + facts->offset;
@@ -204,7 +205,7 @@ static cl_int prepare(CheckedLaunch *self, const LaunchCommand *command) {
     return CL_SUCCESS;
 }
 
-cl_int checker_launch_start(LaunchCommand *command, KernelEntry *entry, void *arena) {
+cl_int checked_launch_open(LaunchCommand *command, KernelEntry *entry, void *arena, bool is_repeated) {
     static uint64_t launches;
     CheckedLaunch *self = command->launch.checker = calloc(1, sizeof *self);
     REQUIRE_ALLOCATED(self);
@@ -212,6 +213,7 @@ cl_int checker_launch_start(LaunchCommand *command, KernelEntry *entry, void *ar
     self->sub_group_size = sub_group_size(command->signature, command->device);
     self->command = command;
     self->entry = entry;
+    self->is_repeated = is_repeated;
     self->place = command->command.watch->place;
     self->description = ask_for_description(command->launch, entry, arena);
     checker_lock();
@@ -219,12 +221,10 @@ cl_int checker_launch_start(LaunchCommand *command, KernelEntry *entry, void *ar
     cl_int error = prepare(self, command);
     checker_unlock();
     REQUIRE(error == CL_SUCCESS, error, "the checker has no room for this launch of '%s'", command->signature->name);
-    const char *texts[] = {command->signature->name, self->place, NULL};
-    self->tally = journal_count(&(Entry){.kind = ENTRY_KIND_LAUNCHES}, 0, 2, texts);
     return CL_SUCCESS;
 }
 
-void checker_launch_end(LaunchCommand *command) {
+void checked_launch_close(LaunchCommand *command) {
     CheckedLaunch *self = command->launch.checker;
     if (!self) return;
     checker_lock();
@@ -239,4 +239,5 @@ void checker_launch_end(LaunchCommand *command) {
     locks_destroy(self->locks);
     free(self->facts);
     free(self);
+    command->launch.checker = NULL;
 }

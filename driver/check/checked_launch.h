@@ -4,6 +4,7 @@
 #include <setjmp.h>
 
 #include "check/locks.h"
+#include "check/snapshot.h"
 #include "check/watch.h"
 
 enum { WRITING_PLANES = 1 << PLANE_WRITE | 1 << PLANE_UPDATE, CYCLE_LAUNCHES = (1 << (64 - LAUNCH_SHIFT)) - 1 };
@@ -48,6 +49,12 @@ typedef struct {
     pthread_cond_t has_idle;
     atomic_bool has_findings;
     atomic_bool is_stopped;
+
+    /* Under the debugger. */
+    Snapshot *before;
+    bool has_news;    /* a finding that the journal lacked */
+    bool is_repeated; /* in debuggable code, so that its findings are known already */
+    bool has_recurred;
 } CheckedLaunch;
 
 typedef struct Seen Seen;
@@ -80,6 +87,10 @@ struct Worker {
     CheckState state;
     Segment segments[];
 };
+
+/* Sets `command->launch.checker`. The second must follow, even if the first fails. */
+cl_int checked_launch_open(LaunchCommand *command, KernelEntry *entry, void *arena, bool is_repeated);
+void checked_launch_close(LaunchCommand *command);
 
 uint64_t slow_path(CheckState *state, uint64_t site, uint64_t item, uint64_t first, uint64_t second, uint64_t third);
 /* NULL for want of memory. */

@@ -36,7 +36,7 @@ void checker_asked(cl_uint name);
 /* plan.c */
 uint32_t checker_plan_launch(LaunchCommand *launch);
 
-/* checked_launch.c */
+/* launches.c */
 cl_int checker_launch_start(LaunchCommand *launch, KernelEntry *entry, void *arena);
 void checker_launch_end(LaunchCommand *launch);
 

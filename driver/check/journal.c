@@ -16,7 +16,8 @@ enum { CHUNK_BYTES = 1 << 16 };
 
 static uint32_t checks;
 static const char *folder;
-static atomic_uint session, findings;
+static atomic_uint session;
+static bool has_host_finding; /* a new one, since the lock was taken */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, texts_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
@@ -29,7 +30,13 @@ static struct {
 } journal;
 
 void checker_lock(void) { pthread_mutex_lock(&lock); }
-void checker_unlock(void) { pthread_mutex_unlock(&lock); }
+
+void checker_unlock(void) {
+    bool tells = has_host_finding;
+    has_host_finding = false;
+    pthread_mutex_unlock(&lock);
+    if (tells && debugger) debugger->host_finding();
+}
 
 static void before_fork(void) {
     checker_lock();
@@ -51,7 +58,6 @@ void journal_open(uint32_t wanted_checks, const char *wanted_folder) {
 }
 
 unsigned session_number(void) { return session; }
-unsigned journal_findings(void) { return findings; }
 bool is_check_on(uint32_t wanted) { return checks & wanted; }
 
 const char *journal_program(const LaunchCommand *launch) {
@@ -153,7 +159,8 @@ Tally *journal_tally(const Entry *first, uint64_t distinction, size_t key_count,
     Node *node = wanted.key && !found ? malloc(sizeof *node) : NULL;
     if (node) {
         *node = (Node){wanted.key, {.entry = append(first, texts), .generation = journal.generation}};
-        findings += first->kind != ENTRY_KIND_ALIVE && first->kind != ENTRY_KIND_LAUNCHES;
+        has_host_finding |=
+            first->kind != ENTRY_KIND_KERNEL && first->kind != ENTRY_KIND_ALIVE && first->kind != ENTRY_KIND_LAUNCHES;
         if (node->tally.entry && tsearch(node, &journal.index, compare_nodes)) return &node->tally;
     }
     free(node);

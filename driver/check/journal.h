@@ -28,9 +28,6 @@ typedef struct {
     uint64_t first_launch, last_launch, lowest_item;
 } Tally;
 
-/* The number of findings so far, without repeats. */
-unsigned journal_findings(void);
-
 /* With the lock. Finds or adds the entry of this kind, `distinction` and first `key_count` texts. A new one starts as
  * `first`. `texts` ends with NULL. Never NULL. */
 Tally *journal_tally(const Entry *first, uint64_t distinction, size_t key_count, const char *const *texts);

@@ -93,6 +93,7 @@ static Tally *enter_example(const Worker *worker, const Finding *finding) {
                            NULL};
     Tally *tally = journal_tally(&first, finding->variety, 3, texts);
     if (!tally->first_launch) {
+        worker->launch->has_news = true;
         tally->first_launch = launch->number;
         tally->lowest_item = finding->item;
     } else if (tally->first_launch == launch->number && finding->item < tally->lowest_item) {
@@ -106,6 +107,11 @@ static Tally *enter_example(const Worker *worker, const Finding *finding) {
 }
 
 static void record(Worker *worker, Finding finding) {
+    if (worker->launch->is_repeated) {
+        bool takes_two = finding.other_site;
+        worker->launch->has_recurred = worker->launch->has_recurred || debugger->stop_item(takes_two);
+        return;
+    }
     Seen *seen = find_seen(worker, finding.site, finding.other_site << 32 | finding.segment << 8 | finding.variety);
     Tally *tally = seen ? seen->tally : NULL;
     if (!seen || finding.item < seen->lowest_item) {
@@ -212,7 +218,8 @@ static UnsetStore *enter_store(const Worker *worker, const Finding *finding, con
 static void note_unset_store(Worker *worker, Finding finding) {
     uint64_t segment = traced_segment(finding.details[0]);
     const Facts *facts = &worker->launch->facts[segment];
-    Seen *seen = facts->kind == SEGMENT_KIND_BUFFER ? find_seen(worker, finding.site, segment) : NULL;
+    bool is_kept = facts->kind == SEGMENT_KIND_BUFFER && !worker->launch->is_repeated;
+    Seen *seen = is_kept ? find_seen(worker, finding.site, segment) : NULL;
     if (seen && finding.item < seen->lowest_item) {
         seen->lowest_item = finding.item;
         seen->store = enter_store(worker, &finding, facts);

@@ -67,7 +67,7 @@ extern const Checker *checker __attribute__((visibility("hidden")));
 
 static inline bool is_checking(void) { return checker && checker->checks; }
 
-/* Begins the session that the environment names, at its first call. */
+/* Begins the session and opens the debugger that the environment names, at its first call. */
 void checker_start(void);
 /* Ends any session, and begins one with these checks unless they are 0. */
 void checker_switch(uint32_t checks, const char *journal_folder);

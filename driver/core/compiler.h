@@ -40,7 +40,7 @@ static inline bool is_pointer(const ParameterSignature *parameter) {
     return parameter->kind == ARGUMENT_KIND_GLOBAL || parameter->kind == ARGUMENT_KIND_CONSTANT;
 }
 
-typedef struct {
+typedef struct KernelSignature {
     const char *name;
     const char *attributes;
     const ParameterSignature *parameters;

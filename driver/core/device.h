@@ -27,6 +27,7 @@ typedef struct {
     /* Makes code runnable; `*executable` is the backend's own. Any thread may call these, and `code` does not last. */
     cl_int (*load)(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel,
                    void **executable);
+    void *(*entry_of)(void *executable); /* only on a CPU */
     void (*unload)(cl_context context, void *executable);
 
     /* Sets `launch->local_size`, which arrives as the application's choice or as zeros, for the launch's part.

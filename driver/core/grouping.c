@@ -41,7 +41,7 @@ void launch_apply_facts(LaunchCommand *launch) {
     if (launch->has_facts) return;
     const CodeInfo *facts = &launch->variants->history->facts;
     if (is_disjoint(launch, facts->unwritten_arguments)) launch->promises |= VARIANT_FLAG_DISJOINT;
-    launch->is_groupless = facts->flags & CODE_FLAG_GROUPLESS;
+    launch->is_groupless = facts->flags & CODE_FLAG_GROUPLESS && !launch->variants->history->is_watched;
     if (!launch->is_groupless) divide_visibly(launch->device, launch->signature, &launch->launch);
     launch->has_facts = true;
 }

@@ -42,7 +42,8 @@ struct LaunchCommand {
     bool has_facts;        /* see core/grouping.h */
     bool is_groupless;
     bool was_accounted;
-    uint64_t busy; /* on the CPU: the nanoseconds of its parts so far, summed over threads */
+    const Showing *showing; /* while it runs with a group in debuggable code */
+    uint64_t busy;          /* on the CPU: the nanoseconds of its parts so far, summed over threads */
 
     /* Until it is submitted: */
     unsigned seen_variants; /* the number that were ready when its code was chosen */

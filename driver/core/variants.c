@@ -39,6 +39,9 @@ History *kernel_history(KernelCode *kernel) {
     History *history = calloc(1, sizeof *history);
     if (!history) return NULL;
     history->policy = kernel->runs_once ? POLICY_ONLY_QUICK : read_policy();
+    history->is_watched =
+        debugger && !kernel->runs_once && is_cpu(kernel->build->device) && debugger->watches(kernel->signature);
+    if (history->is_watched && !is_checking()) history->policy = POLICY_ONLY_GENERAL;
     history->has_trials = allows_trials(history->policy) && !is_set_to("CRULLER_TRIALS", "off");
     bool may_be_quick = history->policy != POLICY_ONLY_GENERAL;
     for (int wide = 0; wide < 2; wide++) {

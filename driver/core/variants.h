@@ -87,6 +87,7 @@ typedef struct {
 typedef struct {
     Policy policy;
     bool has_trials;
+    bool is_watched;        /* by the debugger */
     KernelVariant first[2]; /* narrow and wide: the code that a launch gets if there is no better */
     CodeInfo facts;         /* that of any variant but a hot one, of which only what holds for all variants is read */
     atomic_bool has_facts;

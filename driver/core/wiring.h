@@ -1,13 +1,14 @@
 /* All that core and api know of the other folders. driver/wire_up.c fills it in when the library is loaded. */
 #pragma once
 
-#include "core/checker.h"
+#include "core/debugger.h"
 
 typedef struct {
     void *const *dispatch_table; /* loaders find it in the first word of every handle */
     cl_platform_id cpu_platform; /* the default, and always listed */
     cl_platform_id gpu_platform; /* listed only where it has devices */
     const Checker *(*open_checker)(uint32_t checks, const char *journal_folder);
+    const Debugger *(*open_debugger)(const char *folder);
 } Wiring;
 
 extern Wiring wiring __attribute__((visibility("hidden")));

@@ -14,10 +14,11 @@ MAY_USE = {
     "core": set(),
     "api": {"core"},
     "check": {"core"},
+    "debug": {"core"},
     "devices/cpu": {"core"},
     "devices/cuda": {"core"},
     "stub": set(),
-    TOP: {"core", "api", "check", "devices/cpu", "devices/cuda"},
+    TOP: {"core", "api", "check", "debug", "devices/cpu", "devices/cuda"},
 }
 # A file uses only those of earlier rows.
 CPU_ORDER = [

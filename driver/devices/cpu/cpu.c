@@ -130,6 +130,8 @@ static cl_int copy_now(cl_context context, void *destination, const void *source
     return CL_SUCCESS;
 }
 
+static void *entry_of(void *executable) { return ((Executable *)executable)->entry; }
+
 const Backend cpu_backend = {
     .open_context = open_context,
     .close_context = close_context,
@@ -137,6 +139,7 @@ const Backend cpu_backend = {
     .free = cpu_free,
     .copy_now = copy_now,
     .load = cpu_load,
+    .entry_of = entry_of,
     .unload = cpu_unload,
     .choose_local_size = cpu_choose_local_size,
     .check_launch = cpu_check_launch,

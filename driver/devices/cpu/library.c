@@ -38,7 +38,7 @@ static void *open_from_memory(Bytes image, const char *name) {
     sprintf(end, "%d", file);
     void *library =
         write(file, image.data, image.size) == (ssize_t)image.size ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
-    close(file);
+    if (!debugger) close(file); /* gdb reads it again later */
     return library;
 }
 
@@ -114,7 +114,8 @@ static bool open_with_patience(const CompiledCode *code, const char *kernel, Exe
 cl_int cpu_load(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel, void **result) {
     Executable *executable = malloc(sizeof *executable);
     REQUIRE_ALLOCATED(executable);
-    bool is_applications_thread = current_call;
+    /* A debugger knows only of libraries, and stops all threads for as long as it likes. */
+    bool is_applications_thread = current_call || debugger;
     if (!(is_applications_thread ? open_library : open_with_patience)(code, kernel, executable) &&
         !packed_open(code->image, executable)) {
         free(executable);

@@ -121,6 +121,15 @@ static uint32_t persist(uint32_t iterations, uint32_t loop, uint32_t polls_globa
     return false;
 }
 
+static void run_around(const Showing *showing, KernelEntry *entry, const Launch *launch, void *memory, uint64_t first,
+                       uint64_t end) {
+    uint64_t shown = group_of_item(launch, showing->item);
+    if (shown < first || shown >= end) return entry(launch, memory, first, end);
+    if (first < shown) entry(launch, memory, first, shown);
+    showing->entry(launch, memory, shown, shown + 1);
+    if (shown + 1 < end) entry(launch, memory, shown + 1, end);
+}
+
 static void run_groups(Job *job, uint64_t first, uint64_t end) {
     Groups *groups = (Groups *)job;
     const Launch *launch = groups->part->range;
@@ -137,6 +146,8 @@ static void run_groups(Job *job, uint64_t first, uint64_t end) {
     uint64_t start = used ? thread_processor_time() : 0;
     if (launch->checker)
         checker->run_groups(entry, launch, memory, first, end);
+    else if (groups->launch->showing)
+        run_around(groups->launch->showing, entry, launch, memory, first, end);
     else
         entry(launch, memory, first, end);
     if (used) *used += thread_processor_time() - start;

@@ -103,8 +103,19 @@ static cl_int run_launch(LaunchCommand *launch) {
     return status;
 }
 
+static cl_int run_watched(LaunchCommand *launch) {
+    Showing showing;
+    if (!debugger->show(launch, 0, &showing)) return run_launch(launch);
+    launch->showing = &showing;
+    cl_int status = run_launch(launch);
+    launch->showing = NULL;
+    debugger->hide();
+    return status;
+}
+
 cl_int cpu_launch(LaunchCommand *launch) {
-    if (!launch->variants->checks) return run_launch(launch);
+    if (!launch->variants->checks)
+        return launch->variants->history->is_watched ? run_watched(launch) : run_launch(launch);
     void *memory = arena_for(launch->code, &launch->launch);
     REQUIRE(memory, CL_OUT_OF_RESOURCES, "no memory for the groups of kernel '%s'", launch->signature->name);
     cl_int status = checker->launch_start(launch, ((Executable *)launch->code->executable)->entry, memory);

@@ -1,5 +1,6 @@
 """Places in the user's source, with the text that reports quote."""
 
+import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -22,8 +23,7 @@ _MOST_FILE_BYTES = 1 << 24
 
 class Places:
     def __init__(self, sources: Mapping[str, bytes]) -> None:
-        self._sources = sources
-        self.lines = cache(self._number_lines)
+        self.lines = cache(lambda: numbered_lines(sources))
 
     def describe(self, position: Position | None) -> list[dict[str, Any]]:
         """The place itself, then that of each call that leads to it."""
@@ -52,18 +52,23 @@ class Places:
         place = {"file": position.file, "line": position.line, "column": position.column, "function": function}
         return place | _quoted(self.lines().get((position.file.removeprefix("./"), position.line)), position.column)
 
-    def _number_lines(self) -> dict[tuple[str, int], bytes]:
-        """Counts as the compiler does, which follows `#line`."""
-        lines = {}
-        for name, text in self._sources.items():
-            number = 1
-            for line in _LINE_END.split(text):
-                if directive := _LINE_DIRECTIVE.match(line):
-                    number, name = int(directive[1]), decode(directive[2]) if directive[2] else name
-                else:
-                    lines[name.removeprefix("./"), number] = line
-                    number += 1
-        return lines
+
+def numbered_lines(sources: Mapping[str, bytes]) -> dict[tuple[str, int], bytes]:
+    """Counts as the compiler does, which follows `#line`."""
+    lines = {}
+    for name, text in sources.items():
+        number = 1
+        for line in _LINE_END.split(text):
+            if directive := _LINE_DIRECTIVE.match(line):
+                number, name = int(directive[1]), _unescaped(directive[2]) if directive[2] else name
+            else:
+                lines[name.removeprefix("./"), number] = line
+                number += 1
+    return lines
+
+
+def _unescaped(name: bytes) -> str:
+    return os.fsdecode(re.sub(rb"\\([0-3][0-7][0-7])", lambda octal: bytes([int(octal[1], 8)]), name))
 
 
 def _declares(text: bytes, name: re.Match[bytes]) -> bool:

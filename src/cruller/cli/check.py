@@ -17,30 +17,37 @@ from cruller.cli.host import SIGNALLED, add_program_argument, command_of, device
 from cruller.cli.interruption import wait_or_end
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_check_arguments(parser: argparse._ActionsContainer) -> None:
     add = parser.add_argument
     add("--checks", default=DEFAULT, metavar="A,B", help=f"of {', '.join(CHECKS)}; {DEFAULT} is all but numeric")
     add("--same-value-races", action="store_true", help="also report writes that race, but write one same value")
     add("--strict", action="store_true", help="make errors of the warnings")
     add("--suppressions", type=Path, action="append", default=[], metavar="FILE", help="leave out what FILE names")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_check_arguments(parser)
+    add = parser.add_argument
     add("--json", type=Path, metavar="FILE", help="write the findings as JSON")
     add("--sarif", type=Path, metavar="FILE", help="write the findings as SARIF")
     add_program_argument(parser)
 
 
-def run(arguments: argparse.Namespace) -> int:
+def open_session(arguments: argparse.Namespace) -> Session:
     try:
         checks = parse_checks(arguments.checks)
         suppressions = [each for path in arguments.suppressions for each in read_suppressions(path)]
     except ValueError as error:
         raise CommandError(harmless(str(error))) from None
+    return Session(checks, arguments.same_value_races, arguments.strict, suppressions)
+
+
+def run(arguments: argparse.Namespace) -> int:
     with ExitStack() as stack:
+        session = stack.enter_context(closing(open_session(arguments)))
         # A file that cannot be written is better known before a long run, and its old contents stay until the end.
         for path in filter(None, (arguments.json, arguments.sarif)):
             stack.enter_context(path.open("a"))
-        session = stack.enter_context(
-            closing(Session(checks, arguments.same_value_races, arguments.strict, suppressions))
-        )
         command, settings = command_of(arguments), {**session.settings, **device_settings(arguments)}
         # Signals stay caught until the report is out, so that one more Ctrl-C cannot lose it.
         returncode = wait_or_end(stack.enter_context(started(command, settings)), session)

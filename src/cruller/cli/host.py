@@ -15,6 +15,7 @@ from typing import NamedTuple
 from cruller.cli.errors import CommandError
 from cruller.opencl.abi import AS_GPU_SETTING
 from cruller.opencl.checking import CHECK_SETTING
+from cruller.opencl.debugging import DEBUG_SETTING
 from cruller.opencl.timeline import PROGRESS_SETTING
 
 DRIVER = Path(__file__).absolute().parents[1] / "libcruller.so"
@@ -46,12 +47,12 @@ def only_cruller(settings: Mapping[str, str]) -> Iterator[dict[str, str]]:
         Path(vendors, ICD_NAME).write_bytes(bytes(driver_path()) + b"\n")
         replaced = (*_LOADER_SETTINGS, *_PYOPENCL_CHOICES)
         environment = {name: value for name, value in os.environ.items() if name not in replaced}
-        environment |= _pyopencl_choice(is_checked=CHECK_SETTING in settings)
+        environment |= _pyopencl_choice(is_checked=CHECK_SETTING in settings or DEBUG_SETTING in settings)
         yield {**environment, **settings, "OCL_ICD_VENDORS": f"{vendors}/"}
 
 
 def _pyopencl_choice(is_checked: bool) -> dict[str, str]:
-    """A choice that names one of Cruller's platforms stays, except under the checker, which has one device."""
+    """A choice that names one of Cruller's platforms stays, except under the checker or the debugger, which need the CPU."""
     any_of_ours = dict.fromkeys(_PYOPENCL_CHOICES, _PLATFORM_NAME)
     if is_checked:
         return any_of_ours | {"OCL_ICD_PLATFORM_SORT": "none"}  # or another driver's GPU would be platform 0

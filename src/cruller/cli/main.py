@@ -20,6 +20,7 @@ COMMANDS = {
     "explain": "show, line by line, how the CPU runs a file's kernels in vectors",
     "profile": "run a program, and show its time by kernel, transfer and build",
     "check": "run a program, and report faults in its kernels and its use of OpenCL",
+    "debug": "run a program, and step through one work-item of a kernel in gdb",
     "opt": "run passes on a file",
 }
 

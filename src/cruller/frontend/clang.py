@@ -65,11 +65,12 @@ class Translation(NamedTuple):
     log: str
     # What each path that mattered held, or None if it did not exist. None as a whole: never reuse this result.
     dependencies: dict[str, bytes | None] | None
+    is_from_source: bool = True
 
 
-def line_directive(path: str) -> bytes:
+def line_directive(path: str, line: int = 1) -> bytes:
     """Gives the text that follows it a file's name."""
-    return b'#line 1 "%s"\n' % b"".join(b"\\%03o" % byte for byte in os.fsencode(path))
+    return b'#line %d "%s"\n' % (line, b"".join(b"\\%03o" % byte for byte in os.fsencode(path)))
 
 
 def refuse_non_source(source: bytes, name: str) -> None:
@@ -229,10 +230,13 @@ def translate(
     headers: Mapping[str, bytes] | None = None,
     name: str = SOURCE_NAME,
     for_linking: bool = False,
+    with_variables: bool = False,
 ) -> Translation:
     """Compiles one source, which may include `headers` by their names. Raises BuildError."""
     source = source.removeprefix(codecs.BOM_UTF8).rstrip(b"\0")
     action = [*_TO_BITCODE]
+    if with_variables:
+        action += ["-debug-info-kind=standalone", "-dwarf-version=4"]
     if for_linking:
         action.append("-femit-all-decls")  # another unit may call an `extern inline` function that this one does not
     with EmbeddedHeaders(headers or {}) as embedded:

@@ -58,6 +58,15 @@ class Options(NamedTuple):
     is_cxx: bool = False
     for_gpu: bool = False  # the device, which decides what is offered
 
+    def for_clang(self) -> list[str]:
+        """Words for all that changes what clang makes of a source."""
+        languages = (
+            name for name, version in _VERSIONS.items() if (version, "++" in name) == (self.version, self.is_cxx)
+        )
+        words = [f"-cl-std={next(languages)}"] * self.names_version + list(self.clang)
+        words += [word for folder in self.include_folders for word in ("-I", folder)]
+        return words + [word for path in self.forced_includes for word in ("-include", path)]
+
 
 def split_words(text: str) -> list[str]:
     """Splits at white space. Double quotes group, and a backslash protects a double quote or a space."""

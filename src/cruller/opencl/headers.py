@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from cruller.opencl import abi, api, checking, device_side, features, protocol, srgb, timeline
+from cruller.opencl import abi, api, checking, debugging, device_side, features, protocol, srgb, timeline
 from cruller.opencl.constants import CONSTANTS, ERRORS
 from cruller.opencl.spirv_capabilities import CAPABILITY_NUMBERS
 
@@ -31,6 +31,7 @@ def generate(version: str) -> dict[str, str]:
         "abi.h": _shared(abi),
         "device_side.h": _shared(device_side),
         "checking.h": _shared(checking),
+        "debugging.h": _shared(debugging),
         "protocol.h": chain(['#include "abi.h"'], _shared(protocol)),
         "timeline.h": _shared(timeline),
     }

@@ -38,7 +38,7 @@ REMEMBERED_VARIANTS = 24  # of one kernel
 RIVAL_WISH_FACTOR = 4
 
 BINARY_MAGIC = b"\x89Cruller"
-BINARY_VERSION = 1
+BINARY_VERSION = 2
 BINARY_SUFFIX = ".program"  # of those that the driver leaves for a report
 
 

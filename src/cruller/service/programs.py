@@ -10,7 +10,7 @@ from cruller.frontend.clang import Translation
 from cruller.frontend.errors import InputError
 from cruller.frontend.options import Options
 from cruller.ir.metadata import escape
-from cruller.service.binary import Binary, BinaryType, Built
+from cruller.service.binary import Binary, BinaryType, Built, Recipe
 
 
 def _flags(options: Options) -> Built:
@@ -23,7 +23,10 @@ def _flags(options: Options) -> Built:
 
 
 def from_translation(translation: Translation, options: Options, type: BinaryType) -> Binary:
-    return Binary(type, _flags(options), translation.bitcode, translation.sources)
+    recipe = Recipe(options.for_clang(), {name: name for name in translation.sources}, options.for_gpu)
+    return Binary(
+        type, _flags(options), translation.bitcode, translation.sources, [recipe] * translation.is_from_source
+    )
 
 
 def as_executable(binary: Binary, options: Options) -> Binary:
@@ -38,22 +41,27 @@ def link(units: Sequence[Binary], options: Options) -> Binary:
     if not units or any(unit.type is BinaryType.EXECUTABLE for unit in units):
         raise InputError("error: only compiled objects and libraries can be linked")
     sources: dict[str, bytes] = {}
-    modules = [_with_distinct_files(unit, sources, place) for place, unit in enumerate(units, 1)]
+    units = [_with_distinct_files(unit, sources, place) for place, unit in enumerate(units, 1)]
+    recipes = [recipe for unit in units for recipe in unit.recipes] * all(unit.recipes for unit in units)
     each = [unit.flags for unit in units]
     # One unit's permission to relax arithmetic must not reach the others.
     flags = reduce(or_, each, _flags(options)) & ~Built.RELAXED_MATH | reduce(and_, each)
     type = BinaryType.LIBRARY if options.create_library else BinaryType.EXECUTABLE
-    return Binary(type, flags, link_units(modules), sources)
+    return Binary(type, flags, link_units([unit.bitcode for unit in units]), sources, recipes)
 
 
-def _with_distinct_files(unit: Binary, sources: dict[str, bytes], place: int) -> bytes:
+def _with_distinct_files(unit: Binary, sources: dict[str, bytes], place: int) -> Binary:
     """Adds a unit's files to `sources`. Where a name is taken, as "<source>" will be, its line tables get another."""
     renamed = {}
     for name, text in unit.sources.items():
         free = name
         while sources.setdefault(free, text) != text:
             free = renamed[name] = f"{free[:-1]} {place}>" if free.endswith(">") else f"{free} ({place})"
-    return _rename_files(unit.bitcode, renamed) if renamed else unit.bitcode
+    recipes = [
+        recipe._replace(files={known: renamed.get(name, name) for known, name in recipe.files.items()})
+        for recipe in unit.recipes
+    ]
+    return unit._replace(bitcode=_rename_files(unit.bitcode, renamed), recipes=recipes) if renamed else unit
 
 
 def _rename_files(module: bytes, names: Mapping[str, str]) -> bytes:

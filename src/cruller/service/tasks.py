@@ -9,6 +9,7 @@ from cruller.frontend.errors import BuildError, InputError, OptionError
 from cruller.frontend.signature import Signature
 from cruller.opencl import protocol
 from cruller.opencl.abi import VariantFlag
+from cruller.opencl.checking import Check
 from cruller.opencl.protocol import Status, Task
 from cruller.passes.runner import Runner
 from cruller.records import replace
@@ -60,6 +61,11 @@ def _code(key: Key, attachment: bytes, settings: Settings, scalar: bool) -> Answ
     _, kernel, _, arguments = key.inputs
     target, machine = read_target(key.target)
     executable, name = _executable(attachment, settings), os.fsdecode(kernel)
+    if key.variant.checks & Check.DEBUG:
+        from cruller.service.debugging import debuggable_code
+
+        code = debuggable_code(executable, name, key.variant, machine, folder=os.fsdecode(arguments))
+        return Answer(Status.OK, "", [bytes(code.info), b""], code.image + b"\0", dependencies=None)
     request = executable.request(name, key.variant, arguments)
     runner, start = Runner(verifies=settings.strict), time.process_time_ns()
     lowered = target.lower_kernel(replace(request, schedule="", width=1) if scalar else request, machine, runner)
@@ -87,7 +93,7 @@ def _program(key: Key, attachment: bytes, settings: Settings) -> Answer:
         from cruller.opt.application import apply_passes
 
         changed = apply_passes(settings.passes, binary.bitcode, settings.seconds)
-        working, made = bytes(binary._replace(bitcode=changed)), made._replace(dependencies=None)
+        working, made = bytes(binary._replace(bitcode=changed, recipes=())), made._replace(dependencies=None)
     executable = _executable(working or data, settings)
     sub_group_sizes = sub_group_sizes_of(key.target)
     try:

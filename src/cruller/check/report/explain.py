@@ -48,6 +48,7 @@ class _KernelRecord:
 
     def explain(self) -> Finding:
         site, finding = self.site, self.finding
+        finding.is_in_item = self.entry.kind == EntryKind.KERNEL
         if self.entry.kind == EntryKind.UNSET_RESULT:
             finding.kind, finding.message = "uninitialized", self._unset_result()
         elif "use" in site:
@@ -158,6 +159,7 @@ class _KernelRecord:
     def _race(self) -> str:
         entry, site, other, finding = self.entry, self.site, self.other, self.finding
         ids = tuple(entry.other_item)
+        finding.other_item = None if _NOBODY in ids else ids
         actor = "the group" if _NOBODY in ids else f"work-item {ids}"
         if entry.details[1]:
             actor += " of another group"

@@ -44,6 +44,8 @@ class Finding:
     work_item: tuple[int, ...] | None = None
     other: Place | None = None  # the other access of a race, or the barrier that other items reach
     other_message: str = ""
+    other_item: tuple[int, ...] | None = None
+    is_in_item: bool = False  # or else the host has come upon it
     notes: list[str] = field(default_factory=list)
     numbers: dict[str, int] = field(default_factory=dict)  # of "size", "offset", "index" and "bytes"
     count: int = 1

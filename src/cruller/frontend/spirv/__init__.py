@@ -22,4 +22,4 @@ def translate(il: bytes, options: Options, constants: Mapping[int, bytes] | None
     from cruller.frontend.spirv.module import read_module
 
     module, sources = read_module(il, options, constants or {})
-    return Translation(bitcode.from_text(str(module)), sources, "", {})
+    return Translation(bitcode.from_text(str(module)), sources, "", {}, is_from_source=False)
