@@ -19,6 +19,7 @@ SOURCE_ONLY = sorted(HERE.glob("cases/source_only/*.cl"))  # they use what the t
 SETTINGS = {
     "general": {"CRULLER_TIER": "general"},
     "width1": {"CRULLER_TIER": "general", "CRULLER_VECTOR_WIDTH": "1"},
+    "quick": {"CRULLER_TIER": "quick"},
     "hot": {"CRULLER_SPECIALIZE": "always"},
 }
 KINDS_OF = {"bounds": "out-of-bounds null-pointer misaligned access-mode", "race": "race", "unset": "uninitialized"}
@@ -31,6 +32,7 @@ def expected_in(path, from_source=True):
 
 
 def found_in(path, setting, *options):
+    options += tuple(f"--checks=default,{name}" for name in re.findall(r"// checks: (\w+)", path.read_text()))
     checked = check([sys.executable, HERE / "case_host.py", path], *options, env=os.environ | SETTINGS[setting])
     assert (checked.output, checked.status) == ("", int(bool(checked.errors))), checked.report
     places = [
@@ -40,9 +42,7 @@ def found_in(path, setting, *options):
 
 
 @pytest.mark.parametrize("path", CASES + SOURCE_ONLY, ids=lambda path: path.stem)
-@pytest.mark.parametrize(
-    "setting", ["general", *(pytest.param(name, marks=pytest.mark.long) for name in ("width1", "hot"))]
-)
+@pytest.mark.parametrize("setting", ["general", "quick", "hot", pytest.param("width1", marks=pytest.mark.long)])
 def test_findings_are_those_expected(path, setting):
     found, report = found_in(path, setting)
     assert found == expected_in(path), report

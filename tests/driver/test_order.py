@@ -22,7 +22,7 @@ MAY_USE = {
 }
 # A file uses only those of earlier rows.
 CPU_ORDER = [
-    {"pool", "allocate", "local_size", "cached_library", "packed_library"},
+    {"pool", "running", "allocate", "local_size", "cached_library", "packed_library"},
     {"team", "crew", "library"},
     {"transfer", "run_groups"},
     {"course"},

@@ -9,6 +9,7 @@
 #include "core/thread.h"
 #include "core/trials.h"
 #include "devices/cpu/cpu.h"
+#include "devices/cpu/running.h"
 #include "devices/cpu/samples.h"
 
 enum {
@@ -97,7 +98,9 @@ static cl_int run_launch(LaunchCommand *launch) {
         REQUIRE_ALLOCATED(output);
         *output = (PrintBuffer){.capacity = PRINT_BUFFER_BYTES, .flush = print_before_trap};
     }
+    RunningSlot *slot = running_note(launch->signature->name);
     cl_int status = run_all(launch);
+    running_clear(slot);
     if (output) print_records(output);
     free(output);
     return status;

@@ -12,11 +12,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from cruller.cli.crashes import explain_signal, running_kernels
 from cruller.cli.errors import CommandError
 from cruller.opencl.abi import AS_GPU_SETTING
 from cruller.opencl.checking import CHECK_SETTING
 from cruller.opencl.debugging import DEBUG_SETTING
-from cruller.opencl.timeline import PROGRESS_SETTING
+from cruller.opencl.timeline import PROGRESS_SETTING, RUNNING_SETTING
 
 DRIVER = Path(__file__).absolute().parents[1] / "libcruller.so"
 ICD_NAME = "cruller.icd"
@@ -89,8 +90,12 @@ def run_program(arguments: argparse.Namespace, settings: Mapping[str, str] = {},
 
     With `share_fate`, a signal that ends the program ends this process too.
     """
-    with started(command_of(arguments), {**settings, **device_settings(arguments)}) as program:
-        status = program.process.wait()
+    with running_kernels() as slots:
+        settings = {**settings, **device_settings(arguments), RUNNING_SETTING: str(slots)}
+        with started(command_of(arguments), settings) as program:
+            status = program.process.wait()
+        if (number := shell_status(status) - SIGNALLED) in list(signal.Signals):  # a shell reports its child's end so
+            explain_signal(number, slots)
     if status < 0 and share_fate:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the program's core is the one to keep
         if -status != signal.SIGKILL:

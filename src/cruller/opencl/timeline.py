@@ -4,11 +4,14 @@ Each process writes files of its own into the folder that `TIMELINE_SETTING` nam
 A file is a row of records that ends with the file, or with a size of 0.
 """
 
-from ctypes import Structure, c_uint32, c_uint64
+from ctypes import Structure, c_char, c_uint32, c_uint64
 from enum import IntEnum, IntFlag
 
 TIMELINE_SETTING = "CRULLER_TIMELINE"
 PROGRESS_SETTING = "CRULLER_PROGRESS"  # any value has long builds shown on the terminal
+# Names a file of RUNNING_SLOTS slots, in which each launch on the CPU keeps its kernel's name while it runs.
+RUNNING_SETTING = "CRULLER_RUNNING"
+RUNNING_SLOTS = 64
 TIMELINE_FILE_BYTES = 1 << 20
 MAX_SPAN_NAME = 4607  # the longest name of a SPIR-V kernel, and a schedule
 FIRST_CHOICE_TIME = 1000  # the unit of the times of a trial's entrants
@@ -32,6 +35,12 @@ class EntrantFlag(IntFlag):
     FIRST_CHOICE = 1
     EARLIER_CODE = 2
     CHAMPION = 4
+
+
+class RunningSlot(Structure):
+    """`process` is 0 while it is free. The name stays until another launch takes the slot."""
+
+    _fields_ = (("process", c_uint32), ("name", c_char * 508))
 
 
 class SpanRecord(Structure):

@@ -8,6 +8,7 @@ store %new, ptr %p
 from collections.abc import Iterator, Sequence
 from math import gcd
 
+from cruller.check.instrument.spelling import require_alignment, required_alignment
 from cruller.frontend.spirv.lines import WORDS_FILE
 from cruller.ir.builder import Builder
 from cruller.ir.constants import Constant, Integer, members, zero
@@ -70,7 +71,8 @@ def _narrow_store(store: Instruction) -> None:
             address = build.gep(element, store.address, build.resize(subscript, I64))
             build.store(new.operands[1], address, gcd(store.alignment, element.size))
     elif isinstance(index := new.operands[2], Integer):
-        build.store(new.operands[1], *_place(build, store, index.value))
+        part = build.store(new.operands[1], *_place(build, store, index.value))
+        require_alignment(part, gcd(required_alignment(store), index.value * new.type.scalar.size))
     else:
         for lane, choice in enumerate(_choices(new)):
             if choice is not None and choice >= count:
@@ -103,6 +105,7 @@ def _narrow_load(load: Instruction) -> None:
     vector: Value = zero(load.type)
     for run in _runs(lanes):
         part = build.load(vector_type(element, len(run)) if run[1:] else element, *_place(build, load, run.start))
+        require_alignment(part, gcd(required_alignment(load), run.start * element.size))
         for at, lane in enumerate(run):
             vector = build.with_member(vector, lane, build.extract(part, at) if run[1:] else part)
     load.replace_with(vector)

@@ -10,7 +10,7 @@ from cruller.ir.ops import Op
 from cruller.ir.types import ArrayType, StructType, Type
 from cruller.ir.values import Function, Instruction, Value, Variable
 
-ROW, _NATURAL = "cruller.row", "cruller.natural"
+ROW, _ALIGNED = "cruller.row", "cruller.aligned"
 _NOTE = Metadata.of("!{}")
 
 
@@ -20,11 +20,18 @@ def note_spelling(function: Function) -> None:
         if each.op is Op.GEP and _is_subscript_of_row(each) and _is_only_accessed(each):
             each.metadata = {**each.metadata, ROW: _NOTE}
         elif each.op is not Op.GEP and each.alignment < each.accessed_type.alignment and _is_cast_of_array(each):
-            each.metadata = {**each.metadata, _NATURAL: _NOTE}
+            require_alignment(each, each.accessed_type.alignment)
+
+
+def require_alignment(access: Instruction, alignment: int) -> None:
+    """Only the check goes by it. The access keeps the one that LLVM may rely on."""
+    if alignment > access.alignment:
+        access.metadata = {**access.metadata, _ALIGNED: Metadata.of(f'!{{!"{alignment}"}}')}
 
 
 def required_alignment(access: Instruction) -> int:
-    return access.accessed_type.alignment if _NATURAL in access.metadata else max(access.alignment, 1)
+    note = access.metadata.get(_ALIGNED)
+    return int(str(note.elements[0])) if note else max(access.alignment, 1)
 
 
 def _variable_type(value: Value) -> Type | None:
