@@ -7,6 +7,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from harness.spirv import CLANG, TRANSLATOR, compile_spirv
 
 pytestmark = pytest.mark.cpu_only
 
@@ -166,6 +167,70 @@ def test_linked_units_from_strings_are_shown(debug):
     """
     output = debug(script, "--kernel k --item 0,5", "step; print x; continue", prefix=["sh", "-c", '"$@"; true', "sh"])
     assert "return FACTOR * x;" in output and values(output) == ["21"] and "[ 0  0  0  0 42 42 42  0]" in output
+
+
+def test_a_source_keeps_its_own_numbers_and_names_while_its_files_are_shown(debug, tmp_path):
+    (tmp_path / "NOTICE").write_text("Copyright (c) The Example Authors.\nAll rights reserved.\n")
+    (tmp_path / "inc/name.h").write_text("constant int letters = sizeof(__FILE__);\n")
+    (tmp_path / "body.cl").write_text("out[0] = __LINE__;\nout[1] = sizeof(__FILE__);\n")
+    script = r"""
+        head = "/*\n" + open("NOTICE").read() + "*/\n#include <name.h>\nkernel void k(global int *out) {\nint a = 5;\n"
+        source = head + open("body.cl").read() + "out[2] = letters;\n}"
+        run(source, (1,), None, out := buffer(np.zeros(3, "i4")), options="-I inc")
+        print("result", *read(out))
+    """
+    output = debug(script, "--kernel k", "next; print a; frame; next; next; continue")
+    assert lines_shown(output) == [7, 1, 1, 2, 10] and "at body.cl:1" in output and values(output) == ["5"]
+    assert f"result 8 {len('<source>') + 1} {len('inc/name.h') + 1}" in output
+
+
+@pytest.mark.parametrize(
+    ("header", "change", "result", "has_variables"),
+    [
+        ("late.h", "open('inc/late.h', 'w').close()", 2, True),
+        ("types.h", "pass", 1, True),
+        ("types.h", "os.remove('inc/types.h')", 1, False),
+    ],
+)
+def test_has_include_keeps_its_answer(debug, header, change, result, has_variables):
+    script = f"""
+        import os
+        program = cl.Program(context, '''kernel void k(global int *out) {{
+            #if __has_include("{header}")
+            *out = 1;
+            #else
+            *out = 2;
+            #endif
+        }}''').build("-I inc")
+        {change}
+        program.k(queue, (1,), None, out := buffer(np.zeros(1, "i4")))
+        print("result", *read(out))
+    """
+    output = debug(script, "--kernel k", "continue")
+    assert f"result {result}" in output and ("k (out=0x" in output) == has_variables
+
+
+def test_cxx_methods_have_their_names(debug):
+    script = """
+        run('''struct Sum { int total; int add(int x) {
+            return total += x; } };
+        kernel void k(global int *out) { Sum sum{1}; *out = sum.add(2); }''',
+            (1,), None, buffer(np.zeros(1, "i4")), options="-cl-std=CLC++")
+        queue.finish()
+    """
+    output = debug(script, "--kernel k", "break Sum::add; continue; print x; continue")
+    assert "Sum::add (" in output and "_Z" not in output and values(output) == ["2"]
+
+
+def test_functions_of_spirv_have_their_names(debug, tmp_path, tool):
+    tool(CLANG), tool(TRANSLATOR)
+    source = "int twice(int x) {\n return 2 * x;\n}\nkernel void k(global int *out) {\n *out = twice(*out);\n}"
+    (tmp_path / "k.spv").write_bytes(compile_spirv(source))
+    script = """
+        cl.Program(context, open("k.spv", "rb").read()).build().k(queue, (1,), None, buffer(np.ones(1, "i4"))).wait()
+    """
+    output = debug(script, "--kernel k", "break twice; continue; backtrace; continue")
+    assert re.search(r"#0 .*twice \(\).*\n#1 .* k \(\)", output) and "function." not in output
 
 
 COOPERATION = {

@@ -160,7 +160,7 @@ class OwnFrames:
     def _is_users(self, frame: Any) -> bool:
         """A kernel is called by a stub of its own name."""
         symtab, inner = frame.find_sal().symtab, frame.newer()
-        is_in_kernel = symtab and "clang" in (symtab.producer or "")
+        is_in_kernel = symtab and (not symtab.producer or "clang" in symtab.producer)  # SPIR-V names none
         return not inner or bool(is_in_kernel and frame.name() != inner.name())
 
 

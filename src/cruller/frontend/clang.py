@@ -231,6 +231,7 @@ def translate(
     name: str = SOURCE_NAME,
     for_linking: bool = False,
     with_variables: bool = False,
+    reads_disk: bool = True,
 ) -> Translation:
     """Compiles one source, which may include `headers` by their names. Raises BuildError."""
     source = source.removeprefix(codecs.BOM_UTF8).rstrip(b"\0")
@@ -239,7 +240,7 @@ def translate(
         action += ["-debug-info-kind=standalone", "-dwarf-version=4"]
     if for_linking:
         action.append("-femit-all-decls")  # another unit may call an `extern inline` function that this one does not
-    with EmbeddedHeaders(headers or {}) as embedded:
+    with EmbeddedHeaders(headers or {}, reads_disk) as embedded:
         compilation = _Compilation(source, name, options, embedded)
         made = compilation.compile(action)
     return Translation(made.output, made.sources, made.log, compilation.includes.dependencies(compilation.texts(made)))

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 
 from cruller import toolchain
+from cruller.frontend import prelude
 
 _EMBEDDED_FOLDER = "/<headers>"
 _CLOCK_REALTIME_COARSE = 5  # the clock that stamps files
@@ -16,24 +17,31 @@ _EMBED = re.compile(rb"#\s*embed\b")
 
 
 class EmbeddedHeaders:
-    """Shows headers to clang as files, in the current folder and at the head of the search path."""
+    """Shows headers to clang as files, in the current folder and at the head of the search path.
 
-    def __init__(self, headers: Mapping[str, bytes]) -> None:
+    Without `reads_disk`, each is only at the path that names it, and clang finds no other file but the prelude.
+    """
+
+    def __init__(self, headers: Mapping[str, bytes], reads_disk: bool = True) -> None:
         self.arguments: list[str] = []
         self.descriptors: list[int] = []
         self._texts: dict[str, bytes] = {}
-        if not headers:
+        if not headers and reads_disk:
             return
         import json
 
-        files = []
+        files: list[dict[str, object]] = []
         for name, text in headers.items():
             place = self._file(text)
-            for path in {os.path.abspath(name), os.path.normpath(os.path.join(_EMBEDDED_FOLDER, name))}:
+            searched = [os.path.normpath(os.path.join(_EMBEDDED_FOLDER, name))] if reads_disk else []
+            for path in {os.path.abspath(name), *searched}:
                 self._texts[path] = text
                 files.append({"type": "file", "name": path, "external-contents": place})
+        if not reads_disk:
+            files.append({"type": "file", "name": prelude.HEADER, "external-contents": prelude.HEADER})
+            files.append({"type": "directory", "name": os.getcwd(), "contents": []})
         folder = {"type": "directory", "name": _EMBEDDED_FOLDER, "contents": []}
-        overlay = {"version": 0, "use-external-names": False, "roots": [folder, *files]}
+        overlay = {"version": 0, "use-external-names": False, "fallthrough": reads_disk, "roots": [folder, *files]}
         overlay_text = os.fsencode(json.dumps(overlay, ensure_ascii=False))
         self.arguments = ["-ivfsoverlay", self._file(overlay_text), "-I", _EMBEDDED_FOLDER]
 
@@ -78,7 +86,7 @@ class Includes:
 
     def dependencies(self, texts: Iterable[bytes]) -> dict[str, bytes | None] | None:
         """The files read, and the empty places where a new file could take the place of one."""
-        if not self._repeatable or any(_is_unrepeatable(text) for text in texts):
+        if not self._repeatable or any(is_unrepeatable(text) for text in texts):
             return None
         folders = {os.path.join(folder, "") for folder in (*self._folders, *map(os.path.dirname, self._texts))}
         spellings = {path[len(folder) :] for path in self._texts for folder in folders if path.startswith(folder)}
@@ -86,5 +94,5 @@ class Includes:
         return {**{path: None for path in rivals if not os.path.isfile(path)}, **self._texts}
 
 
-def _is_unrepeatable(text: bytes) -> bool:
+def is_unrepeatable(text: bytes) -> bool:
     return any(word in text for word in _UNREPEATABLE) or (b"embed" in text and bool(_EMBED.search(text)))

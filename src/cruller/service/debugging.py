@@ -10,10 +10,11 @@ from cruller.check.instrument.pipeline import instrument
 from cruller.check.places import numbered_lines
 from cruller.frontend import bitcode, clang
 from cruller.frontend.blocks import with_block_kernels
+from cruller.frontend.errors import BuildError
+from cruller.frontend.includes import is_unrepeatable
 from cruller.frontend.linkage import link_units
 from cruller.frontend.options import parse_options
 from cruller.frontend.source_files import find_parts
-from cruller.ir.metadata import KERNEL_BODY_PREFIX, escape, unescape
 from cruller.ir.parser import ModuleSource
 from cruller.kernel.request import Code, Machine, Request
 from cruller.kernel.sharing import find_sharing
@@ -21,13 +22,18 @@ from cruller.opencl.abi import Variant
 from cruller.opencl.checking import Check
 from cruller.service.binary import Binary, Built, Recipe
 from cruller.service.executable import Executable
+from cruller.service.line_mapping import FILE_NODE, file_name, file_node, with_lines_in_files
 from cruller.service.messages import digest
+from cruller.service.programs import rename_files
 from cruller.targets.cpu.debuggable import make_debuggable
 
-_FILE = re.compile(r'!DIFile\(filename: "([^"]*)"[^\n]*')
 # gdb cannot follow DWARF's address spaces, and on a CPU there is only one.
 _IN_SPACE = re.compile(r"DW_OP_constu, \d+, DW_OP_swap, DW_OP_xderef(, )?|, dwarfAddressSpace: \d+")
-_BODY_NAME = re.compile(rf' linkageName: "{KERNEL_BODY_PREFIX}[^"]*",')  # gdb would show it for the kernel's own
+# gdb would show it for a function's own name, and cannot demangle address spaces.
+_LINKAGE_NAME = re.compile(r' linkageName: "[^"]*",')
+# With line tables alone, LLVM leaves the names of functions out.
+_LINES_ONLY, _WITH_NAMES = "emissionKind: LineTablesOnly", "emissionKind: FullDebug"
+_METADATA = re.compile(r"^(!|;|source_filename| *#dbg_).*|,? ![\w.]+ !\d+", re.MULTILINE)
 _NAME_DIGITS = 8
 
 
@@ -35,39 +41,45 @@ def debuggable_code(executable: Executable, kernel: str, variant: Variant, machi
     """Source that lies in no file is written into the folder. Raises BuildError."""
     binary, signature = executable.binary, executable.signatures[kernel]
     place = Path(folder, digest(binary.bitcode).hex()[:_NAME_DIGITS])
-    if binary.recipes:
-        units = [_with_variables(binary, recipe, place) for recipe in binary.recipes]
-        text = bitcode.plain_text(with_block_kernels(link_units(units) if units[1:] else units[0]))
-    else:
-        text = _with_files_on_disk(bitcode.plain_text(binary.bitcode), binary.sources, place)
-    text = _BODY_NAME.sub("", _IN_SPACE.sub("", text))
-    is_checked = variant.checks != Check.DEBUG
-    source = instrument(text, signature, {}, variant, b"") if is_checked else ModuleSource(text)
+    text = _with_variables(binary) or bitcode.plain_text(binary.bitcode).replace(_LINES_ONLY, _WITH_NAMES)
+    text = _LINKAGE_NAME.sub("", _IN_SPACE.sub("", text))
+    if variant.checks != Check.DEBUG:
+        # Before lines move, so that its sites have the places of those in the launch that is repeated.
+        text = instrument(text, signature, {}, variant, b"").text
+    parts = {name: find_parts(content, ["."]) for name, content in binary.sources.items() if name.startswith("<")}
+    source = ModuleSource(_with_files_on_disk(with_lines_in_files(text, parts), binary.sources, place))
     sharing = find_sharing(executable.source.module([kernel]).function(kernel), signature)
     is_relaxed = Built.RELAXED_MATH in binary.flags
     return make_debuggable(Request(source, signature, variant, relaxed_math=is_relaxed, sharing=sharing), machine)
 
 
-def _with_variables(binary: Binary, recipe: Recipe, place: Path) -> bytes:
-    (_, name), *includes = recipe.files.items()
-    source = _with_file_names(binary.sources[name], name)
-    headers = {known: binary.sources[stored] for known, stored in includes}
+def _with_variables(binary: Binary) -> str | None:
+    """The program, compiled again. None if it has no source, or if that would now give other code."""
+    if not binary.recipes:
+        return None
+    written = [*binary.sources.values(), *(os.fsencode(word) for each in binary.recipes for word in each.options)]
+    may_differ = any(map(is_unrepeatable, written))
+    # A binary lacks the files that `__has_include` found and nothing included, but the disk may still have them.
+    for reads_disk in (False, True):
+        with suppress(BuildError):
+            units = [_compile_again(binary, recipe, reads_disk) for recipe in binary.recipes]
+            text = bitcode.plain_text(with_block_kernels(link_units(units) if units[1:] else units[0]))
+            if not may_differ or _code_of(text) == _code_of(bitcode.plain_text(binary.bitcode)):
+                return text
+    return None
+
+
+def _code_of(text: str) -> list[str]:
+    return _METADATA.sub("", text).split()
+
+
+def _compile_again(binary: Binary, recipe: Recipe, reads_disk: bool) -> bytes:
+    (name, source), *includes = ((known, binary.sources[stored]) for known, stored in recipe.files.items())
     options = parse_options(recipe.options)._replace(for_gpu=recipe.for_gpu)
-    made = clang.translate(source, options, headers, name, for_linking=len(binary.recipes) > 1, with_variables=True)
-    return bitcode.from_text(_with_files_on_disk(bitcode.plain_text(made.bitcode), made.sources, place))
-
-
-def _with_file_names(source: bytes, name: str) -> bytes:
-    """With a `#line` wherever a file that it was read from begins or ends."""
-    parts, lines, current = find_parts(source, ["."]) if name.startswith("<") else [], [], None
-    for number, line in enumerate(source.splitlines(keepends=True), 1):
-        part = next((each for each in parts if number in each.lines), None)
-        if part is not current:
-            path, shift = (part.path, part.shift) if part else (name, 0)
-            lines.append(clang.line_directive(path, number + shift))
-        lines.append(line)
-        current = part
-    return b"".join(lines)
+    is_linked = len(binary.recipes) > 1
+    made = clang.translate(source, options, dict(includes), name, is_linked, with_variables=True, reads_disk=reads_disk)
+    renamed = {known: stored for known, stored in recipe.files.items() if known != stored}
+    return rename_files(made.bitcode, renamed) if renamed else made.bitcode
 
 
 def _with_files_on_disk(text: str, sources: Mapping[str, bytes], place: Path) -> str:
@@ -76,13 +88,13 @@ def _with_files_on_disk(text: str, sources: Mapping[str, bytes], place: Path) ->
         files.setdefault(name, {})[number] = line
 
     def rename(match: re.Match[str]) -> str:
-        name = os.fsdecode(unescape(match[1])).removeprefix("./")
+        name = file_name(match).removeprefix("./")
         if name not in files:
             return match[0]
         path = os.path.abspath(name) if _holds(name, files[name]) else _write(name, files[name], place)
-        return f'!DIFile(filename: "{escape(os.fsencode(path))}", directory: "")'
+        return file_node(path)
 
-    return _FILE.sub(rename, text)
+    return FILE_NODE.sub(rename, text)
 
 
 def _holds(path: str, lines: Mapping[int, bytes]) -> bool:

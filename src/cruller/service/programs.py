@@ -61,10 +61,10 @@ def _with_distinct_files(unit: Binary, sources: dict[str, bytes], place: int) ->
         recipe._replace(files={known: renamed.get(name, name) for known, name in recipe.files.items()})
         for recipe in unit.recipes
     ]
-    return unit._replace(bitcode=_rename_files(unit.bitcode, renamed), recipes=recipes) if renamed else unit
+    return unit._replace(bitcode=rename_files(unit.bitcode, renamed), recipes=recipes) if renamed else unit
 
 
-def _rename_files(module: bytes, names: Mapping[str, str]) -> bytes:
+def rename_files(module: bytes, names: Mapping[str, str]) -> bytes:
     text = bitcode.plain_text(module)
     for pair in reversed(list(names.items())):
         old, new = (f'!DIFile(filename: "{escape(os.fsencode(name))}"' for name in pair)
