@@ -52,8 +52,9 @@ typedef struct {
 
     /* Under the debugger. */
     Snapshot *before;
-    bool has_news;    /* a finding that the journal lacked */
-    bool is_repeated; /* in debuggable code, so that its findings are known already */
+    bool has_news;       /* a finding that the journal lacked */
+    bool is_repeated;    /* in debuggable code, so that its findings are known already */
+    bool stops_any_item; /* and not only those that the finding names */
     bool has_recurred;
 } CheckedLaunch;
 

@@ -1,5 +1,5 @@
-/* Around a checked launch. Under the debugger, one with a new finding is repeated in debuggable code, from the memory
- * that it started with: first the groups that the finding names, and if it does not recur there, all. Afterwards
+/* Around a checked launch. Under the debugger, it is repeated in debuggable code for each new finding, from the
+ * memory that it started with: first the groups that the finding names, and if it does not recur there, all. Afterwards
  * memory is as the first run left it. */
 #include <stdlib.h>
 
@@ -40,7 +40,9 @@ static bool repeat(LaunchCommand *command, const Showing *showing, void *arena, 
     const Launch *launch = &command->launch;
     uint64_t own = group_of_item(launch, showing->item), other = group_of_item(launch, showing->other_item);
     bool is_open = checked_launch_open(command, showing->entry, arena, true) == CL_SUCCESS;
-    const CheckedLaunch *self = launch->checker;
+    CheckedLaunch *self = launch->checker;
+    /* Which item has the fault may depend on the order of atomics. */
+    if (is_open) self->stops_any_item = all_groups;
     for (uint64_t group = 0; is_open && all_groups && !self->has_recurred && group < volume(launch->group_count);
          group++)
         checker_run_groups(showing->entry, launch, arena, group, group + 1);
@@ -76,7 +78,7 @@ void checker_launch_end(LaunchCommand *command) {
     bool has_news = self->has_news && command->variants->history->is_watched;
     checked_launch_close(command);
     Showing showing;
-    if (has_news && debugger->show(command, command->variants->checks & ~IN_FIRST_RUN_ONLY, &showing)) {
+    while (has_news && debugger->show(command, command->variants->checks & ~IN_FIRST_RUN_ONLY, &showing)) {
         const char *failure = show_finding(command, &showing, before);
         debugger->hide();
         if (failure) debugger->stop_here(failure);

@@ -17,6 +17,7 @@ struct Seen {
     Tally *tally;
     uint64_t lowest_item;
     UnsetStore *store; /* in place of `tally` */
+    bool is_shown;     /* in a repeated launch: it is the finding that the debugger is to stop at */
 };
 
 typedef struct {
@@ -106,18 +107,28 @@ static Tally *enter_example(const Worker *worker, const Finding *finding) {
     return tally;
 }
 
-static void record(Worker *worker, Finding finding) {
-    if (worker->launch->is_repeated) {
-        bool takes_two = finding.other_site;
-        worker->launch->has_recurred = worker->launch->has_recurred || debugger->stop_item(takes_two);
-        return;
+static void stop_if_shown(Worker *worker, const Finding *finding) {
+    CheckedLaunch *launch = worker->launch;
+    Seen *seen = launch->has_recurred ? NULL : find_seen(worker, finding->site, finding->other_site);
+    if (!seen) return;
+    if (seen->lowest_item == UINT64_MAX) {
+        seen->lowest_item = finding->item;
+        const char *other = finding->other_site ? site_text(worker, finding->other_site) : "";
+        seen->is_shown = debugger->is_finding(site_text(worker, finding->site), other);
     }
+    /* Which item comes upon a divergence depends on the order in which they run. */
+    bool may_be_any = launch->stops_any_item || worker->sites[finding->site].kind == SITE_KIND_ARRIVAL;
+    launch->has_recurred = seen->is_shown && debugger->stop_item(may_be_any);
+}
+
+static void record(Worker *worker, Finding finding) {
+    if (worker->launch->is_repeated) return stop_if_shown(worker, &finding);
     Seen *seen = find_seen(worker, finding.site, finding.other_site << 32 | finding.segment << 8 | finding.variety);
     Tally *tally = seen ? seen->tally : NULL;
     if (!seen || finding.item < seen->lowest_item) {
         worker->launch->has_findings = true;
         tally = enter_example(worker, &finding);
-        if (seen) *seen = (Seen){seen->next, seen->distinction, tally, finding.item, NULL};
+        if (seen) *seen = (Seen){seen->next, seen->distinction, tally, finding.item, NULL, false};
     }
     __atomic_fetch_add(&tally->entry->count, 1, __ATOMIC_RELAXED);
 }

@@ -19,7 +19,9 @@ typedef struct {
     /* Whether the launch has an item to show, or with `checks` a new finding to stop at. If so, `hide` must follow. */
     bool (*show)(LaunchCommand *launch, uint32_t checks, Showing *showing);
     void (*hide)(void);
-    /* From debuggable code that has found a fault. Returns whether the debugger will stop in it. */
+    /* Whether a fault at these sites is the finding that is being shown. The second's text may be empty. */
+    bool (*is_finding)(const char *site, const char *other_site);
+    /* From debuggable code that has found that fault. Returns whether the debugger will stop in the running item. */
     bool (*stop_item)(bool may_be_any);
     /* Stops in this thread, as a finding cannot be shown in its item. */
     void (*stop_here)(const char *reason);

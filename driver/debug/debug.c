@@ -31,9 +31,11 @@ typedef struct Loaded {
 /* From `show` to `hide`. A kernel that is shown may enqueue others, but those start only after it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static Loaded *loaded;
+static uint64_t shown_finding;
 
 static DebugReply ask(Question question, const Launch *launch, const char *text) {
-    DebugRequest request = {question, getpid(), (uintptr_t)&stage, (uintptr_t)debugger_hook, {0}, {0}};
+    DebugRequest request = {question, getpid(), (uintptr_t)&stage, (uintptr_t)debugger_hook, 0, {0}, {0}};
+    if (question == QUESTION_SITE) request.finding = shown_finding;
     if (launch) memcpy(request.global_offset, launch->global_offset, sizeof request.global_offset);
     if (launch) memcpy(request.global_size, launch->global_size, sizeof request.global_size);
     DebugReply reply = {0};
@@ -95,6 +97,7 @@ static bool show(LaunchCommand *launch, uint32_t checks, Showing *showing) {
     memcpy(showing->item, reply.item, sizeof reply.item);
     memcpy(showing->other_item, reply.other_item, sizeof reply.other_item);
     pthread_mutex_lock(&lock);
+    shown_finding = reply.finding;
     const ItemCode *code = code_for(launch, checks);
     if (code && stage_open(code, &launch->launch, showing, checks)) return true;
     if (code) ask(QUESTION_FAILURE, NULL, "there is no memory for the stacks of its group");
@@ -108,6 +111,14 @@ static void hide(void) {
     pthread_mutex_unlock(&lock);
 }
 
+static bool is_finding(const char *site, const char *other_site) {
+    char *text;
+    if (asprintf(&text, "%s\n%s", site, other_site) < 0) return false;
+    bool is_wanted = ask(QUESTION_SITE, NULL, text).is_wanted;
+    free(text);
+    return is_wanted;
+}
+
 static void stop_here(const char *reason) {
     ask(QUESTION_FAILURE, NULL, reason);
     stage_stop_here();
@@ -118,7 +129,7 @@ static void host_finding(void) {
 }
 
 const Debugger *debug_open(const char *session_folder) {
-    static const Debugger table = {watches, show, hide, stage_stop_item, stop_here, host_finding};
+    static const Debugger table = {watches, show, hide, is_finding, stage_stop_item, stop_here, host_finding};
     snprintf(address.sun_path, sizeof address.sun_path, "%s/" DEBUG_SOCKET, session_folder);
     return (folder = strdup(session_folder)) ? &table : NULL;
 }

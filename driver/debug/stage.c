@@ -50,6 +50,13 @@ void stage_stop_here(void) {
     debugger_hook();
 }
 
+static void unmute_breakpoints(void) {
+    if (!stage.is_muted) return;
+    stage.unmutes = true;
+    debugger_hook();
+    stage.unmutes = stage.is_muted = false;
+}
+
 static void release_meeting(size_t first, size_t end, bool is_for_all) {
     const Item *lead = NULL;
     for (size_t index = first; index < end; index++) {
@@ -113,6 +120,7 @@ static void pass_on(ItemState state, bool is_turn_over) {
                     group.lines / LINES_A_TURN > MOST_TURNS_ALONE;
     if (next == group.count || gives_up) setcontext(&group.home);
     if (next == own) return;
+    if (next == stage.chosen) unmute_breakpoints();
     enter(next);
     swapcontext(&group.items[own].context, &group.items[next].context);
 }
@@ -160,6 +168,11 @@ static size_t index_in_group(const uint64_t item[3]) {
     return index;
 }
 
+static void leave_group(void) {
+    stage.stack_bytes = stage.announces = 0;
+    unmute_breakpoints();
+}
+
 static void run_group(uint64_t number) {
     const Launch *launch = group.launch;
     bool is_shown = number == group_of_item(launch, group.showing.item);
@@ -182,7 +195,7 @@ static void run_group(uint64_t number) {
     stage.stack_bytes = group.count * group.stack_bytes;
     enter(stage.chosen);
     swapcontext(&group.home, &group.items[stage.chosen].context);
-    stage.stack_bytes = stage.announces = 0;
+    leave_group();
 }
 
 void stage_run_groups(const Launch *launch, void *arena, uint64_t first_group, uint64_t end_group) {
@@ -192,8 +205,10 @@ void stage_run_groups(const Launch *launch, void *arena, uint64_t first_group, u
 }
 
 bool stage_stop_item(bool may_be_any) {
-    bool is_wanted = memcmp((const void *)stage.global_id, group.showing.item, sizeof group.showing.item) == 0;
-    if (!is_wanted && !may_be_any) return false;
+    const void *running = (const void *)stage.global_id;
+    bool is_named = memcmp(running, group.showing.item, sizeof group.showing.item) == 0 ||
+                    memcmp(running, group.showing.other_item, sizeof group.showing.other_item) == 0;
+    if (!is_named && !may_be_any) return false;
     stage.chosen = stage.running;
     return stage.announces = group.has_stopped = true;
 }
@@ -216,6 +231,7 @@ bool stage_open(const ItemCode *code, const Launch *launch, const Showing *showi
 }
 
 void stage_close(void) {
+    leave_group(); /* the checker jumps out of one that does not end */
     munmap(group.stacks, group.most_items * group.stack_bytes);
     free(group.items);
 }

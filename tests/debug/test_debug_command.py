@@ -1,8 +1,11 @@
 """`cruller debug`, with gdb's commands on standard input."""
 
+import os
 import re
+import signal
 import subprocess
 import sys
+import tempfile
 import textwrap
 from pathlib import Path
 
@@ -286,12 +289,134 @@ def test_on_finding_stops_in_the_faulty_item(debug, kind):
         run("kernel void bad(global int *out) {{ int i = get_global_id(0);\\n {body} }}", (1024,), (32,), out)
         print("result", read(out)[20])
     """
-    output = debug(script, "--on-finding", "print i; print j; backtrace; continue", status=1)
+    output = debug(script, "--on-finding", "print i; print j; backtrace; continue; continue", status=1)
     assert re.fullmatch(item, values(output)[0]) and values(output)[1] == j
     assert f"[{kind}]" in output.partition("[work-item")[0] and "#1" not in output
-    assert lines_shown(output) == [3]
+    assert lines_shown(output) == [3] * (2 if kind == "out-of-bounds" else 1)  # the read, and the write
     # The launch that is repeated has its effect once.
     assert f"result {dict(zip(FAULTS, (14, 21, 6, 5), strict=True))[kind]}" in output
+
+
+def launching(body, launches=1, size=64):
+    """A script whose kernel has the lines of `body` from line 2 on. Its buffer holds 1024 zeros."""
+    source = "\n".join(["kernel void k(global int *out) { int i = get_global_id(0);", *body, "}"])
+    return f"""
+        out = buffer(np.zeros(1024, "i4"))
+        kernel = cl.Program(context, {source!r}).build().k
+        for _ in range({launches}):
+            kernel(queue, ({size},), (8,), out)
+        print("result", read(out)[0])
+    """
+
+
+TWO_FAULTS = ["int a = out[i == 3 ? 5000 : i];", "if (i == 3) out[7000] = a;"]
+
+
+def test_each_error_of_a_launch_has_its_stop(debug):
+    output = debug(launching(TWO_FAULTS), "--on-finding", "continue; continue", status=1)
+    assert lines_shown(output) == [2, 3] and "result 0" in output
+
+
+def test_a_suppressed_fault_has_no_stop(debug, tmp_path):
+    (tmp_path / "known.toml").write_text('version = 1\n[[suppress]]\nkind = "out-of-bounds"\nline = 2\n')
+    output = debug(launching(TWO_FAULTS), "--on-finding --suppressions known.toml", "continue", status=1)
+    assert lines_shown(output) == [3] and "1 suppressed" in output
+
+
+def test_a_fault_of_an_earlier_launch_has_no_second_stop(debug):
+    body = [TWO_FAULTS[0], "if (out[i]++ && i == 3) out[7000] = a;"]
+    assert lines_shown(debug(launching(body, launches=2), "--on-finding", "continue; continue", status=1)) == [2, 3]
+
+
+def test_a_finding_is_found_again_in_a_file_that_starts_further_down(debug, tmp_path):
+    (tmp_path / "part.cl").write_text("\n".join(TWO_FAULTS))
+    output = debug(launching(["", "", *TWO_FAULTS]), "--on-finding", "continue; continue", status=1)
+    assert lines_shown(output) == [1, 2] and "at part.cl:2" in output
+
+
+def test_a_race_stops_in_an_item_that_the_report_names(debug):
+    output = debug(launching(["out[100] = i;"]), "--on-finding", "print i", status=1)
+    assert values(output)[0] in re.findall(r"work-item \((\d+)", output.partition("[work-item")[0])
+
+
+def test_a_fault_that_depends_on_the_order_of_atomics_stops_in_the_item_that_has_it(debug):
+    script = launching(["int slot = atomic_inc(out);", "out[1 + slot] = i;"], size=1024)
+    assert values(debug(script, "--on-finding --checks bounds", "print slot", status=1)) == ["1023"]
+
+
+def test_an_endless_loop_of_faults_stops_in_its_item(debug):
+    script = launching(["for (int j = 1020; out[j] != 7; j++) {}"], size=8)
+    output = debug(script, "--on-finding", "print j; continue", status=1)
+    assert values(output) == ["1024"] and "debugger_hook" not in output and "[checker-failure]" in output
+
+
+def test_leaving_at_a_finding_gives_the_summary_and_fails(debug):
+    output = debug(launching(TWO_FAULTS), "--on-finding", "quit", status=1)
+    assert "cruller check: 2 errors" in output and "result" not in output and "SIGKILL" not in output
+
+
+@pytest.mark.parametrize("prefix", [(), ("sh", "-c", '"$@"; exit $?', "sh")], ids=["alone", "in_a_shell"])
+@pytest.mark.parametrize("commands", ["continue", "detach"])
+def test_the_status_is_the_programs(debug, commands, prefix):
+    script = launching(["out[i] = 1;"]) + "    sys.exit(5)"
+    assert "result 1" in debug(script, "--kernel k", commands, status=5, prefix=prefix)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_gdb_at_its_prompt(tmp_path, tool, number):
+    tool("gdb")
+    script = PRELUDE + textwrap.dedent(launching(["out[i] = 1;"]))
+    words = [sys.executable, "-m", "cruller", "debug", "--kernel=k", "--", sys.executable, "-c", script]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with (
+        tempfile.TemporaryDirectory() as folder,  # a socket's path must be short
+        subprocess.Popen(words, cwd=tmp_path, env=os.environ | {"TMPDIR": folder}, text=True, **pipes) as session,
+    ):
+        assert any("[work-item" in line for line in session.stdout)
+        session.send_signal(number)
+        assert session.wait(300) == 128 + number
+        assert "result" not in session.stdout.read() and not list(Path(folder).glob("cruller-*"))
+
+
+def test_other_items_do_not_keep_trapping_at_a_breakpoint(debug):
+    script = launching(["for (int j = 0; j < 10; j++)", "out[i] += j;"], launches=2)
+    counting = (
+        "python traps, ask = [], InItem.lets_stop; "
+        "python InItem.lets_stop = lambda *arguments: traps.append(ask(*arguments)) or traps[-1]"
+    )
+    commands = "break 3 if j == 3; continue; print i; continue; print i; print out[i]; continue"
+    output = debug(script, "--kernel k --item 2", f"{counting}; {commands}; python print('others', traps.count(False))")
+    assert values(output) == ["2", "2", "48"] and "others 2\n" in output
+
+
+def test_a_breakpoint_that_others_pass_first_still_stops_in_the_item(debug):
+    body = ["if (i != 2) out[i] = 1;", "for (int j = 0; j < 3; j++) {", "if (j || i != 2)", "out[i] += j;"]
+    script = launching([*body, "barrier(CLK_GLOBAL_MEM_FENCE); }"])
+    output = debug(script, "--kernel k --item 2", "break 5; continue; print j; continue; print j; print i; continue")
+    assert values(output) == ["1", "2", "2"] and "result 4" in output
+
+
+def test_advance_stays_with_the_item_up_to_its_end(debug):
+    barrier = "barrier(CLK_LOCAL_MEM_FENCE);"
+    script = launching([barrier, "if (i != 3)", "out[i] = 1;", barrier, "out[i] += 1;"])
+    output = debug(script, "--kernel k --item 3", "advance nowhere; advance 3; print i; advance 4; print $global_id")
+    assert values(output) == ["3", "{3, 0, 0}"] and lines_shown(output) == [1, 3]
+    assert '"nowhere" not defined' in output and "The work-item has ended" in output
+
+
+def test_the_programs_children_are_not_announced(debug):
+    script = launching(["out[i] = 1;"]) + "    import subprocess; subprocess.run('true')"
+    assert "Detaching" not in debug(script, "--kernel k", "continue")
+
+
+def test_a_crash_before_any_stop_is_explained(debug):
+    output = debug(launching(["out[1L << 44] = 1;"]), "--kernel other", status=128 + signal.SIGSEGV)
+    assert "was ended by SIGSEGV while kernel 'k' was running" in output
+
+
+def test_a_status_is_not_called_a_signal(debug):
+    output = debug(launching([]), "--kernel other", status=139, prefix=["sh", "-c", '"$@"; exit 139', "sh"])
+    assert "exited with status 139 (a shell's for SIGSEGV)" in output and "was ended" not in output
 
 
 def test_on_finding_stops_in_the_host_for_what_is_no_items(debug):

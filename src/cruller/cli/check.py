@@ -12,8 +12,9 @@ from cruller.check.report.session import Session
 from cruller.check.report.summary import Run, format_summary
 from cruller.check.report.suppressions import read_suppressions
 from cruller.check.report.text import format_finding, harmless
+from cruller.cli.crashes import SIGNALLED
 from cruller.cli.errors import CommandError
-from cruller.cli.host import SIGNALLED, add_program_argument, command_of, device_settings, shell_status, started
+from cruller.cli.host import add_program_argument, command_of, device_settings, shell_status, started
 from cruller.cli.interruption import wait_or_end
 
 

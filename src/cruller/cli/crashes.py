@@ -12,6 +12,7 @@ from pathlib import Path
 from cruller.opencl.cxx_names import readable_name
 from cruller.opencl.timeline import RUNNING_SLOTS, RunningSlot
 
+SIGNALLED = 128  # a shell's status for a program that a signal ended is this plus the signal
 _Slots = RunningSlot * RUNNING_SLOTS
 _FAULTS = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGABRT, signal.SIGTRAP)
 
@@ -24,13 +25,17 @@ def running_kernels() -> Iterator[Path]:
         yield Path(file.name)
 
 
-def explain_signal(number: int, slots: Path) -> None:
-    """Says nothing where no kernel can be to blame."""
+def explain_end(returncode: int, slots: Path) -> None:
+    """Says nothing without a sign of a signal, or where no kernel can be to blame."""
+    if (number := -returncode if returncode < 0 else returncode - SIGNALLED) not in list(signal.Signals):
+        return
     used = [each for each in _Slots.from_buffer_copy(slots.read_bytes()) if each.name]
     names = ", ".join(dict.fromkeys(repr(readable_name(os.fsdecode(each.name))) for each in used if each.process))
     if not names and not (used and number in _FAULTS):
         return
     when = f"while kernel {names} was running" if names else "after its kernels, which may have damaged its memory"
-    print(f"cruller: the program was ended by {signal.Signals(number).name} {when}", file=sys.stderr)
+    name = signal.Signals(number).name
+    how = f"was ended by {name}" if returncode < 0 else f"exited with status {returncode} (a shell's for {name})"
+    print(f"cruller: the program {how} {when}", file=sys.stderr)
     if number in _FAULTS:
         print("cruller: `cruller check -- PROGRAM` finds the line at which a kernel goes wrong", file=sys.stderr)

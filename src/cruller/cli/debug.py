@@ -12,11 +12,13 @@ from pathlib import Path
 from cruller.check.report.summary import Run, format_summary
 from cruller.check.report.text import format_finding
 from cruller.cli.check import add_check_arguments, open_session
+from cruller.cli.crashes import explain_end, running_kernels
 from cruller.cli.errors import CommandError
 from cruller.cli.host import add_program_argument, command_of, device_settings, shell_status, started
 from cruller.debug.choices import Choice, FindingChoice, ItemChoice, say
 from cruller.debug.session import Attach, DebugSession, start_gdb
 from cruller.opencl.debugging import ANY_TRACER_SETTING, DEBUG_SETTING
+from cruller.opencl.timeline import RUNNING_SETTING
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,12 +74,21 @@ def run(arguments: argparse.Namespace) -> int:
         if checks:
             choice, settings = FindingChoice(arguments.kernel, checks), settings | checks.settings
         session = DebugSession(Path(folder), choice, attach)
-        program = stack.enter_context(started(command, settings | {DEBUG_SETTING: folder})).process
-        has_ended = session.serve(program)
-        status = shell_status(program.wait()) if has_ended else session.gdb.returncode if session.gdb else 0
-        if checks and has_ended:
+        slots = stack.enter_context(running_kernels())
+        settings |= {DEBUG_SETTING: folder, RUNNING_SETTING: str(slots)}
+        returncode = session.serve(*stack.enter_context(started(command, settings)))
+        if returncode is None:
+            returncode = 0
+            status = shell_status(session.gdb.returncode) if session.gdb else 0
+        else:
+            status = shell_status(returncode)
+        if not checks:
+            explain_end(returncode, slots)
+        else:
             findings, suppressed = checks.outcome(with_leaks=False)
-            summary = format_summary(Run(findings, suppressed, checks.launches(), None))
+            summary = format_summary(
+                Run(findings, suppressed, checks.launches(), -returncode if returncode < 0 else None)
+            )
             print(*map(format_finding, findings), summary, sep="\n\n", file=sys.stderr)
             status = status or int(any(finding.is_error for finding in findings))
     if not session.process and (reason := choice.why_no_stop()):

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cruller.cli.crashes import explain_signal, running_kernels
+from cruller.cli.crashes import SIGNALLED, explain_end, running_kernels
 from cruller.cli.errors import CommandError
 from cruller.opencl.abi import AS_GPU_SETTING
 from cruller.opencl.checking import CHECK_SETTING
@@ -21,7 +21,6 @@ from cruller.opencl.timeline import PROGRESS_SETTING, RUNNING_SETTING
 
 DRIVER = Path(__file__).absolute().parents[1] / "libcruller.so"
 ICD_NAME = "cruller.icd"
-SIGNALLED = 128  # a shell's status for a program that a signal ended is this plus the signal
 # Loaders add the drivers that these name, or hide and reorder platforms by them.
 _LOADER_SETTINGS = ("OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH", "OCL_ICD_DEFAULT_PLATFORM")
 _PYOPENCL_CHOICES = ("PYOPENCL_CTX", "PYOPENCL_TEST")  # the second overrides the first
@@ -94,8 +93,7 @@ def run_program(arguments: argparse.Namespace, settings: Mapping[str, str] = {},
         settings = {**settings, **device_settings(arguments), RUNNING_SETTING: str(slots)}
         with started(command_of(arguments), settings) as program:
             status = program.process.wait()
-        if (number := shell_status(status) - SIGNALLED) in list(signal.Signals):  # a shell reports its child's end so
-            explain_signal(number, slots)
+        explain_end(status, slots)
     if status < 0 and share_fate:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the program's core is the one to keep
         if -status != signal.SIGKILL:

@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import gdb
 
 _WORD = struct.Struct("<Q")
-_CONDITION = "$in_item()"
+_CONDITION = "$in_item"
+_PF_EXITING, _FLAGS_FIELD = 4, 6  # of /proc/PID/stat, counted from after the name
 _FOR_CODE = (gdb.BP_BREAKPOINT, gdb.BP_HARDWARE_BREAKPOINT)
 
 
@@ -47,6 +48,15 @@ def _gets_and_wrong() -> bool:
     return "0" in gdb.execute("with language opencl -- output 1 && 1", to_string=True)
 
 
+def _is_ending(process: int) -> bool:
+    """gdb may miss the end of a process that has several threads, and report an error instead."""
+    try:
+        with open(f"/proc/{process}/stat", "rb") as file:
+            return bool(int(file.read().rpartition(b")")[2].split()[_FLAGS_FIELD]) & _PF_EXITING)
+    except OSError:
+        return True
+
+
 class Stage:
     def __init__(self, facts: dict[str, Any]) -> None:
         self.facts = facts
@@ -73,14 +83,66 @@ class Stage:
 
 
 class InItem(gdb.Function):  # type: ignore[misc]
-    """False while another work-item than the chosen one runs. Breakpoints get it as a condition."""
+    """False while another work-item than the chosen one runs. Breakpoints get it as a condition, with their number."""
 
     def __init__(self, stage: Stage) -> None:
         super().__init__("in_item")
         self.stage, self.is_for_any = stage, False
+        self.muted: list[gdb.Breakpoint] = []
 
-    def invoke(self) -> bool:
-        return self.is_for_any or self.stage["running"] == self.stage["chosen"] or not self.stage.is_in_an_item()
+    def invoke(self, number: Any = 0) -> bool:
+        return self.lets_stop(each for each in gdb.breakpoints() if each.number == int(number))
+
+    def lets_stop(self, breakpoints: Iterable[gdb.Breakpoint]) -> bool:
+        """If not, they are disabled until the chosen item runs again: each trap takes about a millisecond."""
+        if self.is_for_any or self.stage["running"] == self.stage["chosen"] or not self.stage.is_in_an_item():
+            return True
+        for each in breakpoints:
+            if each.enabled:
+                each.enabled, self.stage["is_muted"] = False, True
+                self.muted.append(each)
+        return False
+
+    def unmute(self) -> None:
+        while self.muted:
+            if (each := self.muted.pop()).is_valid():
+                each.enabled = True
+
+
+class Goal(gdb.Breakpoint):  # type: ignore[misc]
+    """Where `advance` is to stop."""
+
+    def __init__(self, location: str, in_item: InItem) -> None:
+        super().__init__(location, internal=True)
+        self.in_item, self.silent, self.is_reached = in_item, True, False
+
+    def stop(self) -> bool:
+        self.is_reached = self.in_item.lets_stop([self])
+        return self.is_reached
+
+
+class Advance(gdb.Command):  # type: ignore[misc]
+    """Continue until the chosen work-item reaches the given location, or the current function returns."""
+
+    def __init__(self, stage: Stage, in_item: InItem) -> None:
+        super().__init__("advance", gdb.COMMAND_RUNNING, gdb.COMPLETE_LOCATION)  # gdb's own stops in any item
+        self.stage, self.in_item = stage, in_item
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        if not argument:
+            raise gdb.GdbError("Argument required (a location).")
+        try:
+            gdb.decode_line(argument)
+            goal = Goal(argument, self.in_item)
+            try:
+                # `until` heeds a location only in the current frame, so with this one it waits for the return.
+                gdb.execute(f"until *{self.stage.facts['hook']:#x}")
+            finally:
+                goal.delete()
+        except gdb.error as error:
+            raise gdb.GdbError(str(error)) from None
+        if goal.is_reached:
+            gdb.execute("frame")
 
 
 class Item(gdb.Command):  # type: ignore[misc]
@@ -133,11 +195,14 @@ class Item(gdb.Command):  # type: ignore[misc]
 class Hook(gdb.Breakpoint):  # type: ignore[misc]
     """The driver calls it just before the place at which it wants a stop."""
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Stage, in_item: InItem) -> None:
         super().__init__(f"*{stage.facts['hook']:#x}", internal=True)
-        self.stage, self.silent, self.has_fired = stage, True, False
+        self.stage, self.in_item, self.silent, self.has_fired = stage, in_item, True, False
 
     def stop(self) -> bool:
+        self.in_item.unmute()
+        if self.stage["unmutes"]:
+            return False
         self.has_fired = True
         if address := self.stage["stop_at"]:
             gdb.Breakpoint(f"*{address:#x}", internal=True, temporary=True).silent = True
@@ -170,7 +235,8 @@ class Attach(gdb.Command):  # type: ignore[misc]
     def __init__(self, stage: Stage) -> None:
         super().__init__("cruller-attach", gdb.COMMAND_RUNNING)
         self.stage, self.hook, self.process, self.shown = stage, None, 0, ""
-        self.item = Item(stage, InItem(stage))
+        self.in_item = InItem(stage)
+        self.commands = Item(stage, self.in_item), Advance(stage, self.in_item)
         gdb.events.cont.connect(self._restrict_breakpoints)
 
     def invoke(self, argument: str, from_tty: bool) -> None:
@@ -180,7 +246,7 @@ class Attach(gdb.Command):  # type: ignore[misc]
             except gdb.error as error:
                 print(f"cruller debug: gdb cannot attach to the program: {error}")
                 gdb.execute("quit 1")
-        self.process, self.hook = gdb.selected_inferior().pid, Hook(self.stage)  # type: ignore[assignment]
+        self.process, self.hook = gdb.selected_inferior().pid, Hook(self.stage, self.in_item)  # type: ignore[assignment]
         self.stage["is_attached"] = True
         gdb.events.stop.connect(self._on_stop)
         gdb.events.exited.connect(self._on_exit)
@@ -191,11 +257,12 @@ class Attach(gdb.Command):  # type: ignore[misc]
     def _restrict_breakpoints(self, _: object) -> None:
         for each in gdb.breakpoints():
             if each.visible and each.type in _FOR_CODE and _CONDITION not in (each.condition or ""):
-                each.condition = f"{_CONDITION} ? !!({without_and(each.condition or '1')}) : 0"
+                each.condition = f"{_CONDITION}({each.number}) ? !!({without_and(each.condition or '1')}) : 0"
 
     def _on_stop(self, _: object) -> None:
         stage, hook = self.stage, self.hook
         assert hook
+        self.in_item.unmute()
         if stage.is_in_an_item():
             stage["chosen"], stage["announces"] = stage["running"], False
             for name in ("global_id", "local_id", "group_id"):
@@ -203,17 +270,27 @@ class Attach(gdb.Command):  # type: ignore[misc]
             if hook.has_fired or stage.describe() != self.shown:
                 print(f"[{stage.describe()}]")
             self.shown = stage.describe()
+            if gdb.newest_frame().name() == stage.facts["entry"]:
+                print("[The work-item has ended. `item X` switches to another, and `continue` lets the program go on.]")
         if hook.has_fired:
             gdb.execute("frame")
         hook.has_fired = False
 
-    def _on_exit(self, event: object) -> None:
-        if hasattr(event, "exit_code") or gdb.convenience_variable("_exitsignal") is not None:
-            open(self.stage.facts["mark"], "w").close()
+    def _on_exit(self, _: object) -> None:
+        """Also after `detach`."""
+        if self.process:
+            self._release()
+
+    def _release(self) -> None:
+        """Has `cruller debug` wait for the program's own end."""
+        open(self.stage.facts["mark"], "w").close()
         self.process = 0
 
     def _end_program(self, _: object) -> None:
-        if self.process:
+        if self.process and _is_ending(self.process):
+            self._release()
+        elif self.process:
+            self.process = 0
             gdb.execute("kill")
 
 

@@ -12,9 +12,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from cruller.debug.choices import Choice
+from cruller.opencl.abi import ENTRY_SYMBOL
 from cruller.opencl.debugging import DEBUG_SOCKET, DebugReply, DebugRequest, ItemState, Question, Stage
 
 _POLL_SECONDS = 0.05
+_SECONDS_FOR_GDB_TO_END = 5
+_ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
+_RELEASED = "released"  # gdb makes this file once the process is detached, or ends without gdb's leaving
 _COMMANDS = Path(__file__).with_name("gdb_commands.py")
 
 # Is given the process and the script for gdb. Gives gdb, or None if somebody else is to start it.
@@ -30,21 +34,32 @@ class DebugSession:
         self.process: int | None = None  # that gdb is for
         self.gdb: subprocess.Popen[bytes] | None = None
 
-    def serve(self, program: subprocess.Popen[bytes]) -> bool:
-        """Returns when the program and gdb have ended. Gives whether the program came to its own end."""
+    def serve(self, program: subprocess.Popen[bytes], signals: list[int]) -> int | None:
+        """Returns when the program and gdb have ended. `signals` grows by those that this process receives.
+
+        Gives the program's `returncode`, or None if leaving gdb has ended it.
+        """
+        ending = None
         with self._listener:
-            while program.poll() is None and not (self.gdb and self.gdb.poll() is not None):
+            while not ending and (self.gdb or program).poll() is None:
+                if not self.gdb:
+                    signals.clear()  # those were the program's to answer
                 if select.select([self._listener], [], [], _POLL_SECONDS)[0]:
                     with self._listener.accept()[0] as connection, suppress(ConnectionError):
                         self._answer(connection)
-        if self.gdb:
-            self.gdb.wait()
-        if self.process and self.gdb and not (self._folder / "ended").exists():
+                ending = next((number for number in signals if number in _ENDING_SIGNALS and self.gdb), None)
+        if self.gdb and ending:
+            _end(self.gdb)
+        if not (self.process and self.gdb) or (self._folder / _RELEASED).exists():
+            return program.wait()
+        if self.process != program.pid:
             with suppress(ProcessLookupError):
                 os.kill(self.process, signal.SIGKILL)
-            program.kill()
-            return False
-        return True
+        program.kill()
+        # A program that was already on its way out keeps its status. A shell may have seen its child killed.
+        if program.wait() != -signal.SIGKILL and self.process == program.pid:
+            return program.returncode
+        return -ending if ending else None
 
     def _answer(self, connection: socket.socket) -> None:
         with connection.makefile("rb") as file:
@@ -62,16 +77,27 @@ class DebugSession:
     def _write_script(self, request: DebugRequest) -> Path:
         fields = {name: getattr(Stage, name).offset for name, *_ in Stage._fields_}
         facts = {"stage": request.stage, "hook": request.hook, "fields": fields}
-        facts |= {"ended": ItemState.ENDED.value, "mark": str(self._folder / "ended")}
+        facts |= {"ended": ItemState.ENDED.value, "mark": str(self._folder / _RELEASED), "entry": ENTRY_SYMBOL}
         script = self._folder / "gdb.py"
         script.write_text(f"{_COMMANDS.read_text()}\n\nstart({json.dumps(facts)})\n")
         return script
+
+
+def _end(gdb: subprocess.Popen[bytes]) -> None:
+    """It is asked first, so that it can put the terminal back in order."""
+    gdb.terminate()
+    try:
+        gdb.wait(_SECONDS_FOR_GDB_TO_END)
+    except subprocess.TimeoutExpired:
+        gdb.kill()
+        gdb.wait()
 
 
 def start_gdb(gdb: str, commands: Sequence[str], process: int, script: Path) -> subprocess.Popen[bytes]:
     quiet = (
         "print symbol-loading off",
         "print thread-events off",
+        "print inferior-events off",
         "debuginfod enabled off",
         "auto-load python-scripts off",
     )

@@ -49,6 +49,8 @@ class Stage(Structure):
         ("announces", c_uint64),  # the chosen item is to stop at its next line
         ("stop_at", c_uint64),  # where the hook's caller is about to go in the kernel, or 0 to stop in the hook
         ("is_attached", c_uint64),
+        ("is_muted", c_uint64),  # gdb has disabled breakpoints, until the chosen item runs again or the group ends
+        ("unmutes", c_uint64),  # the hook is called to say that this time has come, and not for a stop
     )
 
 
@@ -58,6 +60,7 @@ class Question(IntEnum):
     FINDING = 2  # whether the launch's new findings call for a stop, and in which item
     HOST_FINDING = 3  # likewise for one of no launch
     FAILURE = 4  # no question: the text says why an item cannot be shown
+    SITE = 5  # whether a fault in a repeated launch is the finding's. The text is its one or two sites, a line each
 
 
 class DebugRequest(Structure):
@@ -68,6 +71,7 @@ class DebugRequest(Structure):
         ("process", c_uint32),
         ("stage", c_uint64),
         ("hook", c_uint64),  # a function on which gdb keeps a breakpoint
+        ("finding", c_uint64),  # for SITE, as the reply to FINDING numbered it
         ("global_offset", c_uint64 * 3),
         ("global_size", c_uint64 * 3),
     )
@@ -77,6 +81,7 @@ class DebugReply(Structure):
     _fields_ = (
         ("is_wanted", c_uint32),  # if so, for all but KERNEL, gdb is attached or about to be
         ("stops", c_uint32),  # at the item's first line
+        ("finding", c_uint64),
         ("item", c_uint64 * 3),
         ("other_item", c_uint64 * 3),  # of a race, or the same
     )

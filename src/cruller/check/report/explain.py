@@ -48,7 +48,7 @@ class _KernelRecord:
 
     def explain(self) -> Finding:
         site, finding = self.site, self.finding
-        finding.is_in_item = self.entry.kind == EntryKind.KERNEL
+        finding.is_in_item, finding.sites = self.entry.kind == EntryKind.KERNEL, (site, self.other)
         if self.entry.kind == EntryKind.UNSET_RESULT:
             finding.kind, finding.message = "uninitialized", self._unset_result()
         elif "use" in site:

@@ -55,6 +55,7 @@ class Finding:
     origin: Place | None = None  # the declaration of that variable
     origin_message: str = ""
     also: tuple[Place, ...] = ()  # where else that value is used
+    sites: tuple[dict[str, Any], ...] = ()  # as checked code describes its one or two
 
     @property
     def key(self) -> Hashable:
