@@ -52,7 +52,7 @@ def only_cruller(settings: Mapping[str, str]) -> Iterator[dict[str, str]]:
 
 
 def _pyopencl_choice(is_checked: bool) -> dict[str, str]:
-    """A choice that names one of Cruller's platforms stays, except under the checker or the debugger, which need the CPU."""
+    """A choice that names one of Cruller's platforms stays, but the checker and the debugger need the CPU."""
     any_of_ours = dict.fromkeys(_PYOPENCL_CHOICES, _PLATFORM_NAME)
     if is_checked:
         return any_of_ours | {"OCL_ICD_PLATFORM_SORT": "none"}  # or another driver's GPU would be platform 0

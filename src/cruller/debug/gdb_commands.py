@@ -49,7 +49,7 @@ def _gets_and_wrong() -> bool:
 
 
 def _is_ending(process: int) -> bool:
-    """gdb may miss the end of a process that has several threads, and report an error instead."""
+    """If it ends before gdb has resumed all of its threads, gdb reports an error and no exit."""
     try:
         with open(f"/proc/{process}/stat", "rb") as file:
             return bool(int(file.read().rpartition(b")")[2].split()[_FLAGS_FIELD]) & _PF_EXITING)
