@@ -51,7 +51,7 @@ def test_a_range_that_is_too_small_is_a_warning(tmp_path):
             if (get_global_id(0) % every == 0) out[get_global_id(0) / every * step] = 1;
         }''').k
         def run(size, step=1, every=1, read=100):
-            kernel(queue, (size,), None, out := cl.Buffer(context, flags.WRITE_ONLY, 400), np.int32(step), np.int32(every))
+            kernel(queue, (size,), None, out := cl.Buffer(context, flags.WRITE_ONLY, 400), *np.int32([step, every]))
             cl.enqueue_copy(queue, np.empty(read, "f4"), out)
         run(100), run(64, read=64), run(50, step=2), run(64, every=16)
         run(64)
@@ -142,7 +142,8 @@ def test_a_hosts_pointer_must_be_aligned_for_the_kernels_accesses(tmp_path):
 def test_an_overrun_of_structs_gives_their_size(tmp_path):
     script = """
         build('''typedef struct { float3 pos; float mass; } Particle;
-            kernel void k(global Particle *p) { p[get_global_id(0)].mass = 1; }''').k(queue, (10,), None, ints(42)).wait()
+            kernel void k(global Particle *p) { p[get_global_id(0)].mass = 1; }
+        ''').k(queue, (10,), None, ints(42)).wait()
     """
     (finding,) = check_script(tmp_path, script).findings
     assert (

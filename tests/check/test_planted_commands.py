@@ -18,7 +18,8 @@ CALLS = {
     "put": "put({queue}, ({size},), None, a, global_offset=({start},), wait_for=[{waits}])",
     "get": "get({queue}, ({size},), None, a, global_offset=({start},), wait_for=[{waits}])",
     "fill": "cl.enqueue_fill_buffer({queue}, a, np.int32(2), 4 * {start}, 4 * {size}, wait_for=[{waits}])",
-    "copy": "cl.enqueue_copy({queue}, ints({size}), a, byte_count=4 * {size}, src_offset=4 * {start}, wait_for=[{waits}])",
+    "copy": "cl.enqueue_copy({queue}, ints({size}), a, byte_count=4 * {size}, src_offset=4 * {start}, "
+    "wait_for=[{waits}])",
 }
 
 

@@ -59,9 +59,9 @@ def test_a_damaged_or_foreign_binary_is_invalid(run):
 
 def test_nonsense_under_a_right_checksum_fails_the_build(run, value):
     good, generator = binary_of(run.build("kernel void k() {}")), random.Random(3)
-    flags, bitcode, sources = unpack(good[48:])
+    flags, bitcode, *rest = unpack(good[48:])
     bodies = [generator.randbytes(size) for size in (0, 7, 8, 64)]
-    bodies += [pack([flags, bitcode[:size], sources]) for size in (0, 4, 100, len(bitcode) // 2)]
+    bodies += [pack([flags, bitcode[:size], *rest]) for size in (0, 4, 100, len(bitcode) // 2)]
     for body in bodies:
         program = from_binary(run.context, BINARY_MAGIC + digest(good[40:48] + body) + good[40:48] + body)
         with pytest.raises(cl.Error, match=r"INVALID_BINARY|BUILD_PROGRAM_FAILURE"):

@@ -67,9 +67,7 @@ class Meetings:
                 self._await(build, instruction)
             elif symbol == END_WAIT:
                 self._end_wait(build, instruction)
-            elif not self._enabled or instruction in own_barriers:
-                continue
-            elif self._all_meet and (instruction.op is Op.RET or is_group_meeting(instruction)):
+            elif not self._enabled or instruction in own_barriers or self._is_sure_to_meet(instruction):
                 continue
             elif symbol == intrinsics.BARRIER:
                 self._arrive(build, instruction, "barrier", build.resize(instruction.arguments[0], I64))
@@ -122,6 +120,9 @@ class Meetings:
             build.store(integer(I64, site), self._copy_site)
             self._arrive(build, call, "asynchronous copy", build.add(digest, given))
         call.replace_with(event)
+
+    def _is_sure_to_meet(self, instruction: Instruction) -> bool:
+        return self._all_meet and (instruction.op is Op.RET or is_group_meeting(instruction))
 
     def _await(self, build: Builder, call: Instruction) -> None:
         if self._enabled:

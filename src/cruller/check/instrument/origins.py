@@ -21,7 +21,7 @@ _MASK_BITS = 32
 
 
 def find_variables(runtime: Runtime, segments: Segments, declarations: Sequence[Declaration]) -> dict[Value, Segment]:
-    """Says where each private variable is declared. Gives a segment to each that is unset as a value, by its `@unset`."""
+    """Says where each private variable is declared. Gives a segment to each unset value, by its `@unset`."""
     found, by_number = dict[Value, Segment](), dict[int, Segment]()
     for call in (each for each in runtime.kernel.instructions(Op.CALL) if each.callee_name.startswith(UNSET)):
         number = call.operands[0]

@@ -93,7 +93,7 @@ def _covers(suppression: Suppression, facts: Mapping[str, Any]) -> bool:
 
 
 def find_suppression(finding: Finding, suppressions: Sequence[Suppression]) -> Suppression | None:
-    """Either access of a race stands for it, since either may come first. A place has its file's name, and `<source>`."""
+    """Either access of a race stands for it, as either may come first. A place has its file's name and `<source>`."""
     facts, views = finding.as_json(), []
     for place in filter(None, (*finding.places[:1], finding.other)):
         views.append(facts | place.as_json())
