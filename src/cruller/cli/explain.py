@@ -5,7 +5,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 
-from cruller.check.places import Places
+from cruller.check.places import numbered_lines
 from cruller.check.report.text import harmless
 from cruller.cli.errors import CommandError
 from cruller.cli.isolation import isolated
@@ -83,5 +83,5 @@ def _explain(arguments: argparse.Namespace) -> Iterator[str]:
         yield "The program has no kernels.\n"
     if lines:
         yield give_shares(lines, estimated, measured, arguments.file) + "\n"
-    yield from listing(lines, Places(executable.binary.sources).lines())
+    yield from listing(lines, numbered_lines(executable.binary.sources))
     yield from hints_by_share(lines)
