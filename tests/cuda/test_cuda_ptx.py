@@ -20,7 +20,7 @@ def ptx_of(text, *arguments, **keywords):
 
 
 def hot(size, local=(0, 0, 0), fixed=0):
-    return Variant(HOT, fixed, local, (*size, 1, 1)[:3])
+    return Variant(HOT, 0, fixed, local, (*size, 1, 1)[:3])
 
 
 @pytest.mark.parametrize("architecture", ["sm_70", "sm_75", "sm_80", "sm_86", "sm_87", "sm_89", "sm_90", "sm_120"])

@@ -45,4 +45,4 @@ def check_launch(text, options, kernel, size, local):
     if any(part and whole % part for whole, part in zip(size, local, strict=True)) or max(local) > 1024:
         local = (0, 0, 0)
     compile_for_gpu(text, Variant(), options, architecture="sm_70", kernel=kernel)
-    compile_for_gpu(text, Variant(HOT, 0, local, size), options, kernel=kernel)
+    compile_for_gpu(text, Variant(HOT, 0, 0, local, size), options, kernel=kernel)

@@ -45,7 +45,7 @@ def takes_step(step, case):
     options = parse_options([OPTIONS])
     binary = programs.from_translation(clang.translate(case.source.encode(), options), options, BinaryType.EXECUTABLE)
     sizes = [(*(case.launch.get(name) or (0, 0, 0)), 1, 1)[:3] for name in ("local", "size")]
-    variant = Variant(VariantFlag.HOT | VariantFlag.DISJOINT, 0, *sizes)
+    variant = Variant(VariantFlag.HOT | VariantFlag.DISJOINT, 0, 0, *sizes)
     request = Executable(binary, Settings(schedule=case.schedule)).request("k", variant, b"")
     target, machine = read_target(host_target())
     target.plan_kernel(request, machine, runner := PassRunner())

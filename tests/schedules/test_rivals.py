@@ -24,7 +24,7 @@ def code_of(body, size=(256, 256, 1), local=(0, 0, 0), schedule="", target=AVX2,
         int i = get_global_id(0), j = get_global_id(1); {body} }}"""
     options = parse_options([])
     binary = programs.from_translation(clang.translate(source.encode(), options), options, BinaryType.EXECUTABLE)
-    variant = Variant(VariantFlag.HOT | VariantFlag.DISJOINT, 0, local, size, schedule=schedule.encode())
+    variant = Variant(VariantFlag.HOT | VariantFlag.DISJOINT, 0, 0, local, size, schedule=schedule.encode())
     request = Executable(binary, settings or Settings()).request("k", variant, b"")
     package, machine = read_target(target)
     kernel = package.lower_kernel(request, machine, runner := Runner(verifies=True))
