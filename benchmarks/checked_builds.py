@@ -5,7 +5,7 @@ import time
 
 from job import FOLDER
 
-from cruller.check.report.checks import DEFAULT_CHECKS, as_flags
+from cruller.checker.report.checks import DEFAULT_CHECKS, as_flags
 from cruller.frontend import clang
 from cruller.frontend.options import Options
 from cruller.opencl.abi import Variant, VariantFlag

@@ -12,14 +12,15 @@ SOURCE = Path(__file__).parents[1] / "src"
 LAYERS = [
     {"ir", "libllvm", "opencl", "records", "toolchain"},
     {"kernel.inputs", "kernel.areas"},
-    {"analysis", "frontend", "profile", "service.binary", "service.messages"},
+    {"analysis", "frontend", "profiler", "service.binary", "service.messages"},
     {"passes"},
-    {"builtins", "check"},
+    {"builtins", "checker"},
     {"kernel", "debug"},
     {"targets"},
     {"opt"},
     {"service"},
-    {"cli", "__main__"},
+    {"interface"},
+    {"cli", "__main__", "__init__"},
 ]
 LEVEL = {name: level for level, layer in enumerate(LAYERS) for name in layer}
 PARTS = sorted(
@@ -60,13 +61,15 @@ def test_a_target_knows_nothing_of_the_other(target, other):
 
 def test_the_checkers_two_halves_meet_only_in_what_they_share():
     halves = ("instrument", "report")
-    shared = [path.stem for path in SOURCE.glob("cruller/check/*.py")]
+    shared = [path.stem for path in SOURCE.glob("cruller/checker/*.py")]
     for part in (*halves, *shared):
-        others = tuple(f"cruller.check.{half}." for half in halves if half != part)
-        assert [f"{path}: {name}" for path, name in imports_of(f"check/{part}") if f"{name}.".startswith(others)] == []
+        others = tuple(f"cruller.checker.{half}." for half in halves if half != part)
+        assert [
+            f"{path}: {name}" for path, name in imports_of(f"checker/{part}") if f"{name}.".startswith(others)
+        ] == []
     for half in halves:
-        imported = {name.rpartition(".")[0] for _, name in imports_of(f"check/{half}")}
-        assert {f"cruller.check.{part}" for part in shared if part != "__init__"} <= imported, "move it into its half"
+        imported = {name.rpartition(".")[0] for _, name in imports_of(f"checker/{half}")}
+        assert {f"cruller.checker.{part}" for part in shared if part != "__init__"} <= imported, "move it into its half"
 
 
 @pytest.mark.parametrize("part", [part for part in PARTS if part != "cli"])
@@ -84,7 +87,7 @@ def modules_after(code):
 @pytest.mark.parametrize("target", ["x86_64", "cuda"])
 def test_the_compiler_starts_without_slow_imports(target):
     slow = {"dataclasses", "inspect", "llvmlite.binding", "hashlib", "pathlib", "json", "subprocess", "tempfile"}
-    rare = {"cruller.opt", "cruller.check", "cruller.frontend.spirv", "cruller.frontend.linkage"}
+    rare = {"cruller.opt", "cruller.checker", "cruller.frontend.spirv", "cruller.frontend.linkage"}
     loaded = modules_after(f"from cruller.service import start, supervisor; start.load_compiler({target!r})")
     assert "cruller.service.tasks" in loaded
     assert loaded & (slow | rare) == set()

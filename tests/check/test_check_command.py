@@ -150,7 +150,7 @@ def test_suppressions_leave_out_only_what_they_name(tmp_path):
 
 @pytest.mark.parametrize(("encoding", "line_end"), [("utf-8-sig", "\r\n"), ("latin-1", "\r"), ("utf-16", "\n")])
 def test_suppressions_are_read_however_they_were_saved(tmp_path, encoding, line_end):
-    from cruller.check.report.suppressions import read_suppressions
+    from cruller.checker.report.suppressions import read_suppressions
 
     (tmp_path / "saved").write_text(SAMPLE.read_text() + "# é\n", encoding, newline=line_end)
     assert read_suppressions(tmp_path / "saved") == read_suppressions(SAMPLE)

@@ -6,11 +6,11 @@ import sys
 import pytest
 from check_hosts import PRELUDE, check
 
-from cruller.check.report.checks import KINDS
-from cruller.check.report.findings import FAILURE, Finding, Place
-from cruller.check.report.launches import Launches
-from cruller.check.report.sarif import as_sarif
-from cruller.check.report.summary import Run
+from cruller.checker.report.checks import KINDS
+from cruller.checker.report.findings import FAILURE, Finding, Place
+from cruller.checker.report.launches import Launches
+from cruller.checker.report.sarif import as_sarif
+from cruller.checker.report.summary import Run
 
 pytestmark = pytest.mark.cpu_only
 

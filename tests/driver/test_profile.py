@@ -8,9 +8,9 @@ from itertools import pairwise
 import pytest
 
 from cruller.opencl.timeline import SpanKind
-from cruller.profile.spans import Span
-from cruller.profile.summary import summarize
-from cruller.profile.trace import trace
+from cruller.profiler.spans import Span
+from cruller.profiler.summary import summarize
+from cruller.profiler.trace import trace
 
 pytestmark = pytest.mark.cpu_only
 

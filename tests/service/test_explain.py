@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from cruller.cli.listing import give_shares
-from cruller.profile.measured import Measured
+from cruller.profiler.measured import Measured
 from cruller.targets.cpu.explain.lines import Line, Lines
 
 pytestmark = pytest.mark.cpu_only

@@ -8,7 +8,7 @@ import pytest
 
 from cruller.opencl.protocol import LOCK_FILE
 from cruller.opencl.timeline import SpanKind
-from cruller.profile.spans import read_spans
+from cruller.profiler.spans import read_spans
 
 pytestmark = pytest.mark.cpu_only
 

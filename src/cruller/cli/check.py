@@ -6,12 +6,12 @@ import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from cruller.check.report.checks import CHECKS, DEFAULT, parse_checks
-from cruller.check.report.sarif import as_sarif
-from cruller.check.report.session import Session
-from cruller.check.report.summary import Run, format_summary
-from cruller.check.report.suppressions import read_suppressions
-from cruller.check.report.text import format_finding, harmless
+from cruller.checker.report.checks import CHECKS, DEFAULT, parse_checks
+from cruller.checker.report.sarif import as_sarif
+from cruller.checker.report.session import Session
+from cruller.checker.report.summary import Run, format_summary
+from cruller.checker.report.suppressions import read_suppressions
+from cruller.checker.report.text import format_finding, harmless
 from cruller.cli.crashes import SIGNALLED
 from cruller.cli.errors import CommandError
 from cruller.cli.host import add_program_argument, command_of, device_settings, shell_status, started

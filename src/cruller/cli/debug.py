@@ -9,8 +9,8 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from cruller.check.report.summary import Run, format_summary
-from cruller.check.report.text import format_finding
+from cruller.checker.report.summary import Run, format_summary
+from cruller.checker.report.text import format_finding
 from cruller.cli.check import add_check_arguments, open_session
 from cruller.cli.crashes import explain_end, running_kernels
 from cruller.cli.errors import CommandError

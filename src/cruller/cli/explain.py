@@ -5,15 +5,15 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 
-from cruller.check.places import numbered_lines
-from cruller.check.report.text import harmless
+from cruller.checker.places import numbered_lines
+from cruller.checker.report.text import harmless
 from cruller.cli.errors import CommandError
 from cruller.cli.isolation import isolated
 from cruller.cli.launch import add_launch_arguments, check_launch, requests, require_schedule
 from cruller.cli.listing import Place, give_shares, hints_by_share, listing
 from cruller.cli.source import add_source_arguments, chosen_target, open_program
 from cruller.passes.runner import Runner
-from cruller.profile.measured import ProfileError, read_profile
+from cruller.profiler.measured import ProfileError, read_profile
 from cruller.records import replace
 from cruller.service.targets import read_target
 from cruller.targets import cpu

@@ -11,9 +11,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from cruller.check.report.journal import process_id
-from cruller.check.report.launches import RunningKernel
-from cruller.check.report.session import Session
+from cruller.checker.report.journal import process_id
+from cruller.checker.report.launches import RunningKernel
+from cruller.checker.report.session import Session
 from cruller.cli.host import Program
 
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM)

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from itertools import takewhile
 from operator import eq
 
-from cruller.check.places import decode
-from cruller.check.report.text import harmless
+from cruller.checker.places import decode
+from cruller.checker.report.text import harmless
 from cruller.cli.errors import CommandError
 from cruller.opencl.cxx_names import readable_name
-from cruller.profile.measured import Measured
+from cruller.profiler.measured import Measured
 from cruller.targets.cpu.explain.lines import Line, Lines
 
 Place = tuple[str, int]  # a file and a line

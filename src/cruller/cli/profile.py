@@ -11,9 +11,9 @@ from cruller.cli.errors import CommandError
 from cruller.cli.files import write_file
 from cruller.cli.host import add_program_argument, run_program
 from cruller.opencl.timeline import TIMELINE_SETTING
-from cruller.profile.spans import read_spans
-from cruller.profile.summary import summarize
-from cruller.profile.trace import trace
+from cruller.profiler.spans import read_spans
+from cruller.profiler.summary import summarize
+from cruller.profiler.trace import trace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,11 +9,11 @@ from unittest.mock import patch
 
 import pytest
 
-from cruller.check.report.checks import DEFAULT_CHECKS
-from cruller.check.report.session import Session
-from cruller.check.report.summary import describe_launches
-from cruller.check.report.suppressions import read_suppressions
-from cruller.check.report.text import format_finding
+from cruller.checker.report.checks import DEFAULT_CHECKS
+from cruller.checker.report.session import Session
+from cruller.checker.report.summary import describe_launches
+from cruller.checker.report.suppressions import read_suppressions
+from cruller.checker.report.text import format_finding
 from cruller.cli.host import only_cruller
 
 _LAUNCHES = "cruller_launches"  # in what a worker of pytest-xdist hands back

@@ -6,9 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from cruller.check.report.findings import FAILURE, Finding
-from cruller.check.report.session import Session
-from cruller.check.report.text import format_finding, harmless
+from cruller.checker.report.findings import FAILURE, Finding
+from cruller.checker.report.session import Session
+from cruller.checker.report.text import format_finding, harmless
 from cruller.opencl.cxx_names import readable_name
 from cruller.opencl.debugging import DebugReply, DebugRequest, Question
 

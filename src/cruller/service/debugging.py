@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from cruller.check.instrument.pipeline import instrument
-from cruller.check.places import numbered_lines
+from cruller.checker.instrument.pipeline import instrument
+from cruller.checker.places import numbered_lines
 from cruller.frontend import bitcode, clang
 from cruller.frontend.blocks import with_block_kernels
 from cruller.frontend.errors import BuildError

@@ -94,7 +94,7 @@ class Executable:
         )
         if not variant.checks:
             return replace(request, sharing=self.sharing.get(kernel))
-        instrument = import_module("cruller.check.instrument.pipeline").instrument
+        instrument = import_module("cruller.checker.instrument.pipeline").instrument
         source = instrument(self._plain_text, signature, self.binary.sources, variant, arguments)
         sharing = self.sharing.get(kernel) or find_sharing(self.source.module([kernel]).function(kernel), signature)
         return replace(request, source=source, sharing=sharing)
