@@ -72,7 +72,7 @@ def test_the_checkers_two_halves_meet_only_in_what_they_share():
         assert {f"cruller.checker.{part}" for part in shared if part != "__init__"} <= imported, "move it into its half"
 
 
-@pytest.mark.parametrize("part", [part for part in PARTS if part != "cli"])
+@pytest.mark.parametrize("part", [part for part in PARTS if part not in ("cli", "interface")])
 def test_the_compiler_does_not_import_its_client(part):
     assert [str(path) for path, name in imports_of(part) if name.split(".")[0] in ("pyopencl", "numpy")] == []
 
@@ -87,7 +87,7 @@ def modules_after(code):
 @pytest.mark.parametrize("target", ["x86_64", "cuda"])
 def test_the_compiler_starts_without_slow_imports(target):
     slow = {"dataclasses", "inspect", "llvmlite.binding", "hashlib", "pathlib", "json", "subprocess", "tempfile"}
-    rare = {"cruller.opt", "cruller.checker", "cruller.frontend.spirv", "cruller.frontend.linkage"}
+    rare = {"cruller.opt", "cruller.interface", "cruller.checker", "cruller.frontend.spirv", "cruller.frontend.linkage"}
     loaded = modules_after(f"from cruller.service import start, supervisor; start.load_compiler({target!r})")
     assert "cruller.service.tasks" in loaded
     assert loaded & (slow | rare) == set()

@@ -12,8 +12,8 @@ import llvmlite.binding as llvm
 from cost_loops import Loops
 from cost_timing import Measurements, measure
 
-from cruller.cli.source import chosen_target
 from cruller.frontend.errors import BuildError
+from cruller.interface.jobs.requests import target_named
 from cruller.kernel.request import Machine
 from cruller.records import asdict
 from cruller.service.targets import read_target
@@ -61,7 +61,7 @@ def main() -> None:
     parser.add_argument("--target", default="cpu", help="cpu (this one, the default), or words like 'x86_64 avx2 fma'")
     parser.add_argument("--assembly", action="store_true", help="only print the loops, which works for any CPU")
     arguments = parser.parse_args()
-    target = chosen_target(arguments)
+    target = target_named(arguments.target)
     try:
         _, machine = read_target(target)
     except BuildError as error:

@@ -144,7 +144,7 @@ cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void *
 static cl_device_id first_device(cl_kernel kernel) { return kernel->program->context->devices[0]; }
 
 static cl_int check_svm(cl_kernel kernel, cl_bitfield capabilities) {
-    REQUIRE(first_device(kernel)->svm_capabilities & capabilities, CL_INVALID_OPERATION,
+    REQUIRE(offered_svm(first_device(kernel)) & capabilities, CL_INVALID_OPERATION,
             "the device has no such shared virtual memory");
     return CL_SUCCESS;
 }

@@ -123,11 +123,11 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: return ANSWER(cl_uint, BUFFER_ALIGNMENT);
     case CL_DEVICE_ERROR_CORRECTION_SUPPORT: return ANSWER(cl_bool, description->corrects_errors);
     case CL_DEVICE_HOST_UNIFIED_MEMORY: return ANSWER(cl_bool, is_cpu(device));
-    case CL_DEVICE_SVM_CAPABILITIES: return ANSWER(cl_bitfield, device->svm_capabilities);
+    case CL_DEVICE_SVM_CAPABILITIES: return ANSWER(cl_bitfield, offered_svm(device));
     case CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL ... CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL:
         return ANSWER(cl_bitfield, device->has_unified_memory ? ANY_ACCESS : 0);
     case CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL:
-        return ANSWER(cl_bitfield, device->svm_capabilities & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM ? ANY_ACCESS : 0);
+        return ANSWER(cl_bitfield, offered_svm(device) & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM ? ANY_ACCESS : 0);
     case CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES: return ANSWER(cl_bitfield, ATOMIC_CAPABILITIES);
     case CL_DEVICE_ATOMIC_FENCE_CAPABILITIES:
         return ANSWER(cl_bitfield, ATOMIC_CAPABILITIES | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM);

@@ -85,3 +85,7 @@ cl_int check_pattern(const void *pattern, size_t pattern_size, size_t start, siz
  * are the object's own. */
 cl_int enqueue_map(cl_command_queue queue, cl_mem memory, cl_bitfield map_flags, size_t offset, const size_t size[3],
                    Waits waits, bool blocking, void **pointer);
+
+static inline cl_bitfield offered_svm(cl_device_id device) {
+    return device->svm_capabilities & ~(is_checking() ? checker->unsupported_svm : 0);
+}

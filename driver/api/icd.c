@@ -2,7 +2,9 @@
 #include "api/icd.h"
 
 #include "api/entry.h"
+#include "core/observers.h"
 #include "core/sanitiser.h"
+#include "timeline.h"
 
 #define EXPORT __attribute__((visibility("default")))
 #define ENTER(name)                \
@@ -32,6 +34,8 @@ EXPORT void *clGetExtensionFunctionAddress(const char *name) {
         {"clCreateProgramWithILKHR", enter_clCreateProgramWithIL},
         {"clGetKernelSubGroupInfoKHR", enter_clGetKernelSubGroupInfoKHR},
         {"clGetKernelSuggestedLocalWorkSizeKHR", enter_clGetKernelSuggestedLocalWorkSize},
+        {REREAD_FUNCTION, observers_reread_settings},
+        {BUSY_FUNCTION, observers_busy_commands},
         EXTENSION_FUNCTIONS,
     };
     for (size_t index = 0; name && index < COUNT(functions); index++)

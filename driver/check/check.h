@@ -3,5 +3,5 @@
 
 #include "core/checker.h"
 
-/* As `checker_switch`. */
+/* Ends any session, and begins one with these checks unless they are 0. */
 const Checker *check_open(uint32_t checks, const char *journal_folder);

@@ -20,9 +20,24 @@ static atomic_uint session;
 static bool has_host_finding; /* a new one, since the lock was taken */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, texts_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static struct {
-    unsigned generation, session;
+typedef struct Node {
+    char *key;
+    Tally tally;
+    struct Node *next;
+} Node;
+
+typedef struct Chunk {
+    struct Chunk *next;
+    void *start;
+    size_t size;
+} Chunk;
+
+static struct Journal {
+    struct Journal *older; /* of ended sessions, while objects or running launches may still count in them */
+    unsigned generation;
     void *index;
+    Node *nodes;
+    Chunk *chunks;
     char *path;
     off_t file_size;
     char *next;
@@ -48,12 +63,53 @@ static void after_fork(void) {
     checker_unlock();
 }
 
+/* Whether it counts a launch that has not ended, or an object that has not been released. */
+static bool has_open(const struct Journal *ended, EntryKind kind) {
+    for (const Node *node = ended->nodes; node; node = node->next) {
+        const Entry *entry = node->tally.entry;
+        if (entry->kind == kind && __atomic_load_n(&entry->count, __ATOMIC_ACQUIRE) != entry->launches) return true;
+    }
+    return false;
+}
+
+static void keep_node(void *node) {}
+
+static void free_journal(struct Journal *ended) {
+    tdestroy(ended->index, keep_node);
+    for (Node *node; (node = ended->nodes); free(node->key), free(node)) ended->nodes = node->next;
+    for (Chunk *chunk; (chunk = ended->chunks); free(chunk)) {
+        ended->chunks = chunk->next;
+        munmap(chunk->start, chunk->size);
+    }
+    free(ended->path);
+    free(ended);
+}
+
+/* Those of a parent are never freed: their counts are not this process's. */
+static void begin_journal(void) {
+    bool is_own = journal.generation == process_generation();
+    struct Journal *ended = is_own ? malloc(sizeof *ended) : NULL;
+    if (ended) *ended = journal;
+    journal = (struct Journal){.older = is_own ? ended ?: journal.older : NULL, .generation = process_generation()};
+    for (ended = journal.older; ended; ended = ended->older)
+        if (has_open(ended, ENTRY_KIND_LAUNCHES)) return; /* it may count in any later one too */
+    for (struct Journal **link = &journal.older; (ended = *link);) {
+        if (has_open(ended, ENTRY_KIND_ALIVE)) {
+            link = &ended->older;
+        } else {
+            *link = ended->older;
+            free_journal(ended);
+        }
+    }
+}
+
 void journal_open(uint32_t wanted_checks, const char *wanted_folder) {
     if (!session) pthread_atfork(before_fork, after_fork, after_fork);
     checker_lock();
     checks = wanted_checks;
     folder = lasting_text(wanted_folder);
     session++;
+    begin_journal();
     checker_unlock();
 }
 
@@ -94,6 +150,8 @@ static void *map_chunk(size_t size) {
     if (file >= 0) close(file);
     if (chunk == MAP_FAILED) return NULL;
     journal.file_size += size;
+    Chunk *listed = malloc(sizeof *listed);
+    if (listed) *listed = (Chunk){journal.chunks, chunk, size}, journal.chunks = listed;
     return chunk;
 }
 
@@ -117,11 +175,6 @@ static Entry *append(const Entry *first, const char *const *texts) {
     journal.room -= size;
     return entry;
 }
-
-typedef struct {
-    char *key;
-    Tally tally;
-} Node;
 
 static int compare_nodes(const void *left, const void *right) {
     return strcmp(((const Node *)left)->key, ((const Node *)right)->key);
@@ -149,19 +202,15 @@ Tally *journal_tally(const Entry *first, uint64_t distinction, size_t key_count,
     static Entry unheard;
     static Tally late = {.entry = &unheard};
     if (!checks) return &late;
-    if (journal.generation != process_generation() || journal.session != session) {
-        memset(&journal, 0, sizeof journal); /* objects and running launches may still count in the old one */
-        journal.generation = process_generation();
-        journal.session = session;
-    }
+    if (journal.generation != process_generation()) begin_journal();
     Node wanted = {.key = make_key(first->kind, distinction, key_count, texts)};
     Node **found = wanted.key ? tfind(&wanted, &journal.index, compare_nodes) : NULL;
     Node *node = wanted.key && !found ? malloc(sizeof *node) : NULL;
     if (node) {
-        *node = (Node){wanted.key, {.entry = append(first, texts), .generation = journal.generation}};
+        *node = (Node){wanted.key, {.entry = append(first, texts), .generation = journal.generation}, journal.nodes};
         has_host_finding |=
             first->kind != ENTRY_KIND_KERNEL && first->kind != ENTRY_KIND_ALIVE && first->kind != ENTRY_KIND_LAUNCHES;
-        if (node->tally.entry && tsearch(node, &journal.index, compare_nodes)) return &node->tally;
+        if (node->tally.entry && tsearch(node, &journal.index, compare_nodes)) return &(journal.nodes = node)->tally;
     }
     free(node);
     free(wanted.key);

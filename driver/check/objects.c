@@ -36,7 +36,7 @@ static Tally *count_alive(const char *kind, size_t size) {
 
 static void count_gone(Tally *alive) {
     if (alive && alive->generation == process_generation())
-        __atomic_fetch_sub(&alive->entry->count, 1, __ATOMIC_RELAXED);
+        __atomic_fetch_sub(&alive->entry->count, 1, __ATOMIC_RELEASE);
 }
 
 static const char *kind_of(const Object *object) {

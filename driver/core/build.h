@@ -12,7 +12,9 @@ struct Build {
     CompiledProgram *compiled;
     KernelCode *kernels; /* one for each of `compiled->kernels` */
     void *variables;
-    bool was_launched;        /* under `variants_lock` */
+    bool was_launched; /* under `variants_lock` */
+    unsigned saved_in; /* the profiler's recording that has its binary, and its name there */
+    uint64_t saved_as;
     _Atomic(char *) code_log; /* why code for a kernel could not be made */
 };
 

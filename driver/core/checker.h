@@ -71,5 +71,5 @@ static inline bool is_checking(void) { return checker && checker->checks; }
 
 /* Begins the session and opens the debugger that the environment names, at its first call. */
 void checker_start(void);
-/* Ends any session, and begins one with these checks unless they are 0. */
-void checker_switch(uint32_t checks, const char *journal_folder);
+/* If the environment names another session than the current one, ends that and begins this, which may be none. */
+void checker_read_settings(void);

@@ -49,6 +49,7 @@ typedef struct {
 struct Command {
     struct _cl_event event;
     Work work;
+    bool is_observed;                 /* by the checker or the profiler, so it counts in `busy_commands` */
     bool at_once;                     /* it is submitted by the call that enqueues it */
     bool blocking;                    /* and that call will wait for it, so `submit` may as well do the work */
     bool needs_deep_stack;            /* so no thread of the application may work on it */

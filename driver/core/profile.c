@@ -10,11 +10,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "core/build.h"
 #include "core/launch.h"
 #include "core/queue.h"
 #include "core/thread.h"
 
-static char folder[PATH_MAX];
+static char folder[PATH_MAX]; /* under the output's lock */
+static atomic_uint recording; /* counts the folders that there have been, or is 0 while there is none */
 
 static struct {
     pthread_mutex_t lock;
@@ -25,12 +27,22 @@ static struct {
 
 static void forget_parent(void) { memset(&output, 0, sizeof output); }
 
-__attribute__((constructor)) static void read_setting(void) {
-    snprintf(folder, sizeof folder, "%s", secure_getenv(TIMELINE_SETTING) ?: "");
-    if (*folder) pthread_atfork(NULL, NULL, forget_parent);
+__attribute__((constructor)) void profile_read_setting(void) {
+    static unsigned recordings;
+    const char *wanted = secure_getenv(TIMELINE_SETTING) ?: "";
+    pthread_mutex_lock(&output.lock);
+    if (strcmp(wanted, folder) != 0) {
+        if (!recordings) pthread_atfork(NULL, NULL, forget_parent);
+        if (output.file) munmap(output.file, TIMELINE_FILE_BYTES);
+        output.file = NULL;
+        output.has_failed = false;
+        snprintf(folder, sizeof folder, "%s", wanted);
+        recording = *folder ? ++recordings : 0;
+    }
+    pthread_mutex_unlock(&output.lock);
 }
 
-bool profile_enabled(void) { return *folder; }
+bool profile_enabled(void) { return recording; }
 
 static char *map_new_file(void) {
     char path[sizeof folder + 32];
@@ -55,7 +67,7 @@ static void append(SpanRecord record, const char *name, size_t length) {
 }
 
 static bool make_room(void) {
-    if (output.has_failed) return false;
+    if (output.has_failed || !recording) return false;
     if (output.file && output.used + 2 * sizeof(SpanRecord) + MAX_SPAN_NAME < TIMELINE_FILE_BYTES) return true;
     char *file = map_new_file();
     output.has_failed = !file;
@@ -72,8 +84,22 @@ static void record(SpanRecord span, const char *name) {
     pthread_mutex_unlock(&output.lock);
 }
 
+/* So that a report can show its source. */
+static uint64_t save_program(Build *build) {
+    pthread_mutex_lock(&output.lock);
+    if (recording && build->saved_in != recording) {
+        char name[PROGRAM_NAME_BYTES];
+        compiled_program_save(build->compiled, folder, name);
+        build->saved_as = strtoull(name, NULL, 16);
+        build->saved_in = recording;
+    }
+    uint64_t number = build->saved_as;
+    pthread_mutex_unlock(&output.lock);
+    return number;
+}
+
 void profile_command(const Command *command) {
-    if (!*folder || command->work == WORK_NONE || command->event.type == CL_COMMAND_COMMAND_BUFFER_KHR) return;
+    if (!recording || command->work == WORK_NONE || command->event.type == CL_COMMAND_COMMAND_BUFFER_KHR) return;
     const struct _cl_event *event = &command->event;
     SpanRecord span = {.kind = SPAN_KIND_TRANSFER,
                        .command_type = event->type,
@@ -89,6 +115,7 @@ void profile_command(const Command *command) {
         span.slow_items = launch->slow_items;
         span.work_dim = launch->launch.work_dim;
         memcpy(span.extent, launch->launch.global_size, sizeof span.extent);
+        span.program = is_cpu(event->queue->device) ? save_program(launch->build) : 0;
         name = launch->signature->name;
     } else if (command->work == WORK_COPY) {
         memcpy(span.extent, ((const CopyCommand *)command)->size, sizeof span.extent);
@@ -113,7 +140,7 @@ void profile_entrant(const void *trial, const char *name, const uint64_t figures
 }
 
 void profile_span(SpanKind kind, const char *name, uint64_t start, uint64_t bytes) {
-    if (!*folder) return;
+    if (!recording) return;
     record(
         (SpanRecord){.kind = kind, .track = syscall(SYS_gettid), .start = start, .end = now(), .extent = {bytes, 1, 1}},
         name);

@@ -1,10 +1,12 @@
-/* Records for `cruller profile`. Outside that command these do nothing. */
+/* Records for the profiler. While it is off, these do nothing. */
 #pragma once
 
 #include "core/command.h"
 #include "timeline.h"
 
 bool profile_enabled(void);
+/* From now on, records go to the folder that the environment names, if any. */
+void profile_read_setting(void);
 /* For a timed command that has ended, and still holds what it used. */
 void profile_command(const Command *command);
 /* For a launch that is under way, and has waited for better code from `start` until now. */

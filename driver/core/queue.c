@@ -6,6 +6,7 @@
 #include "core/checker.h"
 #include "core/default_queues.h"
 #include "core/event.h"
+#include "core/observers.h"
 #include "core/pointer_users.h"
 #include "core/profile.h"
 #include "core/thread.h"
@@ -97,8 +98,13 @@ static void submit(Command *command) {
 
 void command_resume(Command *command) { submit(command); }
 
+static void submit_first(Command *command) {
+    if (command->is_observed) busy_commands++;
+    submit(command);
+}
+
 static void meet_dependency(Command *command) {
-    if (atomic_fetch_sub(&command->unmet, 1) == 1) submit(command);
+    if (atomic_fetch_sub(&command->unmet, 1) == 1) submit_first(command);
 }
 
 static void release_dependents(cl_event event) {
@@ -175,6 +181,7 @@ static void complete(Command *command, cl_int status) {
     else
         command_issued(command);
     release_dependents(&command->event);
+    if (command->is_observed) busy_commands--;
     object_drop(command);
 }
 
@@ -307,6 +314,7 @@ static inline cl_int join(cl_command_queue queue, Command *command, Waits waits)
     command->event.context = queue->context;
     command->event.queue = object_hold(queue);
     command->event.timed = queue->flags & CL_QUEUE_PROFILING_ENABLE || profile_enabled();
+    command->is_observed = profile_enabled() || is_checking();
     command->in_order = is_in_order(queue);
     stamp(command, TIME_QUEUED);
     atomic_init(&command->unmet, 1);
@@ -364,7 +372,7 @@ cl_int enqueue(cl_command_queue queue, Command *command, Waits waits, bool block
     if (command->unmet == 1 || atomic_fetch_sub(&command->unmet, 1) == 1) {
         command->at_once = true;
         command->blocking = blocking;
-        submit(command);
+        submit_first(command);
     }
     if (blocking) error = await_command(queue, command);
     if (waits.event && error == CL_SUCCESS && is_checking()) checker->handed_out(command);

@@ -6,11 +6,11 @@ from collections import defaultdict
 
 import llvmlite.binding as llvm
 import pytest
+from harness.programs import load
 
 from cruller.builtins.link import is_builtin, link_builtins
 from cruller.builtins.traits import Traits
 from cruller.frontend.errors import BuildError
-from cruller.frontend.program import load
 from cruller.opencl import features
 
 CPU = Traits(has_fma=True, estimate_bits=14)

@@ -9,7 +9,7 @@ import pytest
 
 from cruller.opencl.timeline import SpanKind
 from cruller.profiler.spans import Span
-from cruller.profiler.summary import summarize
+from cruller.profiler.summary import Summary
 from cruller.profiler.trace import trace
 
 pytestmark = pytest.mark.cpu_only
@@ -26,6 +26,10 @@ WORK = """
         cl.enqueue_nd_range_kernel(queue, second, (7,), None)
         cl.enqueue_copy(queue, values, buffer)
 """
+
+
+def summarize(spans, elapsed):
+    return str(Summary(spans, elapsed))
 
 
 def count_of(name, summary):

@@ -5,11 +5,11 @@ import tempfile
 from importlib.metadata import distribution
 
 from cruller.frontend.options import parse_options
-from cruller.frontend.program import load
 from cruller.kernel.request import Machine, Request
 from cruller.opencl.abi import Variant, VariantFlag
 from cruller.passes.runner import Runner
 from cruller.targets import cuda
+from harness.programs import load
 
 HOT = VariantFlag.HOT | VariantFlag.DISJOINT | VariantFlag.NO_OFFSET
 
@@ -29,7 +29,7 @@ def assemble(ptx, architecture="sm_90"):
 def compile_for_gpu(text, variant=None, options="", arguments=b"", architecture="sm_90", kernel=None):
     """The code of each kernel, or of the one named, once ptxas has accepted it."""
     parsed, machine = parse_options(options), Machine("cuda", frozenset({architecture, "sms_132"}))
-    source, signatures = load(text, options, line_tables=parsed.debug)
+    source, signatures = load(text, options)
     codes = []
     for signature in [signatures[kernel]] if kernel else signatures.values():
         request = Request(source, signature, variant or Variant(), arguments, relaxed_math=parsed.relaxed_math)

@@ -3,9 +3,9 @@
 from textwrap import dedent
 
 import pytest
+from harness.programs import load
 
 from cruller.analysis.intervals import changing_loads
-from cruller.frontend.program import load
 from cruller.ir.ops import Op
 from cruller.ir.parser import parse_module
 from cruller.ir.types import VectorType

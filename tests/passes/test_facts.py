@@ -1,8 +1,8 @@
 """What is found out about a kernel before it is compiled. The kernel tests run those that wait."""
 
 import pytest
+from harness.programs import load
 
-from cruller.frontend.program import load
 from cruller.kernel.request import Machine, Request
 from cruller.kernel.sharing import Sharing, find_sharing
 from cruller.opencl.abi import CodeFlag

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import pytest
 
-from cruller.cli import compile, explain
 from cruller.cli.main import main
+from cruller.interface import compiling
+from cruller.interface.apart import perform
 
 
 class Printed(NamedTuple):
@@ -21,8 +22,7 @@ def cruller(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     for name in os.environ.keys() & {"CRULLER_SCHEDULE", "CRULLER_VECTOR_WIDTH"}:
         monkeypatch.delenv(name)
-    for command in (compile, explain):
-        monkeypatch.setattr(command, "isolated", lambda job, subject: job())
+    monkeypatch.setattr(compiling, "apart", perform)
 
     def call(command, source, *words, status=0):
         (tmp_path / "k.cl").write_text(source)

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
+from harness.programs import load
 
-from cruller.frontend.program import load
 from cruller.ir.ops import Op
 from cruller.kernel.request import Machine, Request
 from cruller.passes.runner import Runner

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from cruller.cli.host import DRIVER
 from cruller.cli.main import COMMANDS
+from cruller.interface.observing import DRIVER
 
 pytestmark = pytest.mark.cpu_only
 ROOT = Path(__file__).parents[2]
@@ -149,3 +149,12 @@ print(device.type == cl.device_type.GPU, device.platform.name)"""
 def test_the_cpu_is_no_gpu_unless_that_is_asked_for(cruller):
     script = "import pyopencl as cl; print(cl.get_platforms()[0].get_devices()[0].type & cl.device_type.GPU)"
     assert cruller("run", "--", sys.executable, "-c", script) == "0\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"), [(["ch"], ["check"]), (["profile", "--h"], ["--help", "--html"]), (["cache", "f"], ["fill"])]
+)
+def test_bash_completes_commands_and_options(cruller, words, offered):
+    line = f"COMP_WORDS=(cruller {' '.join(words)}); COMP_CWORD={len(words)}"
+    script = f'{cruller("completion", "bash")}\n{line}; _shtab_cruller; echo "${{COMPREPLY[@]}}"'
+    assert subprocess.run(["bash"], input=script, capture_output=True, text=True).stdout.split() == offered

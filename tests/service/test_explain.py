@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 
-from cruller.cli.listing import give_shares
+from cruller.interface.jobs.shares import give_shares
 from cruller.profiler.measured import Measured
 from cruller.targets.cpu.explain.lines import Line, Lines
 

@@ -8,7 +8,7 @@ import pytest
 
 from cruller.opencl.protocol import LOCK_FILE
 from cruller.opencl.timeline import SpanKind
-from cruller.profiler.spans import read_spans
+from cruller.profiler.recording import Recording
 
 pytestmark = pytest.mark.cpu_only
 
@@ -201,6 +201,7 @@ def test_listing_devices_starts_nothing_but_a_first_context_does(cache):
 def test_a_wait_for_first_code_is_recorded(host, pending, tmp_path):
     (timeline := tmp_path / "timeline").mkdir()
     host(OPENING + "add(1); time.sleep(0.01); open_gate(); queue.finish()", **pending, CRULLER_TIMELINE=timeline)
-    waits = [span for span in read_spans(timeline) if span.kind == SpanKind.WAIT]
-    launch = next(span for span in read_spans(timeline) if span.global_size)
+    spans = Recording(timeline)
+    waits = [span for span in spans if span.kind == SpanKind.WAIT]
+    launch = next(span for span in spans if span.global_size)
     assert waits[0].name == "add" and waits[0].start + waits[0].duration <= launch.start

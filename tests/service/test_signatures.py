@@ -1,6 +1,7 @@
 """Kernels as the host sees them."""
 
-from cruller.frontend.program import load
+from harness.programs import load
+
 from cruller.opencl.abi import ArgumentKind as Kind
 
 

@@ -30,7 +30,6 @@ static struct _cl_device_id device = {
 static void describe(void) {
     const Machine *host = machine();
     device.object = permanent_object(TAG_DEVICE);
-    if (is_checking()) device.svm_capabilities &= ~checker->unsupported_svm;
     device.poses_as_gpu = strcmp(getenv(AS_GPU_SETTING) ?: "", "1") == 0;
     device.target = cpu_target();
     device.compute_units = host->threads;

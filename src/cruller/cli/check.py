@@ -6,24 +6,11 @@ import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from cruller.checker.report.checks import CHECKS, DEFAULT, parse_checks
-from cruller.checker.report.sarif import as_sarif
-from cruller.checker.report.session import Session
-from cruller.checker.report.summary import Run, format_summary
-from cruller.checker.report.suppressions import read_suppressions
-from cruller.checker.report.text import format_finding, harmless
 from cruller.cli.crashes import SIGNALLED
-from cruller.cli.errors import CommandError
 from cruller.cli.host import add_program_argument, command_of, device_settings, shell_status, started
 from cruller.cli.interruption import wait_or_end
-
-
-def add_check_arguments(parser: argparse._ActionsContainer) -> None:
-    add = parser.add_argument
-    add("--checks", default=DEFAULT, metavar="A,B", help=f"of {', '.join(CHECKS)}; {DEFAULT} is all but numeric")
-    add("--same-value-races", action="store_true", help="also report writes that race, but write one same value")
-    add("--strict", action="store_true", help="make errors of the warnings")
-    add("--suppressions", type=Path, action="append", default=[], metavar="FILE", help="leave out what FILE names")
+from cruller.interface.checking import Report, open_session
+from cruller.interface.options import add_check_arguments, check_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,35 +18,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--json", type=Path, metavar="FILE", help="write the findings as JSON")
     add("--sarif", type=Path, metavar="FILE", help="write the findings as SARIF")
+    add("--html", type=Path, metavar="FILE", help="write the findings as a page")
     add_program_argument(parser)
-
-
-def open_session(arguments: argparse.Namespace) -> Session:
-    try:
-        checks = parse_checks(arguments.checks)
-        suppressions = [each for path in arguments.suppressions for each in read_suppressions(path)]
-    except ValueError as error:
-        raise CommandError(harmless(str(error))) from None
-    return Session(checks, arguments.same_value_races, arguments.strict, suppressions)
 
 
 def run(arguments: argparse.Namespace) -> int:
     with ExitStack() as stack:
-        session = stack.enter_context(closing(open_session(arguments)))
+        session = stack.enter_context(closing(open_session(**check_options(arguments))))
         # A file that cannot be written is better known before a long run, and its old contents stay until the end.
-        for path in filter(None, (arguments.json, arguments.sarif)):
+        for path in filter(None, (arguments.json, arguments.sarif, arguments.html)):
             stack.enter_context(path.open("a"))
         command, settings = command_of(arguments), {**session.settings, **device_settings(arguments)}
         # Signals stay caught until the report is out, so that one more Ctrl-C cannot lose it.
         returncode = wait_or_end(stack.enter_context(started(command, settings)), session)
         status = shell_status(returncode)
-        findings, suppressed = session.outcome(with_leaks=status <= SIGNALLED)
-        checked = Run(findings, suppressed, session.launches(), -returncode if returncode < 0 else None)
+        report = Report().collect(session, status <= SIGNALLED, returncode)
         try:
             if arguments.json:
-                arguments.json.write_text(json.dumps(checked.as_json(), indent=2) + "\n")
+                arguments.json.write_text(json.dumps(report.as_json(), indent=2) + "\n")
             if arguments.sarif:
-                arguments.sarif.write_text(json.dumps(as_sarif(checked, command), indent=2) + "\n")
+                arguments.sarif.write_text(json.dumps(report.as_sarif(command), indent=2) + "\n")
+            if arguments.html:
+                arguments.html.write_bytes(report.as_html().encode())
         finally:
-            print(*map(format_finding, findings), format_summary(checked), sep="\n\n", file=sys.stderr)
-    return status or int(any(finding.is_error for finding in findings))
+            print(report, file=sys.stderr)
+    return status or int(bool(report.errors))

@@ -9,14 +9,13 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from cruller.checker.report.summary import Run, format_summary
-from cruller.checker.report.text import format_finding
-from cruller.cli.check import add_check_arguments, open_session
 from cruller.cli.crashes import explain_end, running_kernels
 from cruller.cli.errors import CommandError
 from cruller.cli.host import add_program_argument, command_of, device_settings, shell_status, started
 from cruller.debug.choices import Choice, FindingChoice, ItemChoice, say
 from cruller.debug.session import Attach, DebugSession, start_gdb
+from cruller.interface.checking import Report, open_session
+from cruller.interface.options import add_check_arguments, check_options
 from cruller.opencl.debugging import ANY_TRACER_SETTING, DEBUG_SETTING
 from cruller.opencl.timeline import RUNNING_SETTING
 
@@ -69,7 +68,9 @@ def run(arguments: argparse.Namespace) -> int:
     settings |= {ANY_TRACER_SETTING: "1"} if arguments.wait else {}
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="cruller-", ignore_cleanup_errors=True))
-        checks = stack.enter_context(closing(open_session(arguments))) if arguments.on_finding else None
+        checks = (
+            stack.enter_context(closing(open_session(**check_options(arguments)))) if arguments.on_finding else None
+        )
         choice: Choice = ItemChoice(arguments.kernel, arguments.item or (0, 0, 0), arguments.launch)
         if checks:
             choice, settings = FindingChoice(arguments.kernel, checks), settings | checks.settings
@@ -85,12 +86,8 @@ def run(arguments: argparse.Namespace) -> int:
         if not checks:
             explain_end(returncode, slots)
         else:
-            findings, suppressed = checks.outcome(with_leaks=False)
-            summary = format_summary(
-                Run(findings, suppressed, checks.launches(), -returncode if returncode < 0 else None)
-            )
-            print(*map(format_finding, findings), summary, sep="\n\n", file=sys.stderr)
-            status = status or int(any(finding.is_error for finding in findings))
+            print(report := Report().collect(checks, returncode=returncode), file=sys.stderr)
+            status = status or int(bool(report.errors))
     if not session.process and (reason := choice.why_no_stop()):
         raise CommandError(reason, status or 1)
     return status

@@ -13,8 +13,8 @@ from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from cruller.cli.host import DRIVER
 from cruller.cli.writers import ROOT, Right, Writer, is_among, rights_to_change, rights_to_replace, rights_to_write
+from cruller.interface.observing import DRIVER
 
 SYSTEM_INSTALLATION = """\
 To register for all users, install Cruller where only root can write, with a Python of the system:

@@ -6,17 +6,12 @@ import sys
 import tempfile
 
 from cruller.cli.errors import CommandError
-
-MAX_INPUT_BYTES = 256 << 20
+from cruller.interface.order import program_in
 
 
 def read_file(path: str) -> bytes:
     """ "-" is standard input."""
-    with open(0 if path == "-" else path, "rb", closefd=path != "-") as file:
-        content = file.read(MAX_INPUT_BYTES + 1)
-    if len(content) > MAX_INPUT_BYTES:
-        raise CommandError(f"{path} is larger than the limit of {MAX_INPUT_BYTES >> 20} MiB")
-    return content
+    return program_in(path).content
 
 
 def write_file(path: str, content: bytes) -> None:
@@ -41,3 +36,11 @@ def _replace(path: str, content: bytes) -> None:
         if os.path.exists(path):
             shutil.copymode(path, draft)
         os.replace(draft, path)
+
+
+def require_writable(*paths: str | None) -> None:
+    """That is better known before a long run."""
+    for path in (each for each in paths if each is not None and each != "-"):
+        where = path if os.path.exists(path) else os.path.dirname(path) or "."
+        if not path or os.path.isdir(path) or not os.access(where, os.W_OK):
+            raise CommandError(f"cannot write '{path}'")

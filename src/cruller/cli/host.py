@@ -14,17 +14,15 @@ from typing import NamedTuple
 
 from cruller.cli.crashes import SIGNALLED, explain_end, running_kernels
 from cruller.cli.errors import CommandError
+from cruller.interface.observing import DRIVER, PYOPENCL_CHOICES, pyopencl_choice
 from cruller.opencl.abi import AS_GPU_SETTING
 from cruller.opencl.checking import CHECK_SETTING
 from cruller.opencl.debugging import DEBUG_SETTING
 from cruller.opencl.timeline import PROGRESS_SETTING, RUNNING_SETTING
 
-DRIVER = Path(__file__).absolute().parents[1] / "libcruller.so"
 ICD_NAME = "cruller.icd"
 # Loaders add the drivers that these name, or hide and reorder platforms by them.
 _LOADER_SETTINGS = ("OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH", "OCL_ICD_DEFAULT_PLATFORM")
-_PYOPENCL_CHOICES = ("PYOPENCL_CTX", "PYOPENCL_TEST")  # the second overrides the first
-_PLATFORM_NAME = "Cruller"  # PyOpenCL matches part of a name, so this is the GPU's platform too
 _FROM_THE_TERMINAL = (signal.SIGINT, signal.SIGQUIT)
 _PASSED_ON = (*_FROM_THE_TERMINAL, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM)
 
@@ -45,23 +43,13 @@ def only_cruller(settings: Mapping[str, str]) -> Iterator[dict[str, str]]:
     """An environment in which loaders list no other driver, and PyOpenCL chooses none from its own folder."""
     with tempfile.TemporaryDirectory(prefix="cruller-") as vendors:
         Path(vendors, ICD_NAME).write_bytes(bytes(driver_path()) + b"\n")
-        replaced = (*_LOADER_SETTINGS, *_PYOPENCL_CHOICES)
+        replaced = (*_LOADER_SETTINGS, *PYOPENCL_CHOICES)
         environment = {name: value for name, value in os.environ.items() if name not in replaced}
-        environment |= _pyopencl_choice(is_checked=CHECK_SETTING in settings or DEBUG_SETTING in settings)
+        needs_cpu = CHECK_SETTING in settings or DEBUG_SETTING in settings
+        environment |= pyopencl_choice(needs_cpu)
+        if needs_cpu:
+            environment["OCL_ICD_PLATFORM_SORT"] = "none"  # or another driver's GPU would be platform 0
         yield {**environment, **settings, "OCL_ICD_VENDORS": f"{vendors}/"}
-
-
-def _pyopencl_choice(is_checked: bool) -> dict[str, str]:
-    """A choice that names one of Cruller's platforms stays, but the checker and the debugger need the CPU."""
-    any_of_ours = dict.fromkeys(_PYOPENCL_CHOICES, _PLATFORM_NAME)
-    if is_checked:
-        return any_of_ours | {"OCL_ICD_PLATFORM_SORT": "none"}  # or another driver's GPU would be platform 0
-    choices = {name: os.environ.get(name, "") for name in _PYOPENCL_CHOICES}
-    return {name: value for name, value in choices.items() if _names_only_cruller(value)} or any_of_ours
-
-
-def _names_only_cruller(choice: str) -> bool:
-    return all(entry.lower().startswith(_PLATFORM_NAME.lower()) for entry in choice.split(";"))
 
 
 class Program(NamedTuple):

@@ -3,12 +3,13 @@
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from importlib import import_module
 
 from cruller import __version__
 from cruller.cli.errors import CommandError
 from cruller.frontend.errors import BuildError
+from cruller.interface.errors import UsageError
 
 COMMANDS = {
     "run": "run a program with Cruller as its only OpenCL",
@@ -22,17 +23,19 @@ COMMANDS = {
     "check": "run a program, and report faults in its kernels and its use of OpenCL",
     "debug": "run a program, and step through one work-item of a kernel in gdb",
     "opt": "run passes on a file",
+    "completion": "print the script with which a shell completes these commands",
 }
 
 
-def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
+def make_parser(wanted: Container[str]) -> argparse.ArgumentParser:
+    """Only the wanted commands get their options."""
     parser = argparse.ArgumentParser(prog="cruller", description="OpenCL that installs with pip.", allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"cruller {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         description = f"{summary[0].upper()}{summary[1:]}."
         command = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
-        if name in words[:1]:
+        if name in wanted:
             module = import_module(f"cruller.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(_run=module.run)
@@ -41,7 +44,7 @@ def _parser(words: Sequence[str]) -> argparse.ArgumentParser:
 
 def main(words: Sequence[str] | None = None) -> int:
     words = sys.argv[1:] if words is None else words
-    arguments = _parser(words).parse_args(words or ["--help"])
+    arguments = make_parser(words[:1]).parse_args(words or ["--help"])
     try:
         status: int = arguments._run(arguments)
         sys.stdout.flush()
@@ -51,6 +54,8 @@ def main(words: Sequence[str] | None = None) -> int:
     except CommandError as error:
         print(f"cruller: error: {error}", file=sys.stderr)
         return error.status
+    except UsageError as error:
+        print(f"cruller: error: {error}", file=sys.stderr)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more at exit
     except OSError as error:

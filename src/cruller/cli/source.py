@@ -2,17 +2,10 @@
 
 import argparse
 import os
-import sys
 
-from cruller.cli.errors import CommandError
-from cruller.cli.files import read_file
-from cruller.frontend import clang, spirv
-from cruller.frontend.options import parse_options, split_words
-from cruller.service import programs
-from cruller.service.binary import Binary, BinaryType, is_binary, read_binary
-from cruller.service.executable import Executable
-from cruller.service.settings import read_settings
-from cruller.service.targets import host_target, is_gpu, sub_group_sizes_of
+from cruller.frontend.options import split_words
+from cruller.interface.order import Order, make_order, program_in
+from cruller.opencl.abi import NARROW_LIMIT
 
 
 def add_compiler_arguments(parser: argparse.ArgumentParser, options_help: str) -> None:
@@ -36,36 +29,34 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def chosen_target(arguments: argparse.Namespace) -> str:
-    return host_target() if arguments.target == "cpu" else str(arguments.target)
+def add_launch_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--schedule", metavar="TEXT", help="use this one, such as a line of `explain --list-schedules`")
+    launch = parser.add_argument_group("a launch", "With any of these, the code is that of the launch's hot variant.")
+    launch.add_argument("--global-size", type=_sizes, metavar="X[,Y[,Z]]")
+    launch.add_argument("--local-size", type=_sizes, metavar="X[,Y[,Z]]")
+    launch.add_argument(
+        "--argument", type=_binding, action="append", default=[], metavar="NAME=N", help="an integer argument's value"
+    )
 
 
-def open_program(arguments: argparse.Namespace) -> Executable:
-    """Prints any warnings. Raises BuildError."""
-    for_gpu = is_gpu(arguments.target)
-    executable = Executable(_binary(arguments, for_gpu), read_settings(os.environ))
-    executable.refuse_faults(for_gpu)
-    executable.refuse_other_sub_groups(sub_group_sizes_of(arguments.target))
-    return executable
+def _sizes(text: str) -> tuple[int, ...]:
+    words = text.split(",")
+    if len(words) > 3 or not all(word.isdecimal() and 0 < int(word) < NARROW_LIMIT for word in words):
+        raise argparse.ArgumentTypeError(f"{text[:40]!r} is not one to three sizes from 1 to {NARROW_LIMIT - 1}")
+    return tuple(map(int, words))
 
 
-def _binary(arguments: argparse.Namespace, for_gpu: bool) -> Binary:
-    content = read_file(arguments.file)
-    options = parse_options(compiler_words(arguments))._replace(for_gpu=for_gpu)
-    if is_binary(content):
-        return programs.as_executable(read_binary(content), options)
-    if spirv.is_spirv(content):
-        translation = spirv.translate(content, options)
-    else:
-        translation = clang.translate(content, options, name="<stdin>" if arguments.file == "-" else arguments.file)
-    print(translation.log, end="", file=sys.stderr)
-    return programs.from_translation(translation, options, BinaryType.EXECUTABLE)
+def _binding(text: str) -> tuple[str, int]:
+    name, _, number = text.partition("=")
+    try:
+        return name, int(number, 0)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text[:40]!r} is not a name, '=' and an integer") from None
 
 
-def chosen_kernels(arguments: argparse.Namespace, executable: Executable) -> list[str]:
-    names = list(executable.signatures)
-    if arguments.kernel is None:
-        return names
-    if arguments.kernel not in names:
-        raise CommandError(f"{arguments.file} has no kernel '{arguments.kernel}'; it has {', '.join(names) or 'none'}")
-    return [arguments.kernel]
+def order_of(arguments: argparse.Namespace) -> Order:
+    program = program_in(arguments.file)._replace(options=())
+    launch = arguments.global_size, arguments.local_size, dict(arguments.argument)
+    return make_order(
+        program, compiler_words(arguments), arguments.kernel, arguments.target, arguments.schedule, *launch
+    )

@@ -8,6 +8,8 @@ from ctypes import Structure, c_char, c_uint32, c_uint64
 from enum import IntEnum, IntFlag
 
 TIMELINE_SETTING = "CRULLER_TIMELINE"
+# For `clGetExtensionFunctionAddress`. See the driver's `core/observers.h`.
+REREAD_FUNCTION, BUSY_FUNCTION = "clRereadSettingsCRULLER", "clCountBusyCommandsCRULLER"
 PROGRESS_SETTING = "CRULLER_PROGRESS"  # any value has long builds shown on the terminal
 # Names a file of RUNNING_SLOTS slots, in which each launch on the CPU keeps its kernel's name while it runs.
 RUNNING_SETTING = "CRULLER_RUNNING"
@@ -58,4 +60,5 @@ class SpanRecord(Structure):
         ("waited", c_uint64),  # the part of a launch's time in which it stood still for better code
         ("slow_time", c_uint64),  # the part of a launch that changed its code, before it was hot
         ("slow_items", c_uint64),
+        ("program", c_uint64),  # of a launch on the CPU. Its binary lies in the folder, with this name in hexadecimal
     )

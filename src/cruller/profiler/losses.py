@@ -2,13 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from cruller.opencl.timeline import SpanKind
 from cruller.profiler.spans import Span
-from cruller.profiler.text import ROWS, aligned, format_time, row_label
+from cruller.profiler.text import ROWS, Table, format_time, row_label
 
 
 @dataclass
@@ -82,11 +82,11 @@ class Losses:
         elif span.global_size:
             self._kernels[span.name].add_launch(span)
 
-    def table(self) -> Iterator[str]:
-        """Empty where every launch ran in hot code at once."""
+    def table(self) -> Table | None:
+        """None where every launch ran in hot code at once."""
         losses = {name: loss for name, each in self._kernels.items() if (loss := each.loss()).waiting or loss.slow}
         if not losses:
-            return
+            return None
         whole = _Loss(
             _covered(wait for kernel in self._kernels.values() for wait in kernel.waits),
             sum(loss.slow for loss in losses.values()),
@@ -98,4 +98,4 @@ class Losses:
         rows += [[row_label(name), *losses[name].cells()] for name in names[:ROWS]]
         if len(names) > 1:
             rows.append([row_label(f"all {len(names):,} kernels"), *whole.cells()])
-        yield from aligned(rows)
+        return Table(rows)

@@ -4,7 +4,6 @@ import ctypes
 import math
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 from cruller.opencl.constants import CONSTANTS
@@ -41,35 +40,37 @@ class Span(NamedTuple):
     slow_time: int = 0  # what a launch on the CPU did in code that is not hot
     slow_items: int = 0
     entrant: Entrant | None = None
+    program: int = 0  # of a launch on the CPU
 
     @property
     def running_time(self) -> int:
         return self.duration - self.waited
 
 
-def read_spans(folder: Path) -> Iterator[Span]:
+def read_spans(data: bytes, process: int) -> Iterator[Span]:
+    """Those of one file."""
     header = ctypes.sizeof(SpanRecord)
-    for path in sorted(folder.iterdir()):
-        data, offset, process = path.read_bytes(), 0, int(path.stem)
-        while offset + header <= len(data) and (record := SpanRecord.from_buffer_copy(data, offset)).size >= header:
-            name = data[offset + header : offset + record.size].rstrip(b"\0").decode(errors="replace")
-            kind, entrant = SpanKind(record.kind), None
-            if kind is SpanKind.ENTRANT:
-                schedule, _, name = name.partition("\n")
-                entrant = Entrant(schedule, record.extent[0], record.extent[1], EntrantFlag(record.extent[2]))
-            yield Span(
-                kind,
-                readable_name(name) or _COMMAND_NAMES.get(record.command_type, ""),
-                process,
-                record.track,
-                bool(record.command_type),
-                record.start,
-                record.end - record.start,
-                tuple(record.extent[: record.work_dim]),
-                math.prod(record.extent) if kind == SpanKind.TRANSFER else 0,
-                record.waited,
-                record.slow_time,
-                record.slow_items,
-                entrant,
-            )
-            offset += record.size
+    offset = 0
+    while offset + header <= len(data) and (record := SpanRecord.from_buffer_copy(data, offset)).size >= header:
+        name = data[offset + header : offset + record.size].rstrip(b"\0").decode(errors="replace")
+        kind, entrant = SpanKind(record.kind), None
+        if kind is SpanKind.ENTRANT:
+            schedule, _, name = name.partition("\n")
+            entrant = Entrant(schedule, record.extent[0], record.extent[1], EntrantFlag(record.extent[2]))
+        yield Span(
+            kind,
+            readable_name(name) or _COMMAND_NAMES.get(record.command_type, ""),
+            process,
+            record.track,
+            bool(record.command_type),
+            record.start,
+            record.end - record.start,
+            tuple(record.extent[: record.work_dim]),
+            math.prod(record.extent) if kind == SpanKind.TRANSFER else 0,
+            record.waited,
+            record.slow_time,
+            record.slow_items,
+            entrant,
+            record.program,
+        )
+        offset += record.size

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from cruller.opencl.timeline import SpanKind
 from cruller.profiler.losses import Losses
 from cruller.profiler.spans import Span
-from cruller.profiler.text import ROWS, aligned, format_size, format_time, row_label
+from cruller.profiler.text import ROWS, Table, format_size, format_time, row_label
 from cruller.profiler.trials import Trials
 
 
@@ -52,29 +52,40 @@ _SECTIONS = {
 }
 
 
-def _table(title: str, columns: _Columns, totals: dict[str, Total]) -> Iterator[str]:
+def _table(title: str, columns: _Columns, totals: dict[str, Total]) -> Table:
     names = sorted(totals, key=lambda name: -totals[name].time)
     whole = sum(total.time for total in totals.values())
     rows = [[f"{title}: {format_time(whole)}", "share", *columns]]
     for name in names[:ROWS]:
         share = f"{totals[name].time / max(whole, 1):.0%}"
         rows.append([row_label(name), share, *(cell(totals[name]) for cell in columns.values())])
-    yield from aligned(rows)
-    if rest := names[ROWS:]:
-        yield f"  and {len(rest):,} more, which took {format_time(sum(totals[name].time for name in rest))}"
+    rest = [totals[name].time for name in names[ROWS:]]
+    return Table(rows, f"  and {len(rest):,} more, which took {format_time(sum(rest))}" if rest else "")
 
 
-def summarize(spans: Iterable[Span], elapsed: int) -> str:
-    totals: dict[SpanKind, dict[str, Total]] = defaultdict(lambda: defaultdict(Total))
-    losses, trials = Losses(), Trials()
-    for span in spans:
-        losses.add(span)
-        trials.add(span)
-        totals[SpanKind.KERNEL if span.kind == SpanKind.HOT_KERNEL else span.kind][span.name].add(span)
-    parts = [f"The program ran for {format_time(elapsed)}" + ("." if totals else ", and gave Cruller no work.")]
-    parts += ["\n".join(_table(*section, totals[kind])) for kind, section in _SECTIONS.items() if kind in totals]
-    times = {name: total.time for name, total in totals.get(SpanKind.KERNEL, {}).items()}
-    parts += filter(None, map("\n".join, (losses.table(), trials.table(times))))
-    if SpanKind.LOST in totals:
-        parts.append("The later records are missing: the temporary folder had no room for them.")
-    return "\n\n".join(parts)
+class Summary:
+    def __init__(self, spans: Iterable[Span], elapsed: int, subject: str = "The program") -> None:
+        self.totals: dict[SpanKind, dict[str, Total]] = defaultdict(lambda: defaultdict(Total))
+        self._losses, self._trials = Losses(), Trials()
+        for span in spans:
+            self._losses.add(span)
+            self._trials.add(span)
+            self.totals[SpanKind.KERNEL if span.kind == SpanKind.HOT_KERNEL else span.kind][span.name].add(span)
+        self.opening = f"{subject} ran for {format_time(elapsed)}" + (
+            "." if self.totals else ", and gave Cruller no work."
+        )
+
+    def parts(self) -> Iterator[Table | str]:
+        """Those that follow the opening."""
+        totals = self.totals
+        yield from (_table(*section, totals[kind]) for kind, section in _SECTIONS.items() if kind in totals)
+        if losses := self._losses.table():
+            yield losses
+        times = {name: total.time for name, total in totals.get(SpanKind.KERNEL, {}).items()}
+        if trials := "\n".join(self._trials.table(times)):
+            yield trials
+        if SpanKind.LOST in totals:
+            yield "The later records are missing: the temporary folder had no room for them."
+
+    def __str__(self) -> str:
+        return "\n\n".join(map(str, (self.opening, *self.parts())))

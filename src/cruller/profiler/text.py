@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 _LONGEST_CXX_NAME = 72
 ROWS = 30  # of one table
@@ -29,7 +30,15 @@ def row_label(name: str) -> str:
     return "  " + "".join(letter if letter.isprintable() else "?" for letter in name)
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+class Table(NamedTuple):
+    rows: Sequence[Sequence[str]]  # the first has the title and the columns' names
+    footer: str = ""
+
+    def __str__(self) -> str:
+        return "\n".join([*_aligned(self.rows), *filter(None, [self.footer])])
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> Iterator[str]:
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     for label, *cells in rows:
         yield "  ".join([label.ljust(first), *map(str.rjust, cells, widths)])

@@ -9,7 +9,7 @@ from itertools import count
 from cruller.opencl.timeline import SpanKind
 from cruller.profiler.spans import Span
 
-_CATEGORIES = {
+CATEGORIES = {
     SpanKind.KERNEL: ("kernel", "{}"),
     SpanKind.HOT_KERNEL: ("kernel", "{}"),
     SpanKind.TRANSFER: ("transfer", "{}"),
@@ -38,7 +38,7 @@ def _events(spans: Iterable[Span], origin: int) -> Iterator[dict[str, object]]:
     # Spans of one row may not overlap, as an out-of-order queue's do. So a track has rows, each with its last end.
     rows: dict[tuple[int, int], list[tuple[int, int]]] = defaultdict(list)
     row_ids = count(1)
-    for span in sorted((span for span in spans if span.kind in _CATEGORIES), key=lambda span: span.start):
+    for span in sorted((span for span in spans if span.kind in CATEGORIES), key=lambda span: span.start):
         track = span.process, _WAITS if span.kind == SpanKind.WAIT else span.track
         if span.kind == SpanKind.WAIT:
             names[track] = "waits for code"
@@ -50,7 +50,7 @@ def _events(spans: Iterable[Span], origin: int) -> Iterator[dict[str, object]]:
             row = next(row_ids)
             yield {"ph": "M", "name": "thread_name", "pid": span.process, "tid": row, "args": {"name": names[track]}}
         heapq.heappush(rows[track], (span.start + span.duration, row))
-        category, name = _CATEGORIES[span.kind]
+        category, name = CATEGORIES[span.kind]
         yield {
             **{"ph": "X", "name": name.format(span.name), "cat": category, "pid": span.process, "tid": row},
             **{"ts": (span.start - origin) / 1000, "dur": span.duration / 1000, "args": _details(span)},

@@ -22,6 +22,7 @@ from cruller.passes.lower.variables import lay_out, program_variables
 from cruller.records import replace
 from cruller.service.binary import Binary, Built
 from cruller.service.settings import Settings
+from cruller.service.targets import is_gpu, sub_group_sizes_of
 
 MAX_FAULTS = 50
 _INITIALIZER = Signature(INITIALIZER_KERNEL, (), 0, None, "", 0, 0, False)
@@ -36,7 +37,12 @@ class Executable:
         self.calls = CallGraph(self.source)
         self.sharing: dict[str, Sharing] = {}  # by kernel, once a variant has found it: all have the same
 
-    def refuse_faults(self, for_gpu: bool = False) -> None:
+    def require_runnable(self, target: str) -> None:
+        """Raises BuildError."""
+        self._refuse_faults(is_gpu(target))
+        self._refuse_other_sub_groups(sub_group_sizes_of(target))
+
+    def _refuse_faults(self, for_gpu: bool) -> None:
         def is_offered(name: str) -> bool:
             return self._is_builtin(name) and not (for_gpu and needs_cpu(name))
 
@@ -47,7 +53,7 @@ class Executable:
             faults = find_faults(located, CallGraph(located), is_offered)
             raise BuildError("\n".join(islice(faults, MAX_FAULTS)))
 
-    def refuse_other_sub_groups(self, sizes: Sequence[int]) -> None:
+    def _refuse_other_sub_groups(self, sizes: Sequence[int]) -> None:
         for each in self.signatures.values():
             if each.uses_sub_groups and each.sub_group_size not in (0, *sizes):
                 raise BuildError(

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 from operator import and_, or_
 
-from cruller.frontend import bitcode
+from cruller.frontend import bitcode, clang
 from cruller.frontend.clang import Translation
 from cruller.frontend.errors import InputError
 from cruller.frontend.options import Options
 from cruller.ir.metadata import escape
-from cruller.service.binary import Binary, BinaryType, Built, Recipe
+from cruller.service.binary import Binary, BinaryType, Built, Recipe, is_binary, read_binary
+from cruller.service.settings import Settings
 
 
 def _flags(options: Options) -> Built:
@@ -20,6 +21,30 @@ def _flags(options: Options) -> Built:
         Built.ARGUMENT_INFO: options.argument_info,
     }
     return Built(sum(flag for flag, is_set in chosen.items() if is_set))
+
+
+def translate(content: bytes, options: Options, name: str = clang.SOURCE_NAME) -> Translation:
+    """Of OpenCL C or SPIR-V. Raises BuildError."""
+    from cruller.frontend import spirv
+
+    return (
+        spirv.translate(content, options) if spirv.is_spirv(content) else clang.translate(content, options, name=name)
+    )
+
+
+def build(content: bytes, options: Options, name: str = clang.SOURCE_NAME) -> tuple[Binary, str]:
+    """An executable and its log, from OpenCL C, SPIR-V or a program binary. Raises BuildError."""
+    if is_binary(content):
+        return as_executable(read_binary(content), options), ""
+    translation = translate(content, options, name)
+    return from_translation(translation, options, BinaryType.EXECUTABLE), translation.log
+
+
+def with_passes(binary: Binary, settings: Settings) -> Binary:
+    """After the user's passes, which may print or read anything. Raises BuildError."""
+    from cruller.opt.application import apply_passes
+
+    return binary._replace(bitcode=apply_passes(settings.passes, binary.bitcode, settings.seconds), recipes=())
 
 
 def from_translation(translation: Translation, options: Options, type: BinaryType) -> Binary:

@@ -18,7 +18,7 @@ from cruller.service.binary import Binary, BinaryType, Built, identity, read_bin
 from cruller.service.executable import Executable
 from cruller.service.messages import Answer, Key
 from cruller.service.settings import Settings
-from cruller.service.targets import is_gpu, read_target, sub_group_sizes_of
+from cruller.service.targets import read_target, sub_group_sizes_of
 
 _HOT_OVER_WARM = 3  # the time that a hot variant usually takes to make
 _OPEN_PROGRAMS = 8
@@ -89,18 +89,14 @@ def _program(key: Key, attachment: bytes, settings: Settings) -> Answer:
 
     working = b""
     if settings.passes:
-        # They run at every build, as they may print or read anything. Code is cached by what they give.
-        from cruller.opt.application import apply_passes
-
-        changed = apply_passes(settings.passes, binary.bitcode, settings.seconds)
-        working, made = bytes(binary._replace(bitcode=changed, recipes=())), made._replace(dependencies=None)
+        # They run at every build. Code is cached by what they give.
+        working, made = bytes(programs.with_passes(binary, settings)), made._replace(dependencies=None)
     executable = _executable(working or data, settings)
-    sub_group_sizes = sub_group_sizes_of(key.target)
     try:
-        executable.refuse_faults(is_gpu(key.target))
-        executable.refuse_other_sub_groups(sub_group_sizes)
+        executable.require_runnable(key.target)
     except BuildError as error:
         raise BuildError(f"{made.log}{error}") from None
+    sub_group_sizes = sub_group_sizes_of(key.target)
     signatures = sorted(executable.signatures.values(), key=lambda signature: signature.block)
     record.variable_bytes, record.block_count = executable.variable_bytes, sum(bool(each.block) for each in signatures)
     record.kernel_count, record.is_debug = len(signatures) - record.block_count, Built.DEBUG in binary.flags

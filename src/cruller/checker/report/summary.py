@@ -65,6 +65,9 @@ def _verdict(run: Run) -> Iterator[str]:
         yield ", ".join(parts)
 
 
+def summary_lines(run: Run) -> list[str]:
+    return [*describe_ending(run), describe_launches(run.launches.started), *_verdict(run)]
+
+
 def format_summary(run: Run) -> str:
-    lines = [*describe_ending(run), describe_launches(run.launches.started), *_verdict(run)]
-    return "\n".join(f"cruller check: {line}" for line in lines)
+    return "\n".join(f"cruller check: {line}" for line in summary_lines(run))

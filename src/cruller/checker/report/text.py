@@ -27,11 +27,12 @@ def _quote(place: Place) -> Iterator[str]:
             yield f"{'':{max(len(str(place.line)), 5)}} | {' ' * _width(harmless(place.before))}^"
 
 
-def _lines(finding: Finding) -> Iterator[str]:
+def told(finding: Finding) -> Iterator[str | Place]:
+    """Its lines. A place stands for the quotation of its source."""
     where = finding.places[0] if finding.places else finding.host or "cruller"
     yield f"{where}: {finding.severity}: {finding.message} [{finding.kind}]"
     if finding.places:
-        yield from _quote(finding.places[0])
+        yield finding.places[0]
     for callee, call in zip(finding.places, finding.places[1:], strict=False):
         yield f"   in '{callee.function}', called at {call}"
     if finding.work_item:
@@ -45,12 +46,12 @@ def _lines(finding: Finding) -> Iterator[str]:
         yield f"   launched at {finding.host}"
     if finding.other:
         yield f"{finding.other}: note: {finding.other_message}"
-        yield from _quote(finding.other)
+        yield finding.other
     elif finding.other_message:
         yield f"   {finding.other_message}"
     if finding.origin:
         yield f"{finding.origin}: note: {finding.origin_message}"
-        yield from _quote(finding.origin)
+        yield finding.origin
     elif finding.origin_message:
         yield f"   {finding.origin_message}"
     for place in finding.also[:_MOST_ALSO]:
@@ -64,4 +65,5 @@ def with_short_paths(text: str) -> str:
 
 
 def format_finding(finding: Finding) -> str:
-    return "\n".join(with_short_paths(harmless(line)) for line in _lines(finding))
+    lines = (line for part in told(finding) for line in (_quote(part) if isinstance(part, Place) else [part]))
+    return "\n".join(with_short_paths(harmless(line)) for line in lines)

@@ -1,0 +1,57 @@
+"""Changes settings for the length of a block, in a process whose driver may be running already."""
+
+import ctypes
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from cruller.opencl.timeline import BUSY_FUNCTION, REREAD_FUNCTION
+
+DRIVER = Path(__file__).absolute().parents[1] / "libcruller.so"
+PYOPENCL_CHOICES = ("PYOPENCL_CTX", "PYOPENCL_TEST")  # the second overrides the first
+PLATFORM_NAME = "Cruller"  # PyOpenCL matches part of a name, so this is the GPU's platform too
+_POLL_SECONDS = 0.001
+
+
+def pyopencl_choice(needs_cpu: bool) -> dict[str, str]:
+    """A choice that names one of Cruller's platforms stays, unless the CPU is needed."""
+    any_of_ours = dict.fromkeys(PYOPENCL_CHOICES, PLATFORM_NAME)
+    choices = {name: os.environ.get(name, "") for name in PYOPENCL_CHOICES if not needs_cpu}
+    return {name: value for name, value in choices.items() if _names_only_cruller(value)} or any_of_ours
+
+
+def _names_only_cruller(choice: str) -> bool:
+    return all(entry.lower().startswith(PLATFORM_NAME.lower()) for entry in choice.split(";"))
+
+
+@cache
+def _driver_function(name: str) -> Callable[[], int]:
+    find = ctypes.CDLL(str(DRIVER)).clGetExtensionFunctionAddress
+    find.restype = ctypes.c_void_p
+    return ctypes.CFUNCTYPE(ctypes.c_size_t)(find(name.encode()))
+
+
+def _change(settings: Mapping[str, str | None]) -> None:
+    for name, value in settings.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+    _driver_function(REREAD_FUNCTION)()
+
+
+@contextmanager
+def observing(settings: Mapping[str, str], needs_cpu: bool = False) -> Iterator[None]:
+    """Processes that start meanwhile get the settings too. Its end waits for the commands that can run."""
+    wanted = {**dict.fromkeys(PYOPENCL_CHOICES), **pyopencl_choice(needs_cpu), **settings}
+    before = {name: os.environ.get(name) for name in wanted}
+    try:
+        _change(wanted)
+        yield
+        while _driver_function(BUSY_FUNCTION)():
+            time.sleep(_POLL_SECONDS)  # a wait in the driver would not hear Ctrl-C
+    finally:
+        _change(before)

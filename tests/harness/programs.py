@@ -1,0 +1,12 @@
+"""From OpenCL C to what a target takes, with no cache and no driver."""
+
+from cruller.frontend.options import parse_options
+from cruller.service import programs
+from cruller.service.executable import Executable
+from cruller.service.settings import Settings
+
+
+def load(text, options=""):
+    """The module after SROA, and its kernels by name. Raises BuildError for what clang finds."""
+    executable = Executable(programs.build(text.encode(), parse_options(options))[0], Settings())
+    return executable.source, executable.signatures
