@@ -20,7 +20,7 @@ def test_programs_and_kernels_of_pyopencl_are_taken(script):
     script("""
         text = cruller.explain(SOURCE)
         assert text.lines[1].behaviour == "varying" and text.kernels[0].name == "put"
-        assert text == cruller.explain(program) == cruller.explain(kernel) == cruller.explain(cl.Program(context, SOURCE))
+        assert all(cruller.explain(each) == text for each in (program, kernel, cl.Program(context, SOURCE)))
         two = cl.Program(context, SOURCE + "kernel void other(global int *p) { *p = N; }").build("-DN=1234567")
         code = cruller.compile(two.other, "ir")
         assert "1234567" in code and "kernel 'put'" not in code

@@ -1,6 +1,7 @@
 """Explains a program's kernels, line by line."""
 
 import codecs
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -19,6 +20,7 @@ from cruller.targets import cpu
 from cruller.targets.cpu.explain.lines import Line, Lines, explain_kernel
 from cruller.targets.cpu.explain.shares import estimate_times
 
+_PYOPENCL_TAG = re.compile(rb"\n\n__constant int pyopencl_defeat_cache_\w+ = 0;$")  # it adds that to each source
 _LINES_BEFORE, _LINES_AFTER = 8, 3  # that are shown around one that has code
 
 
@@ -41,8 +43,9 @@ def explain_program(order: Order, profile: str | None) -> Explanation:
             explain_kernel(lanes, lanes is not kernel, lines)
             estimated[request.signature.name] = estimate_times(lanes, lanes is not kernel)
         kernels.append(ExplainedKernel(request.signature.name, cpu.describe(kernel), str(kernel.schedule)))
+    texts = numbered_lines({name: _PYOPENCL_TAG.sub(b"", text) for name, text in executable.binary.sources.items()})
     basis = give_shares(lines, estimated, measured, order.program.name) if lines else ""
-    return Explanation(kernels, list(_with_text(lines, numbered_lines(executable.binary.sources))), basis)
+    return Explanation(kernels, list(_with_text(lines, texts)), basis)
 
 
 def explain_each(orders: Sequence[Order]) -> list[Explanation | str]:
