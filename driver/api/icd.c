@@ -35,7 +35,7 @@ EXPORT void *clGetExtensionFunctionAddress(const char *name) {
         {"clGetKernelSubGroupInfoKHR", enter_clGetKernelSubGroupInfoKHR},
         {"clGetKernelSuggestedLocalWorkSizeKHR", enter_clGetKernelSuggestedLocalWorkSize},
         {REREAD_FUNCTION, observers_reread_settings},
-        {BUSY_FUNCTION, observers_busy_commands},
+        {BATCH_FUNCTION, observers_close_batch},
         EXTENSION_FUNCTIONS,
     };
     for (size_t index = 0; name && index < COUNT(functions); index++)

@@ -3,10 +3,13 @@
 #include "check/hooks.h"
 #include "check/host_memory.h"
 #include "check/journal.h"
+#include "check/pools.h"
+#include "check/watch.h"
 
 static Checker table = {
     /* Nothing says where the host's own allocations begin and end. */
     .unsupported_svm = CL_DEVICE_SVM_FINE_GRAIN_SYSTEM,
+    .resume = watch_pools,
     .enter = checker_enter,
     .enter_from_kernel = checker_enter_from_kernel,
     .asked = checker_asked,
@@ -31,11 +34,12 @@ static Checker table = {
 };
 
 const Checker *check_open(uint32_t checks, const char *journal_folder) {
-    table.checks = 0;
+    /* A wait must find the data of the last session's reads delivered, whether it asks the checker or not. */
+    journal_open(checks, journal_folder);
     checker_lock();
     host_memory_give_back_all();
+    forget_host_uses();
     checker_unlock();
-    journal_open(checks, journal_folder);
     table.checks = checks;
     return &table;
 }

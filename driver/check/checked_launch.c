@@ -218,6 +218,7 @@ cl_int checked_launch_open(LaunchCommand *command, KernelEntry *entry, void *are
     self->description = ask_for_description(command->launch, entry, arena);
     checker_lock();
     self->number = ++launches;
+    journal_hold();
     cl_int error = prepare(self, command);
     checker_unlock();
     REQUIRE(error == CL_SUCCESS, error, "the checker has no room for this launch of '%s'", command->signature->name);
@@ -231,6 +232,7 @@ void checked_launch_close(LaunchCommand *command) {
     if (self->tally) self->tally->entry->launches++;
     for (Worker *worker; (worker = self->idle); worker_destroy(worker)) self->idle = worker->next;
     hand_in_marks(self);
+    journal_drop();
     for (Facts *facts = self->facts; facts < self->facts + self->segment_count; facts++) {
         if (facts->shadow && facts->shadow->is_open) shadow_mark_set(facts->shadow, 0, facts->shadow->size);
         shadow_drop(facts->shadow);

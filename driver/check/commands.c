@@ -8,6 +8,8 @@
 static Uses host_uses;
 static uint64_t latest_serial;
 
+void forget_host_uses(void) { uses_forget(&host_uses); }
+
 void checker_enter_from_kernel(const Command *command) { host_place_set(command->watch ? command->watch->place : ""); }
 
 static void follow(Watch *watch, Clock *clock) {
@@ -65,19 +67,21 @@ void checker_enqueued(Command *command, cl_uint wait_count, const cl_event *wait
     Watch *watch = calloc(1, sizeof *watch + count * each + clocks * sizeof(Clock *));
     checker_lock();
     Story *queue = story_of(command->event.queue), *own = story_of(command);
-    if (!watch || !queue || !own) {
-        lack_of_shadow(sizeof *watch);
+    const Story *parent = command->parent ? command->parent->event.object.story : NULL;
+    bool is_too_old = command->parent && !(parent && parent->watched_in == session_number());
+    if (!watch || !queue || !own || is_too_old) {
+        if (!is_too_old) lack_of_shadow(sizeof *watch);
         free(watch);
         return checker_unlock();
     }
     *watch = (Watch){current_call ?: "", host_place(), host_caller(), blocking,
                      .extents = (Extent *)(watch->holdings + count)};
     watch->before = (Clock **)(watch->extents + count);
+    watch->session = own->watched_in = session_number();
     watch->serial = ++latest_serial;
     command->watch = watch;
     for (size_t index = 0; index < count; index++)
         if (memory[index]) watch->holdings[index] = holding_of(memory[index]);
-    const Story *parent = command->parent ? command->parent->event.object.story : NULL;
     if (parent) { /* the host sees one command */
         watch->name = "a command buffer's command";
         watch->place = own->created = parent->created;
@@ -162,7 +166,7 @@ static void follow_mapping(Command *command) {
 void checker_ready(Command *command) {
     checker_lock();
     take_moment(command);
-    if (command->doomed) return checker_unlock();
+    if (command->doomed || !is_current(command->watch)) return checker_unlock();
     if (command->watch->mapping.next)
         follow_mapping(command);
     else if (command->work == WORK_COPY || command->work == WORK_FILL)

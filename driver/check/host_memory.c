@@ -20,6 +20,7 @@ struct Loan {
     bool is_watched; /* no command has written to it */
     bool has_started, has_ended;
     Moment moment;
+    unsigned session;
 };
 
 /* Each command looks through them all. */
@@ -57,7 +58,7 @@ static uint64_t digest_of(const Region *region) {
 static Loan *lend(const Region *region, const char *command, const char *place) {
     Loan *loan = region_rows(region) && loan_count < MOST_LOANS ? malloc(sizeof *loan) : NULL;
     if (!loan) return NULL;
-    *loan = (Loan){loans, *region, command, place, .is_watched = true};
+    *loan = (Loan){loans, *region, command, place, .is_watched = true, .session = session_number()};
     loan_count++;
     return loans = loan;
 }
@@ -132,7 +133,12 @@ void loan_start(Loan *loan) { loan->has_started = true; }
 void loan_end(Loan *loan, Moment moment) {
     loan->moment = moment;
     loan->has_ended = true;
-    if (!is_checking()) host_memory_give_back_all();
+    if (loan->session == session_number()) return;
+    Loan **link = &loans;
+    while (*link != loan) link = &(*link)->next;
+    loan->is_watched = false;
+    examine(loan);
+    remove_loan(link);
 }
 
 void end_loan_of_mapping(const void *mapping, bool is_examined) {
@@ -168,7 +174,10 @@ static void give_back(const Clock *clock) {
 void host_memory_give_back(void) { give_back(host_clock()); }
 
 void host_memory_give_back_all(void) {
-    for (Loan *loan = loans; loan; loan = loan->next) loan->is_watched = false;
+    for (Loan *loan = loans; loan; loan = loan->next) {
+        loan->is_watched = false;
+        loan->has_ended |= loan->mapping != NULL;
+    }
     give_back(NULL);
 }
 

@@ -17,6 +17,7 @@ enum { CHUNK_BYTES = 1 << 16 };
 static uint32_t checks;
 static const char *folder;
 static atomic_uint session;
+static size_t holds;
 static bool has_host_finding; /* a new one, since the lock was taken */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, texts_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -63,11 +64,13 @@ static void after_fork(void) {
     checker_unlock();
 }
 
-/* Whether it counts a launch that has not ended, or an object that has not been released. */
-static bool has_open(const struct Journal *ended, EntryKind kind) {
+void journal_hold(void) { holds++; }
+void journal_drop(void) { holds--; }
+
+static bool counts_live_object(const struct Journal *ended) {
     for (const Node *node = ended->nodes; node; node = node->next) {
         const Entry *entry = node->tally.entry;
-        if (entry->kind == kind && __atomic_load_n(&entry->count, __ATOMIC_ACQUIRE) != entry->launches) return true;
+        if (entry->kind == ENTRY_KIND_ALIVE && __atomic_load_n(&entry->count, __ATOMIC_ACQUIRE)) return true;
     }
     return false;
 }
@@ -91,10 +94,8 @@ static void begin_journal(void) {
     struct Journal *ended = is_own ? malloc(sizeof *ended) : NULL;
     if (ended) *ended = journal;
     journal = (struct Journal){.older = is_own ? ended ?: journal.older : NULL, .generation = process_generation()};
-    for (ended = journal.older; ended; ended = ended->older)
-        if (has_open(ended, ENTRY_KIND_LAUNCHES)) return; /* it may count in any later one too */
-    for (struct Journal **link = &journal.older; (ended = *link);) {
-        if (has_open(ended, ENTRY_KIND_ALIVE)) {
+    for (struct Journal **link = &journal.older; !holds && (ended = *link);) {
+        if (counts_live_object(ended)) {
             link = &ended->older;
         } else {
             *link = ended->older;
@@ -198,10 +199,14 @@ static Tally *lose(void) {
     return &tally;
 }
 
+Tally *journal_unheard(void) {
+    static Entry entry;
+    static Tally tally = {.entry = &entry};
+    return &tally;
+}
+
 Tally *journal_tally(const Entry *first, uint64_t distinction, size_t key_count, const char *const *texts) {
-    static Entry unheard;
-    static Tally late = {.entry = &unheard};
-    if (!checks) return &late;
+    if (!checks) return journal_unheard();
     if (journal.generation != process_generation()) begin_journal();
     Node wanted = {.key = make_key(first->kind, distinction, key_count, texts)};
     Node **found = wanted.key ? tfind(&wanted, &journal.index, compare_nodes) : NULL;

@@ -31,5 +31,10 @@ typedef struct {
 /* With the lock. Finds or adds the entry of this kind, `distinction` and first `key_count` texts. A new one starts as
  * `first`. `texts` ends with NULL. Never NULL. */
 Tally *journal_tally(const Entry *first, uint64_t distinction, size_t key_count, const char *const *texts);
+/* For what nobody is to hear of. */
+Tally *journal_unheard(void);
+/* With the lock. From the one to the other, all tallies last. Otherwise they last while they count a live object. */
+void journal_hold(void);
+void journal_drop(void);
 /* Counts one more of such an entry. */
 Tally *journal_count(const Entry *first, uint64_t distinction, size_t key_count, const char *const *texts);

@@ -30,7 +30,8 @@ cl_int checker_launch_start(LaunchCommand *command, KernelEntry *entry, void *ar
     TRY(checked_launch_open(command, entry, arena, false));
     CheckedLaunch *self = command->launch.checker;
     const char *texts[] = {command->signature->name, self->place, NULL};
-    self->tally = journal_count(&(Entry){.kind = ENTRY_KIND_LAUNCHES}, 0, 2, texts);
+    if (is_current(command->command.watch))
+        self->tally = journal_count(&(Entry){.kind = ENTRY_KIND_LAUNCHES}, 0, 2, texts);
     if (command->variants->history->is_watched) self->before = take_snapshot(self);
     return CL_SUCCESS;
 }

@@ -29,10 +29,11 @@ cl_int provide_marks(CheckedLaunch *launch, size_t segment) {
 void hand_in_marks(CheckedLaunch *launch) {
     /* Through shared memory it may have been ordered with other kernels, or with the host. */
     bool may_signal = launch->head.traits & KERNEL_TRAIT_SIGNALS;
+    bool is_late = !is_current(launch->command->command.watch);
     for (Facts *facts = launch->facts; facts < launch->facts + launch->segment_count; facts++)
         for (Use *use = facts->uses; use < facts->uses + MARK_COUNT; use++) {
             if (use->map && use->mark != MARK_READ) host_memory_forgive(&use->region);
-            if (use->map && may_signal && facts->shadow->is_open)
+            if (use->map && (is_late || (may_signal && facts->shadow->is_open)))
                 use_drop(use);
             else if (use->map)
                 uses_add(&facts->shadow->uses, use, launch->command->command.watch->clock);

@@ -92,6 +92,7 @@ void checker_destroyed(void *handle) {
     Object *object = handle;
     Story *story = object->story;
     checker_lock();
+    count_gone(story->alive); /* if it was released between two sessions */
     shadow_drop(story->shadow);
     clock_drop(story->clock);
     clock_drop(story->since_marker);
@@ -144,15 +145,21 @@ Shadow *shadow_of(cl_mem memory) {
     return story ? story->shadow : NULL;
 }
 
-size_t checker_size_of(cl_mem memory) {
+static const Story *lease_of(cl_mem memory) {
     const Story *story = memory->object.story;
-    return story && story->leased_size ? story->leased_size : memory->size;
+    return story && story->leased_in == session_number() ? story : NULL;
+}
+
+size_t checker_size_of(cl_mem memory) {
+    const Story *leased = lease_of(memory);
+    return leased ? leased->leased_size : memory->size;
 }
 
 Holding holding_of(cl_mem memory) {
     cl_mem root = memory;
     while (root->parent) root = root->parent;
-    return (Holding){checker_size_of(memory), root->object.story ? root->object.story->lease : 0};
+    const Story *leased = lease_of(root);
+    return (Holding){checker_size_of(memory), leased ? leased->lease : 0};
 }
 
 Shadow *held_shadow(cl_mem memory, const Holding *holding) {
@@ -171,6 +178,8 @@ static struct {
 
 Shadow *const *listed_shadows(size_t *count) {
     *count = listed.count;
+    for (size_t index = 0; index < listed.count; index++)
+        if (listed.shadows[index]->session != session_number()) shadow_renew(listed.shadows[index]);
     return listed.shadows;
 }
 
@@ -181,12 +190,13 @@ static size_t place_in_list(const char *address) {
 }
 
 void checker_listed(cl_mem memory) {
-    checker_handed_out(memory);
+    if (is_checking()) checker_handed_out(memory);
     checker_lock();
+    size_t place = place_in_list(memory->data);
+    if (place < listed.count && listed.shadows[place]->data == memory->data) return checker_unlock();
     Shadow *shadow = shadow_of(memory), **shadows = realloc(listed.shadows, (listed.count + 1) * sizeof *shadows);
     if (shadows) listed.shadows = shadows;
     if (shadow && shadows) {
-        size_t place = place_in_list(shadow->data);
         memmove(shadows + place + 1, shadows + place, (listed.count++ - place) * sizeof *shadows);
         shadows[place] = shadow_hold(shadow);
     } else {

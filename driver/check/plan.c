@@ -40,6 +40,7 @@ static uint32_t marks_for(const LaunchCommand *launch, uint32_t index, const Sha
 
 uint32_t checker_plan_launch(LaunchCommand *launch) {
     Watch *watch = launch->command.watch;
+    if (!is_current(watch)) return 0;
     uint32_t checks = (checker->checks & IN_KERNELS) | CHECK_APART;
     uint64_t unset_slots = 0;
     checker_lock();

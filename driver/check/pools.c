@@ -1,7 +1,7 @@
 #include "check/pools.h"
 
+#include "check/objects.h"
 #include "check/python.h"
-#include "check/story.h"
 
 enum { PY_FILE_INPUT = 257 };
 
@@ -19,8 +19,11 @@ static const char script[] = "import sys\n"
                              "pool.allocate = pool.__call__ = watched(pool.allocate)\n";
 
 static void lease(cl_mem memory, size_t size) {
-    Story *story = is_checking() && IS_VALID(memory) ? memory->object.story : NULL;
-    if (story) story->leased_size = MIN(size, memory->size), story->lease++;
+    if (!is_checking() || !IS_VALID(memory)) return;
+    checker_lock();
+    Story *story = story_of(memory);
+    if (story) story->leased_size = MIN(size, memory->size), story->lease++, story->leased_in = session_number();
+    checker_unlock();
 }
 
 static void run_script(const Python *python, void *thread, void *argument) {

@@ -92,7 +92,8 @@ static Tally *enter_example(const Worker *worker, const Finding *finding) {
                            cause.created,
                            cause.program,
                            NULL};
-    Tally *tally = journal_tally(&first, finding->variety, 3, texts);
+    bool is_wanted = is_current(launch->command->command.watch);
+    Tally *tally = is_wanted ? journal_tally(&first, finding->variety, 3, texts) : journal_unheard();
     if (!tally->first_launch) {
         worker->launch->has_news = true;
         tally->first_launch = launch->number;

@@ -10,6 +10,7 @@ typedef struct Watch {
     const char *place;
     Caller caller;
     bool is_blocking;
+    unsigned session;
     uint64_t serial; /* tells apart commands that share a moment */
 
     Clock *clock;   /* held; its ancestor's, for a child */
@@ -23,3 +24,9 @@ typedef struct Watch {
     Extent *extents;            /* of a launch */
     Holding holdings[];         /* for each of its `memory` */
 } Watch;
+
+/* Nothing is reported of a command that has outlasted its session. */
+static inline bool is_current(const Watch *watch) { return watch->session == session_number() && is_check_on(~0u); }
+
+/* With the lock. */
+void forget_host_uses(void);

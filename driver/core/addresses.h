@@ -3,10 +3,11 @@
 
 #include "core/context.h"
 
-typedef struct {
+typedef struct AddressRange {
     uintptr_t start;
     size_t size;
     void *object; /* NULL unless it is listed. It takes itself off the list before it is destroyed */
+    struct AddressRange *older, *newer; /* among those of all contexts */
 } AddressRange;
 
 /* False for want of memory, and where a listed range overlaps it. */
@@ -17,6 +18,9 @@ bool addresses_remove(cl_context context, AddressRange *range);
 static inline bool addresses_are_empty(cl_context context) {
     return !__atomic_load_n(&context->addresses, __ATOMIC_RELAXED);
 }
+
+/* Calls `visit` for the object of each range in any context, which may be added or removed meanwhile. */
+void addresses_visit(void (*visit)(void *object));
 
 /* These give the object with a hold, or NULL. */
 

@@ -15,11 +15,14 @@ typedef struct Mapping Mapping;
 /* A kernel's code for the CPU. */
 typedef void KernelEntry(const Launch *launch, void *arena, uint64_t first_group, uint64_t end_group);
 
-/* Only `enter`, `destroyed`, `unlisted` and `ended` are called while it is not checking. */
+/* Only `enter`, `destroyed`, `listed`, `unlisted`, and for a command that has a `watch` its own hooks, are called while
+ * it is not checking. */
 typedef struct {
     atomic_uint checks;          /* `Check` flags, or 0 between two sessions */
     cl_bitfield unsupported_svm; /* CL_DEVICE_SVM_ bits that a checked device must not offer */
 
+    /* The application has begun a session itself, and may have contexts already. */
+    void (*resume)(void);
     /* Notes where the application is, for all that this thread's call goes on to do. */
     void (*enter)(void);
     /* The same for a kernel's call: the application is where it enqueued the command. */

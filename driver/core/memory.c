@@ -12,7 +12,7 @@ static bool is_host_storage(cl_mem memory) {
 bool memory_list(cl_mem memory, AllocationKind kind) {
     memory->allocation.kind = kind;
     bool is_listed = addresses_add(memory->context, &memory->allocation.range, memory, memory->data, memory->size);
-    if (is_listed && is_checking()) checker->listed(memory);
+    if (is_listed && checker) checker->listed(memory);
     return is_listed;
 }
 

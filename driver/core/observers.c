@@ -1,20 +1,22 @@
 #include "core/observers.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #include "core/checker.h"
 #include "core/profile.h"
 
-atomic_size_t busy_commands;
+atomic_uint open_batch, busy_commands[BATCH_COUNT];
 
-static void forget_parent(void) { busy_commands = 0; }
+static void forget_parent(void) { memset(busy_commands, 0, sizeof busy_commands); }
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_parent); }
 
 void observers_reread_settings(void) {
     checker_start();
     checker_read_settings();
+    if (is_checking()) checker->resume();
     profile_read_setting();
 }
 
-size_t observers_busy_commands(void) { return busy_commands; }
+const atomic_uint *observers_close_batch(void) { return &busy_commands[open_batch++ % BATCH_COUNT]; }

@@ -4,9 +4,13 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-/* Those that were enqueued while either was on, may run, and have not ended. */
-extern atomic_size_t busy_commands;
+/* Commands belong to the batch that is open when they are enqueued, so that a wait need not last for later ones. */
+enum { BATCH_COUNT = 1024 };
+extern atomic_uint open_batch;
+/* For each batch: those that were enqueued while either was on, may run, and have not ended. */
+extern atomic_uint busy_commands[BATCH_COUNT];
 
 /* Checks and records from now on as the environment now says. */
 void observers_reread_settings(void);
-size_t observers_busy_commands(void);
+/* Opens the next, and gives the count of this one. */
+const atomic_uint *observers_close_batch(void);

@@ -99,7 +99,7 @@ static void submit(Command *command) {
 void command_resume(Command *command) { submit(command); }
 
 static void submit_first(Command *command) {
-    if (command->is_observed) busy_commands++;
+    if (command->busy) ++*command->busy;
     submit(command);
 }
 
@@ -181,7 +181,7 @@ static void complete(Command *command, cl_int status) {
     else
         command_issued(command);
     release_dependents(&command->event);
-    if (command->is_observed) busy_commands--;
+    if (command->busy) --*command->busy;
     object_drop(command);
 }
 
@@ -314,7 +314,8 @@ static inline cl_int join(cl_command_queue queue, Command *command, Waits waits)
     command->event.context = queue->context;
     command->event.queue = object_hold(queue);
     command->event.timed = queue->flags & CL_QUEUE_PROFILING_ENABLE || profile_enabled();
-    command->is_observed = profile_enabled() || is_checking();
+    bool is_observed = !command->parent && (profile_enabled() || is_checking());
+    command->busy = is_observed ? &busy_commands[open_batch % BATCH_COUNT] : NULL;
     command->in_order = is_in_order(queue);
     stamp(command, TIME_QUEUED);
     atomic_init(&command->unmet, 1);

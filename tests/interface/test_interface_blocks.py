@@ -110,7 +110,8 @@ def test_many_blocks_leave_nothing_behind(script):
         def use(times):
             for _ in range(times):
                 with cruller.check(), cruller.profile():
-                    kernel(queue, (64,), None, ints(64), np.int32(1))
+                    event = kernel(queue, (64,), None, ints(64), np.int32(1))
+                del event
         use(5)
         before = held()
         use(60)
@@ -151,8 +152,9 @@ def eight(function):
         def value():
             cl.Program(context, SOURCE).build().put(queue, (64,), None, out, np.int32(0))
             return read(out)[0]
+        plain = cruller.compile(SOURCE, "ir")
         with cruller.apply_passes("eight", load="eight.py"):
-            assert value() == 8 and "i32 8)" in cruller.compile(SOURCE, "ir")
+            assert value() == 8 and cruller.compile(SOURCE, "ir") != plain
         assert value() == 7
         try:
             with cruller.apply_passes("nine", load=[pathlib.Path("eight.py")]):

@@ -35,7 +35,7 @@ def test_a_magic_shows_its_result_and_behaves_as_a_cell(tmp_path):
         "context = cl.Context(next(p for p in cl.get_platforms() if p.name == 'Cruller').get_devices())\n"
         "queue, out = cl.CommandQueue(context), cl.Buffer(context, 0, 16)\n"
         "k = cl.Program(context, 'kernel void k(global int *p) { p[get_global_id(0)] = 1; }').build().k",
-        "%%cruller_check --checks bounds --to report\nanswer = 6\nk(queue, (5,), None, out)\nanswer * 7",
+        "%%cruller_check --checks bounds --to report\n\nanswer = 6\nk(queue, (5,), None, out)\nanswer * 7",
         "report.findings[0].host, answer",
         "%%cruller_profile\nk(queue, (4,), None, out).wait()\n1 / 0",
         "%%cruller_check --checks speed\npass",
@@ -43,7 +43,7 @@ def test_a_magic_shows_its_result_and_behaves_as_a_cell(tmp_path):
     ]
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     _, checked, kept, failed, unknown, wrong = shown(notebook, tmp_path, allow_errors=True)
-    assert "launched at In[2]:3" in checked[0] and checked[0].endswith("42") and "<mark>" in checked[1]
-    assert kept[0] == "('In[2]:3', 6)"
+    assert "launched at In[2]:4" in checked[0] and checked[0].endswith("42") and "<mark>" in checked[1]
+    assert kept[0] == "('In[2]:4', 6)"
     assert "Kernels: " in failed[0] and "division by zero" in failed[0] and "Source of k" in failed[1]
     assert "there is no check 'speed'" in unknown[0] and "unrecognized arguments: --fast" in wrong[0]

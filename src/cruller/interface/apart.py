@@ -20,7 +20,8 @@ def apart(job: str, *arguments: object) -> Any:
     What it prints goes to `sys.stderr`, where a notebook shows it.
     """
     command = [sys.executable, "-P", "-c", _START, *sys.path]
-    ended = subprocess.run(command, input=pickle.dumps((job, arguments)), capture_output=True)
+    # A file may be named by its descriptor, as a shell's `<(...)` does.
+    ended = subprocess.run(command, input=pickle.dumps((job, arguments)), capture_output=True, close_fds=False)
     sys.stderr.write(ended.stderr.decode(errors="replace"))
     if ended.returncode or not ended.stdout:
         raise BuildError(f"error: the compiler {describe_end(ended.returncode)}")

@@ -83,6 +83,8 @@ def open_session(checks: str | Iterable[str], same_value_races: bool, strict: bo
         entries = [each for path in listed(suppressions) for each in read_suppressions(Path(path))]
     except ValueError as error:
         raise UsageError(harmless(str(error))) from None
+    if not chosen:
+        raise UsageError("name at least one check")
     return Session(chosen, same_value_races, strict, entries)
 
 

@@ -17,6 +17,12 @@ class _Parser(argparse.ArgumentParser):
         super().__init__(f"%%{magic}", add_help=False, allow_abbrev=False)
         self.add_argument("--to", metavar="NAME", help="also keep the result in this variable")
 
+    def parse_line(self, line: str) -> argparse.Namespace:
+        try:
+            return self.parse_args(shlex.split(line))
+        except ValueError as error:
+            self.error(str(error))
+
     def error(self, message: str) -> NoReturn:
         from IPython.core.error import UsageError
 
@@ -27,12 +33,12 @@ def load_ipython_extension(shell: Any) -> None:
     def cruller_check(line: str, cell: str) -> object:
         """Runs the cell as in `with cruller.check()`, and shows the report. It takes the options of `cruller check`."""
         add_check_arguments(parser := _Parser("cruller_check"))
-        arguments = parser.parse_args(shlex.split(line))
+        arguments = parser.parse_line(line)
         return _run_and_show(shell, cell, check(**check_options(arguments)), arguments.to)
 
     def cruller_profile(line: str, cell: str) -> object:
         """Runs the cell as in `with cruller.profile()`, and shows the profile."""
-        return _run_and_show(shell, cell, profile(), _Parser("cruller_profile").parse_args(shlex.split(line)).to)
+        return _run_and_show(shell, cell, profile(), _Parser("cruller_profile").parse_line(line).to)
 
     for magic in (cruller_check, cruller_profile):
         shell.register_magic_function(magic, "cell")
@@ -53,10 +59,11 @@ def _run_and_show(shell: Any, cell: str, block: AbstractContextManager[object], 
 
 
 def _compiled(shell: Any, cell: str) -> Callable[[], object]:
-    text = "\n" + shell.transform_cell(cell)  # the magic has the first line
+    # The magic has the first line, and the transformation drops the empty ones that follow it.
+    text = "\n" * (1 + cell[: len(cell) - len(cell.lstrip())].count("\n")) + shell.transform_cell(cell)
     name = shell.compile.cache(text, len(shell.history_manager.input_hist_raw) - 1, raw_code=text)
     tree = shell.transform_ast(shell.compile.ast_parse(text, name))
-    has_value = tree.body and isinstance(tree.body[-1], ast.Expr)
+    has_value = tree.body and isinstance(tree.body[-1], ast.Expr) and not text.rstrip().endswith(";")
     last = tree.body.pop().value if has_value else ast.parse("None", mode="eval").body
     statements, value = shell.compile(tree, name, "exec"), shell.compile(ast.Expression(last), name, "eval")
 

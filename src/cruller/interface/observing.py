@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
-from cruller.opencl.timeline import BUSY_FUNCTION, REREAD_FUNCTION
+from cruller.opencl.timeline import BATCH_FUNCTION, REREAD_FUNCTION
 
 DRIVER = Path(__file__).absolute().parents[1] / "libcruller.so"
 PYOPENCL_CHOICES = ("PYOPENCL_CTX", "PYOPENCL_TEST")  # the second overrides the first
@@ -43,15 +43,28 @@ def _change(settings: Mapping[str, str | None]) -> None:
     _driver_function(REREAD_FUNCTION)()
 
 
+def _await_commands() -> None:
+    busy = ctypes.c_uint.from_address(_driver_function(BATCH_FUNCTION)())
+    while busy.value:
+        time.sleep(_POLL_SECONDS)  # a wait in the driver would not hear Ctrl-C
+
+
 @contextmanager
 def observing(settings: Mapping[str, str], needs_cpu: bool = False) -> Iterator[None]:
-    """Processes that start meanwhile get the settings too. Its end waits for the commands that can run."""
+    """Processes that start meanwhile get the settings too. Its end waits for its commands, unless it is interrupted."""
     wanted = {**dict.fromkeys(PYOPENCL_CHOICES), **pyopencl_choice(needs_cpu), **settings}
     before = {name: os.environ.get(name) for name in wanted}
+    _await_commands()  # those of a block around this one
     try:
         _change(wanted)
-        yield
-        while _driver_function(BUSY_FUNCTION)():
-            time.sleep(_POLL_SECONDS)  # a wait in the driver would not hear Ctrl-C
+        try:
+            yield
+        except Exception:
+            _await_commands()
+            raise
+        _await_commands()
+    except BaseException:
+        _driver_function(BATCH_FUNCTION)()  # no later block is to wait for what is left
+        raise
     finally:
         _change(before)

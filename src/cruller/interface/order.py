@@ -48,7 +48,9 @@ def make_order(
     arguments: Mapping[str, int] | None,
 ) -> Order:
     program = _program(source)
-    words = split_words(options) if isinstance(options, str) else options
+    words = split_words(options) if isinstance(options, str) else list(map(os.fspath, options))
+    if any("\0" in word for word in words):
+        raise UsageError("an option has a zero byte")
     program = program._replace(options=[*program.options, *words], kernel=program.kernel if kernel is None else kernel)
     whole, local = _sizes(global_size), _sizes(local_size)
     if local and math.prod(local) > MAX_GROUP_SIZE:

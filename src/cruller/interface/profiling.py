@@ -1,12 +1,10 @@
 """`cruller.profile`."""
 
-import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
 from cruller.interface.observing import observing
@@ -16,6 +14,7 @@ from cruller.opencl.timeline import TIMELINE_SETTING, SpanKind
 from cruller.profiler.recording import Recording
 from cruller.profiler.summary import Summary
 from cruller.profiler.trace import trace
+from cruller.scratch import ScratchFolder
 
 _SECOND = 1e9  # nanoseconds
 
@@ -47,12 +46,12 @@ class Profile:
     @contextmanager
     def recording(self, subject: str) -> Iterator[dict[str, str]]:
         """Gives the settings for the processes that are to be measured."""
-        with tempfile.TemporaryDirectory(prefix="cruller-", ignore_cleanup_errors=True) as folder:
+        with closing(ScratchFolder("cruller-")) as folder:
             start = time.monotonic_ns()
             try:
-                yield {TIMELINE_SETTING: folder}
+                yield {TIMELINE_SETTING: str(folder.path)}
             finally:
-                elapsed, recording = time.monotonic_ns() - start, Recording(Path(folder))
+                elapsed, recording = time.monotonic_ns() - start, Recording(folder.path)
                 self._ended = _Run(recording, Summary(recording, elapsed, subject), start, elapsed)
 
     @property

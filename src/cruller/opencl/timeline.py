@@ -9,7 +9,7 @@ from enum import IntEnum, IntFlag
 
 TIMELINE_SETTING = "CRULLER_TIMELINE"
 # For `clGetExtensionFunctionAddress`. See the driver's `core/observers.h`.
-REREAD_FUNCTION, BUSY_FUNCTION = "clRereadSettingsCRULLER", "clCountBusyCommandsCRULLER"
+REREAD_FUNCTION, BATCH_FUNCTION = "clRereadSettingsCRULLER", "clCloseBatchCRULLER"
 PROGRESS_SETTING = "CRULLER_PROGRESS"  # any value has long builds shown on the terminal
 # Names a file of RUNNING_SLOTS slots, in which each launch on the CPU keeps its kernel's name while it runs.
 RUNNING_SETTING = "CRULLER_RUNNING"

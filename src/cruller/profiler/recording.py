@@ -20,7 +20,6 @@ class Recording:
         for path in sorted(folder.iterdir()):
             start = self._file.tell()
             self._parts[Path(path.name)] = self._file.write(path.read_bytes()), start
-            path.unlink()
         self._file.flush()
 
     def __iter__(self) -> Iterator[Span]:

@@ -1,8 +1,6 @@
 """One checked run: the settings that its processes need, and what they have found."""
 
-import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from cruller.checker.report.checks import CHECKS, as_flags
@@ -13,6 +11,7 @@ from cruller.checker.report.launches import Launches, tally_launches
 from cruller.checker.report.programs import Programs
 from cruller.checker.report.suppressions import Suppression, find_suppression, known_in_libraries
 from cruller.opencl.checking import CHECK_SETTING, JOURNAL_SETTING, EntryKind
+from cruller.scratch import ScratchFolder
 
 
 class Outcome(NamedTuple):
@@ -24,13 +23,13 @@ class Session:
     def __init__(self, checks: frozenset[str], same_value: bool, strict: bool, suppressions: Sequence[Suppression]):
         self._kinds = {FAILURE, *(kind for name in checks for kind in CHECKS[name])}
         self._strict, self._suppressions = strict, suppressions
-        self._folder = tempfile.TemporaryDirectory(prefix="cruller-check-", ignore_cleanup_errors=True)
-        self.flags, self.folder = as_flags(checks, same_value), Path(self._folder.name)
-        self.settings = {CHECK_SETTING: str(self.flags.value), JOURNAL_SETTING: self._folder.name}
+        self._folder = ScratchFolder("cruller-check-")
+        self.flags, self.folder = as_flags(checks, same_value), self._folder.path
+        self.settings = {CHECK_SETTING: str(self.flags.value), JOURNAL_SETTING: str(self.folder)}
         self._programs = Programs(self.folder)
 
     def close(self) -> None:
-        self._folder.cleanup()
+        self._folder.close()
 
     def launches(self) -> Launches:
         records = read_journals(self.folder)

@@ -55,7 +55,7 @@ def _chosen_kernels(program: Program, names: list[str]) -> list[str]:
     if program.kernel is None:
         return []
     subject = "the program" if program.name == SOURCE_NAME else program.name
-    raise UsageError(f"{subject} has no kernel '{program.kernel}'; it has {', '.join(names) or 'none'}")
+    raise UsageError(f"{subject} has no kernel {program.kernel!r}; it has {', '.join(names) or 'none'}")
 
 
 def require_schedule(order: Order, kernel: Kernel) -> None:
