@@ -29,6 +29,7 @@ SAME_BITS = {
     "general": GENERAL,
     "hot": HOT,
     **{f"few-{name}": tier | FEW_COPIES for name, tier in (("quick", QUICK), ("general", GENERAL), ("hot", HOT))},
+    "large": HOT | {"CRULLER_LARGE_LAUNCHES": "1"},
     "mixed": {"CRULLER_TIER": "mixed"},
     **{f"width{width}": GENERAL | {"CRULLER_VECTOR_WIDTH": str(width)} for width in (1, 4, 8, 16)},
     # A set width keeps the cost model from choosing scalar code, and narrow vectors fit more tiles in a small group.

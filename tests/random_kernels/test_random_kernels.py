@@ -80,6 +80,12 @@ def test_a_random_kernel_that_keeps_its_calls_and_cuts_its_joins(seed, workers):
 
 
 @pytest.mark.cpu_only
+@pytest.mark.parametrize("seed", range(300, 310))
+def test_a_random_kernel_that_streams_and_prefetches(seed, workers):
+    check(generate(seed).case(), workers, ["large"])
+
+
+@pytest.mark.cpu_only
 @pytest.mark.parametrize("seed", range(200, 204))
 def test_a_kernel_that_locks_and_waits_with_its_joins_cut(seed, workers):
     check(Synchronising(seed), workers, FEW_COPIES)

@@ -55,3 +55,31 @@ def test_a_large_launch_under_a_random_schedule(worker, name, seed):
     buffers = (Guarded(each, "end") for each in (np.full(rows.size, -1, np.int32), rows))
     out = worker(source, *buffers, size=(width, height), settings=settings)
     assert np.array_equal(out, model(rows).ravel()), schedule
+
+
+RECORDS = {
+    "float2": "f4",
+    "float4": "f4",
+    "float8": "f4",
+    "double2": "f8",
+    "int4": "i4",
+    "short8": "i2",
+    "uchar4": "u1",
+}
+WORK_ON_RECORDS = {
+    "sum": ("out[i] = in[i] + in[i];", lambda records: records + records),
+    "field": ("T r = in[i] + in[i]; out[i] = r * r.s1;", lambda records: (records + records) * (2 * records[:, 1:2])),
+    "copy": ("out[i] = in[i];", lambda records: records),
+}
+
+
+@pytest.mark.parametrize("work", WORK_ON_RECORDS)
+@pytest.mark.parametrize("type", RECORDS)
+def test_records_that_stream_keep_their_fields_in_order(worker, type, work):
+    (body, model), fields = WORK_ON_RECORDS[work], int(type[-1])
+    source = (
+        f"typedef {type} T; kernel void k(global T *out, global const T *in) {{ int i = get_global_id(0); {body} }}"
+    )
+    records = np.random.default_rng(0).integers(0, 8, (1 << 20, fields)).astype(RECORDS[type])
+    out = worker(source, np.zeros(records.size, records.dtype), records.ravel(), size=len(records))
+    assert np.array_equal(out, model(records).ravel())

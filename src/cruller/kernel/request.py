@@ -29,6 +29,7 @@ class Request:
     relaxed_math: bool = False  # built with -cl-fast-relaxed-math or -cl-unsafe-math-optimizations
     sharing: Sharing | None = None  # that of the kernel as written, where `source` has been instrumented
     few_copies: bool = False  # for tests: keeps calls and cuts joins, as if the kernel were huge
+    is_large: bool = False  # for tests: streams and prefetches, as if the launch were huge
     wants_rivals: bool = False  # the driver may try other schedules
 
 

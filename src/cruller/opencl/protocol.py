@@ -28,7 +28,7 @@ MAX_MESSAGE_BYTES = 1 << 30
 # The variables of the host's environment that may change what the compiler makes.
 SETTINGS = (
     "CRULLER_VECTOR_WIDTH CRULLER_SCHEDULE CRULLER_STRICT CRULLER_PASSES CRULLER_BUILD_SECONDS "
-    "CRULLER_BUILD_MEGABYTES CRULLER_FEW_COPIES"
+    "CRULLER_BUILD_MEGABYTES CRULLER_FEW_COPIES CRULLER_LARGE_LAUNCHES"
 )
 
 TIER_SETTING = "CRULLER_TIER"  # which variants the driver uses, for tests and for `cruller cache fill`

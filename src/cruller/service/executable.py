@@ -89,7 +89,9 @@ class Executable:
         schedule = variant.schedule.decode() or settings.schedule
         request = Request(self.source, signature, variant, arguments, schedule, settings.width, is_relaxed)
         wants_rivals = not (settings.schedule or settings.width or variant.checks)
-        request = replace(request, few_copies=settings.few_copies, wants_rivals=wants_rivals)
+        request = replace(
+            request, few_copies=settings.few_copies, is_large=settings.is_large, wants_rivals=wants_rivals
+        )
         if not variant.checks:
             return replace(request, sharing=self.sharing.get(kernel))
         instrument = import_module("cruller.check.instrument.pipeline").instrument

@@ -12,6 +12,7 @@ class Settings(NamedTuple):
     schedule: str = ""
     strict: bool = False  # no fallback to width 1, and the IR is verified after every pass
     few_copies: bool = False
+    is_large: bool = False
     passes: str = ""
     seconds: int = 120  # for one request
     megabytes: int = 4096  # for each of the compiler's processes
@@ -38,6 +39,7 @@ def read_settings(environment: Mapping[str, str]) -> Settings:
         schedule=environment.get("CRULLER_SCHEDULE", ""),
         strict=environment.get("CRULLER_STRICT", "") not in ("", "0"),
         few_copies=environment.get("CRULLER_FEW_COPIES", "") not in ("", "0"),
+        is_large=environment.get("CRULLER_LARGE_LAUNCHES", "") not in ("", "0"),
         passes=environment.get("CRULLER_PASSES", ""),
         seconds=positive(environment, "CRULLER_BUILD_SECONDS", default.seconds),
         megabytes=positive(environment, "CRULLER_BUILD_MEGABYTES", default.megabytes),

@@ -61,7 +61,7 @@ def add_cache_hints(accesses: Accesses, traffic: Traffic, onwards: Mapping[objec
         is_turned = accesses.kind(access) is Access.GATHERED and down == size
         is_regular = across % LINE == 0 if is_turned else across == size and down % LINE == 0
         if is_regular and parts[0].input in traffic.write_only and total >= traffic.least_streamed:
-            access.metadata = {STREAMED: Metadata.of("!{i32 1}")}
+            access.metadata = {**access.metadata, STREAMED: Metadata.of("!{i32 1}")}
             hints += 1
         elif step and total >= traffic.least_prefetched and (is_turned or abs(down) > _AHEAD) and jumps:
             _prefetch(access, step * -(-_AHEAD // abs(step)))

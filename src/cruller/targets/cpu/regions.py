@@ -161,9 +161,8 @@ def cache_hints(kernel: CpuKernel) -> bool:
     may_stream = kernel.buffers_are_apart and kernel.processor.is_x86 and not kernel.facts.has_atomics
     write_only = {BufferArgument(index) for index in kernel.uses.unread if may_stream}
     costs, d, has_changed = TABLES[kind_of(kernel.processor)], kernel.layout.order[0], False
-    traffic = Traffic(
-        prod(kernel.global_size), write_only, costs.least_streamed(kernel.processor), costs.own_cache_bytes
-    )
+    least = (0, 0) if kernel.request.is_large else (costs.least_streamed(kernel.processor), costs.own_cache_bytes)
+    traffic = Traffic(prod(kernel.global_size), write_only, *least)
     for plan in kernel.plans:
         if plan.tile:
             onwards: dict[object, int] = {GlobalId(d): kernel.layout.sizes[0] or plan.tile.span, GroupId(d): 1}
