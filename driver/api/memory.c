@@ -157,7 +157,7 @@ cl_int clGetMemObjectInfo(cl_mem memory, cl_uint name, size_t capacity, void *va
     switch (name) {
     case CL_MEM_TYPE: return ANSWER(cl_uint, memory->type);
     case CL_MEM_FLAGS: return ANSWER(cl_bitfield, memory->flags);
-    case CL_MEM_SIZE: return ANSWER(size_t, memory->size);
+    case CL_MEM_SIZE: return ANSWER(size_t, is_checking() ? checker->size_of(memory) : memory->size);
     case CL_MEM_HOST_PTR: return ANSWER(void *, memory->host_pointer);
     case CL_MEM_MAP_COUNT: return ANSWER(cl_uint, memory->map_count);
     case CL_MEM_REFERENCE_COUNT: return ANSWER(cl_uint, object_references(memory));

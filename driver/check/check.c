@@ -10,6 +10,7 @@ static Checker table = {
     .enter = checker_enter,
     .enter_from_kernel = checker_enter_from_kernel,
     .asked = checker_asked,
+    .size_of = checker_size_of,
     .refusal = checker_refusal,
     .handed_out = checker_handed_out,
     .released = checker_released,

@@ -6,6 +6,7 @@
 #include "core/queue.h"
 
 static Uses host_uses;
+static uint64_t latest_serial;
 
 void checker_enter_from_kernel(const Command *command) { host_place_set(command->watch ? command->watch->place : ""); }
 
@@ -72,6 +73,7 @@ void checker_enqueued(Command *command, cl_uint wait_count, const cl_event *wait
     *watch = (Watch){current_call ?: "", host_place(), host_caller(), blocking,
                      .extents = (Extent *)(watch->holdings + count)};
     watch->before = (Clock **)(watch->extents + count);
+    watch->serial = ++latest_serial;
     command->watch = watch;
     for (size_t index = 0; index < count; index++)
         if (memory[index]) watch->holdings[index] = holding_of(memory[index]);
@@ -129,7 +131,8 @@ static void follow_transfer(Command *command) {
     use_side(command, true);
     if (watch->source) loan_start(watch->source);
     if (command->work != WORK_COPY || command->memory[0] || watch->is_blocking || !is_check_on(CHECK_UNORDERED)) return;
-    Region destination = side_of(command, true);
+    Region source = side_of(command, false), destination = side_of(command, true);
+    if (regions_overlap(&source, &destination)) return; /* an object is read into the host's memory that it uses */
     watch->destination = lend_destination(&destination, watch->name, watch->place);
     ((CopyCommand *)command)->destination = destination.place;
 }
@@ -187,9 +190,9 @@ void checker_ended(Command *command) {
     free(watch);
 }
 
-void checker_awaited(void *handle) {
+void checker_awaited(cl_event event) {
     checker_lock();
-    const Story *story = ((Object *)handle)->story;
+    const Story *story = event->object.story;
     if (story) clock_merge(host_clock(), story->clock);
     host_memory_give_back();
     checker_unlock();

@@ -27,11 +27,12 @@ void checker_enter_from_kernel(const Command *command);
 void checker_enqueued(Command *command, cl_uint wait_count, const cl_event *waits, bool blocking);
 void checker_ready(Command *command);
 void checker_ended(Command *command);
-void checker_awaited(void *handle);
+void checker_awaited(cl_event event);
 void checker_signalled(cl_event event);
 
 /* arguments.c */
 void checker_asked(cl_uint name);
+size_t checker_size_of(cl_mem memory);
 
 /* plan.c */
 uint32_t checker_plan_launch(LaunchCommand *launch);

@@ -22,7 +22,11 @@ struct Loan {
     Moment moment;
 };
 
+/* Each command looks through them all. */
+enum { MOST_LOANS = 1024 };
+
 static Loan *loans;
+static size_t loan_count;
 
 /* A faulty host may have freed it. */
 static bool is_still_there(const Region *region) {
@@ -51,9 +55,11 @@ static uint64_t digest_of(const Region *region) {
 }
 
 static Loan *lend(const Region *region, const char *command, const char *place) {
-    Loan *loan = region_rows(region) ? malloc(sizeof *loan) : NULL;
-    if (loan) *loan = (Loan){loans, *region, command, place, .is_watched = true};
-    return loan ? loans = loan : NULL;
+    Loan *loan = region_rows(region) && loan_count < MOST_LOANS ? malloc(sizeof *loan) : NULL;
+    if (!loan) return NULL;
+    *loan = (Loan){loans, *region, command, place, .is_watched = true};
+    loan_count++;
+    return loans = loan;
 }
 
 Loan *lend_source(const Region *region, const char *command, const char *place) {
@@ -116,6 +122,7 @@ static void examine(Loan *loan) {
 static void remove_loan(Loan **link) {
     Loan *loan = *link;
     *link = loan->next;
+    loan_count--;
     free(loan->data);
     free(loan);
 }

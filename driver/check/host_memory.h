@@ -9,7 +9,8 @@
 
 typedef struct Loan Loan;
 
-/* These return NULL for want of memory. A loan lasts until the host learns of its moment, once it has one. */
+/* These return NULL for want of memory, or past a limit. A loan lasts until the host learns of its moment, once it has
+ * one. */
 Loan *lend_source(const Region *region, const char *command, const char *place);
 /* Points `destination` to memory that holds the data meanwhile. */
 Loan *lend_destination(Region *destination, const char *command, const char *place);

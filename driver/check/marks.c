@@ -17,6 +17,7 @@ cl_int provide_marks(CheckedLaunch *launch, size_t segment) {
                      .command = lasting_text(launch->command->signature->name),
                      lasting_text(parameter ? parameter->name : ""),
                      watch->place};
+        use->launch = watch->serial;
         use->is_restrict = parameter && parameter->qualifiers & CL_KERNEL_ARG_TYPE_RESTRICT;
         launch->segments[segment].marks[mark] = uses_take_map(&facts->shadow->uses, use, watch->clock);
         launch->segments[segment].tags[mark] = use->tag * (UINT64_MAX / UINT8_MAX);

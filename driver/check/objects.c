@@ -144,9 +144,15 @@ Shadow *shadow_of(cl_mem memory) {
     return story ? story->shadow : NULL;
 }
 
-Holding holding_of(cl_mem memory) {
+size_t checker_size_of(cl_mem memory) {
     const Story *story = memory->object.story;
-    return story && story->leased_size ? (Holding){story->leased_size, story->lease} : (Holding){memory->size, 0};
+    return story && story->leased_size ? story->leased_size : memory->size;
+}
+
+Holding holding_of(cl_mem memory) {
+    cl_mem root = memory;
+    while (root->parent) root = root->parent;
+    return (Holding){checker_size_of(memory), root->object.story ? root->object.story->lease : 0};
 }
 
 Shadow *held_shadow(cl_mem memory, const Holding *holding) {

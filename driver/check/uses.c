@@ -115,7 +115,7 @@ static EntryKind kind_of_clash(const Use *old, const Use *use, const Clock *cloc
     if (old->mark == use->mark && use->mark != MARK_WRITE) return 0;
     if (old->mapping) return ENTRY_KIND_MAPPED;
     if (old->moment.number != use->moment.number) return clock_knows(clock, old->moment) ? 0 : ENTRY_KIND_UNORDERED;
-    bool are_arguments = old->command == use->command && old->argument != use->argument && *old->argument;
+    bool are_arguments = old->launch == use->launch && old->argument != use->argument && *old->argument;
     return are_arguments && *use->argument && (old->is_restrict || use->is_restrict) ? ENTRY_KIND_RESTRICT : 0;
 }
 

@@ -35,6 +35,7 @@ typedef struct {
     const char *command, *argument, *place; /* for reports */
     const void *mapping;                    /* until that has ended */
     bool is_restrict;
+    uint64_t launch; /* its serial, or 0 */
 } Use;
 
 typedef struct {

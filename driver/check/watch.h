@@ -10,6 +10,7 @@ typedef struct Watch {
     const char *place;
     Caller caller;
     bool is_blocking;
+    uint64_t serial; /* tells apart commands that share a moment */
 
     Clock *clock;   /* held; its ancestor's, for a child */
     Moment moment;  /* once it is ready */

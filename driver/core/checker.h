@@ -27,6 +27,8 @@ typedef struct {
     void (*refusal)(cl_int code, const char *reason);
     /* The application asks for a property of a device or a kernel. */
     void (*asked)(cl_uint name);
+    /* The bytes that the application may use, which are fewer than all for memory from a pool. */
+    size_t (*size_of)(cl_mem memory);
 
     /* The application gets its first reference to an object, and lets go of its last. */
     void (*handed_out)(void *handle);
@@ -46,8 +48,8 @@ typedef struct {
     void (*ready)(Command *command);
     /* Its own work has. */
     void (*ended)(Command *command);
-    /* The application learns of the end of an event's command, or of all in a queue. */
-    void (*awaited)(void *handle);
+    /* The application learns of the end of an event's command. */
+    void (*awaited)(cl_event event);
     /* Before a user event ends. */
     void (*signalled)(cl_event event);
 

@@ -286,7 +286,7 @@ static cl_int adopt_after_fork(cl_command_queue queue) {
     startup_lock();
     if (queue->generation != process_generation() && is_idle(queue)) {
         queue->last = queue->newest = queue->barrier = NULL;
-        queue->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+        queue->lock = queue->checked_order = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
         queue->generation = process_generation();
     }
     startup_unlock();
@@ -295,12 +295,15 @@ static cl_int adopt_after_fork(cl_command_queue queue) {
     return CL_SUCCESS;
 }
 
-static cl_int join(cl_command_queue queue, Command *command, Waits waits) {
+static cl_int admit(cl_command_queue queue, Command *command, Waits waits) {
     REQUIRE_ALLOCATED(command);
     REQUIRE(!is_on_device(queue) || command->parent, CL_INVALID_COMMAND_QUEUE,
             "only kernels use a queue on the device");
     TRY(check_waits(queue, waits));
-    if (queue->generation != process_generation()) TRY(adopt_after_fork(queue));
+    return queue->generation != process_generation() ? adopt_after_fork(queue) : CL_SUCCESS;
+}
+
+static inline cl_int join(cl_command_queue queue, Command *command, Waits waits) {
     command->event.context = queue->context;
     command->event.queue = object_hold(queue);
     command->event.timed = queue->flags & CL_QUEUE_PROFILING_ENABLE || profile_enabled();
@@ -319,6 +322,14 @@ static cl_int join(cl_command_queue queue, Command *command, Waits waits) {
             depend(command, waits.list[index], &command->dependencies[index], true))
             event_expect(waits.list[index]);
     return CL_SUCCESS;
+}
+
+static cl_int join_checked(cl_command_queue queue, Command *command, Waits waits, bool blocking) {
+    pthread_mutex_lock(&queue->checked_order);
+    cl_int error = join(queue, command, waits);
+    if (error == CL_SUCCESS) checker->enqueued(command, waits.count, waits.list, blocking);
+    pthread_mutex_unlock(&queue->checked_order);
+    return error;
 }
 
 static cl_int take_failure(cl_command_queue queue) {
@@ -342,12 +353,14 @@ cl_int enqueue(cl_command_queue queue, Command *command, Waits waits, bool block
         *queue->recorded = command;
         return CL_SUCCESS;
     }
-    cl_int error = join(queue, command, waits);
+    cl_int error = admit(queue, command, waits);
+    if (error == CL_SUCCESS)
+        error = is_checking() && is_cpu(queue->device) ? join_checked(queue, command, waits, blocking)
+                                                       : join(queue, command, waits);
     if (error != CL_SUCCESS) {
         command_discard(command);
         return error;
     }
-    if (is_checking() && is_cpu(queue->device)) checker->enqueued(command, waits.count, waits.list, blocking);
     if (command->unmet == 1 || atomic_fetch_sub(&command->unmet, 1) == 1) {
         command->at_once = true;
         command->blocking = blocking;
@@ -363,8 +376,9 @@ cl_int enqueue(cl_command_queue queue, Command *command, Waits waits, bool block
 }
 
 cl_int queue_finish(cl_command_queue queue) {
-    if (queue->last || !is_in_order(queue)) TRY(enqueue(queue, empty_command(CL_COMMAND_MARKER), (Waits){0}, true));
-    if (is_checking()) checker->awaited(queue);
+    /* From the marker, a checker learns what the host has waited for. */
+    if (queue->last || !is_in_order(queue) || is_checking())
+        TRY(enqueue(queue, empty_command(CL_COMMAND_MARKER), (Waits){0}, true));
     callbacks_await(&queue->event_callbacks, &queue->event_callbacks);
     callbacks_await(&queue->context->callbacks, &queue->context->callbacks);
     return take_failure(queue);

@@ -21,6 +21,7 @@ struct _cl_command_queue {
     _Atomic(Command *) last; /* in order: the newest command, held, until it has ended */
     atomic_int failure;      /* a backend's error that no blocking call has reported yet */
     CallbackSeries event_callbacks;
+    pthread_mutex_t checked_order; /* so that a checker hears of commands in the order in which they join */
 
     pthread_mutex_t lock; /* out of order: guards the rest */
     Command *newest;      /* the list of commands that have not ended */

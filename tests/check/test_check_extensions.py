@@ -82,6 +82,21 @@ def test_each_replay_of_a_command_buffer_is_checked(found):
     assert found(script) == {("k", 1, "out-of-bounds", 3)}
 
 
+def test_restrict_arguments_of_two_launches_in_a_command_buffer_are_not_compared(found):
+    script = """
+        step = build("kernel void k(global int *restrict to, global int *restrict from) { *to = *from; }").k
+        a, b, other = ints(16), ints(16), cl.CommandQueue(context)
+        api.CreateCommandBufferKHR(1, [queue], None)
+        for arguments in ((a, b), (b, a)):
+            step.set_args(*arguments)
+            api.CommandNDRangeKernelKHR(api.made, None, None, step, 1, None, [1], None, 0, None, None, None)
+        api.FinalizeCommandBufferKHR(api.made)
+        api.EnqueueCommandBufferKHR(0, None, api.made, 0, None, None)
+        queue.finish()
+    """
+    assert found(script) == set()
+
+
 def test_cxx_names_are_readable(tmp_path):
     script = """
         kernel = build('''namespace grid { template <typename T> T at(global T *p, int i) { return p[i]; } }

@@ -59,6 +59,10 @@ CASES = [
     ("", "h = host + 7; b = ints(64); fill(queue, a); e = send(queue, h, a); f = send(queue, b, h); "
          "cl.enqueue_copy(queue, host, b); assert (host == 1).all()"),
     ("", "u = cl.UserEvent(context); e = send(queue, a, host, wait_for=[u]); host[:] = 4; u.set_status(0); e.wait()"),
+    ("", "h = host.copy(); b = cl.Buffer(context, cl.mem_flags.USE_HOST_PTR, hostbuf=h); fill(queue, b); "
+         "send(queue, h, b).wait(); assert (h == 1).all()"),
+    ("", "fill(queue, a); h = np.zeros((3000, 64), np.int32); e = [send(queue, row, a) for row in h]; "
+         "queue.finish(); assert (h == 1).all()"),
     ("mapped", "m = mapped(a, WRITE); fill(queue, a).wait()"),
     ("mapped", "m = mapped(a, WRITE); read(queue, a).wait()"),
     ("mapped", "m = mapped(a, READ); cl.enqueue_copy(queue, a, host)"),
@@ -95,6 +99,24 @@ def test_a_queue_that_is_made_after_the_launch_is_unordered_with_it(tmp_path):
     """
     (finding,) = check_script(tmp_path, script).errors
     assert (finding["kind"], finding["offset"]) == ("unordered", 20)
+
+
+def test_threads_may_share_a_queue(tmp_path):
+    script = """
+        from concurrent.futures import ThreadPoolExecutor
+        source, shared = buffer(np.arange(64, dtype=np.int32)), ints(64)
+        def wrong_reads(_):
+            wrong, host = 0, np.empty(64, np.int32)
+            for _ in range(4000):
+                cl.enqueue_fill_buffer(queue, shared, np.int32(1), 0, 256)
+                held = cl.enqueue_copy(queue, host, source, is_blocking=False)
+                queue.finish()
+                wrong += host[63] != 63
+            return wrong
+        print(sum(ThreadPoolExecutor(4).map(wrong_reads, range(4))))
+    """
+    checked = check_script(tmp_path, script)
+    assert (checked.errors, checked.output) == ([], "0\n"), checked.report
 
 
 def test_a_read_arrives_only_when_the_host_has_waited_for_it(tmp_path):

@@ -114,6 +114,20 @@ def test_an_array_from_a_pool_has_its_own_size_and_starts_unset(tmp_path):
     assert (overrun["index"], overrun["bytes"], overrun["count"], unset["kind"]) == (1001, 4004, 1, "uninitialized")
 
 
+def test_a_buffer_from_a_pool_tells_its_own_size_and_shares_its_state_with_its_parts(tmp_path):
+    script = """
+        import pyopencl.tools as tools
+        program = build('''kernel void put(global int *p) { p[get_global_id(0)] = 1; }
+            kernel void test(global int *p) { if (p[5]) p[0] = 2; }''')
+        put, whole = program.put, tools.MemoryPool(tools.ImmediateAllocator(queue)).allocate(1000)
+        put(queue, (64,), None, cl.Buffer.from_int_ptr(whole.int_ptr).get_sub_region(0, 256))
+        program.test(queue, (1,), None, whole)
+        put(queue, (whole.get_info(cl.mem_info.SIZE) // 4,), None, whole).wait()
+    """
+    checked = check_script(tmp_path, script)
+    assert (checked.findings, checked.status) == ([], 0), checked.report
+
+
 def test_a_hosts_pointer_must_be_aligned_for_the_kernels_accesses(tmp_path):
     script = """
         kernel, host = build("kernel void k(global float4 *p) { p[0] = 1; }").k, np.zeros(64, "f4")

@@ -61,3 +61,19 @@ kernel void written_after_the_signal(global int *parts, global int *zeros, globa
     parts[I] = I + 1; // expect: race
     if (is_last) out[L] = parts[(I + 16) % 64]; // expect: race
 }
+
+kernel void clean_ticket_shared_before_it_is_tested(global int *parts, global int *zeros, global int *out) {
+    local int ticket;
+    parts[I] = I + 1;
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (L == 0) ticket = atomic_inc(zeros);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (ticket == 3) out[L] = parts[L] + parts[L + 16] + parts[L + 32] + parts[L + 48];
+}
+
+kernel void clean_exchange_gives_an_index(global int *parts, global int *zeros, global int *out) {
+    if (I) parts[I] = I;
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    if (I) out[I] = parts[atomic_xchg(zeros, I)];
+}

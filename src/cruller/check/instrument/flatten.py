@@ -47,7 +47,7 @@ def builtin_name(symbol: str) -> str:
     return overload.name if overload else symbol
 
 
-def flatten(source: ModuleSource, signature: Signature) -> tuple[Function, list[Declaration]]:
+def flatten(source: ModuleSource, signature: Signature, checks_casts: bool) -> tuple[Function, list[Declaration]]:
     """Also gives the private variables, by the argument of their `@unset`.
 
     The program's shared variables all stay, in their order: that decides where each lies.
@@ -57,7 +57,7 @@ def flatten(source: ModuleSource, signature: Signature) -> tuple[Function, list[
     kernel = module.function(signature.name)
     declarations: list[Declaration] = []
     for function in module.functions if _FROM_CLANG in module.named_metadata else ():
-        note_spelling(function)
+        note_spelling(function, checks_casts)
     _link_some_builtins(module, signature.cpu_sub_group_size)
     _copy_structs_passed_by_value(kernel)
     for function in module.functions:

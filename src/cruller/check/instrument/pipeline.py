@@ -22,6 +22,7 @@ from cruller.check.instrument.promises import Promises
 from cruller.check.instrument.races import Races
 from cruller.check.instrument.runtime import Runtime, rarely
 from cruller.check.instrument.segments import UNSET, Declaration, Segments
+from cruller.check.instrument.spelling import may_lower_alignment
 from cruller.check.instrument.unset_memory import (
     UnsetMemory,
     assume_inputs_set,
@@ -50,7 +51,7 @@ def instrument(
     text: str, signature: Signature, sources: Mapping[str, bytes], variant: Variant, arguments: bytes
 ) -> ModuleSource:
     """`text` is the program as clang made it, with line tables. `arguments` is the variant's argument block."""
-    kernel, declarations = flatten(ModuleSource(text), signature)
+    kernel, declarations = flatten(ModuleSource(text), signature, not may_lower_alignment(sources.values()))
     promises = Promises(kernel, signature, variant, arguments)
     _Instrumenter(kernel, signature, sources, Check(variant.checks), promises).run(declarations)
     return ModuleSource(str(kernel.module))

@@ -282,10 +282,15 @@ def _differ(build: Builder, first: Value, second: Value) -> Value:
 
 
 def _acquires(access: Instruction, has_fences: bool) -> bool:
-    """Whether it looks like the taking of a lock or the test of a flag: it is ordered, and its result is tested."""
+    """Whether it looks like the taking of a lock or the test of a flag: it is ordered, and its result is used.
+
+    The result of a `volatile` read must be tested, as kernels also read plain data in that way.
+    """
     is_ordered = has_fences or any(word in access.ordering for word in ("acq", "seq_cst"))
     if not (access.ordering or "volatile" in access.flags) or not is_ordered:
         return False
+    if access.ordering:
+        return bool(access.users)
     seen, pending = {access}, [access]
     while pending:
         for user in pending.pop().users:

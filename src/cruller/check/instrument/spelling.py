@@ -4,6 +4,9 @@ t[y][x]                 the subscript must stay inside its row
 *(int *)(bytes + i)     it must be aligned as an `int`, though clang knows better than to assume that
 """
 
+import re
+from collections.abc import Iterable
+
 from cruller.ir.constants import Expression, Integer
 from cruller.ir.metadata import Metadata
 from cruller.ir.ops import Op
@@ -11,15 +14,21 @@ from cruller.ir.types import ArrayType, StructType, Type
 from cruller.ir.values import Function, Instruction, Value, Variable
 
 ROW, _ALIGNED = "cruller.row", "cruller.aligned"
+_ALIGNED_ATTRIBUTE = re.compile(rb"aligned_*\s*\(")
 _NOTE = Metadata.of("!{}")
 
 
-def note_spelling(function: Function) -> None:
+def may_lower_alignment(sources: Iterable[bytes]) -> bool:
+    """A type may then be less aligned on purpose, and the IR does not tell an access through it from a cast."""
+    return any(map(_ALIGNED_ATTRIBUTE.search, sources))
+
+
+def note_spelling(function: Function, checks_casts: bool) -> None:
     """Only for what clang has made: an optimiser spells other accesses in these ways."""
     for each in function.instructions(Op.GEP, Op.LOAD, Op.STORE):
         if each.op is Op.GEP and _is_subscript_of_row(each) and _is_only_accessed(each):
             each.metadata = {**each.metadata, ROW: _NOTE}
-        elif each.op is not Op.GEP and each.alignment < each.accessed_type.alignment and _is_cast_of_array(each):
+        elif checks_casts and each.op is not Op.GEP and _is_cast_of_array(each):
             require_alignment(each, each.accessed_type.alignment)
 
 
