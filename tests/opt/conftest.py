@@ -35,10 +35,10 @@ class Workshop:
         assert "Traceback" not in errors and str(Path(toolchain.__file__).parent) not in errors
         return errors
 
-    def execute(self, *words):
-        """Runs the C program that `cruller opt` makes of these words."""
+    def execute(self, *words, linker="cc", libraries=()):
+        """Runs the program that `cruller opt` makes of these words."""
         self.opt(*words, "-o", "program.o")
-        subprocess.run([self.tool("cc"), "program.o", "-lm", "-o", "program"], check=True)
+        subprocess.run([self.tool(linker), "program.o", *libraries, "-lm", "-o", "program"], check=True)
         return subprocess.run(["./program"], capture_output=True, text=True, timeout=60)
 
     def cruller(self, *words, **options):

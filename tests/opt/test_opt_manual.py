@@ -17,6 +17,8 @@ def test_each_command_prints_what_the_page_shows(shop, tool):
     tool("cc")
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     for language, text in BLOCKS:
+        if language == "sh":  # test_opt_languages.py has these
+            continue
         if language != "console":
             shop.write(text.split()[1], text)
             continue

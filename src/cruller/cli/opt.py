@@ -22,15 +22,19 @@ _FORMATS = ("", ".ll", ".bc", ".o")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", metavar="FILE", help=".cl, .c, .ll, .bc or .spv; - for standard input")
+    parser.add_argument("file", nargs="?", metavar="FILE", help=".cl, .c, .cpp, .ll, .bc or .spv; - for standard input")
     add_pass_arguments(parser)
-    parser.add_argument("-o", dest="output", metavar="OUT", help=".ll, .bc, or for C .o; default: standard output")
-    add_compiler_arguments(parser, "build options for OpenCL C, or clang's flags for C, like --options='-O2 -g'")
+    parser.add_argument(
+        "-o", dest="output", metavar="OUT", help=".ll, .bc, or unless for kernels .o; default: standard output"
+    )
+    add_compiler_arguments(
+        parser, "build options for OpenCL C, or clang's flags for C and C++, like --options='-O2 -g'"
+    )
     parser.add_argument("--language", choices=LANGUAGES, help="what FILE is, where that is not plain")
     parser.add_argument("--list", action="store_true", help="name the passes and their options")
     parser.add_argument("--print-after", action="store_true", help="show the code after each pass")
     parser.add_argument("--diff", action="store_true", help="show what each pass changed")
-    parser.add_argument("--cfg", metavar="OUT.svg", help="draw the control flow after the passes")
+    parser.add_argument("--cfg", metavar="OUT", help="draw the control flow after the passes, as .svg or .dot")
     parser.add_argument("--function", metavar="NAME", help="show and draw only this function")
 
 
@@ -42,8 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise CommandError("name a file to read, or - for standard input")
     if os.path.splitext(arguments.output or "")[1] not in _FORMATS:
         raise CommandError(f"the output's name must end in .ll, .bc or .o, unlike {arguments.output}")
-    if os.path.splitext(arguments.cfg or "")[1] not in ("", ".svg"):
-        raise CommandError(f"the picture's name must end in .svg, unlike {arguments.cfg}")
+    if os.path.splitext(arguments.cfg or "")[1] not in ("", ".svg", ".dot"):
+        raise CommandError(f"the picture's name must end in .svg or .dot, unlike {arguments.cfg}")
     content = read_file(arguments.file)
     if language_of(content, arguments.file) == "bc":
         isolated(lambda: llvm_text.try_reading(content), f"{arguments.file} is damaged: LLVM's reader")
@@ -75,7 +79,8 @@ def _outputs(arguments: argparse.Namespace, content: bytes) -> list[tuple[str, b
     outputs = [(output, _encoded(module, os.path.splitext(output)[1]))] if output else []
     if arguments.cfg:
         drawn = [function for function in module.functions if arguments.function in (None, function.name)]
-        outputs.append((arguments.cfg, graph.draw(drawn)))
+        draw = graph.as_dot if arguments.cfg.endswith(".dot") else graph.as_svg
+        outputs.append((arguments.cfg, draw(drawn)))
     return outputs
 
 

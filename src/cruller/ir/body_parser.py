@@ -151,8 +151,10 @@ class BodyParser:
             tokens.expect("to")
             return Instruction(op, tokens.type(), (operand,))
         match op:
-            case "call":
-                return self.call()
+            case "call" | "invoke":
+                return self.call(op)
+            case "landingpad":
+                return self.landing_pad()
             case "load":
                 type = tokens.type()
                 tokens.expect(",")
@@ -209,7 +211,24 @@ class BodyParser:
         phi.incoming_blocks = tuple(blocks)
         return phi
 
-    def call(self) -> Instruction:
+    def take_continued(self, word: str) -> bool:
+        """LLVM starts a new line before some words of an instruction. No label is taken for one."""
+        tokens = self.tokens
+        at = tokens.at + (tokens.peek() == "\n")
+        if tokens.tokens[at] != word or tokens.tokens[at + 1] == ":":
+            return False
+        tokens.at = at + 1
+        return True
+
+    def landing_pad(self) -> Instruction:
+        type, is_cleanup, clauses = self.tokens.type(), self.take_continued("cleanup"), []
+        while self.take_continued("catch") or self.take_continued("filter"):
+            clauses.append(self.tokens.typed_value())
+        pad = Instruction(Op.LANDINGPAD, type, clauses)
+        pad.flags = ("cleanup",) if is_cleanup else ()
+        return pad
+
+    def call(self, op: Op) -> Instruction:
         tokens = self.tokens
         words, result, signature = tokens.words_before_type(), tokens.type(), None
         if tokens.take("("):
@@ -229,7 +248,7 @@ class BodyParser:
             else:
                 arguments.append(tokens.value(type))
             tokens.take(",")
-        call = Instruction(Op.CALL, result, [*arguments, callee])
+        call = Instruction(op, result, [*arguments, callee])
         call.element_type = signature or function_type(result, [argument.type for argument in arguments])
         call.argument_attributes = tuple(argument_attributes)
         if words:
@@ -242,6 +261,12 @@ class BodyParser:
                 raise IRError("operand bundles are not supported")
             while tokens.next() != "]":  # On llvm.assume they are only hints.
                 pass
+        if op is Op.INVOKE:
+            if not self.take_continued("to"):
+                raise IRError("an invoke needs a block to return to")
+            normal = tokens.typed_value()
+            tokens.expect("unwind")
+            call.set_operands([*arguments, normal, tokens.typed_value(), callee])
         return call
 
     def inline_assembly(self) -> Value:
@@ -269,7 +294,7 @@ class BodyParser:
 
 def _result_type(op: Op, operands: list[Value], indices: list[int]) -> Type:
     match op:
-        case "br" | "store":
+        case "br" | "store" | "resume":
             return VOID
         case "select" | "atomicrmw":
             return operands[1].type

@@ -30,6 +30,7 @@ from cruller.ir.values import Block, Function, Instruction, IRError, Module, Val
 
 Operand = Value | int | float
 
+_LEADING = (Op.PHI, Op.LANDINGPAD)  # nothing else may come before these in a block
 _FOLDS: dict[Op, Callable[[int, int], int]] = {
     Op.ADD: operator.add,
     Op.SUB: operator.sub,
@@ -56,6 +57,8 @@ def split_block(instruction: Instruction, name: str = "") -> Block:
     """Moves an instruction and all that follows it to a new block, which the old one then branches to."""
     if instruction.op is Op.PHI:
         raise IRError("cannot split a block at a phi: split at the first instruction after its phis")
+    if instruction.op is Op.LANDINGPAD:
+        raise IRError("cannot split a block at its landing pad: split at the instruction after it")
     head = instruction.block
     tail = head.function.add_block(name)
     tail.first, tail.last, head.last = instruction, head.last, instruction.previous
@@ -83,17 +86,19 @@ class Builder:
 
     @classmethod
     def after(cls, instruction: Instruction) -> Builder:
-        """After a phi means after all the phis of its block."""
+        """After a phi means after all the phis of its block, and after its landing pad."""
         following = instruction.next
-        while following and following.op is Op.PHI:
+        while following and following.op in _LEADING:
             following = following.next
         return cls(instruction.block, following, instruction.location)
 
     @classmethod
     def at_start(cls, block: Block) -> Builder:
-        """After the block's phis."""
-        phis = block.phis
-        return cls.after(phis[-1]) if phis else cls(block, block.first, block.first.location if block.first else None)
+        """After the block's phis and its landing pad."""
+        first = block.first
+        if first and first.op in _LEADING:
+            return cls.after((block.phis or [first])[-1])
+        return cls(block, first, first.location if first else None)
 
     @property
     def block(self) -> Block:

@@ -66,6 +66,11 @@ class Op(StrEnum):
     INDIRECTBR = "indirectbr"  # address, then the blocks that it may be; only C has it
     UNREACHABLE = "unreachable"
 
+    # Exceptions, which kernels do not have.
+    INVOKE = "invoke"  # arguments..., the block to return to, the block to unwind to, callee
+    LANDINGPAD = "landingpad"  # a pointer for each `catch`, an array for each `filter`; `cleanup` is a flag
+    RESUME = "resume"  # exception
+
     DEBUG_RECORD = "#dbg"  # tells a debugger where a variable is; walks pass over it
 
 
@@ -77,7 +82,8 @@ CASTS = frozenset(
     {Op.TRUNC, Op.ZEXT, Op.SEXT, Op.FPTRUNC, Op.FPEXT, Op.FPTOUI, Op.FPTOSI, Op.UITOFP, Op.SITOFP}
     | {Op.PTRTOINT, Op.INTTOPTR, Op.BITCAST, Op.ADDRSPACECAST}
 )
-TERMINATORS = frozenset({Op.RET, Op.BR, Op.SWITCH, Op.INDIRECTBR, Op.UNREACHABLE})
+TERMINATORS = frozenset({Op.RET, Op.BR, Op.SWITCH, Op.INDIRECTBR, Op.UNREACHABLE, Op.INVOKE, Op.RESUME})
+CALLS = frozenset({Op.CALL, Op.INVOKE})
 ATOMICS = frozenset({Op.ATOMICRMW, Op.CMPXCHG})
 ACCESSES = ATOMICS | {Op.LOAD, Op.STORE}
 # The result depends on the operands alone.

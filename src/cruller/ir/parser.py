@@ -234,7 +234,7 @@ class _Loader:
         signature = function_type(result, [type for type, _, _ in parameters], tokens.take("..."))
         tokens.expect(")")
 
-        function = self.module.declare(name, result, signature.parameters, signature.variadic)
+        function = self.seen[name] = self.module.declare(name, result, signature.parameters, signature.variadic)
         for argument, (_, attributes, token) in zip(function.arguments, parameters, strict=True):
             argument.name = "" if not token or token[1:].isdigit() else name_of(token)
             argument.attributes = [word for word in attributes if not word.startswith("byval(")]
@@ -250,7 +250,10 @@ class _Loader:
                 function.unnamed_address = tokens.next()
             elif token[0] == "#":
                 function.attributes += self.source._attribute_group(tokens.next())
-            elif token in ("personality", "prefix", "prologue"):
+            elif tokens.take("personality"):
+                personality = tokens.typed_value()
+                function.personality = personality if self.bodies else None
+            elif token in ("prefix", "prologue"):
                 raise IRError(f"functions with a {token} are not supported")
             else:
                 function.suffix += " " + tokens.word()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from cruller.ir.constants import Aggregate, BlockAddress, Constant, Expression, MetadataOperand
 from cruller.ir.metadata import Metadata, escape
-from cruller.ir.ops import BINARY, CASTS, Op
+from cruller.ir.ops import BINARY, CALLS, CASTS, Op
 from cruller.ir.types import VOID, ArrayType, FunctionType, StructType, VectorType
 from cruller.ir.values import Block, Function, Global, Instruction, Module, Value, Variable
 
@@ -140,6 +140,8 @@ class Printer:
         head += f"{function.signature.result} {self.names[function]}"
         head += f"({', '.join(parameters + ['...'] * function.signature.variadic)})"
         head += f" {function.unnamed_address}".rstrip() + self.group(function.attributes) + function.suffix
+        if function.personality:
+            head += f" personality {self.names.typed([function.personality])}"
         attachments = self.attachments(function.metadata, "")
         if function.is_declaration:
             return f"declare{attachments} {head}"
@@ -166,7 +168,7 @@ class Printer:
             left, right = operands
             predicate = instruction.predicate and instruction.predicate + " "
             return f"{op} {flags}{predicate}{left.type.text} {names[left]}, {names[right]}"
-        if op == "call":
+        if op in CALLS:
             return self.call(instruction)
         if op == "phi":
             pairs = ", ".join([f"[ {names[value]}, {names[block]} ]" for value, block in instruction.incoming])
@@ -198,13 +200,17 @@ class Printer:
                 return f"switch {names.typed(operands[:2])} [\n{cases}  ]"
             case "indirectbr":
                 return f"indirectbr {names.typed(operands[:1])}, [{names.typed(operands[1:])}]"
+            case "landingpad":
+                kinds = ["filter" if isinstance(clause.type, ArrayType) else "catch" for clause in operands]
+                clauses = [f"{kind} {names.typed([clause])}" for kind, clause in zip(kinds, operands, strict=True)]
+                return " ".join([op, instruction.type.text, *instruction.flags, *clauses])
             case "#dbg":
                 record = instruction.metadata["record"].render(self.number)
                 return record.format(*(names.typed([operand]) for operand in operands))
         return f"{op} {flags}{typed}".rstrip() + tail
 
     def call(self, call: Instruction) -> str:
-        *arguments, callee = call.operands
+        arguments, callee = call.arguments, call.operands[-1]
         for argument in arguments:
             if type(argument) is MetadataOperand:
                 self.names[argument] = f"!{self.number(argument.node)}"
@@ -216,9 +222,13 @@ class Printer:
             typed = self.names.typed(arguments)
         signature = call.element_type
         shown = signature if isinstance(signature, FunctionType) and signature.variadic else call.type
-        head = "call "
+        head = f"{call.op} "
         if call.flags or call.convention or call.result_attributes:
             marker = [flag for flag in call.flags if flag.endswith("tail")]
             flags = [flag for flag in call.flags if flag not in marker]
-            head = _words([*marker, "call", *flags, call.convention, *call.result_attributes])
-        return f"{head}{shown.text} {self.names[callee]}({typed}){self.group(call.attributes)}"
+            head = _words([*marker, call.op, *flags, call.convention, *call.result_attributes])
+        text = f"{head}{shown.text} {self.names[callee]}({typed}){self.group(call.attributes)}"
+        if call.op is Op.INVOKE:
+            normal, unwind = call.operands[-3:-1]
+            text += f" to label {self.names[normal]} unwind label {self.names[unwind]}"
+        return text

@@ -225,6 +225,8 @@ class Tokens:
 
     def expression(self, op: Op, type: Type) -> Constant:
         flags = self.flags()
+        if self.peek() == "inrange":  # the part of a table of virtual functions that the address may reach
+            flags += (self.word(),)
         self.expect("(")
         if op in CASTS:
             operand = self.typed_value()

@@ -25,7 +25,7 @@ from cruller.ir.types import (
     member_type,
     vector_type,
 )
-from cruller.ir.values import Function, Instruction
+from cruller.ir.values import Function, Global, Instruction
 
 _Kinds = tuple[type[Type], ...]
 
@@ -53,8 +53,9 @@ _FLAGS: dict[Op, set[str]] = {
     Op.GEP: {"inbounds", "nusw", "nuw"},
     Op.CMPXCHG: {"volatile", "weak"},
     Op.CALL: {"tail", "musttail", "notail"},
+    Op.LANDINGPAD: {"cleanup"},
 }
-_TAKE_FAST_MATH = FLOAT_BINARY | {Op.FNEG, Op.FPTRUNC, Op.FPEXT, Op.SELECT, Op.PHI, Op.CALL}
+_TAKE_FAST_MATH = FLOAT_BINARY | {Op.FNEG, Op.FPTRUNC, Op.FPEXT, Op.SELECT, Op.PHI, Op.CALL, Op.INVOKE}
 # The kinds of the operand and the result, and the sign of the change in width, if that matters.
 _CASTS: dict[Op, tuple[type, type, int]] = {
     Op.TRUNC: (IntType, IntType, -1),
@@ -79,7 +80,7 @@ def broken_type_rule(instruction: Instruction) -> str | None:
         return f"{op} takes {' or '.join(map(str, counts))} operands, not {len(types)}"
     if VOID in types:
         return f"operand {types.index(VOID)} has no value: its type is void"
-    if LABEL in types and op not in (Op.BR, Op.SWITCH, Op.INDIRECTBR):
+    if LABEL in types and op not in (Op.BR, Op.SWITCH, Op.INDIRECTBR, Op.INVOKE):
         return f"operand {types.index(LABEL)} is a block, not a value"
     if instruction.alignment & (instruction.alignment - 1):
         return f"an alignment must be a power of two, not {instruction.alignment}"
@@ -161,6 +162,22 @@ def _call(call: Instruction, types: list[Type]) -> str | None:
             if "immarg" in argument.attributes and not isinstance(value, Constant):
                 return f"argument {callee.arguments.index(argument)} of {callee.name} must be a constant"
     return _gives(call, signature.result)
+
+
+def _invoke(invoke: Instruction, types: list[Type]) -> str | None:
+    if types[-3:-1] != [LABEL, LABEL]:
+        return "it needs a block to return to and a block to unwind to"
+    return _call(invoke, [*types[:-3], types[-1]])
+
+
+def _landing_pad(pad: Instruction, types: list[Type]) -> str | None:
+    if not all(isinstance(clause, Constant | Global) for clause in pad.operands):
+        return "what it catches must be constants"
+    return _unwinding(pad, types) if types or pad.flags else "it must catch something, or be a cleanup"
+
+
+def _unwinding(instruction: Instruction, _: list[Type]) -> str | None:
+    return None if instruction.function.personality else "only a function with a personality can handle exceptions"
 
 
 def _element(instruction: Instruction, types: list[Type]) -> str | None:
@@ -293,5 +310,8 @@ _RULES: dict[Op, tuple[tuple[int, ...], Callable[[Instruction, list[Type]], str 
     Op.BR: ((1, 3), _branch),
     Op.SWITCH: ((), _switch),
     Op.INDIRECTBR: ((), _computed_branch),
+    Op.INVOKE: ((), _invoke),
+    Op.LANDINGPAD: ((), _landing_pad),
+    Op.RESUME: ((1,), _unwinding),
     Op.UNREACHABLE: ((0,), lambda instruction, _: _gives(instruction, VOID)),
 }

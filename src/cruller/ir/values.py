@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NoReturn
 
 from cruller.ir.metadata import Metadata, Position
-from cruller.ir.ops import TERMINATORS, Op
+from cruller.ir.ops import CALLS, TERMINATORS, Op
 from cruller.ir.runs import BlockOfRun, Run
 from cruller.ir.types import LABEL, POINTER, FunctionType, Type, function_type, pointer_type
 
@@ -104,16 +104,16 @@ class Instruction(Value):
     @property
     def callee(self) -> Function | None:
         """The function that this calls by name, if it does."""
-        target = self.operands[-1] if self.op == "call" else None
+        target = self.operands[-1] if self.op in CALLS else None
         return target if isinstance(target, Function) else None
 
     @property
     def callee_name(self) -> str:
-        return self.operands[-1].name if self.op == "call" and isinstance(self.operands[-1], Function) else ""
+        return self.operands[-1].name if self.op in CALLS and isinstance(self.operands[-1], Function) else ""
 
     @property
     def arguments(self) -> list[Value]:
-        return self.operands[:-1]
+        return self.operands[: -3 if self.op == "invoke" else -1]
 
     @property
     def incoming(self) -> list[tuple[Value, Block]]:
@@ -180,6 +180,30 @@ class Instruction(Value):
             self.block.last = before
         self.previous = self.next = None
         delattr(self, "run" if self.block.run else "block")
+
+    def move_before(self, other: Instruction) -> None:
+        if other is not self:
+            block = self._destination(other)
+            self.detach()
+            block.insert(self, other)
+
+    def move_after(self, other: Instruction) -> None:
+        """After a phi means after all the phis of its block, and after its landing pad."""
+        self._destination(other)
+        following = other.next
+        while following and following.op in ("phi", "landingpad"):
+            following = following.next
+        if following is None:
+            raise IRError(f"nothing can follow `{other}`, which ends its block: use move_before()")
+        if other is not self:
+            self.move_before(following)
+
+    def _destination(self, other: Instruction) -> Block:
+        if self.op in TERMINATORS or self.op in ("phi", "landingpad"):
+            raise IRError(f"`{self}` cannot move: a phi, a landing pad or a terminator belongs to its block's edges")
+        if other.function is not self.function:
+            raise IRError(f"`{self}` cannot move to another function: build a clone() there")
+        return other.block
 
     def replace_with(self, replacement: Value) -> None:
         self.replace_uses(replacement)
@@ -256,6 +280,14 @@ class Block(Value):
         return found
 
     @property
+    def landing_pad(self) -> Instruction | None:
+        """Of a block that an invoke unwinds to."""
+        instruction = self.first
+        while instruction and instruction.op == "phi":
+            instruction = instruction.next
+        return instruction if instruction and instruction.op == "landingpad" else None
+
+    @property
     def terminator(self) -> Instruction:
         if self.last is None or self.last.op not in TERMINATORS:
             raise IRError(f"block '{self.name}' has no terminator: end it with a branch, a return or unreachable")
@@ -325,6 +357,7 @@ class Function(Global):
     convention = ""
     unnamed_address = ""
     result_attributes: tuple[str, ...] = ()
+    personality: Value | None = None  # the function that tells the unwinder what the landing pads catch
     is_new = False  # made by `Module.define`
 
     def __init__(self, module: Module, name: str, signature: FunctionType) -> None:
@@ -368,7 +401,7 @@ class Function(Global):
         for block in self.blocks:
             for instruction in block.contents():
                 instruction.set_operands(())
-        self.blocks = []
+        self.blocks, self.personality = [], None
 
 
 class Module:

@@ -2,6 +2,7 @@
 
 - Every block ends in one terminator, and nothing branches to the entry.
 - Phis come first in their block, with one value for each edge into it.
+- A landing pad follows the phis of each block that an invoke unwinds to, and no other edge leads there.
 - Every operand belongs to the same function or module, and its definition comes before the use on every path.
 - Every value knows its users, and every source position lies in the function.
 - Types, flags and predicates agree with the operation, the callee and the return type (see type_rules.py).
@@ -109,7 +110,9 @@ class _Verifier:
                 home = getattr(operand, "block", None)
                 if home not in self.blocks:
                     return f"operand {index} is a value of {self.owner(home and home.function)}"
-                if is_phi:
+                if operand.op is Op.INVOKE:
+                    defined = self.has_returned(operand, instruction, index)
+                elif is_phi:
                     defined = self.dominators.dominates(operand.block, instruction.incoming_blocks[index])
                 elif home is instruction.block:
                     defined = operand in earlier
@@ -123,6 +126,15 @@ class _Verifier:
             elif rule := _foreign_global(operand, self.function.module):
                 return rule
         return None
+
+    def has_returned(self, invoke: Instruction, user: Instruction, index: int) -> bool:
+        """An invoke has a result only along the edge by which it returns."""
+        normal, dominates = invoke.block.successors[0], self.dominators.dominates
+        place = user.incoming_blocks[index] if user.op is Op.PHI else user.block
+        if user.op is Op.PHI and place is invoke.block:
+            return user.block is normal
+        is_only_way = all(each is invoke.block or dominates(normal, each) for each in normal.predecessors)
+        return place not in self.dominators.index or (is_only_way and dominates(normal, place))
 
     def place(self, instruction: Instruction) -> str | None:
         if instruction.location in self.own_places or not self.subprogram or not instruction.location:
@@ -140,6 +152,16 @@ def _placement(instruction: Instruction) -> str | None:
         return _NOT_LAST
     if instruction.op is Op.PHI and instruction.previous and instruction.previous.op is not Op.PHI:
         return "a phi must come before the other instructions of its block"
+    if instruction.op is Op.LANDINGPAD:
+        block = instruction.block
+        if block.landing_pad is not instruction:
+            return "only phis may come before a landing pad: build with Builder.at_start(block)"
+        if any(user.op is not Op.INVOKE or user.operands[-3] is block for user in block.users):
+            return "only the unwinding of an invoke may lead to a landing pad"
+    if instruction.op is Op.INVOKE and not any(
+        any(b.instructions(Op.LANDINGPAD)) for b in instruction.block.successors
+    ):
+        return "the block that it unwinds to must start with a landing pad"
     return None
 
 

@@ -1,4 +1,4 @@
-"""Draws control flow with Graphviz."""
+"""Describes control flow in Graphviz's language, and has Graphviz draw it."""
 
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,8 @@ def _edges(block: Block) -> Iterator[tuple[Block, str]]:
     last = block.terminator
     if last.op is Op.SWITCH:
         labels = ["default", *(repr(case).partition(" ")[2] for case in last.operands[2::2])]
+    elif last.op is Op.INVOKE:
+        labels = ["return", "unwind"]
     else:
         labels = ["true", "false"] if len(last.operands) == 3 else [""] * len(block.successors)
     return zip(block.successors, labels, strict=True)
@@ -36,15 +38,19 @@ def _cluster(function: Function, number: int) -> Iterator[str]:
     yield "}"
 
 
-def draw(functions: Sequence[Function]) -> bytes:
-    """An SVG picture with a graph for each function."""
+def as_dot(functions: Sequence[Function]) -> bytes:
+    """A graph for each function."""
     lines = ["digraph cfg {", 'fontname="monospace"', 'node [shape=box fontname="monospace" fontsize=10]']
     lines.append('edge [fontname="monospace" fontsize=9]')
     lines += [line for number, function in enumerate(functions) for line in _cluster(function, number)]
+    return "\n".join([*lines, "}\n"]).encode()
+
+
+def as_svg(functions: Sequence[Function]) -> bytes:
     try:
-        done = subprocess.run(["dot", "-Tsvg"], input="\n".join([*lines, "}"]).encode(), capture_output=True)
+        done = subprocess.run(["dot", "-Tsvg"], input=as_dot(functions), capture_output=True)
     except FileNotFoundError:
-        raise BuildError("error: --cfg needs the program 'dot': install Graphviz") from None
+        raise BuildError("error: --cfg needs the program 'dot': install Graphviz, or write a .dot file") from None
     if done.returncode:
         raise BuildError(f"error: dot failed: {done.stderr.decode(errors='replace')}")
     return done.stdout

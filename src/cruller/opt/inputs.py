@@ -10,12 +10,14 @@ from cruller.frontend import clang, spirv
 from cruller.frontend.errors import InputError
 from cruller.frontend.options import parse_options
 from cruller.ir.values import Module
-from cruller.opt.c_source import compile_c
+from cruller.opt.c_source import compile_c, compile_cpp
 from cruller.opt.llvm_text import plain_kernels, read_llvm, triple_for
 
-LANGUAGES = ("cl", "c", "ll", "bc", "spv")
+LANGUAGES = ("cl", "c", "cpp", "ll", "bc", "spv")
+_OTHER_CPP_EXTENSIONS = ("cc", "cxx", "c++")
 
 _LLVM_LINE = re.compile(rb"^(; ModuleID|source_filename =|target \w+ =|define |declare |@\S+ =)", re.MULTILINE)
+_CPP_LINE = re.compile(rb"^(#include <\w+>|template ?<|(using )?namespace \w)", re.MULTILINE)
 _KERNEL = re.compile(rb"\b(__)?kernel\s+(void|__attribute__)\b")
 
 
@@ -25,7 +27,12 @@ def language_of(content: bytes, name: str) -> str:
         return "spv" if spirv.is_spirv(content) else "bc"
     if (extension := os.path.splitext(name)[1][1:].lower()) in LANGUAGES:
         return extension
-    return "ll" if _LLVM_LINE.search(content) else "cl" if _KERNEL.search(content) else "c"
+    if extension in _OTHER_CPP_EXTENSIONS:
+        return "cpp"
+    if extension == "rs":
+        raise InputError(f"{name}: error: Rust is read as LLVM's IR: make that with `rustc --emit=llvm-ir`")
+    looks = {"ll": _LLVM_LINE, "cl": _KERNEL, "cpp": _CPP_LINE}
+    return next((language for language, look in looks.items() if look.search(content)), "c")
 
 
 def read_input(content: bytes, name: str, language: str, options: Sequence[str]) -> Module:
@@ -38,8 +45,9 @@ def read_input(content: bytes, name: str, language: str, options: Sequence[str])
             raise InputError(f"{name}: {error}") from None
         sys.stderr.write(made.log)
         return plain_kernels(read_llvm(made.bitcode, name))
-    if language == "c":
-        content, log = compile_c(content, name, triple_for(Module()), ["-gline-tables-only", *options])
+    if language in ("c", "cpp"):
+        compiler = compile_c if language == "c" else compile_cpp
+        content, log = compiler(content, name, triple_for(Module()), ["-gline-tables-only", *options])
         sys.stderr.write(log)
     return read_llvm(_text(content, name) if language == "ll" else content, name)
 

@@ -53,8 +53,8 @@ def report(build: Builder, format: str, *values: Printable) -> None:
 
 def skip_if(condition: Value, instruction: Instruction) -> Builder:
     """Where the condition holds, the instruction does not run and gives zero. The builder builds what runs instead."""
-    if instruction.op in TERMINATORS or instruction.op is Op.PHI or instruction.next is None:
-        raise IRError(f"`{instruction}` cannot be skipped: it is a phi, or ends its block")
+    if instruction.op in TERMINATORS or instruction.op in (Op.PHI, Op.LANDINGPAD) or instruction.next is None:
+        raise IRError(f"`{instruction}` cannot be skipped: it is a phi or a landing pad, or ends its block")
     head, following = instruction.block, instruction.next
     normal = split_block(instruction)
     instead, rest = head.function.add_block(), split_block(following)

@@ -7,7 +7,7 @@ from functools import partial
 
 from cruller.ir.dominators import reverse_postorder
 from cruller.ir.metadata import Metadata
-from cruller.ir.ops import Op
+from cruller.ir.ops import CALLS, Op
 from cruller.ir.values import Function, Instruction, IRError, Module, Value
 from cruller.ir.verifier import verify_module
 from cruller.ir.walking import SteadyBlocks
@@ -121,6 +121,6 @@ def _forget_inferences(function: Function) -> None:
 def _locate_calls(function: Function) -> None:
     """LLVM's inliner needs a position for each call."""
     if subprogram := function.attached("dbg"):
-        for call in function.instructions(Op.CALL):
+        for call in function.instructions(*CALLS):
             if not call.location and call.callee and call.callee.attached("dbg"):
                 call.location = Metadata.of("!DILocation(line: 0, scope: !0)", subprogram)

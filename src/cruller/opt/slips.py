@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from cruller.ir.builder import Builder, Operand
 from cruller.ir.constants import Constant, Integer, Real, real
-from cruller.ir.ops import ACCESSES, Op
+from cruller.ir.ops import ACCESSES, CALLS, Op
 from cruller.ir.types import DOUBLE, FLOAT, HALF, VOID, IntType, Type, bit_width, member_count
 from cruller.ir.values import Argument, Function, Instruction, IRError, Value
 from cruller.opt.llvm_text import is_opencl
@@ -107,7 +107,7 @@ RULES: dict[tuple[type, str], Callable[..., None]] = {
     (Instruction, "replace_with"): _replacement,
     (Instruction, "address"): _field_of("address", "loads, stores and atomic operations", *ACCESSES),
     (Instruction, "accessed_type"): _field_of("accessed_type", "loads, stores and atomic operations", *ACCESSES),
-    (Instruction, "arguments"): _field_of("arguments", "calls", Op.CALL),
+    (Instruction, "arguments"): _field_of("arguments", "calls", *CALLS),
     (Instruction, "incoming"): _field_of("incoming", "phis", Op.PHI),
     (Builder, "extract"): _member,
     (Builder, "with_member"): _member,
