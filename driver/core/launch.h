@@ -60,6 +60,8 @@ struct LaunchCommand {
 
 /* Writes out the records of a PrintBuffer in host memory. */
 void print_records(const PrintBuffer *buffer);
+/* The room that a launch on the CPU gets for its records. */
+size_t print_buffer_bytes(void);
 /* The same while the launch still runs, for a kernel that is about to trap. Later records are dropped. */
 void print_before_trap(PrintBuffer *buffer);
 

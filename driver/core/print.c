@@ -5,9 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "core/launch.h"
 #include "core/thread.h"
+#include "results.h"
 
 #define TO_STDERR "stderr:"
 #define DIGITS "0123456789"
@@ -57,12 +59,35 @@ static bool print_value(FILE *stream, const char *conversion, char letter, Recor
     return fprintf(stream, conversion, value.real) >= 0;
 }
 
-static void print_record(Record record) {
+static const char *results_folder(void) {
+    const char *folder = getenv(RESULTS_SETTING);
+    return folder && *folder ? folder : NULL;
+}
+
+size_t print_buffer_bytes(void) { return results_folder() ? RESULT_BUFFER_BYTES : PRINT_BUFFER_BYTES; }
+
+/* This process's file for the counters and records of passes, or NULL if nobody collects them. */
+static FILE *open_results(void) {
+    const char *folder = results_folder();
+    char *path;
+    if (!folder || asprintf(&path, "%s/kernels-%d", folder, getpid()) < 0) return NULL;
+    FILE *file = fopen(path, "ae");
+    if (!file) log_message("cannot write %s, so the results of passes are lost", path);
+    free(path);
+    return file;
+}
+
+static bool take_prefix(const char **text, const char *prefix) {
+    bool has_it = strncmp(*text, prefix, strlen(prefix)) == 0;
+    if (has_it) *text += strlen(prefix);
+    return has_it;
+}
+
+static void print_record(Record record, FILE *results) {
     const char *format = take_string(&record);
     if (!format) return;
-    bool is_error = strncmp(format, TO_STDERR, strlen(TO_STDERR)) == 0;
-    FILE *stream = is_error ? stderr : stdout;
-    for (format += is_error ? strlen(TO_STDERR) : 0; *format;) {
+    FILE *stream = take_prefix(&format, TO_STDERR) ? stderr : take_prefix(&format, RESULT_PREFIX) ? results : stdout;
+    while (stream && *format) {
         size_t length = *format == '%' ? conversion_length(format) : 0;
         if (length) {
             char conversion[32] = "";
@@ -77,15 +102,21 @@ static void print_record(Record record) {
 }
 
 static void print_claimed(const PrintBuffer *buffer, uint64_t claimed) {
-    uint64_t used = MIN(claimed, MIN(buffer->capacity, (uint64_t)PRINT_BUFFER_BYTES)), size;
+    uint64_t used = MIN(claimed, MIN(buffer->capacity, (uint64_t)print_buffer_bytes())), size;
     if (!used) return;
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), hosts = uselocale(plain);
     flockfile(stdout);
+    FILE *results = open_results();
     const char *records = (const char *)(buffer + 1);
     for (uint64_t start = 0; used - start >= sizeof size; start += size) {
         memcpy(&size, records + start, sizeof size);
         if (size == 0 || size % 8 || size > used - start) break;
-        print_record((Record){records + start + sizeof size, records + start + size});
+        print_record((Record){records + start + sizeof size, records + start + size}, results);
+    }
+    if (results) {
+        if (claimed > used) fprintf(results, "[%d]\n", RESULT_KIND_LOSS);
+        fprintf(results, "[%d]\n", RESULT_KIND_END);
+        fclose(results);
     }
     fflush(stdout);
     fflush(stderr); /* the host may have given it a buffer */

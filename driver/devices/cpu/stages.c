@@ -94,9 +94,10 @@ static cl_int run_all(LaunchCommand *launch) {
 static cl_int run_launch(LaunchCommand *launch) {
     PrintBuffer *output = NULL;
     if (launch->code->info.flags & CODE_FLAG_PRINTS) {
-        launch->launch.print_buffer = output = malloc(sizeof *output + PRINT_BUFFER_BYTES);
+        size_t capacity = print_buffer_bytes();
+        launch->launch.print_buffer = output = malloc(sizeof *output + capacity);
         REQUIRE_ALLOCATED(output);
-        *output = (PrintBuffer){.capacity = PRINT_BUFFER_BYTES, .flush = print_before_trap};
+        *output = (PrintBuffer){.capacity = capacity, .flush = print_before_trap};
     }
     RunningSlot *slot = running_note(launch->signature->name);
     cl_int status = run_all(launch);

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -85,10 +85,15 @@ def shell_status(returncode: int) -> int:
     return returncode if returncode >= 0 else SIGNALLED - returncode
 
 
-def run_program(arguments: argparse.Namespace, settings: Mapping[str, str] = {}, share_fate: bool = False) -> int:
+def run_program(
+    arguments: argparse.Namespace,
+    settings: Mapping[str, str] = {},
+    share_fate: bool = False,
+    before_fate: Callable[[], object] = lambda: None,
+) -> int:
     """Runs the program with Cruller as its only OpenCL, and gives its exit status as a shell would.
 
-    With `share_fate`, a signal that ends the program ends this process too.
+    With `share_fate`, a signal that ends the program ends this process too, after a call of `before_fate`.
     """
     with running_kernels() as slots:
         settings = {**settings, **device_settings(arguments), RUNNING_SETTING: str(slots)}
@@ -97,6 +102,7 @@ def run_program(arguments: argparse.Namespace, settings: Mapping[str, str] = {},
         if (number := shell_status(status) - SIGNALLED) in list(signal.Signals):  # a shell reports its child's end so
             explain_signal(number, slots)
     if status < 0 and share_fate:
+        before_fate()
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the program's core is the one to keep
         if -status != signal.SIGKILL:
             signal.signal(-status, signal.SIG_DFL)

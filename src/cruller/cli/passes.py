@@ -1,6 +1,10 @@
 """The flags that name passes, for `opt` and for the commands that start a program."""
 
 import argparse
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 
 from cruller.cli.errors import CommandError
 
@@ -18,11 +22,20 @@ def named_passes(arguments: argparse.Namespace) -> str:
     return ",".join(arguments.passes)
 
 
-def pass_settings(arguments: argparse.Namespace) -> dict[str, str]:
-    """What a program's environment needs, so that the passes are applied to all that it builds."""
-    if not (passes := named_passes(arguments)):
-        return {}
-    from cruller.cli.isolation import isolated
-    from cruller.opt.application import make_setting
+@contextmanager
+def applying_passes(arguments: argparse.Namespace) -> Iterator[dict[str, str]]:
+    """Gives what a program's environment needs, so that the passes are applied to all that it builds.
 
-    return {"CRULLER_PASSES": isolated(lambda: make_setting(arguments.load, passes), "loading the passes")}
+    Afterwards it shows their results.
+    """
+    if not (passes := named_passes(arguments)):
+        yield {}
+        return
+    from cruller.cli.isolation import isolated
+    from cruller.opt.application import make_settings, show_results
+
+    with tempfile.TemporaryDirectory(prefix="cruller-results-") as folder:
+        yield isolated(lambda: make_settings(arguments.load, passes, folder), "loading the passes")
+        if arguments.load:
+            with redirect_stdout(sys.stderr):  # standard output is the program's
+                isolated(lambda: show_results(arguments.load, passes, folder), "showing the passes' results")

@@ -1,9 +1,10 @@
 """`cruller run -- PROGRAM`"""
 
 import argparse
+from contextlib import ExitStack
 
 from cruller.cli.host import add_program_argument, run_program
-from cruller.cli.passes import add_pass_arguments, pass_settings
+from cruller.cli.passes import add_pass_arguments, applying_passes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,4 +13,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return run_program(arguments, pass_settings(arguments), share_fate=True)
+    with ExitStack() as passes:
+        settings = passes.enter_context(applying_passes(arguments))
+        return run_program(arguments, settings, share_fate=True, before_fate=passes.close)

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from cruller.opencl import abi, api, checking, debugging, device_side, features, protocol, srgb, timeline
+from cruller.opencl import abi, api, checking, debugging, device_side, features, protocol, results, srgb, timeline
 from cruller.opencl.constants import CONSTANTS, ERRORS
 from cruller.opencl.spirv_capabilities import CAPABILITY_NUMBERS
 
@@ -33,6 +33,7 @@ def generate(version: str) -> dict[str, str]:
         "checking.h": _shared(checking),
         "debugging.h": _shared(debugging),
         "protocol.h": chain(['#include "abi.h"'], _shared(protocol)),
+        "results.h": _shared(results),
         "timeline.h": _shared(timeline),
     }
     top = ["/* Generated from cruller.opencl. */", "#pragma once", "#include <stddef.h>", "#include <stdint.h>"]

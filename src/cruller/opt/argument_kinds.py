@@ -6,6 +6,7 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Any, get_args, get_origin
 
+from cruller.ir.metadata import Position
 from cruller.ir.ops import Op
 from cruller.ir.types import Type
 from cruller.ir.values import Block, Function, Instruction, IRError, Module, Value
@@ -22,6 +23,8 @@ _ADVICE: tuple[tuple[type | UnionType, type, str], ...] = (
     (object, Type, "write one such as I32, or value.type"),
     (Instruction, Block, "write instruction.block; to build there, Builder.before(instruction)"),
     (Block, Instruction, "write block.terminator; to build there, Builder.at_start(block)"),
+    (Value, str, "the program's values can go into a record()"),
+    (Position, str, "write its `file` and its `line`"),
     (Function, Module, "write function.module"),
     (Module, Function, "take each of module.functions"),
 )
@@ -53,6 +56,14 @@ def _check(argument: object, annotation: Any, subject: str) -> None:
     if origin in (Sequence, Iterable) and isinstance(argument, list | tuple):
         for each in argument:
             _check(each, parts[0], subject)
+    elif origin is Mapping:
+        if not isinstance(argument, Mapping):
+            raise IRError(f"{subject} must be a dict, not {_shown(argument)}")
+        for key, each in argument.items():
+            _check(key, parts[0], f"each key of {subject}")
+            _check(each, parts[1], f"each value of {subject}")
+    elif origin is Iterable and not isinstance(argument, Iterable):
+        raise IRError(f"{subject} must be a list of {getattr(parts[0], '__name__', 'them')}, not {_shown(argument)}")
     elif origin is tuple:
         if not isinstance(argument, list | tuple) or len(argument) != len(parts):
             raise IRError(f"{subject} must be tuples ({_names(parts, ', ')}), not {_shown(argument)}")

@@ -8,6 +8,9 @@ from typing import Any, Concatenate, Literal, get_args, get_origin
 
 from cruller.frontend.errors import BuildError
 from cruller.ir.values import Function, Module
+from cruller.pass_results import Results
+
+Reporter = Callable[[Results], object]
 
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _KINDS: dict[Any, str] = {bool: "true or false", int: "an integer", float: "a number", str: "text"}
@@ -56,6 +59,7 @@ class Pass:
             raise TypeError(f"the pass '{self.name}' must take the {'function' if per_function else 'module'}")
         if inspect.isgeneratorfunction(code) or inspect.iscoroutinefunction(code):
             raise TypeError(f"the pass '{self.name}' would never run: it must not yield, or be async")
+        self.reporter: Reporter | None = None
         self.options = {_spelled(each.name): self._option(each) for each in parameters[1:]}
 
     def _option(self, parameter: inspect.Parameter) -> Option:
@@ -67,6 +71,15 @@ class Pass:
         if kind not in _KINDS and get_origin(kind) is not Literal:
             raise TypeError(f"the option '{parameter.name}' must be a bool, an int, a float, a str or a Literal")
         return Option(parameter.name, kind, parameter.default)
+
+    def at_end(self, reporter: Reporter) -> Reporter:
+        """Decorates the function that gets the counters and records when the program has ended."""
+        try:
+            inspect.signature(reporter).bind(Results())
+        except TypeError:
+            raise TypeError(f"what follows @{self.code.__name__}.at_end must take one argument, the results") from None
+        self.reporter = reporter
+        return reporter
 
     def __call__(self, subject: Module | Function, /, **options: Any) -> Any:
         """One pass can call another."""

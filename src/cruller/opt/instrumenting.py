@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from functools import partial
 
 from cruller.ir.builder import Builder, split_block
@@ -44,6 +45,12 @@ def report(build: Builder, format: str, *values: Printable) -> None:
         make_way(module, ["fprintf", "stderr"])
         stream = module.globals.setdefault("stderr", Variable("stderr", POINTER, None))
         name, fixed = "fprintf", [build.load(POINTER, stream), string(module, format)]
+    call_printf(build, name, fixed, arguments)
+
+
+def call_printf(build: Builder, name: str, fixed: Sequence[Value], arguments: Sequence[Value]) -> None:
+    """Of printf or one of its kind, whose `fixed` arguments end with the format."""
+    module = build.module
     signature = function_type(I32, [value.type for value in fixed], variadic=True)
     if name not in module.globals:  # a program may have declared it without its parameters
         module.declare(name, I32, signature.parameters, True).convention = "spir_func" * is_opencl(module)

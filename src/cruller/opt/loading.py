@@ -14,7 +14,7 @@ from cruller.opt.shipped import SHIPPED
 def known_passes(paths: Sequence[str]) -> dict[str, Pass]:
     """Cruller's passes and those of the files, by name. Users' code runs, so this belongs in an isolated job."""
     sys.dont_write_bytecode = True  # Python would take a neighbour that is edited within a second for unchanged
-    known, origins = dict(SHIPPED), dict.fromkeys(SHIPPED, "Cruller")
+    known, origins = dict[str, Pass](), dict[str, str]()
     for path in dict.fromkeys(paths):
         found = [value for value in vars(_load(path)).values() if isinstance(value, Pass)]
         if not found:
@@ -24,7 +24,7 @@ def known_passes(paths: Sequence[str]) -> dict[str, Pass]:
             if other.code.__code__ != each.code.__code__:
                 raise PassError(f"error: {path} and {origins[each.name]} both have a pass '{each.name}': rename one")
             origins[each.name] = path
-    return known
+    return SHIPPED | known  # someone who writes a `dce` means their own
 
 
 def _load(path: str) -> ModuleType:

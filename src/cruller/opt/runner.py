@@ -13,9 +13,10 @@ from cruller.ir.verifier import verify_module
 from cruller.ir.walking import SteadyBlocks
 from cruller.opencl.cxx_names import readable_name
 from cruller.opt.blame import blaming
-from cruller.opt.definition import PassError, Step
+from cruller.opt.definition import PassError, Step, module_pass
 from cruller.opt.helpers import define_helpers
 from cruller.opt.llvm_text import verified_bitcode
+from cruller.opt.measuring import define_counters, has_counters
 from cruller.opt.strict import is_ours, strictly
 from cruller.passes.forms import Form
 from cruller.passes.runner import Pass, Runner
@@ -47,6 +48,8 @@ def run_steps(module: Module, steps: Sequence[Step], after: Callable[[str, Modul
 
     program = _Program(module)
     Runner(after=after).run([Pass(step.definition.name, partial(run, step)) for step in steps], program)
+    if has_counters():  # last, since any pass may add a way out of a kernel
+        run(Step(module_pass(define_counters), {}), program)
     return program.module
 
 

@@ -15,18 +15,19 @@ from typing import Any, ParamSpec, TypeVar
 from cruller.analysis.loops import Loop, Loops
 from cruller.ir.builder import Builder
 from cruller.ir.constants import Constant
-from cruller.ir.dominators import Dominators
+from cruller.ir.dominators import Dominators, PostDominators
 from cruller.ir.types import PointerType, Type
 from cruller.ir.values import Block, Function, Instruction, IRError, Module, Value
 from cruller.opt.argument_kinds import checked_arguments
 from cruller.opt.slips import RULES, number_fits
+from cruller.opt.uniformity import Uniformity
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 _Code = Callable[..., Any]
 
 _IR_CLASSES = (Value, Instruction, Block, Function, Module)
-_TOOL_CLASSES = (Builder, Dominators, Loops, Loop)
+_TOOL_CLASSES = (Builder, Dominators, PostDominators, Loops, Loop, Uniformity)
 _unentered: dict[object, str] = {}  # each context that no `with` has taken yet, and where it was made
 
 

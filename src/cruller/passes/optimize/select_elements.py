@@ -4,9 +4,10 @@
 store %x, %a[%i]    =>    store (%i == 0 ? %x : load %a[0]), %a[0]; ...
 """
 
-from cruller.analysis.ids import shapes_in_any_layout
+from collections.abc import Callable
+
 from cruller.analysis.pointers import uses_of
-from cruller.analysis.shapes import Shapes, is_plain
+from cruller.analysis.shapes import is_plain
 from cruller.ir.builder import Builder
 from cruller.ir.ops import Op
 from cruller.ir.types import NumberType
@@ -17,13 +18,14 @@ _MOST_ELEMENTS = 16
 _MOST_ACCESSES = 64  # of one array
 
 
-def select_elements(item: Function) -> bool:
+def select_elements(item: Function, is_uniform: Callable[[Value], bool]) -> bool:
     """Whether any access was changed."""
     has_changed = False
-    shapes, offsets = shapes_in_any_layout(item), Offsets(item)
+    offsets = Offsets(item)
     for slot in item.instructions(Op.ALLOCA):
         accesses = [each for each in uses_of(slot).accesses if each.op in (Op.LOAD, Op.STORE) and is_plain(each)]
-        accesses = [each for each in accesses if offsets.root(each.address) is slot and _varies(each.address, shapes)]
+        accesses = [each for each in accesses if offsets.root(each.address) is slot]
+        accesses = [each for each in accesses if _varies(each.address, is_uniform)]
         for access in accesses if len(accesses) <= _MOST_ACCESSES and not slot.operands else ():
             type, offset = access.accessed_type, offsets.of(access.address)
             count = slot.element_type.size // type.size
@@ -34,9 +36,9 @@ def select_elements(item: Function) -> bool:
     return has_changed
 
 
-def _varies(pointer: Value, shapes: Shapes) -> bool:
+def _varies(pointer: Value, is_uniform: Callable[[Value], bool]) -> bool:
     while isinstance(pointer, Instruction) and pointer.op is Op.GEP:
-        if not all(map(shapes.is_uniform, pointer.operands[1:])):
+        if not all(map(is_uniform, pointer.operands[1:])):
             return True
         pointer = pointer.operands[0]
     return False

@@ -1,6 +1,7 @@
 """The CPU's passes over the function of one work-item, until it is split into regions."""
 
 from cruller.analysis.callees import STAYS
+from cruller.analysis.ids import shapes_in_any_layout
 from cruller.analysis.loops import Loops
 from cruller.ir.ops import Op
 from cruller.ir.types import LOCAL, pointer_type
@@ -207,7 +208,7 @@ def lower_function_for_lanes(function: Function) -> None:
 
 @as_step(_ITEM, lambda kernel: kernel.in_lanes and _has_arrays(kernel))
 def select_elements(kernel: CpuKernel) -> bool:
-    return select_by_comparing(kernel.function)
+    return select_by_comparing(kernel.function, shapes_in_any_layout(kernel.function).is_uniform)
 
 
 @as_pass(requires=_ITEM, gives=Form.NO_STACK, when=_in_lanes)

@@ -1,0 +1,101 @@
+"""The code that a program gets for its counters and records, in C or in OpenCL C."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from string import Template
+
+from cruller.opencl.results import RESULT_PREFIX, RESULTS_SETTING, ResultKind
+
+# Low priorities make the constructors the program's first, and the destructors its last.
+C_WRITER = Template(r"""
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static int file = -1;
+
+static void open_own_file(void) {
+    char path[PATH_MAX], *folder = getenv("$setting");
+    if (file >= 0) close(file);
+    file = -1;
+    if (folder && snprintf(path, sizeof path, "%s/program-%d", folder, getpid()) < sizeof path)
+        file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+    if (file < 0) dprintf(2, "cruller: counters and records need `cruller run --load ... --passes ...`\n");
+}
+
+void hand_back(const char *format, ...) {
+    int programs_error = errno;
+    va_list values;
+    va_start(values, format);
+    if (file >= 0) vdprintf(file, format, values);
+    va_end(values);
+    errno = programs_error;
+}
+
+__attribute__((constructor(101))) static void start(void) {
+    open_own_file();
+    pthread_atfork(NULL, NULL, open_own_file);
+}
+
+__attribute__((destructor(101))) static void end(void) { hand_back("[$end]\n"); }
+""").substitute(setting=RESULTS_SETTING, end=ResultKind.END.value)
+
+_C_COUNTERS = Template(r"""
+#include <pthread.h>
+#include <string.h>
+
+static long counts[$count];
+static const char labels[] = "$labels";
+static const int starts[] = {$starts};
+void print_counter(const char *label, long amount) __asm__("$writer");
+
+void add(int index, long amount) { __atomic_fetch_add(&counts[index], amount, __ATOMIC_RELAXED); }
+
+static void forget_parents(void) { memset(counts, 0, sizeof counts); }
+
+__attribute__((constructor(102))) static void start(void) { pthread_atfork(NULL, NULL, forget_parents); }
+
+__attribute__((destructor(102))) static void end(void) {
+    for (int index = 0; index < $count; index++)
+        if (counts[index]) print_counter(labels + starts[index], counts[index]);
+}
+""")
+
+# A launch's first item adds the number of its items to `unfinished`, and each takes one away. So the last of all leaves
+# zero, even among launches that overlap. One that leaves zero too early only prints a part of the counts.
+_KERNEL_COUNTERS = Template(r"""
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+global long counts[$count], unfinished;
+constant char labels[] = "$labels";
+constant int starts[] = {$starts};
+
+void add(int index, long amount) { atom_add(&counts[index], amount); }
+
+void finish_item(void) {
+    long items = get_global_size(0) * get_global_size(1) * get_global_size(2);
+    long change = get_global_linear_id() ? -1 : items - 1;
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    if (atom_add(&unfinished, change) + change) return;
+    mem_fence(CLK_GLOBAL_MEM_FENCE);
+    for (int index = 0; index < $count; index++) {
+        long amount = atom_xchg(&counts[index], 0);
+        if (amount) printf("$prefix[%s,%ld]\n", labels + starts[index], amount);
+    }
+}
+""")
+
+
+def counters_source(labels: Sequence[str], c_writer: str) -> str:
+    """For kernels unless `c_writer` names the function that prints a label and its amount."""
+    return (_C_COUNTERS if c_writer else _KERNEL_COUNTERS).substitute(
+        count=len(labels),
+        labels="".join(f"\\{byte:03o}" for label in labels for byte in (*label.encode(), 0)),
+        starts=",".join(map(str, accumulate((len(label.encode()) + 1 for label in labels), initial=0))),
+        writer=c_writer,
+        prefix=RESULT_PREFIX,
+    )
