@@ -118,6 +118,11 @@ def test_wrong_flags(shop, words, message):
             r"a.ll:2: error: .*bundles.* in 'scale'",
         ),
         ("a.ll", "\ndefine void @f() prefix i8 0 {\nret void\n}", r"a.ll:1: error: .*prefix"),
+        (
+            "a.ll",
+            'target triple = "spir64"\ndefine void @f() personality ptr null {\nret void\n}',
+            r"a.ll:2: .*personality",
+        ),
         ("a.rs", "fn main() {}", r"a.rs: error: .*rustc --emit=llvm-ir"),
         ("a.cc", "int f() {\n throw x; }", r"a.cc:2:8: error: use of undeclared"),
         ("a.ll", "declare void @f(<vscale x 2 x i8>)", r"a.ll:1: error: scalable vectors are not supported"),

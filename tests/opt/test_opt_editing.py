@@ -94,6 +94,13 @@ def test_an_inlined_call_keeps_its_places_and_gives_its_stack_back(shop):
     assert shop.execute("a.c", "--passes=sroa,inline").returncode == 0
 
 
+def test_an_inlined_loop_keeps_its_hints(shop):
+    source = 'void g(int *p) { _Pragma("unroll 3") while (*p++); } void f(int *p) { g(p); }'
+    function = function_after(shop, source, "--passes=sroa,inline")
+    (node,) = (each.metadata["llvm.loop"] for each in function.instructions(Op.BR) if each.metadata)
+    assert node.elements[0] is node and ["llvm.loop.unroll.count", "i32 3"] in [each.elements for each in node.elements]
+
+
 def test_a_clone_has_its_flags_and_new_operands(shop):
     body = "x, y = f.arguments; a, r = f.instructions(); r.set_operand(0, clone(Builder.before(r), a, {y: a}))"
     text = shop.opt(shop.write("a.c", "int f(int x, int y) { return x - y; }"), *with_pass(shop, body))
@@ -123,6 +130,8 @@ def test_types_spaces_and_post_dominators_can_be_read(shop):
         ("clone(Builder.at_start(f.entry), next(f.instructions(Op.PHI)))", "use clone_blocks()"),
         ("clone(Builder.at_start(f.entry), f.entry.terminator, {f.entry: 1})", "write constant(type, number)"),
         ("clone_blocks([])", "one or more blocks"),
+        ("clone_blocks(f.instructions())", "one or more blocks"),
+        ("f.entry.terminator.element_type", "which is for GEPs and allocas"),
         ("clone_blocks(f.entry)", "must be a list of Block"),
         ("redirect(f.entry, f.blocks[-1], f.blocks[1])", "no edge leads from %entry"),
         ("redirect(f.blocks[2], f.blocks[3], f.blocks[1])", "needs a value for its new edge"),

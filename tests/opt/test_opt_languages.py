@@ -43,6 +43,21 @@ def test_cpp_of_an_older_clang_is_read(shop, tool):
     assert after_opt(shop, "old.bc", "--passes=null-check") == as_gcc_makes_it(tool, FEATURES)
 
 
+def test_constructors_run_once_and_in_order_from_the_sections_that_all_linkers_know(shop):
+    shared = 'extern "C" int puts(const char *); inline int once = puts("once");'
+    shop.opt(shop.write("b.cpp", shared), "-o", "b.o")
+    source = """
+        __attribute__((destructor(200))) void last() { puts("last"); }
+        __attribute__((destructor)) void late() { puts("late"); }
+        int next = puts("next");
+        __attribute__((constructor(200))) void first() { puts("first"); }
+        int main() {}
+    """
+    output, _ = after_opt(shop, shop.write("a.cpp", shared + source), libraries=["b.o"])
+    assert output.split() == ["first", "once", "next", "late", "last"]
+    assert b".ctors" not in Path("program.o").read_bytes()
+
+
 def test_null_check_names_a_method(shop):
     source = """
         struct Box { int held; int get() { return held; } };

@@ -250,10 +250,10 @@ class _Loader:
                 function.unnamed_address = tokens.next()
             elif token[0] == "#":
                 function.attributes += self.source._attribute_group(tokens.next())
-            elif tokens.take("personality"):
+            elif not self.module.triple.startswith("spir") and tokens.take("personality"):  # kernels cannot throw
                 personality = tokens.typed_value()
                 function.personality = personality if self.bodies else None
-            elif token in ("prefix", "prologue"):
+            elif token in ("personality", "prefix", "prologue"):
                 raise IRError(f"functions with a {token} are not supported")
             else:
                 function.suffix += " " + tokens.word()

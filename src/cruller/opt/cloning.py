@@ -33,10 +33,9 @@ def clone(build: Builder, instruction: Instruction, replacements: Mapping[Value,
         raise IRError(f"`{instruction}` belongs to its block's edges: use clone_blocks(), or build a new phi()")
     twin = instruction.copy([replacements.get(operand, operand) for operand in instruction.operands])
     drop_metadata(twin, *_OF_ONE_COPY)
-    is_at_home = build.function is instruction.function
     twin.location = None
     build.insert(twin)
-    if is_at_home and instruction.location:
+    if build.function is instruction.function and instruction.location:
         twin.location = instruction.location
     return twin
 
@@ -60,7 +59,7 @@ def copy_into(function: Function, blocks: list[Block], replacements: Mapping[Val
 def clone_blocks(blocks: Iterable[Block], replacements: Mapping[Value, Value] = {}) -> Copies:
     """Copies that nothing leads to yet. They leave for the same blocks as the originals, whose phis are told so."""
     originals = list(dict.fromkeys(blocks))
-    if len({block.function for block in originals}) != 1:
+    if not all(isinstance(each, Block) for each in originals) or len({each.function for each in originals}) != 1:
         raise IRError("clone_blocks() takes one or more blocks, all of one function")
     copies = copy_into(originals[0].function, originals, replacements)
     for block in originals:

@@ -110,8 +110,9 @@ class _Places:
         self._moved: dict[Metadata, Metadata] = {}
 
     def move(self, instruction: Instruction) -> None:
-        if instruction.location:
-            drop_metadata(instruction, "llvm.loop")  # it holds positions too
+        if loop := instruction.metadata.get("llvm.loop"):
+            self._moved[loop] = self._moved.get(loop) or _hints_alone(loop)  # the latches of a loop share one node
+            instruction.metadata = {**instruction.metadata, "llvm.loop": self._moved[loop]}
         instruction.location = self._site and self._inlined(instruction.location, self._site)
 
     def _inlined(self, location: Metadata | None, site: Metadata) -> Metadata:
@@ -123,6 +124,15 @@ class _Places:
             text = f"!DILocation(line: {position.line}, column: {position.column}, scope: !0, inlinedAt: !1)"
             self._moved[location] = Metadata.of(text, scope, self._inlined(location.node("inlinedAt"), site))
         return self._moved[location]
+
+
+def _hints_alone(loop: Metadata) -> Metadata:
+    """A loop's node without its positions. Its first element is the node itself."""
+    tuples = [each for each in loop.elements[1:] if isinstance(each, Metadata) and each.text.startswith("!{")]
+    nodes = [each for each in tuples if all(isinstance(part, str) for part in each.elements)]
+    references = ", ".join(f"!{index}" for index in (len(nodes), *range(len(nodes))))
+    nodes.append(Metadata(f"distinct !{{{references}}}", nodes.__getitem__))
+    return nodes[-1]
 
 
 def _place_slots(blocks: list[Block], caller: Function) -> None:

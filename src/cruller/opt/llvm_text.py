@@ -16,6 +16,7 @@ from cruller.ir.metadata import KERNEL_BODY_PREFIX
 from cruller.ir.parser import ModuleSource, parse_module
 from cruller.ir.tokens import name_of
 from cruller.ir.values import IRError, Module
+from cruller.opt.constructors import list_constructors
 from cruller.passes.llvm import optimized, optimized_text, target_machine
 
 _LAST_LINES = 12  # of the verifier's report
@@ -117,6 +118,8 @@ def after_llvm(module: Module, *steps: str) -> Module:
 def object_code(module: Module) -> bytes:
     machine = _machine(module)
     llvm.initialize_native_asmparser()
+    if "linux" in triple_for(module):
+        list_constructors(module)
     with optimized(str(module), machine, ()) as compiled:
         return bytes(machine.emit_object(compiled))
 

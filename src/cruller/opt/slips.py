@@ -109,6 +109,7 @@ RULES: dict[tuple[type, str], Callable[..., None]] = {
     (Instruction, "accessed_type"): _field_of("accessed_type", "loads, stores and atomic operations", *ACCESSES),
     (Instruction, "arguments"): _field_of("arguments", "calls", *CALLS),
     (Instruction, "incoming"): _field_of("incoming", "phis", Op.PHI),
+    (Instruction, "element_type"): _field_of("element_type", "GEPs and allocas", Op.GEP, Op.ALLOCA),
     (Builder, "extract"): _member,
     (Builder, "with_member"): _member,
     (Builder, "binary"): _shift,

@@ -96,6 +96,18 @@ def _special_method(owner: type, name: str, usual: _Code) -> _Code:
     return check_and_call
 
 
+class _NoElementType:
+    """Python asks this only for an instruction that has none of its own."""
+
+    def __init__(self, usual: Type) -> None:
+        self._usual = usual
+
+    def __get__(self, instruction: Instruction | None, owner: type) -> Type:
+        if instruction is not None and not _is_called_by_us():
+            RULES[Instruction, "element_type"](instruction)
+        return self._usual
+
+
 def _checked_members(owner: type) -> Iterator[tuple[str, Any]]:
     for name, member in vars(owner).items():
         rule = RULES.get((owner, name))
@@ -123,6 +135,7 @@ def _replacements() -> list[tuple[type, str, Any]]:
         (Value, "__bool__", _special_method(Value, "__bool__", lambda _: True)),
         (Value, "__eq__", _special_method(Value, "__eq__", object.__eq__)),
         (Constant, "__setattr__", _special_method(Constant, "__setattr__", object.__setattr__)),
+        (Instruction, "element_type", _NoElementType(Instruction.element_type)),
         (Builder, "_number", staticmethod(fitting_number)),
         (Loops, "__bool__", lambda loops: next(iter(loops), None) is not None),
     ]
