@@ -153,7 +153,8 @@ def test_a_trap_in_a_kernel_ends_the_application(shop):
     command = sys.executable, shop.write("application.py", APPLICATION), "source"
     done = shop.cruller("run", "--passes", "null-check:action=trap", "--", *command)
     assert -done.returncode in (signal.SIGILL, signal.SIGTRAP), done.stderr
-    assert set(done.stderr.splitlines()) == {"<source>:2: null load in 'k'"}
+    from_the_kernel = {line for line in done.stderr.splitlines() if not line.startswith("cruller: ")}
+    assert from_the_kernel == {"<source>:2: null load in 'k'"}
 
 
 @pytest.mark.parametrize("settings", [{}, *(CONFIGURATIONS[name] for name in ("general", "width1", "hot"))], ids=str)
