@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from cruller.cli.crashes import explain_signal, running_kernels
+from cruller.cli.crashes import SIGNALLED, explain_end, running_kernels
 from cruller.cli.errors import CommandError
 from cruller.opencl.abi import AS_GPU_SETTING
 from cruller.opencl.checking import CHECK_SETTING
@@ -21,7 +21,6 @@ from cruller.opencl.timeline import PROGRESS_SETTING, RUNNING_SETTING
 
 DRIVER = Path(__file__).absolute().parents[1] / "libcruller.so"
 ICD_NAME = "cruller.icd"
-SIGNALLED = 128  # a shell's status for a program that a signal ended is this plus the signal
 # Loaders add the drivers that these name, or hide and reorder platforms by them.
 _LOADER_SETTINGS = ("OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH", "OCL_ICD_DEFAULT_PLATFORM")
 _PYOPENCL_CHOICES = ("PYOPENCL_CTX", "PYOPENCL_TEST")  # the second overrides the first
@@ -53,7 +52,7 @@ def only_cruller(settings: Mapping[str, str]) -> Iterator[dict[str, str]]:
 
 
 def _pyopencl_choice(is_checked: bool) -> dict[str, str]:
-    """A choice that names one of Cruller's platforms stays, except under the checker or the debugger, which need the CPU."""
+    """A choice that names one of Cruller's platforms stays, but the checker and the debugger need the CPU."""
     any_of_ours = dict.fromkeys(_PYOPENCL_CHOICES, _PLATFORM_NAME)
     if is_checked:
         return any_of_ours | {"OCL_ICD_PLATFORM_SORT": "none"}  # or another driver's GPU would be platform 0
@@ -99,8 +98,7 @@ def run_program(
         settings = {**settings, **device_settings(arguments), RUNNING_SETTING: str(slots)}
         with started(command_of(arguments), settings) as program:
             status = program.process.wait()
-        if (number := shell_status(status) - SIGNALLED) in list(signal.Signals):  # a shell reports its child's end so
-            explain_signal(number, slots)
+        explain_end(status, slots)
     if status < 0 and share_fate:
         before_fate()
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the program's core is the one to keep
