@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Sequence
 from functools import partial
 
 from cruller.ir.builder import Builder, split_block
@@ -44,6 +45,12 @@ def report(build: Builder, format: str, *values: Printable) -> None:
         make_way(module, ["fprintf", "stderr"])
         stream = module.globals.setdefault("stderr", Variable("stderr", POINTER, None))
         name, fixed = "fprintf", [build.load(POINTER, stream), string(module, format)]
+    call_printf(build, name, fixed, arguments)
+
+
+def call_printf(build: Builder, name: str, fixed: Sequence[Value], arguments: Sequence[Value]) -> None:
+    """Of printf or one of its kind, whose `fixed` arguments end with the format."""
+    module = build.module
     signature = function_type(I32, [value.type for value in fixed], variadic=True)
     if name not in module.globals:  # a program may have declared it without its parameters
         module.declare(name, I32, signature.parameters, True).convention = "spir_func" * is_opencl(module)
@@ -53,8 +60,8 @@ def report(build: Builder, format: str, *values: Printable) -> None:
 
 def skip_if(condition: Value, instruction: Instruction) -> Builder:
     """Where the condition holds, the instruction does not run and gives zero. The builder builds what runs instead."""
-    if instruction.op in TERMINATORS or instruction.op is Op.PHI or instruction.next is None:
-        raise IRError(f"`{instruction}` cannot be skipped: it is a phi, or ends its block")
+    if instruction.op in TERMINATORS or instruction.op in (Op.PHI, Op.LANDINGPAD) or instruction.next is None:
+        raise IRError(f"`{instruction}` cannot be skipped: it is a phi or a landing pad, or ends its block")
     head, following = instruction.block, instruction.next
     normal = split_block(instruction)
     instead, rest = head.function.add_block(), split_block(following)

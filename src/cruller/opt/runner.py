@@ -7,15 +7,16 @@ from functools import partial
 
 from cruller.ir.dominators import reverse_postorder
 from cruller.ir.metadata import Metadata
-from cruller.ir.ops import Op
+from cruller.ir.ops import CALLS, Op
 from cruller.ir.values import Function, Instruction, IRError, Module, Value
 from cruller.ir.verifier import verify_module
 from cruller.ir.walking import SteadyBlocks
 from cruller.opencl.cxx_names import readable_name
 from cruller.opt.blame import blaming
-from cruller.opt.definition import PassError, Step
+from cruller.opt.definition import PassError, Step, module_pass
 from cruller.opt.helpers import define_helpers
 from cruller.opt.llvm_text import verified_bitcode
+from cruller.opt.measuring import define_counters, has_counters
 from cruller.opt.strict import is_ours, strictly
 from cruller.passes.forms import Form
 from cruller.passes.runner import Pass, Runner
@@ -47,6 +48,8 @@ def run_steps(module: Module, steps: Sequence[Step], after: Callable[[str, Modul
 
     program = _Program(module)
     Runner(after=after).run([Pass(step.definition.name, partial(run, step)) for step in steps], program)
+    if has_counters():  # last, since any pass may add a way out of a kernel
+        run(Step(module_pass(define_counters), {}), program)
     return program.module
 
 
@@ -121,6 +124,6 @@ def _forget_inferences(function: Function) -> None:
 def _locate_calls(function: Function) -> None:
     """LLVM's inliner needs a position for each call."""
     if subprogram := function.attached("dbg"):
-        for call in function.instructions(Op.CALL):
+        for call in function.instructions(*CALLS):
             if not call.location and call.callee and call.callee.attached("dbg"):
                 call.location = Metadata.of("!DILocation(line: 0, scope: !0)", subprogram)

@@ -15,18 +15,19 @@ from typing import Any, ParamSpec, TypeVar
 from cruller.analysis.loops import Loop, Loops
 from cruller.ir.builder import Builder
 from cruller.ir.constants import Constant
-from cruller.ir.dominators import Dominators
+from cruller.ir.dominators import Dominators, PostDominators
 from cruller.ir.types import PointerType, Type
 from cruller.ir.values import Block, Function, Instruction, IRError, Module, Value
 from cruller.opt.argument_kinds import checked_arguments
 from cruller.opt.slips import RULES, number_fits
+from cruller.opt.uniformity import Uniformity
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
 _Code = Callable[..., Any]
 
 _IR_CLASSES = (Value, Instruction, Block, Function, Module)
-_TOOL_CLASSES = (Builder, Dominators, Loops, Loop)
+_TOOL_CLASSES = (Builder, Dominators, PostDominators, Loops, Loop, Uniformity)
 _unentered: dict[object, str] = {}  # each context that no `with` has taken yet, and where it was made
 
 
@@ -95,6 +96,18 @@ def _special_method(owner: type, name: str, usual: _Code) -> _Code:
     return check_and_call
 
 
+class _NoElementType:
+    """Python asks this only for an instruction that has none of its own."""
+
+    def __init__(self, usual: Type) -> None:
+        self._usual = usual
+
+    def __get__(self, instruction: Instruction | None, owner: type) -> Type:
+        if instruction is not None and not _is_called_by_us():
+            RULES[Instruction, "element_type"](instruction)
+        return self._usual
+
+
 def _checked_members(owner: type) -> Iterator[tuple[str, Any]]:
     for name, member in vars(owner).items():
         rule = RULES.get((owner, name))
@@ -122,6 +135,7 @@ def _replacements() -> list[tuple[type, str, Any]]:
         (Value, "__bool__", _special_method(Value, "__bool__", lambda _: True)),
         (Value, "__eq__", _special_method(Value, "__eq__", object.__eq__)),
         (Constant, "__setattr__", _special_method(Constant, "__setattr__", object.__setattr__)),
+        (Instruction, "element_type", _NoElementType(Instruction.element_type)),
         (Builder, "_number", staticmethod(fitting_number)),
         (Loops, "__bool__", lambda loops: next(iter(loops), None) is not None),
     ]
