@@ -10,7 +10,7 @@ import pytest
 
 SOURCE = Path(__file__).parents[1] / "src"
 LAYERS = [
-    {"ir", "libllvm", "opencl", "records", "scratch", "toolchain"},
+    {"ir", "libllvm", "opencl", "pass_results", "records", "scratch", "toolchain"},
     {"kernel.inputs", "kernel.areas"},
     {"analysis", "frontend", "profiler", "service.binary", "service.messages"},
     {"passes"},

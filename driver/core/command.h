@@ -53,7 +53,7 @@ struct Command {
     bool blocking;                    /* and that call will wait for it, so `submit` may as well do the work */
     bool needs_deep_stack;            /* so no thread of the application may work on it */
     bool calls_application;           /* it is an ApplicationCommand, which no backend gets unless it is doomed */
-    atomic_uint *busy;                /* its batch's count, if the checker or the profiler is on */
+    atomic_uint *busy;                /* its batch's count, if anything observes it */
     cl_int (*call)(Command *command); /* for WORK_HOST */
     /* Optional: runs before it is submitted. After false, somebody else must call `command_resume`. */
     bool (*prepare)(Command *command);

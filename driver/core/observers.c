@@ -6,13 +6,15 @@
 #include "core/checker.h"
 #include "core/profile.h"
 
+atomic_bool is_in_block;
 atomic_uint open_batch, busy_commands[BATCH_COUNT];
 
 static void forget_parent(void) { memset(busy_commands, 0, sizeof busy_commands); }
 
 __attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_parent); }
 
-void observers_reread_settings(void) {
+void observers_reread_settings(bool in_block) {
+    is_in_block = in_block;
     checker_start();
     checker_read_settings();
     if (is_checking()) checker->resume();

@@ -164,6 +164,30 @@ def eight(function):
     """)
 
 
+def test_a_pass_hands_its_counters_back_to_the_block(script, tmp_path):
+    (tmp_path / "stores.py").write_text("""
+from cruller import opt
+
+@opt.function_pass
+def stores(function):
+    for store in function.instructions(opt.Op.STORE):
+        if isinstance(store.operands[0], opt.Integer) and store.operands[0].value == 7:
+            opt.count(opt.Builder.before(store), "sevens", function.name)
+
+@stores.at_end
+def show(results):
+    print("<b>", results.counters["sevens"].total())
+""")
+    script("""
+        with cruller.apply_passes("stores", load="stores.py") as results:
+            counted = cl.Program(context, SOURCE).build().put
+            for _ in range(3):
+                counted(queue, (64,), None, out, np.int32(0))
+        assert results.counters["sevens"] == {"put": 192} and len(results.launches) == 3
+        assert str(results) == "<b> 192" and "&lt;b&gt; 192" in results._repr_html_()
+    """)
+
+
 def test_the_block_works_inside_pytest_with_the_plugin(script):
     text = """
         def test_a_fault_that_is_meant():

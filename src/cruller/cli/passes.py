@@ -2,9 +2,8 @@
 
 import argparse
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 
 from cruller.cli.errors import CommandError
 
@@ -31,11 +30,10 @@ def applying_passes(arguments: argparse.Namespace) -> Iterator[dict[str, str]]:
     if not (passes := named_passes(arguments)):
         yield {}
         return
-    from cruller.cli.isolation import isolated
-    from cruller.opt.application import make_settings, show_results
+    from cruller.interface.passes import PassResults
 
-    with tempfile.TemporaryDirectory(prefix="cruller-results-") as folder:
-        yield isolated(lambda: make_settings(arguments.load, passes, folder), "loading the passes")
-        if arguments.load:
-            with redirect_stdout(sys.stderr):  # standard output is the program's
-                isolated(lambda: show_results(arguments.load, passes, folder), "showing the passes' results")
+    results = PassResults()
+    with results.collecting([passes], arguments.load, reads_all=False) as settings:
+        yield settings
+    if report := str(results):
+        print(report, file=sys.stderr)  # standard output is the program's

@@ -41,6 +41,8 @@ def serve() -> None:
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         try:
             result = perform(job, *arguments)
-        except (BuildError, UsageError, OSError) as error:
+        except BuildError as error:
+            result = BuildError(str(error))  # the module of a subclass may load LLVM
+        except (UsageError, OSError) as error:
             result = error
         pickle.dump(result, answer)

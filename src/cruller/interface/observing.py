@@ -14,6 +14,7 @@ DRIVER = Path(__file__).absolute().parents[1] / "libcruller.so"
 PYOPENCL_CHOICES = ("PYOPENCL_CTX", "PYOPENCL_TEST")  # the second overrides the first
 PLATFORM_NAME = "Cruller"  # PyOpenCL matches part of a name, so this is the GPU's platform too
 _POLL_SECONDS = 0.001
+_open_blocks: list[Mapping[str, str]] = []
 
 
 def pyopencl_choice(needs_cpu: bool) -> dict[str, str]:
@@ -28,7 +29,7 @@ def _names_only_cruller(choice: str) -> bool:
 
 
 @cache
-def _driver_function(name: str) -> Callable[[], int]:
+def _driver_function(name: str) -> Callable[..., int]:
     find = ctypes.CDLL(str(DRIVER)).clGetExtensionFunctionAddress
     find.restype = ctypes.c_void_p
     return ctypes.CFUNCTYPE(ctypes.c_size_t)(find(name.encode()))
@@ -40,7 +41,7 @@ def _change(settings: Mapping[str, str | None]) -> None:
             os.environ.pop(name, None)
         else:
             os.environ[name] = value
-    _driver_function(REREAD_FUNCTION)()
+    _driver_function(REREAD_FUNCTION)(bool(_open_blocks))
 
 
 def _await_commands() -> None:
@@ -55,6 +56,7 @@ def observing(settings: Mapping[str, str], needs_cpu: bool = False) -> Iterator[
     wanted = {**dict.fromkeys(PYOPENCL_CHOICES), **pyopencl_choice(needs_cpu), **settings}
     before = {name: os.environ.get(name) for name in wanted}
     _await_commands()  # those of a block around this one
+    _open_blocks.append(settings)
     try:
         _change(wanted)
         try:
@@ -67,4 +69,5 @@ def observing(settings: Mapping[str, str], needs_cpu: bool = False) -> Iterator[
         _driver_function(BATCH_FUNCTION)()  # no later block is to wait for what is left
         raise
     finally:
+        _open_blocks.pop()
         _change(before)

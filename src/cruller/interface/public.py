@@ -7,7 +7,7 @@ from cruller.interface.errors import UsageError
 from cruller.interface.explanation import ExplainedKernel, ExplainedLine, Explanation
 from cruller.interface.findings import Finding, Place
 from cruller.interface.notebook import load_ipython_extension
-from cruller.interface.passes import apply_passes
+from cruller.interface.passes import PassResults, apply_passes
 from cruller.interface.profiling import Profile, Timing, profile
 
 __all__ = [
@@ -17,6 +17,7 @@ __all__ = [
     "ExplainedLine",
     "Explanation",
     "Finding",
+    "PassResults",
     "Place",
     "Profile",
     "Report",

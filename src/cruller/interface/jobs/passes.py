@@ -1,5 +1,17 @@
-"""Loads a user's passes, to find their faults before any build does."""
+"""Loads a user's passes: before a run to find their faults, and after it for their reports."""
 
-from cruller.opt.application import make_setting
+import io
+from collections.abc import Sequence
+from contextlib import redirect_stdout
 
-__all__ = ["make_setting"]
+from cruller.opt import application
+
+
+def make_settings(paths: Sequence[str], passes: str, folder: str) -> dict[str, str]:
+    return application.make_settings(paths, passes, folder)
+
+
+def report(paths: Sequence[str], passes: str, folder: str) -> str:
+    with redirect_stdout(io.StringIO()) as text:
+        application.show_results(paths, passes, folder)
+    return text.getvalue()
