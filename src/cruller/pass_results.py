@@ -8,7 +8,6 @@ import json
 import os
 import struct
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -41,7 +40,9 @@ def read_results(folder: str | os.PathLike[str]) -> Results:
     """All that has arrived so far."""
     whole = Results()
     for path in sorted(Path(folder).iterdir()):
-        for launch in _launches(path):
+        launches, pending = _read_process(path)
+        whole.is_complete &= not pending
+        for launch in launches:
             whole.launches.append(launch)
             whole.is_complete &= launch.is_complete
             for name, counter in launch.counters.items():
@@ -55,7 +56,9 @@ def _real(fields: dict[str, int]) -> float:
     return float(struct.unpack("<d", struct.pack("<Q", fields[REAL_BITS]))[0])
 
 
-def _launches(path: Path) -> Iterator[Results]:
+def _read_process(path: Path) -> tuple[list[Results], int]:
+    """Its launches, and how many sets of counters it has begun and not handed back."""
+    launches, pending = list[Results](), 0
     launch, decode = Results(), json.JSONDecoder(object_hook=_real).raw_decode
     with path.open(errors="replace") as lines:
         for line in lines:
@@ -63,15 +66,18 @@ def _launches(path: Path) -> Iterator[Results]:
                 entry, *rest = decode(line)[0]
                 if entry == ResultKind.END:
                     if launch != Results():
-                        yield launch
+                        launches.append(launch)
                     launch = Results()
+                elif entry == ResultKind.PENDING:
+                    pending += rest[0]
                 else:
                     _add(launch, entry, rest)
             except (ValueError, TypeError, LookupError, struct.error):  # the program was killed, or has scribbled
                 launch.is_complete = False
     if launch != Results():
         launch.is_complete = False
-        yield launch
+        launches.append(launch)
+    return launches, pending
 
 
 def _add(launch: Results, entry: int, rest: list[Any]) -> None:

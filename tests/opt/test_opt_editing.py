@@ -54,6 +54,24 @@ def test_a_load_leaves_a_rotated_loop_that_writes_nothing(shop, loaded):
         assert [Loops(function).depth(load.block) for load in function.instructions(Op.LOAD)] == [depth]
 
 
+@pytest.mark.parametrize(("result", "argument", "depth"), [("", "", 0), ("noundef", "", 1), ("", "noundef", 1)])
+def test_a_call_that_must_not_see_poison_stays_in_its_loop(shop, loaded, result, argument, depth):
+    source = f"""
+        define void @f(i32 %x, i1 %done) {{
+            br label %head
+        head:
+            br i1 %done, label %out, label %body
+        body:
+            %zeros = call {result} i32 @llvm.ctlz.i32(i32 {argument} %x, i1 true)
+            br label %head
+        out:
+            ret void
+        }}
+    """
+    (function,) = read_llvm(shop.opt(shop.write("a.ll", source), *loaded, "--passes=hoist-invariants"), "a").functions
+    assert [Loops(function).depth(call.block) for call in function.instructions(Op.CALL)] == [depth]
+
+
 def test_a_short_loop_is_unrolled_away(shop, loaded):
     source = "void f(int *p) { for (int i = 0; i < 3; i++) p[i] = i; }"
     function = function_after(shop, source, *loaded, "--passes=mem2reg,unroll-loops,sccp,simplifycfg")
@@ -99,6 +117,20 @@ def test_an_inlined_loop_keeps_its_hints(shop):
     function = function_after(shop, source, "--passes=sroa,inline")
     (node,) = (each.metadata["llvm.loop"] for each in function.instructions(Op.BR) if each.metadata)
     assert node.elements[0] is node and ["llvm.loop.unroll.count", "i32 3"] in [each.elements for each in node.elements]
+
+
+def test_a_naked_function_is_not_inlined(shop):
+    source = '__attribute__((naked)) void g(void) { __asm__("ret"); } void f(void) { g(); }'
+    function = function_after(shop, source, "--passes=inline")
+    assert [call.callee_name for call in function.instructions(Op.CALL)] == ["g"]
+
+
+def test_code_after_an_invoke_goes_on_its_edge(shop):
+    shop.write("a.cpp", "int g(); int f() { try { return g(); } catch (...) { return 0; } }")
+    body = "invoke = next(module.instructions(Op.INVOKE)); record({}, 'result', invoke)"
+    advice = "Builder.at_start(split_edge(invoke.block, invoke.block.successors[0]))"
+    assert advice in shop.refusal("a.cpp", *with_pass(shop, body.format("Builder.after(invoke)")))
+    shop.opt("a.cpp", *with_pass(shop, body.format(advice)))
 
 
 def test_a_clone_has_its_flags_and_new_operands(shop):

@@ -3,6 +3,7 @@
 import os
 import random
 import signal
+import subprocess
 import sys
 from collections import Counter
 
@@ -124,6 +125,38 @@ def test_a_program_that_is_killed_still_gets_its_report(shop):
     assert "counters or records are missing" in done.stderr and "[('%s', 2.5, 0)]" in done.stderr
 
 
+@pytest.mark.parametrize("ending", ["abort()", "_exit(0)", 'execl("/bin/true", "true", NULL)'])
+def test_a_program_that_loses_its_counters_is_incomplete(shop, ending):
+    source = f"#include <stdlib.h>\n#include <unistd.h>\nvolatile int cell; int main(void) {{ cell = 1; {ending}; }}"
+    shop.execute(shop.write("a.c", source), "--load", shop.write("p.py", WATCH), "--passes=sroa,watch")
+    os.mkdir("results")
+    subprocess.run(["./program"], env=os.environ | make_settings(["p.py"], "watch", "results"), timeout=60)
+    assert not read_results("results").is_complete
+
+
+def test_a_launch_that_traps_misses_its_counters(shop):
+    shop.write("k.cl", "kernel void k(global int *p, int n) { *p = 1; if (n) __builtin_trap(); }")
+    words = "--load", shop.write("p.py", WATCH), "--passes=watch"
+    done = shop.cruller("run", *words, "--", sys.executable, shop.write("application.py", APPLICATION), "(1,),None")
+    assert "counters or records are missing" in done.stderr
+
+
+def test_results_stay_out_of_a_file_that_takes_their_descriptor(shop):
+    source = """
+        #include <fcntl.h>
+        #include <unistd.h>
+        volatile double real;
+        int main(void) {
+            for (int file = 3; file < 64; file++) close(file);
+            creat("own", 0600), real = 1;
+        }
+    """
+    shop.execute(shop.write("a.c", source), "--load", shop.write("p.py", WATCH), "--passes=sroa,watch")
+    results = results_of(shop, WATCH, "watch", "./program")
+    assert os.path.getsize("own") == 0
+    assert (results.records["real"], results.counters["stores"], results.is_complete) == ([("%s", 1, 0)], {6: 1}, True)
+
+
 @pytest.mark.parametrize(
     ("reporter", "message"),
     [
@@ -172,6 +205,29 @@ def test_the_profiler_finds_the_faults_of_a_transposition(shop, examples):
         "6: 0 of 64 requests with bank conflicts, 64 turns where 64 would do",
         "8: 0 of 256 requests with bank conflicts, 256 turns where 256 would do",
         "9: 64 of 64 requests uncoalesced, 2048 sectors where 256 would do",
+    ]
+
+
+def test_the_profiler_follows_generic_pointers_and_vector_builtins(shop, examples):
+    kernel = """
+        void put(generic int *p) { *p = 1; }
+        kernel void k(global int *p, int n) {
+            local int shared[64];
+            int x = get_local_id(0), own;
+            put(p + 8 * x), put(shared + 2 * x), put(&own);
+            int3 three = vload3(x, p);
+            vstore4(three.xyzz, 2 * x, p + 1024);
+        }
+    """
+    shop.write("k.cl", kernel)
+    application = shop.write("application.py", APPLICATION.replace("build()", "build('-cl-std=CL3.0')"))
+    words = f"--load={examples}/gpu_accesses.py", "--passes=gpu-accesses"
+    report = shop.cruller("run", *words, "--", sys.executable, application, "(32,),(32,)").stderr
+    assert [line.partition(":")[2] for line in report.splitlines()] == [
+        "1: 1 of 1 requests uncoalesced, 32 sectors where 4 would do",
+        "1: 1 of 1 requests with bank conflicts, 2 turns where 1 would do",
+        "6: 0 of 1 requests uncoalesced, 12 sectors where 12 would do",
+        "7: 1 of 1 requests uncoalesced, 32 sectors where 16 would do",
     ]
 
 
@@ -225,6 +281,11 @@ STRIDES = """
         ("if (x) *p = n;", "0 0 True True"),
         ("for (int i = x; n--; i += 64) *p = i;", "1 0 False False"),
         ("int i = 0; while (i < x) i++; *p = i;", "None 0 False False"),
+        ("int i = 0; while (i != x) if (++i == n) return; *p = i + 1;", "None 0 False True"),
+        ("for (;;) { int i = 0; do if (p[++i]) return; while (i < x); *p = i; }", "None 0 False True"),
+        ("for (int i = 0; i < n; i++) if (i != x) *p = i;", "0 0 True True"),
+        ("*(global long *)p = (((long)x << 32) + y) & 0xffffffff;", "0 1 False False"),
+        ("*(global long *)p = (((long)x << 32) + y) << 32 >> 30;", "0 4 False False"),
         ("int v = n; if (y > 2) v = p[1]; *p = v;", "0 None False False"),
     ],
 )

@@ -13,3 +13,4 @@ class ResultKind(IntEnum):
     RECORD = 1
     LOSS = 2  # there was no room for more
     END = 3  # of a launch, or of a C program
+    PENDING = 4  # with 1 when counting begins, and -1 when the counters have been handed back

@@ -18,8 +18,14 @@ def can_speculate(instruction: Instruction) -> bool:
         trapping = (0, -1) if instruction.op in (Op.SDIV, Op.SREM) else (0,)
         return isinstance(divisor, Integer) and divisor.signed not in trapping
     if instruction.op is Op.CALL and (callee := instruction.callee) and not shapes.has_effects(instruction):
-        return "speculatable" in callee.attributes or _is_solitary_builtin(instruction)
+        is_harmless = "speculatable" in callee.attributes or _is_solitary_builtin(instruction)
+        return is_harmless and not _rejects_poison(instruction)
     return instruction.op in ARITHMETIC
+
+
+def _rejects_poison(call: Instruction) -> bool:
+    """With `noundef`, an argument or a result that would only be poison makes the whole run undefined."""
+    return any("noundef" in words for words in (call.result_attributes, *call.argument_attributes))
 
 
 def _is_solitary_builtin(call: Instruction) -> bool:

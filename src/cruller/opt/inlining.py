@@ -29,6 +29,8 @@ def why_not_inline(call: Instruction) -> str | None:
         return f"'{callee.name}' has no body here"
     if {"weak", "linkonce"} & set(callee.linkage.split()):
         return f"the linker may replace '{callee.name}', which is weak"
+    if "naked" in callee.attributes:
+        return f"'{callee.name}' is naked, so its assembly takes the arguments and returns"
     if call.element_type is not callee.signature:
         return f"it calls '{callee.name}' as {call.element_type}, which is {callee.signature}"
     if callee.personality and caller.personality not in (None, callee.personality):

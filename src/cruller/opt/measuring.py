@@ -106,5 +106,7 @@ def define_counters(module: Module) -> None:
     for kernel in kernels:  # the end of one that is called is not the end of a work-item
         for call in [each for each in kernel.users if each.callee is kernel]:
             inline_call(call)
+    for kernel in kernels:
+        Builder.at_start(kernel.entry).call(helper(module, source, "start_item"))
     for end in (each for kernel in kernels for each in kernel.instructions(Op.RET)):
         Builder.before(end).call(helper(module, source, "finish_item"))

@@ -93,6 +93,14 @@ def _loop(_: Builder, start: Operand, stop: Operand, step: Value | int) -> None:
         raise IRError("loop() counts upwards, unsigned: count from 0, and compute other values from the counter")
 
 
+def _after(_: type, instruction: Instruction) -> None:
+    if instruction.op is Op.INVOKE:
+        raise IRError(
+            f"nothing can follow `{instruction}`, which ends its block: to build where it returns, write "
+            "Builder.at_start(split_edge(invoke.block, invoke.block.successors[0]))"
+        )
+
+
 def _variadic_call(build: Builder, callee: Function, *arguments: Operand) -> None:
     for each in () if is_opencl(build.module) else arguments[len(callee.signature.parameters) :]:
         if isinstance(each, Value) and each.type in (HALF, FLOAT):
@@ -110,6 +118,7 @@ RULES: dict[tuple[type, str], Callable[..., None]] = {
     (Instruction, "arguments"): _field_of("arguments", "calls", *CALLS),
     (Instruction, "incoming"): _field_of("incoming", "phis", Op.PHI),
     (Instruction, "element_type"): _field_of("element_type", "GEPs and allocas", Op.GEP, Op.ALLOCA),
+    (Builder, "after"): _after,
     (Builder, "extract"): _member,
     (Builder, "with_member"): _member,
     (Builder, "binary"): _shift,

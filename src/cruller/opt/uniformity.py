@@ -1,6 +1,7 @@
 """How the values of a kernel, as passes get it, differ among the work-items of a group."""
 
 from cruller.analysis.divergence import Divergence
+from cruller.analysis.loops import Loop, Loops
 from cruller.analysis.pointers import pointer_origins
 from cruller.analysis.shapes import gep_terms, has_effects, is_plain, linear_terms, wrap
 from cruller.ir.constants import Integer, Undefined
@@ -44,6 +45,34 @@ class Uniformity:
         return any(block in strides.divergence.partial for strides in self._along)
 
 
+class _LoopDivergence(Divergence):
+    """Items may also meet after a loop before all their ways have joined, as when one of its exits returns."""
+
+    def __init__(self, function: Function, sources: list[Value]) -> None:
+        self._loops, self._left = Loops(function), set[Loop]()
+        super().__init__(function, sources)
+
+    def _split(self, start: Block) -> list[Value]:
+        found = super()._split(start)
+        for loop in self._loops.around(start):
+            if loop not in self._left and self._leaves_before_join(start, loop):
+                self._left.add(loop)
+                self.partial.update(loop.blocks)
+                made = (each for block in loop.blocks for each in block.instructions())
+                found += [user for each in made for user in each.used_by if user.block not in loop]
+        return found
+
+    def _leaves_before_join(self, start: Block, loop: Loop) -> bool:
+        seen, pending = {self._joins.get(start)}, start.successors
+        while pending:
+            if (block := pending.pop()) not in loop:
+                return True
+            if block not in seen:
+                seen.add(block)
+                pending += block.successors
+        return False
+
+
 class _Strides:
     """Along one dimension."""
 
@@ -51,7 +80,7 @@ class _Strides:
         instructions = [each for block in reverse_postorder(function.entry) for each in block.instructions()]
         self._own = {each: _own_stride(each, dimension) for each in instructions}
         sources = [each for each, stride in self._own.items() if stride != 0]
-        self.divergence = Divergence(function, [*sources, *_differing_arguments(function)])
+        self.divergence = _LoopDivergence(function, [*sources, *_differing_arguments(function)])
         self._strides: dict[Value, int | None] = {}
         # A phi starts from what enters its loop, and any stride can change once more, to None.
         pending = [each for each in reversed(instructions) if each in self.divergence.varying]
@@ -93,7 +122,7 @@ class _Strides:
             if (stride := self.of(value)) is None:
                 return None
             total += stride * factor
-        return wrap(total, bit_width(instruction.type))
+        return wrap(total, _exact_bits(instruction))
 
     def _has_a_say(self, choice: Value) -> bool:
         is_still_to_come = choice in self._own and choice in self.divergence.varying and choice not in self._strides
@@ -126,6 +155,16 @@ def _own_stride(instruction: Instruction, dimension: int) -> int | None:
     if name in _QUERIES_OF_GROUP or name.startswith(_RESULTS_OF_GROUP):
         return 0
     return None if has_effects(instruction) or "sub_group" in name or "work_group" in name else 0
+
+
+def _exact_bits(instruction: Instruction) -> int:
+    """How many low bits it shares with the sum of its terms."""
+    match instruction:
+        case Instruction(Op.AND):
+            return _INDEX_BITS
+        case Instruction(Op.ASHR, [_, Integer(down)]):
+            return bit_width(instruction.type) - down
+    return bit_width(instruction.type)
 
 
 def _terms(instruction: Instruction) -> list[tuple[Value, int]] | None:
