@@ -5,7 +5,7 @@
 
 #include "devices/cpu/packed_library.c"
 
-typedef void Entry(long *numbers, long (*callback)(void));
+typedef void LinkedEntry(long *numbers, long (*callback)(void));
 
 /* Exported, under a name that a library also defines. */
 long shared_function(void) { return -1; }
@@ -27,6 +27,6 @@ int main(int count, char **arguments) {
     }
     if (!executable.entry) return 2;
     long numbers[64] = {0};
-    ((Entry *)executable.entry)(numbers, frames_above);
+    ((LinkedEntry *)executable.entry)(numbers, frames_above);
     for (long *number = numbers; *number; number++) printf("%ld\n", *number);
 }

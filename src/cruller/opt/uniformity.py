@@ -1,7 +1,6 @@
 """How the values of a kernel, as passes get it, differ among the work-items of a group."""
 
 from cruller.analysis.divergence import Divergence
-from cruller.analysis.loops import Loop, Loops
 from cruller.analysis.pointers import pointer_origins
 from cruller.analysis.shapes import gep_terms, has_effects, is_plain, linear_terms, wrap
 from cruller.ir.constants import Integer, Undefined
@@ -45,34 +44,6 @@ class Uniformity:
         return any(block in strides.divergence.partial for strides in self._along)
 
 
-class _LoopDivergence(Divergence):
-    """Items may also meet after a loop before all their ways have joined, as when one of its exits returns."""
-
-    def __init__(self, function: Function, sources: list[Value]) -> None:
-        self._loops, self._left = Loops(function), set[Loop]()
-        super().__init__(function, sources)
-
-    def _split(self, start: Block) -> list[Value]:
-        found = super()._split(start)
-        for loop in self._loops.around(start):
-            if loop not in self._left and self._leaves_before_join(start, loop):
-                self._left.add(loop)
-                self.partial.update(loop.blocks)
-                made = (each for block in loop.blocks for each in block.instructions())
-                found += [user for each in made for user in each.used_by if user.block not in loop]
-        return found
-
-    def _leaves_before_join(self, start: Block, loop: Loop) -> bool:
-        seen, pending = {self._joins.get(start)}, start.successors
-        while pending:
-            if (block := pending.pop()) not in loop:
-                return True
-            if block not in seen:
-                seen.add(block)
-                pending += block.successors
-        return False
-
-
 class _Strides:
     """Along one dimension."""
 
@@ -80,7 +51,7 @@ class _Strides:
         instructions = [each for block in reverse_postorder(function.entry) for each in block.instructions()]
         self._own = {each: _own_stride(each, dimension) for each in instructions}
         sources = [each for each, stride in self._own.items() if stride != 0]
-        self.divergence = _LoopDivergence(function, [*sources, *_differing_arguments(function)])
+        self.divergence = Divergence(function, [*sources, *_differing_arguments(function)])
         self._strides: dict[Value, int | None] = {}
         # A phi starts from what enters its loop, and any stride can change once more, to None.
         pending = [each for each in reversed(instructions) if each in self.divergence.varying]
