@@ -1,5 +1,7 @@
 """From OpenCL C to what a target takes, with no cache and no driver."""
 
+import os
+
 from cruller.frontend.options import parse_options
 from cruller.service import programs
 from cruller.service.executable import Executable
@@ -8,5 +10,5 @@ from cruller.service.settings import Settings
 
 def load(text, options=""):
     """The module after SROA, and its kernels by name. Raises BuildError for what clang finds."""
-    executable = Executable(programs.build(text.encode(), parse_options(options))[0], Settings())
+    executable = Executable(programs.build(os.fsencode(text), parse_options(options))[0], Settings())
     return executable.source, executable.signatures

@@ -49,7 +49,8 @@ def test_a_later_run_starts_no_process_and_is_hot_from_its_first_launch(cruller,
     assert [event["args"]["specialised"] for event in events if event["name"] == "add"] == [True, True]
     assert "Time lost" not in later.stderr
 
-    longer = cruller("run", *program, SIZE, 5000, 0, CRULLER_LOG="1")
+    # Whether a run lasts long enough to pay for more trials depends on the machine.
+    longer = cruller("run", *program, SIZE, 5000, 0, CRULLER_LOG="1", CRULLER_TRIALS="off")
     assert longer.stdout == "True\n" and "starting the compiler" not in longer.stderr
 
     other_size = cruller("run", *program, 100, 1, 0, CRULLER_LOG="1")
