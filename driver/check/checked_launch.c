@@ -126,8 +126,12 @@ static void note_writer(const CheckedLaunch *self, const Facts *facts) {
     __auto_type writer = &facts->shadow->writer;
     *writer = (__typeof__(*writer)){0};
     if (!facts->parameter || !facts->element_size || facts->offset) return;
-    *writer = (__typeof__(*writer)){lasting_text(signature->name), lasting_text(facts->parameter->name), self->place,
-                                    self->command->items, facts->element_size};
+    *writer = (__typeof__(*writer)){lasting_text(signature->name),
+                                    lasting_text(facts->parameter->name),
+                                    self->place,
+                                    self->command->items,
+                                    facts->element_size,
+                                    signature->has_loops};
 }
 
 static cl_int provide_shadows(CheckedLaunch *self, size_t index) {

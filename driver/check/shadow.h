@@ -47,6 +47,7 @@ typedef struct {
         const char *kernel, *argument, *place;
         uint64_t items;
         size_t element_size;
+        bool has_loops;
     } writer; /* the latest launch that may have written to it, unless a transfer has */
 
     uint64_t number;

@@ -85,6 +85,8 @@ static void look_for_small_range(const Shadow *shadow, size_t start, size_t end,
     size_t width = shadow->writer.element_size, count = end / width, written = 0;
     if (!shadow->inversion || start >= end / width * width || !is_unwritten(shadow, (count - 1) * width, width)) return;
     for (size_t index = 0; index < count; index++) written += !is_unwritten(shadow, index * width, width);
+    /* With a loop the data may decide how much is written, as in a filter, and any count can occur. */
+    if (shadow->writer.has_loops && written != shadow->writer.items) return;
     /* Every second element may be meant. */
     bool has_gaps = written > 1 && is_unwritten(shadow, width, width);
     if (!written || written % shadow->writer.items || is_unwritten(shadow, 0, width) || has_gaps) return;

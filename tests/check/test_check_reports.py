@@ -45,6 +45,18 @@ def test_an_unset_value_is_traced_through_memory_and_kernels_to_its_variable(tmp
     assert fresh["origin"] is None and "the buffer 'fresh'" in fresh["notes"][0]
 
 
+def test_a_filter_that_keeps_a_multiple_of_its_range_is_no_warning(tmp_path):
+    script = """
+        kernel = build('''kernel void k(global float *out, global int *count, int kept) {
+            for (int i = get_global_id(0); i < kept; i += get_global_size(0)) out[atomic_inc(count)] = i;
+        }''').k
+        kernel(queue, (16,), None, out := cl.Buffer(context, flags.WRITE_ONLY, 400), ints(1), np.int32(48))
+        cl.enqueue_copy(queue, np.empty(100, "f4"), out)
+    """
+    checked = check_script(tmp_path, script)
+    assert (checked.findings, checked.status) == ([], 0)
+
+
 def test_a_range_that_is_too_small_is_a_warning(tmp_path):
     script = """
         kernel = build('''kernel void k(global float *out, int step, int every) {
