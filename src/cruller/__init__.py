@@ -13,7 +13,8 @@ def __getattr__(name: str) -> object:
         from importlib import import_module
         from importlib.util import find_spec
 
-        if not find_spec(f"{__name__}.{name}"):
+        part = find_spec(f"{__name__}.{name}")
+        if not (part and part.origin):  # a folder without code is none
             public = import_module("cruller.interface.public")
             if name in (*public.__all__, "__all__"):
                 return getattr(public, name)

@@ -20,10 +20,11 @@ def test_clinfo_shows_no_error(tool):
 
 
 def test_each_list_agrees_with_its_twin(device):
-    extensions = {*features.EXTENSIONS, *features.API_EXTENSIONS}
+    is_gpu = bool(device.type & cl.device_type.GPU)
+    extensions = set(features.offered([*features.EXTENSIONS, *features.API_EXTENSIONS], is_gpu))
     assert set(device.extensions.split()) == {each.name for each in device.extensions_with_version} == extensions
     assert set(device.platform.extensions.split()) <= extensions
-    assert {each.name for each in device.opencl_c_features} == set(features.FEATURES)
+    assert {each.name for each in device.opencl_c_features} == set(features.offered(features.FEATURES, is_gpu))
     major, minor = features.OPENCL_VERSION
     assert device.version.startswith(f"OpenCL {major}.{minor} ") and device.numeric_version == major << 22 | minor << 12
     assert len(device.il_version.split()) == len(device.ils_with_version) == len(features.SPIRV_VERSIONS)
