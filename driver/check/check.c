@@ -3,13 +3,12 @@
 #include "check/hooks.h"
 #include "check/host_memory.h"
 #include "check/journal.h"
-#include "check/pools.h"
 #include "check/watch.h"
 
 static Checker table = {
     /* Nothing says where the host's own allocations begin and end. */
     .unsupported_svm = CL_DEVICE_SVM_FINE_GRAIN_SYSTEM,
-    .resume = watch_pools,
+    .resume = checker_resume,
     .enter = checker_enter,
     .enter_from_kernel = checker_enter_from_kernel,
     .asked = checker_asked,

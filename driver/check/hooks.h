@@ -31,6 +31,7 @@ void checker_awaited(cl_event event);
 void checker_signalled(cl_event event);
 
 /* arguments.c */
+void checker_resume(void);
 void checker_asked(cl_uint name);
 size_t checker_size_of(cl_mem memory);
 

@@ -65,6 +65,18 @@ Story *story_of(void *handle) {
 
 bool has_parallel_queues(void) { return queue_count > 1; }
 
+static void lease(cl_mem memory, size_t size) {
+    if (!is_checking() || !IS_VALID(memory)) return;
+    checker_lock();
+    Story *story = story_of(memory);
+    if (story) story->leased_size = MIN(size, memory->size), story->lease++, story->leased_in = session_number();
+    checker_unlock();
+}
+
+void checker_resume(void) {
+    if (is_check_on(CHECK_BOUNDS | CHECK_UNINITIALIZED)) watch_pools(lease);
+}
+
 void checker_handed_out(void *handle) {
     Object *object = handle;
     if (!object) return;
@@ -74,7 +86,7 @@ void checker_handed_out(void *handle) {
     if (is_new) story->session = session_number(), story->created = host_place();
     checker_unlock();
     if (is_new) story->alive = count_alive(story->kind, object->tag == TAG_MEMORY ? ((cl_mem)handle)->size : 0);
-    if (object->tag == TAG_CONTEXT || object->tag == TAG_QUEUE) watch_pools();
+    if (object->tag == TAG_CONTEXT || object->tag == TAG_QUEUE) checker_resume();
 }
 
 void checker_released(void *handle) {

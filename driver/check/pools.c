@@ -1,6 +1,5 @@
 #include "check/pools.h"
 
-#include "check/objects.h"
 #include "check/python.h"
 
 enum { PY_FILE_INPUT = 257 };
@@ -18,15 +17,7 @@ static const char script[] = "import sys\n"
                              "    return functools.wraps(allocate)(call)\n"
                              "pool.allocate = pool.__call__ = watched(pool.allocate)\n";
 
-static void lease(cl_mem memory, size_t size) {
-    if (!is_checking() || !IS_VALID(memory)) return;
-    checker_lock();
-    Story *story = story_of(memory);
-    if (story) story->leased_size = MIN(size, memory->size), story->lease++, story->leased_in = session_number();
-    checker_unlock();
-}
-
-static void run_script(const Python *python, void *thread, void *argument) {
+static void run_script(const Python *python, void *thread, void *lease) {
     static bool is_done;
     void *names = is_done ? NULL : python->Py_BuildValue("{sK}", "address", (unsigned long long)lease);
     void *result = names ? python->PyRun_StringFlags(script, PY_FILE_INPUT, names, names, NULL) : NULL;
@@ -35,6 +26,4 @@ static void run_script(const Python *python, void *thread, void *argument) {
     python->Py_DecRef(names);
 }
 
-void watch_pools(void) {
-    if (is_check_on(CHECK_BOUNDS | CHECK_UNINITIALIZED)) with_python(run_script, NULL);
-}
+void watch_pools(void (*lease)(cl_mem memory, size_t size)) { with_python(run_script, lease); }
