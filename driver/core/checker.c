@@ -6,17 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/memory.h"
 #include "core/wiring.h"
 
 const Checker *checker;
 const Debugger *debugger;
-
-static void tell_of_listed(void *object) {
-    cl_mem memory = object;
-    checker->listed(memory);
-    if (!__atomic_load_n(&memory->allocation.range.object, __ATOMIC_ACQUIRE)) checker->unlisted(memory);
-}
 
 void checker_read_settings(void) {
     static char current[PATH_MAX];
@@ -24,11 +17,7 @@ void checker_read_settings(void) {
     const char *folder = secure_getenv(JOURNAL_SETTING) ?: "";
     if (checks == (checker ? checker->checks : 0) && (!checks || strcmp(folder, current) == 0)) return;
     snprintf(current, sizeof current, "%s", folder);
-    if (!checker) {
-        checker = wiring.open_checker(0, "");
-        addresses_visit(tell_of_listed);
-    }
-    wiring.open_checker(checks, folder);
+    checker = wiring.open_checker(checks, folder);
 }
 
 static void open_checker(void) {
