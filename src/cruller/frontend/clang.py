@@ -12,11 +12,10 @@ from cruller import toolchain
 from cruller.frontend import overloads
 from cruller.frontend.errors import BuildError
 from cruller.frontend.includes import EmbeddedHeaders, Includes
-from cruller.frontend.options import Options, parse_options
+from cruller.frontend.options import SOURCE_NAME, Options, parse_options
 from cruller.frontend.prelude import prelude_arguments
 from cruller.opencl.protocol import BINARY_MAGIC
 
-SOURCE_NAME = "<source>"
 MAX_SOURCE_BYTES = 64 << 20
 MAX_LOG_BYTES = 1 << 20
 MAX_NESTING = 1024

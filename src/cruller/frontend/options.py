@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cruller.frontend.errors import OptionError
 
+SOURCE_NAME = "<source>"  # of a program's text that came without a file
 MAX_OPTION_BYTES = 100_000
 
 _VERSIONS = {"CL1.0": 100, "CL1.1": 110, "CL1.2": 120, "CL2.0": 200, "CL3.0": 300, "CL3.1": 310}

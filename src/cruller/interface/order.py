@@ -6,13 +6,12 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from cruller.frontend.options import split_words
+from cruller.frontend.options import SOURCE_NAME, split_words
 from cruller.interface.errors import UsageError
 from cruller.opencl.abi import MAX_GROUP_SIZE, NARROW_LIMIT
 from cruller.service.binary import is_binary
 
 MAX_INPUT_BYTES = 256 << 20
-SOURCE_NAME = "<source>"  # as a running program's own text is called
 Size = int | Sequence[int]
 
 

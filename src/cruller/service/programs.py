@@ -8,7 +8,7 @@ from operator import and_, or_
 from cruller.frontend import bitcode, clang
 from cruller.frontend.clang import Translation
 from cruller.frontend.errors import InputError
-from cruller.frontend.options import Options
+from cruller.frontend.options import SOURCE_NAME, Options
 from cruller.ir.metadata import escape
 from cruller.service.binary import Binary, BinaryType, Built, Recipe, is_binary, read_binary
 from cruller.service.settings import Settings
@@ -23,20 +23,16 @@ def _flags(options: Options) -> Built:
     return Built(sum(flag for flag, is_set in chosen.items() if is_set))
 
 
-def translate(content: bytes, options: Options, name: str = clang.SOURCE_NAME) -> Translation:
-    """Of OpenCL C or SPIR-V. Raises BuildError."""
+def build(content: bytes, options: Options, name: str = SOURCE_NAME) -> tuple[Binary, str]:
+    """An executable and its log, from OpenCL C, SPIR-V or a program binary. Raises BuildError."""
     from cruller.frontend import spirv
 
-    return (
-        spirv.translate(content, options) if spirv.is_spirv(content) else clang.translate(content, options, name=name)
-    )
-
-
-def build(content: bytes, options: Options, name: str = clang.SOURCE_NAME) -> tuple[Binary, str]:
-    """An executable and its log, from OpenCL C, SPIR-V or a program binary. Raises BuildError."""
     if is_binary(content):
         return as_executable(read_binary(content), options), ""
-    translation = translate(content, options, name)
+    if spirv.is_spirv(content):
+        translation = spirv.translate(content, options)
+    else:
+        translation = clang.translate(content, options, name=name)
     return from_translation(translation, options, BinaryType.EXECUTABLE), translation.log
 
 

@@ -4,10 +4,10 @@ import os
 import sys
 from collections.abc import Iterator
 
-from cruller.frontend.options import parse_options
+from cruller.frontend.options import SOURCE_NAME, parse_options
 from cruller.frontend.signature import Signature
 from cruller.interface.errors import UsageError
-from cruller.interface.order import SOURCE_NAME, Order, Program
+from cruller.interface.order import Order, Program
 from cruller.kernel.prepare import Kernel
 from cruller.kernel.request import Request
 from cruller.opencl.abi import ArgumentKind, Variant, VariantFlag

@@ -5,8 +5,8 @@ from collections import Counter
 from itertools import takewhile
 from operator import eq
 
+from cruller.frontend.options import SOURCE_NAME
 from cruller.interface.errors import UsageError
-from cruller.interface.order import SOURCE_NAME
 from cruller.opencl.cxx_names import readable_name
 from cruller.profiler.measured import Measured
 from cruller.targets.cpu.explain.lines import Lines
