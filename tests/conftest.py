@@ -56,6 +56,12 @@ def device():
 
 
 @pytest.fixture(scope="session")
+def sub_group_size(device):
+    """Of a kernel that requires none."""
+    return device.preferred_work_group_size_multiple
+
+
+@pytest.fixture(scope="session")
 def context(device):
     return cl.Context([device])
 

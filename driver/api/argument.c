@@ -149,11 +149,6 @@ static cl_int check_svm(cl_kernel kernel, cl_bitfield capabilities) {
     return CL_SUCCESS;
 }
 
-static cl_int check_unified_memory(cl_kernel kernel) {
-    REQUIRE(first_device(kernel)->has_unified_memory, CL_INVALID_OPERATION, "the device takes no such pointers");
-    return CL_SUCCESS;
-}
-
 /* Any pointer will do. Each launch looks up where it leads. */
 static cl_int set_pointer(cl_kernel kernel, cl_uint index, const void *pointer) {
     const ParameterSignature *parameter = &kernel->signature->parameters[index];
@@ -171,7 +166,6 @@ cl_int clSetKernelArgSVMPointer(cl_kernel kernel, cl_uint index, const void *poi
 
 cl_int clSetKernelArgMemPointerINTEL(cl_kernel kernel, cl_uint index, const void *pointer) {
     TRY(check_argument_index(kernel, index));
-    TRY(check_unified_memory(kernel));
     return set_pointer(kernel, index, pointer);
 }
 
@@ -186,7 +180,6 @@ static cl_int check_pointer_list(size_t size, const void *value) {
 }
 
 static cl_int set_list(cl_kernel kernel, ListName name, size_t size, const void *value) {
-    TRY(check_unified_memory(kernel));
     TRY(check_pointer_list(size, value));
     return kernel_set_list(kernel, name, value, size / sizeof(void *));
 }
@@ -212,7 +205,6 @@ cl_int clSetKernelExecInfo(cl_kernel kernel, cl_uint name, size_t size, const vo
     case CL_KERNEL_EXEC_INFO_DEVICE_PTRS_EXT: return set_list(kernel, LIST_OF_BUFFERS, size, value);
     case CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL: return set_list(kernel, LIST_OF_USM, size, value);
     case CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL ... CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL: {
-        TRY(check_unified_memory(kernel));
         TRY(read_bool(size, value, &is_on));
         uint32_t bit = 1u << (ALLOCATION_HOST + name - CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL);
         arguments->indirect_kinds = is_on ? arguments->indirect_kinds | bit : arguments->indirect_kinds & ~bit;

@@ -1,11 +1,10 @@
 #include "api/pointers.h"
 
-static cl_int read_properties(cl_context context, const cl_properties *properties, size_t *count, bool *has_address) {
+static cl_int read_properties(const cl_properties *properties, size_t *count, bool *has_address) {
     TRY(count_properties(properties, CL_INVALID_PROPERTY, count));
     for (; properties && *properties; properties += 2) {
         REQUIRE(*properties == CL_MEM_DEVICE_PRIVATE_ADDRESS_EXT, CL_INVALID_PROPERTY,
                 "no buffer property has the number 0x%lx", *properties);
-        REQUIRE(context->devices[0]->has_unified_memory, CL_INVALID_OPERATION, "the device's buffers have no addresses");
         *has_address = properties[1];
     }
     return CL_SUCCESS;
@@ -16,7 +15,7 @@ static cl_int create_buffer(cl_context context, const cl_properties *properties,
     REQUIRE_HANDLE(context, CL_INVALID_CONTEXT);
     size_t property_count;
     bool has_address = false;
-    TRY(read_properties(context, properties, &property_count, &has_address));
+    TRY(read_properties(properties, &property_count, &has_address));
     TRY(check_memory_flags(&flags, host_pointer, NULL));
     uint64_t limit = context->devices[0]->max_allocation;
     REQUIRE(size && size <= limit, CL_INVALID_BUFFER_SIZE, "the size %zu is not between 1 and %lu", size, limit);

@@ -40,7 +40,6 @@ static cl_int read_properties(const cl_properties *properties, cl_command_buffer
 
 static cl_int check_queue(cl_command_queue queue) {
     REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
-    REQUIRE(is_cpu(queue->device), CL_INVALID_OPERATION, "the device has no command buffers");
     REQUIRE(!is_on_device(queue), CL_INCOMPATIBLE_COMMAND_QUEUE_KHR, "only kernels use a queue on the device");
     return CL_SUCCESS;
 }

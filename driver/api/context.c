@@ -59,8 +59,10 @@ static cl_int create_context(const cl_context_properties *properties, cl_uint co
     context->notice_data = data;
     context->property_count = property_count;
     if (properties) memcpy(context->properties, properties, property_count * sizeof *properties);
+    if (platform->describe_devices) platform->describe_devices();
+    /* Opening a GPU takes longer than the compiler needs to start. */
+    if (!devices[0]->description->obstacle) compiler_anticipate(devices[0]->target);
     TRY_OR_RELEASE(context, open_context(context, count, devices));
-    compiler_anticipate(devices[0]->target);
     *created = context;
     return CL_SUCCESS;
 }

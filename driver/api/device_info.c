@@ -14,8 +14,7 @@ enum {
     FLOAT_ATOMICS = CL_DEVICE_GLOBAL_FP_ATOMIC_LOAD_STORE_EXT | CL_DEVICE_GLOBAL_FP_ATOMIC_ADD_EXT |
                     CL_DEVICE_GLOBAL_FP_ATOMIC_MIN_MAX_EXT | CL_DEVICE_LOCAL_FP_ATOMIC_LOAD_STORE_EXT |
                     CL_DEVICE_LOCAL_FP_ATOMIC_ADD_EXT | CL_DEVICE_LOCAL_FP_ATOMIC_MIN_MAX_EXT,
-    REPLAYABLE = CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR |
-                 CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
+    REPLAYABLE = CL_COMMAND_BUFFER_CAPABILITY_KERNEL_PRINTF_KHR | CL_COMMAND_BUFFER_CAPABILITY_SIMULTANEOUS_USE_KHR,
     ANY_ACCESS = CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL | CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL |
                  CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL |
                  CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL,
@@ -33,6 +32,30 @@ static cl_uint native_width(cl_device_id device, size_t element_bytes) {
     return MIN(MAX(device->description->vector_bytes / element_bytes, 1u), 16u);
 }
 
+static cl_bitfield usm_access(bool shares_atomics) {
+    return ANY_ACCESS & ~(shares_atomics ? 0 : CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL);
+}
+
+static cl_int answer_as_nvidia(cl_device_id device, cl_uint name, Answer answer) {
+    /* NVIDIA's driver answers these too, and programs ask for them, though no header has them. */
+    enum { COPY_ENGINES = 0x4007, PCI_BUS, PCI_SLOT, PCI_DOMAIN };
+    const NvidiaDescription *card = device->description->nvidia;
+    switch (name) {
+    case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV: return ANSWER(cl_uint, card->major);
+    case CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV: return ANSWER(cl_uint, card->minor);
+    case CL_DEVICE_REGISTERS_PER_BLOCK_NV: return ANSWER(cl_uint, card->registers_per_block);
+    case CL_DEVICE_WARP_SIZE_NV: return ANSWER(cl_uint, device->sub_group_size);
+    case CL_DEVICE_GPU_OVERLAP_NV: return ANSWER(cl_bool, card->copy_engines != 0);
+    case CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV: return ANSWER(cl_bool, card->has_timeout);
+    case CL_DEVICE_INTEGRATED_MEMORY_NV: return ANSWER(cl_bool, card->is_integrated);
+    case COPY_ENGINES: return ANSWER(cl_uint, card->copy_engines);
+    case PCI_BUS: return ANSWER(cl_uint, card->pci_bus);
+    case PCI_SLOT: return ANSWER(cl_uint, card->pci_slot);
+    case PCI_DOMAIN: return ANSWER(cl_uint, card->pci_domain);
+    default: return UNKNOWN_QUERY(name);
+    }
+}
+
 cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void *value, size_t *size) {
     REQUIRE_HANDLE(device, CL_INVALID_DEVICE);
     if (is_checking()) checker->asked(name);
@@ -45,7 +68,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_TYPE: return ANSWER(cl_bitfield, shown_type(device));
     case CL_DEVICE_PLATFORM: return ANSWER(cl_platform_id, device->platform);
     case CL_DEVICE_NAME: return ANSWER_STRING(description->name);
-    case CL_DEVICE_VENDOR: return ANSWER_STRING(VENDOR);
+    case CL_DEVICE_VENDOR: return ANSWER_STRING(description->vendor ?: VENDOR);
     case CL_DEVICE_VENDOR_ID: return ANSWER(cl_uint, description->vendor_id);
     case CL_DEVICE_PROFILE: return ANSWER_STRING(PROFILE);
     case CL_DEVICE_VERSION: return ANSWER_STRING(VERSION_TEXT);
@@ -124,15 +147,18 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_ERROR_CORRECTION_SUPPORT: return ANSWER(cl_bool, description->corrects_errors);
     case CL_DEVICE_HOST_UNIFIED_MEMORY: return ANSWER(cl_bool, is_cpu(device));
     case CL_DEVICE_SVM_CAPABILITIES: return ANSWER(cl_bitfield, offered_svm(device));
-    case CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL ... CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL:
-        return ANSWER(cl_bitfield, device->has_unified_memory ? ANY_ACCESS : 0);
+    case CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL: return ANSWER(cl_bitfield, ANY_ACCESS);
+    case CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL: return ANSWER(cl_bitfield, usm_access(device->shares_atomics_on_host));
+    case CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL:
+    case CL_DEVICE_CROSS_DEVICE_SHARED_MEM_CAPABILITIES_INTEL:
+        return ANSWER(cl_bitfield, usm_access(device->svm_capabilities & CL_DEVICE_SVM_ATOMICS));
     case CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL:
         return ANSWER(cl_bitfield, offered_svm(device) & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM ? ANY_ACCESS : 0);
     case CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES: return ANSWER(cl_bitfield, ATOMIC_CAPABILITIES);
     case CL_DEVICE_ATOMIC_FENCE_CAPABILITIES:
         return ANSWER(cl_bitfield, ATOMIC_CAPABILITIES | CL_DEVICE_ATOMIC_SCOPE_WORK_ITEM);
     case CL_DEVICE_SINGLE_FP_ATOMIC_CAPABILITIES_EXT ... CL_DEVICE_HALF_FP_ATOMIC_CAPABILITIES_EXT:
-        return ANSWER(cl_bitfield, is_cpu(device) ? FLOAT_ATOMICS : 0);
+        return ANSWER(cl_bitfield, FLOAT_ATOMICS);
     case CL_DEVICE_PREFERRED_PLATFORM_ATOMIC_ALIGNMENT ... CL_DEVICE_PREFERRED_LOCAL_ATOMIC_ALIGNMENT:
         return ANSWER(cl_uint, 0); /* the type's own */
 
@@ -179,10 +205,11 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
         return ANSWER(cl_device_partition_property, CL_DEVICE_PARTITION_EQUALLY, CL_DEVICE_PARTITION_BY_COUNTS);
 
     /* Command buffers. */
-    case CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR: return ANSWER(cl_bitfield, is_cpu(device) ? REPLAYABLE : 0);
+    case CL_DEVICE_COMMAND_BUFFER_CAPABILITIES_KHR:
+        return ANSWER(cl_bitfield, REPLAYABLE | is_cpu(device) * CL_COMMAND_BUFFER_CAPABILITY_DEVICE_SIDE_ENQUEUE_KHR);
     case CL_DEVICE_COMMAND_BUFFER_SUPPORTED_QUEUE_PROPERTIES_KHR: return ANSWER(cl_bitfield, QUEUE_FLAGS);
     case CL_DEVICE_COMMAND_BUFFER_REQUIRED_QUEUE_PROPERTIES_KHR: return ANSWER(cl_bitfield, 0);
-    case CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR: return ANSWER(cl_bitfield, is_cpu(device) ? MUTABLE_FIELDS : 0);
+    case CL_DEVICE_MUTABLE_DISPATCH_CAPABILITIES_KHR: return ANSWER(cl_bitfield, MUTABLE_FIELDS);
 
     /* Pipes, and queues on the device. */
     case CL_DEVICE_PIPE_SUPPORT: return ANSWER(cl_bool, is_cpu(device));
@@ -197,6 +224,6 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE: return ANSWER(cl_uint, is_cpu(device) ? DEVICE_QUEUE_BYTES : 0);
     case CL_DEVICE_MAX_ON_DEVICE_QUEUES: return ANSWER(cl_uint, is_cpu(device) ? MAX_DEVICE_QUEUES : 0);
     case CL_DEVICE_MAX_ON_DEVICE_EVENTS: return ANSWER(cl_uint, is_cpu(device) ? MAX_DEVICE_EVENTS : 0);
-    default: return UNKNOWN_QUERY(name);
+    default: return description->nvidia ? answer_as_nvidia(device, name, answer) : UNKNOWN_QUERY(name);
     }
 }

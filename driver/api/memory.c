@@ -84,8 +84,8 @@ static Command *mapping_command(cl_uint type, cl_mem memory, const Mapping *mapp
     if (memory->type == CL_MEM_OBJECT_BUFFER) device.row_pitch = device.slice_pitch = mapping->size[0];
     Place host = {mapping->pointer, device.row_pitch, device.slice_pitch};
     Command *command = type == CL_COMMAND_UNMAP_MEM_OBJECT
-                           ? copy_command(type, memory, device, NULL, host, mapping->size)
-                           : copy_command(type, NULL, host, memory, device, mapping->size);
+                           ? copy_command(type, memory, device, mapping->window, host, mapping->size)
+                           : copy_command(type, mapping->window, host, memory, device, mapping->size);
     if (command) command->mapping = mapping;
     if (command && !moves) ((CopyCommand *)command)->size[0] = 0;
     if (command && (!moves || host.address == device.address)) command->work = WORK_NONE;
@@ -95,19 +95,17 @@ static Command *mapping_command(cl_uint type, cl_mem memory, const Mapping *mapp
 cl_int enqueue_map(cl_command_queue queue, cl_mem memory, cl_bitfield map_flags, size_t offset, const size_t size[3],
                    Waits waits, bool blocking, void **pointer) {
     TRY(check_host_access(memory, map_flags));
-    char *view = memory_host_view(memory);
-    REQUIRE(view, CL_MAP_FAILURE, "the host has no room for %zu bytes", memory->size);
     Mapping *mapping = malloc(sizeof *mapping);
     REQUIRE_ALLOCATED(mapping);
-    *mapping = (Mapping){NULL, view + offset, offset, {size[0], size[1], size[2]}, map_flags != CL_MAP_READ};
+    *mapping = (Mapping){.offset = offset, .size = {size[0], size[1], size[2]}, .written = map_flags != CL_MAP_READ};
+    size_t span = size[0] + (size[1] - 1) * memory->image.row_pitch + (size[2] - 1) * memory->image.slice_pitch;
+    cl_int error = memory_place_mapping(memory, mapping, span);
+    if (error != CL_SUCCESS) return mapping_free(mapping), error;
 
     cl_uint type = memory->type == CL_MEM_OBJECT_BUFFER ? CL_COMMAND_MAP_BUFFER : CL_COMMAND_MAP_IMAGE;
     Command *command = mapping_command(type, memory, mapping, map_flags != CL_MAP_WRITE_INVALIDATE_REGION);
-    cl_int error = enqueue(queue, command, waits, blocking);
-    if (error != CL_SUCCESS) {
-        free(mapping);
-        return error;
-    }
+    error = enqueue(queue, command, waits, blocking);
+    if (error != CL_SUCCESS) return mapping_free(mapping), error;
     *pointer = mapping->pointer;
     memory_add_mapping(memory, mapping);
     return CL_SUCCESS;
@@ -120,7 +118,7 @@ cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem memory, void *poin
     Command *command = mapping_command(CL_COMMAND_UNMAP_MEM_OBJECT, memory, mapping, mapping->written);
     cl_int error = enqueue(queue, command, WAITS, false);
     if (error == CL_SUCCESS)
-        free(mapping);
+        mapping_free(mapping);
     else
         memory_add_mapping(memory, mapping);
     return error;

@@ -8,7 +8,7 @@ cl_int allocation_create(cl_context context, AllocationKind kind, cl_bitfield fl
     REQUIRE(size && size <= limit, CL_INVALID_BUFFER_SIZE, "the size %zu is not between 1 and %lu", size, limit);
     REQUIRE(__builtin_popcount(alignment) <= 1 && alignment <= BUFFER_ALIGNMENT, CL_INVALID_VALUE,
             "the alignment %u is not a power of two up to %d", alignment, BUFFER_ALIGNMENT);
-    TRY(memory_create(context, CL_MEM_OBJECT_BUFFER, flags, size, NULL, allocation));
+    TRY(memory_allocate(context, kind, flags, size, allocation));
     if (memory_list(*allocation, kind)) return CL_SUCCESS;
     object_release(*allocation);
     return refuse(CL_OUT_OF_HOST_MEMORY, "no memory for the list of allocations");
@@ -74,4 +74,23 @@ cl_int enqueue_pointer_fill(cl_command_queue queue, cl_uint type, void *address,
     Command *fill =
         fill_command(type, written, (Place){address, size, size}, (size_t[]){size, 1, 1}, pattern, pattern_size);
     return enqueue_user(queue, fill, written, NULL, waits, false);
+}
+
+Command *migration_command(cl_command_queue queue, cl_uint type, cl_uint count, const void *const *addresses,
+                           const size_t *sizes, cl_bitfield flags) {
+    if (!queue->context->operations->has_own_memory || flags & CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED)
+        return empty_command(type);
+    MigrationCommand *self = command_create(type, WORK_MIGRATE, sizeof *self + count * sizeof *self->ranges);
+    if (!self) return NULL;
+    self->to_host = flags & CL_MIGRATE_MEM_OBJECT_HOST;
+    for (cl_uint index = 0; index < count; index++) {
+        cl_mem found = hold_allocation(queue->context, addresses[index]);
+        if (found && found->storage == STORAGE_SHARED) {
+            size_t size = sizes ? sizes[index] : 0, left = found->data + found->size - (const char *)addresses[index];
+            self->ranges[self->count++] =
+                size ? (Bytes){addresses[index], MIN(size, left)} : (Bytes){found->data, found->size};
+        }
+        object_drop(found);
+    }
+    return &self->command;
 }

@@ -16,3 +16,6 @@ cl_int enqueue_pointer_copy(cl_command_queue queue, cl_uint type, void *destinat
                             Waits waits, bool blocking);
 cl_int enqueue_pointer_fill(cl_command_queue queue, cl_uint type, void *address, const void *pattern,
                             size_t pattern_size, size_t size, Waits waits);
+/* No size, or 0, stands for the whole allocation. The flags are CL_MIGRATE_ bits. NULL for want of memory. */
+Command *migration_command(cl_command_queue queue, cl_uint type, cl_uint count, const void *const *addresses,
+                           const size_t *sizes, cl_bitfield flags);

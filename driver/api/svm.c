@@ -1,4 +1,4 @@
-/* Shared virtual memory. It is always coherent, so mapping and migrating only order commands. */
+/* Shared virtual memory. It is always coherent, so mapping and migrating only move it ahead of need. */
 #include "api/pointers.h"
 
 static cl_int allocate(cl_context context, cl_bitfield flags, size_t size, cl_uint alignment, void **address) {
@@ -25,14 +25,8 @@ void *clSVMAlloc(cl_context context, cl_bitfield flags, size_t size, cl_uint ali
 
 void clSVMFree(cl_context context, void *address) { allocation_free(context, address, true, false); }
 
-static cl_int check_queue(cl_command_queue queue) {
-    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
-    REQUIRE(queue->device->svm_capabilities, CL_INVALID_OPERATION, "the device has no shared virtual memory");
-    return CL_SUCCESS;
-}
-
 static cl_int check_address(cl_command_queue queue, const void *address) {
-    TRY(check_queue(queue));
+    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
     REQUIRE(address, CL_INVALID_VALUE, "a pointer is null");
     return CL_SUCCESS;
 }
@@ -59,7 +53,7 @@ static cl_int call_back(Command *command) {
 
 cl_int clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void **addresses, SvmFreeCallback callback, void *data,
                         WAIT_PARAMETERS) {
-    TRY(check_queue(queue));
+    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
     REQUIRE(!count == !addresses, CL_INVALID_VALUE, "the list of pointers and its length disagree");
     FreeCommand *self = command_create(CL_COMMAND_SVM_FREE, WORK_HOST, sizeof *self + count * sizeof *addresses);
     REQUIRE_ALLOCATED(self);
@@ -75,13 +69,13 @@ cl_int clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void **addresses,
 
 cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocking, void *destination, const void *source, size_t size,
                           WAIT_PARAMETERS) {
-    TRY(check_queue(queue));
+    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
     return enqueue_pointer_copy(queue, CL_COMMAND_SVM_MEMCPY, destination, source, size, WAITS, blocking);
 }
 
 cl_int clEnqueueSVMMemFill(cl_command_queue queue, void *address, const void *pattern, size_t pattern_size, size_t size,
                            WAIT_PARAMETERS) {
-    TRY(check_queue(queue));
+    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
     return enqueue_pointer_fill(queue, CL_COMMAND_SVM_MEMFILL, address, pattern, pattern_size, size, WAITS);
 }
 
@@ -90,17 +84,20 @@ cl_int clEnqueueSVMMap(cl_command_queue queue, cl_bool blocking, cl_bitfield fla
     TRY(check_address(queue, address));
     REQUIRE(size, CL_INVALID_VALUE, "the region is empty");
     TRY(check_map_flags(flags));
-    return enqueue(queue, empty_command(CL_COMMAND_SVM_MAP), WAITS, blocking);
+    Command *map =
+        migration_command(queue, CL_COMMAND_SVM_MAP, 1, &(const void *){address}, &size, CL_MIGRATE_MEM_OBJECT_HOST);
+    return enqueue(queue, map, WAITS, blocking);
 }
 
 cl_int clEnqueueSVMUnmap(cl_command_queue queue, void *address, WAIT_PARAMETERS) {
     TRY(check_address(queue, address));
-    return enqueue(queue, empty_command(CL_COMMAND_SVM_UNMAP), WAITS, false);
+    Command *unmap = migration_command(queue, CL_COMMAND_SVM_UNMAP, 1, &(const void *){address}, NULL, 0);
+    return enqueue(queue, unmap, WAITS, false);
 }
 
 cl_int clEnqueueSVMMigrateMem(cl_command_queue queue, cl_uint count, const void **addresses, const size_t *sizes,
                               cl_bitfield flags, WAIT_PARAMETERS) {
-    TRY(check_queue(queue));
+    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
     REQUIRE(count && addresses, CL_INVALID_VALUE, "the list is empty");
     TRY(check_migration_flags(flags));
     for (cl_uint index = 0; sizes && index < count; index++) {
@@ -109,5 +106,6 @@ cl_int clEnqueueSVMMigrateMem(cl_command_queue queue, cl_uint count, const void 
         object_drop(allocation);
         REQUIRE(allocation || !sizes[index], CL_INVALID_VALUE, "range %u does not lie in an allocation", index);
     }
-    return enqueue(queue, empty_command(CL_COMMAND_SVM_MIGRATE_MEM), WAITS, false);
+    return enqueue(queue, migration_command(queue, CL_COMMAND_SVM_MIGRATE_MEM, count, addresses, sizes, flags), WAITS,
+                   false);
 }

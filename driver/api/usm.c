@@ -1,18 +1,7 @@
-/* Unified shared memory, which SYCL is built on. The host and the device reach all three kinds alike. */
+/* Unified shared memory, which SYCL is built on. */
 #include "api/pointers.h"
 
 enum { PLACEMENTS = CL_MEM_ALLOC_INITIAL_PLACEMENT_DEVICE_INTEL | CL_MEM_ALLOC_INITIAL_PLACEMENT_HOST_INTEL };
-
-static cl_int check_context(cl_context context) {
-    REQUIRE_HANDLE(context, CL_INVALID_CONTEXT);
-    REQUIRE(context->devices[0]->has_unified_memory, CL_INVALID_OPERATION, "the device has no unified shared memory");
-    return CL_SUCCESS;
-}
-
-static cl_int check_queue(cl_command_queue queue) {
-    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
-    return check_context(queue->context);
-}
 
 static cl_int read_flags(const cl_properties *properties, AllocationKind kind, cl_bitfield *flags) {
     size_t count;
@@ -36,7 +25,7 @@ static bool belongs_to(cl_context context, cl_device_id device) {
 
 static cl_int allocate(cl_context context, AllocationKind kind, cl_device_id device, const cl_properties *properties,
                        size_t size, cl_uint alignment, void **address) {
-    TRY(check_context(context));
+    REQUIRE_HANDLE(context, CL_INVALID_CONTEXT);
     if (device || kind == ALLOCATION_DEVICE) {
         REQUIRE_HANDLE(device, CL_INVALID_DEVICE);
         REQUIRE(belongs_to(context, device), CL_INVALID_DEVICE, "the device is not the context's");
@@ -99,7 +88,7 @@ cl_int clGetMemAllocInfoINTEL(cl_context context, const void *address, cl_uint n
 
 cl_int clEnqueueMemFillINTEL(cl_command_queue queue, void *address, const void *pattern, size_t pattern_size,
                              size_t size, WAIT_PARAMETERS) {
-    TRY(check_queue(queue));
+    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
     return enqueue_pointer_fill(queue, CL_COMMAND_MEMFILL_INTEL, address, pattern, pattern_size, size, WAITS);
 }
 
@@ -109,19 +98,20 @@ cl_int clEnqueueMemsetINTEL(cl_command_queue queue, void *address, cl_int value,
 
 cl_int clEnqueueMemcpyINTEL(cl_command_queue queue, cl_bool blocking, void *destination, const void *source,
                             size_t size, WAIT_PARAMETERS) {
-    TRY(check_queue(queue));
+    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
     return enqueue_pointer_copy(queue, CL_COMMAND_MEMCPY_INTEL, destination, source, size, WAITS, blocking);
 }
 
 cl_int clEnqueueMigrateMemINTEL(cl_command_queue queue, const void *address, size_t size, cl_bitfield flags,
                                 WAIT_PARAMETERS) {
-    TRY(check_queue(queue));
+    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
     TRY(check_migration_flags(flags));
-    return enqueue(queue, empty_command(CL_COMMAND_MIGRATEMEM_INTEL), WAITS, false);
+    return enqueue(queue, migration_command(queue, CL_COMMAND_MIGRATEMEM_INTEL, size != 0, &address, &size, flags),
+                   WAITS, false);
 }
 
 cl_int clEnqueueMemAdviseINTEL(cl_command_queue queue, const void *address, size_t size, cl_uint advice,
                                WAIT_PARAMETERS) {
-    TRY(check_queue(queue));
+    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
     return enqueue(queue, empty_command(CL_COMMAND_MEMADVISE_INTEL), WAITS, false);
 }

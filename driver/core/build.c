@@ -20,7 +20,8 @@ static void destroy_build(void *handle) {
     for (uint32_t index = 0; build->kernels && index < code_count(build->compiled); index++)
         unload_kernel(&build->kernels[index]);
     if (build->variables)
-        build->context->operations->free(build->context, build->variables, build->compiled->variable_bytes);
+        build->context->operations->free(build->context, STORAGE_DEVICE, build->variables,
+                                         build->compiled->variable_bytes);
     free(build->kernels);
     free(build->code_log);
     compiled_program_release(build->compiled);
@@ -42,7 +43,7 @@ static cl_int initialize_variables(Build *build) {
     static const KernelSignature initializer = {.name = INITIALIZER_KERNEL};
     uint64_t size = build->compiled->variable_bytes;
     if (size <= build->device->max_allocation)
-        build->variables = build->context->operations->allocate(build->context, size);
+        build->variables = build->context->operations->allocate(build->context, STORAGE_DEVICE, size);
     REQUIRE(build->variables, CL_OUT_OF_RESOURCES, "the device has no room for %lu bytes of variables", size);
     cl_command_queue queue;
     TRY(queue_create(build->context, build->device, 0, &queue));

@@ -2,14 +2,19 @@
  *
  * A backend's `submit` gets a command once all that it waits for has ended. It calls `command_start` (optional), does
  * the work, and calls `command_finish`. One that has streams calls `command_issued` as soon as the work is in the
- * stream: the next command of an in-order queue is then submitted early, and the backend keeps their order.
+ * stream: the next command of an in-order queue is then submitted early, and the backend keeps their order. So is a
+ * command of any queue of the same device that is enqueued later, and waits for it: see `Command.ahead`.
  */
 #pragma once
 
 #include "core/callbacks.h"
 #include "core/device.h"
 
-typedef struct Dependency Dependency;
+typedef struct Dependency {
+    struct Dependency *next;
+    Command *command;
+    bool shares_failure; /* it comes from a wait list, and not from the queue's order */
+} Dependency;
 typedef struct Callback Callback;
 
 enum { TIME_QUEUED, TIME_SUBMITTED, TIME_STARTED, TIME_ENDED, TIME_COMPLETED, TIME_COUNT };
@@ -29,11 +34,13 @@ struct _cl_event {
 };
 
 typedef enum {
-    WORK_NONE,   /* a plain Command, which only orders others */
-    WORK_COPY,   /* a CopyCommand */
-    WORK_FILL,   /* a FillCommand */
-    WORK_LAUNCH, /* a LaunchCommand, of core/launch.h */
-    WORK_HOST,   /* a Command whose `call` runs on the host, after all earlier work */
+    WORK_NONE,    /* a plain Command, which only orders others */
+    WORK_COPY,    /* a CopyCommand */
+    WORK_FILL,    /* a FillCommand */
+    WORK_LAUNCH,  /* a LaunchCommand, of core/launch.h */
+    WORK_HOST,    /* a Command whose `call` runs on the host, after all earlier work */
+    WORK_MIGRATE, /* a MigrationCommand */
+    WORK_BACKEND, /* the backend has made it */
 } Work;
 
 /* The allocations that a command may reach through pointers. See core/pointer_users.h. */
@@ -61,6 +68,8 @@ struct Command {
     cl_mem memory[2];                  /* held until then; a copy's destination and source */
     Command *next;                     /* for the lists of whoever has the command: the backend, once submitted */
     void *backend[2];
+    Dependency *ahead;        /* held: issued commands of other queues, which must end before it starts */
+    atomic_bool was_reported; /* the context's callback knows why it has failed */
     PointerUse pointers;
     struct Watch *watch;    /* the checker's, from its enqueueing to its end */
     const Mapping *mapping; /* while it is enqueued: the one that it begins or ends */
@@ -103,6 +112,14 @@ typedef struct {
     size_t size[3]; /* bytes, rows, slices */
 } CopyCommand;
 
+/* Only a hint: the memory is coherent wherever it lies, and may be gone by then. */
+typedef struct {
+    Command command;
+    bool to_host;
+    size_t count;
+    Bytes ranges[];
+} MigrationCommand;
+
 enum { MAX_PATTERN_BYTES = 128 };
 
 typedef struct {
@@ -134,6 +151,8 @@ void command_discard(Command *command);
 void command_resume(Command *command);
 void command_start(Command *command);
 void command_issued(Command *command);
+/* Whether a stream has it, and it has not ended. One that no stream has taken may yet fail alone. */
+bool is_issued(const Command *command);
 /* Has its running times, without and with its children, written there before it is complete, or now if it is. */
 void command_capture_times(Command *command, uint64_t times[2]);
 /* `status` is CL_COMPLETE or an error. The command may be gone afterwards. */

@@ -6,6 +6,18 @@
 
 typedef struct Command Command;
 typedef struct LaunchCommand LaunchCommand;
+typedef struct Plan Plan;
+
+/* Where memory lies. Kernels reach all kinds, and on a CPU all are the same. */
+typedef enum {
+    STORAGE_DEVICE,
+    STORAGE_HOST,
+    STORAGE_SHARED,   /* it moves to whoever uses it */
+    STORAGE_LENT,     /* the device's, but another library knows it, and may have work on it under way */
+    STORAGE_BORROWED, /* not ours to free */
+} Storage;
+
+static inline bool host_reaches(Storage storage) { return storage == STORAGE_HOST || storage == STORAGE_SHARED; }
 
 /* A member that says "optional" may be NULL. */
 typedef struct {
@@ -16,17 +28,16 @@ typedef struct {
     void (*close_queue)(cl_command_queue queue);
 
     /* Memory that kernels address, aligned to BUFFER_ALIGNMENT, or NULL. It need not be zeroed. */
-    void *(*allocate)(cl_context context, size_t size);
-    void (*free)(cl_context context, void *address, size_t size);
-    /* Both NULL where kernels address the host's memory. Else host memory that serves maps. */
-    void *(*allocate_staging)(cl_context context, size_t size);
-    void (*free_staging)(cl_context context, void *address, size_t size);
+    void *(*allocate)(cl_context context, Storage storage, size_t size);
+    void (*free)(cl_context context, Storage storage, void *address, size_t size);
+    bool has_own_memory; /* or else kernels address all of the host's */
     /* A copy between any two addresses that has ended when it returns. */
     cl_int (*copy_now)(cl_context context, void *destination, const void *source, size_t size);
 
-    /* Makes code runnable; `*executable` is the backend's own. Any thread may call these, and `code` does not last. */
+    /* Makes code runnable; `*executable` is the backend's own. Any thread may call these, and `code` does not last.
+     * After a failure, `*log` may be a new text for the build log. */
     cl_int (*load)(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel,
-                   void **executable);
+                   void **executable, char **log);
     void *(*entry_of)(void *executable); /* only on a CPU */
     void (*unload)(cl_context context, void *executable);
 
@@ -51,13 +62,28 @@ typedef struct {
     /* Optional, for a backend that otherwise learns of a command's end only in `assist`. A callback, a command of
      * another queue or a polling application depends on that end. It may not be submitted yet, or may have ended. */
     void (*expect)(Command *command);
+    /* Optional. Frees `plan->backend`. */
+    void (*forget_plan)(Plan *plan);
+
+    /* Optional, for streams of other libraries. A barrier that ends after all that the stream has been given so far. */
+    cl_int (*barrier_after_stream)(cl_command_queue queue, void *stream, Command **barrier);
+    /* Has the stream wait for a command that `is_issued`. */
+    cl_int (*hold_stream)(void *stream, Command *command);
 } Backend;
 
 enum { BUFFER_ALIGNMENT = 128, PRINT_BUFFER_BYTES = 16 << 20 };
 
+typedef struct {
+    uint32_t major, minor; /* of its compute capability */
+    uint32_t ordinal;      /* among CUDA's devices */
+    uint32_t registers_per_block, copy_engines, has_timeout, is_integrated;
+    uint32_t pci_domain, pci_bus, pci_slot;
+} NvidiaDescription;
+
 /* What only info queries read. */
 typedef struct {
     const char *name;
+    const char *vendor; /* or NULL for Cruller itself */
     uint32_t vendor_id; /* see core/vendor.h */
     uint64_t memory_bytes;
     uint64_t cache_bytes;
@@ -68,6 +94,7 @@ typedef struct {
     bool corrects_errors;
     const char *obstacle; /* why the device is not available, or NULL */
     unsigned char uuid[CL_UUID_SIZE];
+    const NvidiaDescription *nvidia; /* or NULL */
 } DeviceDescription;
 
 enum { IMAGE_2D_LIMIT = 65536, IMAGE_3D_LIMIT = 2048, IMAGE_LAYER_LIMIT = 2048, IMAGE_BUFFER_LIMIT = 1 << 27 };
@@ -99,7 +126,7 @@ struct _cl_device_id {
     uint64_t local_bytes;
     uint64_t max_allocation;
     cl_bitfield svm_capabilities;
-    bool has_unified_memory; /* USM, and buffers with addresses that the application knows */
+    bool shares_atomics_on_host; /* its atomic operations on the host's memory are atomic for the host too */
     cl_bitfield execution_capabilities;
     const DeviceDescription *description;
     cl_device_partition_property *partition; /* how a sub-device was made */

@@ -192,7 +192,7 @@ KernelVariant *variant_in_place_of_quick(const LaunchCommand *launch) {
     if (history->has_facts) return NULL;
     if (history->starter) return variant_state(history->starter) == VARIANT_ORDERED ? history->starter : NULL;
     Promise offer;
-    if (history->policy != POLICY_IN_BACKGROUND || !is_cpu(launch->device)) return NULL;
+    if (history->policy != POLICY_IN_BACKGROUND) return NULL;
     if (!is_large(launch) || !launch_offer_without_facts(launch, &offer)) return NULL;
     Promise warm = promise_of_warm_variant(&offer, launch->launch.global_size);
     bool has_begun = variant_state(first_variant(launch)) != VARIANT_ABSENT;

@@ -124,6 +124,18 @@ static bool hold_listed(LaunchCommand *launch, const Arguments *arguments) {
     return has_any;
 }
 
+static bool are_pointers_aligned(const LaunchCommand *launch) {
+    uintptr_t bits = 0;
+    for (uint32_t index = 0; index < launch->signature->parameter_count; index++) {
+        const ParameterSignature *parameter = &launch->signature->parameters[index];
+        uintptr_t address = 0;
+        if (is_pointer(parameter))
+            memcpy(&address, (char *)launch->launch.arguments + parameter->offset, sizeof address);
+        bits |= address;
+    }
+    return bits % GPU_WIDEST_ACCESS == 0;
+}
+
 static void measure_slots(LaunchCommand *launch, const Arguments *arguments) {
     const KernelSignature *signature = launch->signature;
     uint32_t kinds = arguments->indirect_kinds;
@@ -137,6 +149,7 @@ static void measure_slots(LaunchCommand *launch, const Arguments *arguments) {
         is_wide |= launch->memory[index] && launch->memory[index]->size >= NARROW_LIMIT;
     }
     if (is_wide || launch->has_unknown_pointers) launch->promises |= VARIANT_FLAG_WIDE;
+    if (!is_cpu(launch->device) && are_pointers_aligned(launch)) launch->promises |= VARIANT_FLAG_ALIGNED;
     if (uses_allocations) launch->command.pointers = (PointerUse){launch->memory, launch->memory_count, .kinds = kinds};
 }
 

@@ -5,10 +5,6 @@
 #include "core/profile.h"
 #include "core/thread.h"
 
-static bool is_host_storage(cl_mem memory) {
-    return memory->host_pointer && !memory->context->operations->allocate_staging;
-}
-
 bool memory_list(cl_mem memory, AllocationKind kind) {
     memory->allocation.kind = kind;
     bool is_listed = addresses_add(memory->context, &memory->allocation.range, memory, memory->data, memory->size);
@@ -31,10 +27,10 @@ static void destroy_memory(void *handle) {
     cl_mem memory = handle;
     memory_unlist(memory);
     const Backend *backend = memory->context->operations;
-    for (Mapping *mapping; (mapping = memory->mappings); free(mapping)) memory->mappings = mapping->next;
-    if (memory->staging) backend->free_staging(memory->context, memory->staging, memory->size);
-    if (memory->data && !memory->parent && !is_host_storage(memory))
-        backend->free(memory->context, memory->data, memory->size);
+    for (Mapping *mapping; (mapping = memory->mappings); mapping_free(mapping)) memory->mappings = mapping->next;
+    object_drop(memory->window);
+    if (memory->data && !memory->parent && memory->storage != STORAGE_BORROWED)
+        backend->free(memory->context, memory->storage, memory->data, memory->size);
     object_run_destructors(memory);
     object_drop(memory->allocation.device);
     object_drop(memory->around);
@@ -54,11 +50,13 @@ static cl_mem new_memory(cl_context context, cl_uint type, cl_bitfield flags, si
 
 static cl_int provide_storage(cl_mem memory, void *contents) {
     const Backend *backend = memory->context->operations;
-    if (is_host_storage(memory)) {
+    if (memory->host_pointer &&
+        (!backend->has_own_memory || (memory->around && host_reaches(memory->around->storage)))) {
+        memory->storage = STORAGE_BORROWED;
         memory->data = memory->host_pointer;
         return CL_SUCCESS;
     }
-    memory->data = backend->allocate(memory->context, memory->size);
+    memory->data = backend->allocate(memory->context, memory->storage, memory->size);
     REQUIRE(memory->data, CL_MEM_OBJECT_ALLOCATION_FAILURE, "the device has no room for %zu bytes", memory->size);
     if (!contents) return CL_SUCCESS;
     uint64_t start = now();
@@ -78,6 +76,26 @@ cl_int memory_create(cl_context context, cl_uint type, cl_bitfield flags, size_t
     return CL_SUCCESS;
 }
 
+cl_int memory_allocate(cl_context context, AllocationKind kind, cl_bitfield flags, size_t size, cl_mem *created) {
+    cl_mem memory = new_memory(context, CL_MEM_OBJECT_BUFFER, flags, size);
+    REQUIRE_ALLOCATED(memory);
+    memory->storage = kind == ALLOCATION_HOST     ? STORAGE_HOST
+                      : kind == ALLOCATION_DEVICE ? STORAGE_DEVICE
+                                                  : STORAGE_SHARED;
+    TRY_OR_RELEASE(memory, provide_storage(memory, NULL));
+    *created = memory;
+    return CL_SUCCESS;
+}
+
+cl_int memory_borrow(cl_context context, void *address, size_t size, cl_mem *created) {
+    cl_mem memory = new_memory(context, CL_MEM_OBJECT_BUFFER, CL_MEM_READ_WRITE, size);
+    REQUIRE_ALLOCATED(memory);
+    memory->storage = STORAGE_BORROWED;
+    memory->data = address;
+    *created = memory;
+    return CL_SUCCESS;
+}
+
 cl_int memory_create_view(cl_mem parent, cl_uint type, cl_bitfield flags, size_t offset, size_t size, cl_mem *created) {
     cl_mem memory = new_memory(parent->context, type, flags, size);
     REQUIRE_ALLOCATED(memory);
@@ -90,19 +108,36 @@ cl_int memory_create_view(cl_mem parent, cl_uint type, cl_bitfield flags, size_t
     return CL_SUCCESS;
 }
 
-char *memory_host_view(cl_mem memory) {
-    const Backend *backend = memory->context->operations;
-    if (memory->host_pointer) return memory->host_pointer;
-    if (!backend->allocate_staging) return memory->data;
-    if (memory->parent) {
-        char *view = memory_host_view(memory->parent);
-        return view ? view + memory->offset : NULL;
+/* Pinning takes long, so the latest window is kept for the next mapping that fits in it. */
+static cl_int place_in_window(cl_mem memory, Mapping *mapping, size_t span) {
+    cl_mem window = memory->window;
+    if (!window || !fits(mapping->offset - memory->window_offset, span, window->size)) {
+        size_t start = mapping->offset / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT, size = mapping->offset - start + span;
+        REQUIRE(memory_allocate(memory->context, ALLOCATION_HOST, CL_MEM_READ_WRITE, size, &window) == CL_SUCCESS,
+                CL_MAP_FAILURE, "the host has no room for %zu bytes", size);
+        object_drop(memory->window);
+        memory->window = object_hold(window), memory->window_offset = start;
+        object_release(window);
+    }
+    mapping->window = object_hold(window);
+    mapping->pointer = window->data + (mapping->offset - memory->window_offset);
+    return CL_SUCCESS;
+}
+
+cl_int memory_place_mapping(cl_mem memory, Mapping *mapping, size_t span) {
+    if (memory->host_pointer || !memory->context->operations->has_own_memory) {
+        mapping->pointer = (char *)(memory->host_pointer ?: memory->data) + mapping->offset;
+        return CL_SUCCESS;
     }
     pthread_mutex_lock(&memory->lock);
-    if (!memory->staging) memory->staging = backend->allocate_staging(memory->context, memory->size);
-    char *view = memory->staging;
+    cl_int error = place_in_window(memory, mapping, span);
     pthread_mutex_unlock(&memory->lock);
-    return view;
+    return error;
+}
+
+void mapping_free(Mapping *mapping) {
+    object_drop(mapping->window);
+    free(mapping);
 }
 
 void memory_add_mapping(cl_mem memory, Mapping *mapping) {

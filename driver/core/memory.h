@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/addresses.h"
+#include "core/device.h"
 
 /* What the application has a pointer to. All but the first two are buffers whose handle it never sees. */
 typedef enum {
@@ -19,7 +20,8 @@ struct _cl_mem {
     cl_uint type;       /* a CL_MEM_OBJECT_ value */
     cl_bitfield flags;
     size_t size;
-    char *data;         /* the address that kernels and commands use */
+    char *data; /* the address that kernels and commands use */
+    _Atomic Storage storage;
     void *host_pointer; /* under CL_MEM_USE_HOST_PTR */
     cl_mem parent;      /* held: the object whose storage this one shares */
     size_t offset;      /* in the parent */
@@ -36,7 +38,8 @@ struct _cl_mem {
     } allocation;
 
     pthread_mutex_t lock; /* guards the rest */
-    char *staging;
+    cl_mem window;        /* the latest in which it was mapped, or NULL */
+    size_t window_offset; /* of its first byte, in this object */
     Mapping *mappings;
     atomic_uint map_count;
 };
@@ -56,6 +59,10 @@ struct _cl_sampler {
  * `size` bytes, unless `host_pointer` is NULL. The flags are checked already. */
 cl_int memory_create(cl_context context, cl_uint type, cl_bitfield flags, size_t size, void *host_pointer,
                      cl_mem *memory);
+/* A buffer in the storage that this kind of allocation has. It is not listed yet. */
+cl_int memory_allocate(cl_context context, AllocationKind kind, cl_bitfield flags, size_t size, cl_mem *memory);
+/* A buffer on device memory that is somebody else's. */
+cl_int memory_borrow(cl_context context, void *address, size_t size, cl_mem *memory);
 /* A sub-buffer, or an image on a buffer or on another image. */
 cl_int memory_create_view(cl_mem parent, cl_uint type, cl_bitfield flags, size_t offset, size_t size, cl_mem *memory);
 
@@ -68,17 +75,18 @@ static inline bool bounds_pointers(cl_mem memory) { return !memory->host_pointer
 /* The listed memory that has this byte and bounds pointers, with a hold, or NULL. */
 cl_mem hold_allocation(cl_context context, const void *address);
 
-/* Where the host sees the object's first byte when it is mapped, or NULL for want of memory. */
-char *memory_host_view(cl_mem memory);
-
 struct Mapping {
     Mapping *next;
     void *pointer;
+    cl_mem window; /* held: host memory that stands in for the mapped part of a device's, or NULL */
     size_t offset;
     size_t size[3];
     bool written;
 };
 
+/* Sets the mapping's `pointer` and `window`. `span` counts the bytes from its first to its last. */
+cl_int memory_place_mapping(cl_mem memory, Mapping *mapping, size_t span);
+void mapping_free(Mapping *mapping);
 void memory_add_mapping(cl_mem memory, Mapping *mapping);
 /* Removes and returns a mapping at that address, if there is one. */
 Mapping *memory_take_mapping(cl_mem memory, const void *pointer);

@@ -11,12 +11,6 @@
 #include "core/profile.h"
 #include "core/thread.h"
 
-struct Dependency {
-    Dependency *next;
-    Command *command;
-    bool shares_failure; /* it comes from a wait list, and not from the queue's order */
-};
-
 /* In an event's `dependents` or a command's `successor`: it is too late to wait. */
 #define PASSED ((void *)1)
 
@@ -136,6 +130,22 @@ void command_issued(Command *command) {
     if (successor && successor != PASSED) meet_dependency(successor);
 }
 
+bool is_issued(const Command *command) {
+    return command->successor == PASSED && !has_ended(&command->event) && !command->doomed;
+}
+
+/* Streams order their work without the host, so a command need not wait for the end of one that is issued. */
+static void follow(Command *command, cl_event event, Dependency *dependency, bool shares_failure) {
+    Command *earlier = (Command *)event;
+    cl_command_queue queue = command->event.queue;
+    if (!event->queue || event->queue->device != queue->device || command->calls_application || !is_issued(earlier)) {
+        if (depend(command, event, dependency, shares_failure)) event_expect(event);
+    } else if (event->queue != queue) {
+        *dependency = (Dependency){command->ahead, object_hold(earlier), shares_failure};
+        command->ahead = dependency;
+    }
+}
+
 static void leave_unordered(cl_command_queue queue, Command *command) {
     pthread_mutex_lock(&queue->lock);
     if (command->older) command->older->newer = command->newer;
@@ -146,7 +156,7 @@ static void leave_unordered(cl_command_queue queue, Command *command) {
 
 static void report_failure(Command *command, cl_int status) {
     command->event.queue->failure = status;
-    context_post_notice(command->event.context, error_name(status));
+    if (!command->was_reported) context_post_notice(command->event.context, error_name(status));
 }
 
 static void write_times(const struct _cl_event *event, uint64_t times[2]) {
@@ -168,8 +178,10 @@ static void complete(Command *command, cl_int status) {
     uint64_t *times = command->parent ? atomic_exchange(&command->times_wanted, PASSED) : NULL;
     if (times) write_times(&command->event, times);
     if (status < 0 && !command->parent) report_failure(command, status);
+    if (command->was_reported && command->parent) command->parent->was_reported = true;
     /* Before the end, so that a release that follows a wait is the last one. */
     command_dispose(command);
+    for (Dependency *each = command->ahead; each; each = each->next) object_drop(each->command);
     free(command->dependencies);
 
     event_set_status(&command->event, command->doomed ? CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST : status);
@@ -239,10 +251,12 @@ static cl_int reserve_dependencies(Command *command, size_t count) {
 }
 
 static cl_int join_in_order(cl_command_queue queue, Command *command, Waits waits) {
-    TRY(reserve_dependencies(command, waits.count));
+    TRY(reserve_dependencies(command, waits.count + command->calls_application));
     object_hold_unshared(&command->event.object);
     Command *previous = atomic_exchange(&queue->last, command);
     if (!previous) return CL_SUCCESS;
+    /* No backend gets it, so none would keep it behind the work in a stream. */
+    if (command->calls_application) follow(command, &previous->event, &command->dependencies[waits.count], false);
     command->unmet++;
     if (!atomic_compare_exchange_strong(&previous->successor, &(Command *){NULL}, command)) command->unmet--;
     object_drop(previous);
@@ -261,8 +275,7 @@ static cl_int join_unordered(cl_command_queue queue, Command *command, Waits wai
     cl_int error = reserve_dependencies(command, waits.count + count);
     if (error == CL_SUCCESS) {
         for (size_t index = 0; index < count; index++, first = first->older)
-            if (depend(command, &first->event, &command->dependencies[waits.count + index], false))
-                event_expect(&first->event);
+            follow(command, &first->event, &command->dependencies[waits.count + index], false);
         command->after_all = after_all;
         command->number = queue->newest ? queue->newest->number + 1 : 0;
         command->older = queue->newest;
@@ -272,14 +285,6 @@ static cl_int join_unordered(cl_command_queue queue, Command *command, Waits wai
     }
     pthread_mutex_unlock(&queue->lock);
     return error;
-}
-
-/* Whether a backend's stream has the event's work ahead of the command, which then need not wait for its end. One that
- * the stream has not taken may yet fail alone. */
-static bool is_ahead_in_stream(cl_event event, Command *command) {
-    Command *earlier = (Command *)event;
-    return command->in_order && event->queue == command->event.queue && earlier->successor == PASSED &&
-           !has_ended(event) && !earlier->doomed;
 }
 
 static bool is_idle(cl_command_queue queue) {
@@ -327,9 +332,7 @@ static inline cl_int join(cl_command_queue queue, Command *command, Waits waits)
     if (command->pointers.named) pointer_users_add(command);
 
     for (cl_uint index = 0; index < waits.count; index++)
-        if (!is_ahead_in_stream(waits.list[index], command) &&
-            depend(command, waits.list[index], &command->dependencies[index], true))
-            event_expect(waits.list[index]);
+        follow(command, waits.list[index], &command->dependencies[index], true);
     return CL_SUCCESS;
 }
 

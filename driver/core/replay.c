@@ -1,5 +1,6 @@
 #include "core/replay.h"
 
+#include "core/event.h"
 #include "core/family.h"
 #include "core/hot_variants.h"
 #include "core/launch_code.h"
@@ -61,6 +62,7 @@ cl_int step_of_launch(cl_kernel clone, cl_device_id device, const Launch *range,
 
 static void destroy_plan(void *object) {
     Plan *plan = object;
+    if (plan->backend) plan->queue->context->operations->forget_plan(plan);
     for (size_t index = 0; index < plan->count; index++) object_drop(plan->steps[index]);
     object_drop(plan->queue);
 }
@@ -108,7 +110,10 @@ static cl_int enqueue_rest(Replay *replay, size_t first) {
     for (size_t index = first; index < plan->count; index++) {
         Command *child;
         TRY(make_command(plan->steps[index], plan->queue->device, &child));
-        TRY(enqueue_child(&replay->command, plan->queue, child, (Waits){0}));
+        cl_event last = NULL;
+        TRY(enqueue_child(&replay->command, plan->queue, child,
+                          (Waits){.event = index + 1 == plan->count ? &last : NULL}));
+        if (last) event_expect(last), object_release(last);
     }
     return CL_COMPLETE;
 }
@@ -151,4 +156,25 @@ Command *replay_command(Plan *plan) {
     if (plan->uses_pointers)
         replay->command.pointers = (PointerUse){.named = replay->command.memory, .steps_reach = steps_reach};
     return &replay->command;
+}
+
+Plan *plan_of(const Command *command) {
+    bool is_replay = command->work == WORK_HOST && command->call == run_replay;
+    return is_replay ? ((const Replay *)command)->plan : NULL;
+}
+
+static void give_back(Plan *plan, Command **commands, size_t count) {
+    while (count--) atomic_store_explicit(&plan->steps[count]->idle, commands[count], memory_order_release);
+}
+
+void plan_give_back(Plan *plan, Command **commands) { give_back(plan, commands, plan->count); }
+
+bool plan_borrow(Plan *plan, Command **commands) {
+    for (size_t index = 0; index < plan->count; index++) {
+        Command *command = commands[index] =
+            atomic_exchange_explicit(&plan->steps[index]->idle, NULL, memory_order_acquire);
+        if (!command || (command->work == WORK_LAUNCH && !launch_refresh((LaunchCommand *)command)))
+            return give_back(plan, commands, index + (command != NULL)), false;
+    }
+    return true;
 }

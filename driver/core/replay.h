@@ -17,14 +17,15 @@ typedef struct {
 } Step;
 
 /* Steps, each held. A plan that has been enqueued never changes either. */
-typedef struct {
+struct Plan {
     Object object;
     cl_command_queue queue; /* held: an in-order queue of its own, for steps that cannot be run at once */
     size_t count;
     size_t incomplete; /* of them */
     bool uses_pointers;
+    void *backend; /* for whoever has borrowed its commands */
     Step *steps[];
-} Plan;
+};
 
 /* These own their first argument in every case. */
 cl_int step_of_transfer(Command *transfer, Step **step);
@@ -35,3 +36,9 @@ Plan *plan_create(cl_command_queue queue, Step *const *steps, size_t count);
 Command *replay_command(Plan *plan);
 /* For a plan that has not been enqueued. */
 void plan_replace(Plan *plan, size_t index, Step *step);
+
+/* For a backend that runs a replay without its `call`. NULL for any other command. */
+Plan *plan_of(const Command *command);
+/* Takes each step's command, with the best code that there is. False if one lacks code, or somebody else has it. */
+bool plan_borrow(Plan *plan, Command **commands);
+void plan_give_back(Plan *plan, Command **commands);

@@ -177,6 +177,7 @@ void fetch_end(Fetch *fetch) {
 }
 
 static cl_int report_failure(Build *build, Fetch *fetch) {
+    if (fetch->urgency != URGENCY_NOW) return CL_OUT_OF_RESOURCES;
     if (atomic_compare_exchange_strong(&build->code_log, &(char *){NULL}, fetch->log)) fetch->log = NULL;
     return refuse(fetch->status == COMPILER_OUT_OF_MEMORY ? CL_OUT_OF_HOST_MEMORY : CL_OUT_OF_RESOURCES,
                   "kernel '%s' has no code: see the build log", fetch->name);
@@ -199,11 +200,15 @@ cl_int variant_load(KernelVariant *variant, Fetch *fetch) {
     Build *build = variant->kernel->build;
     if (fetch->log && (fetch->code || fetch->urgency != URGENCY_CACHE_ONLY))
         log_message("kernel '%s': %s", fetch->name, fetch->log);
-    if (!fetch->code) return fetch->urgency == URGENCY_NOW ? report_failure(build, fetch) : CL_OUT_OF_RESOURCES;
+    if (!fetch->code) return report_failure(build, fetch);
 
     LoadedCode code = {fetch->code->info, fetch->variant.flags & VARIANT_FLAG_HOT, promise_strength(&variant->promise),
                        NULL, variant};
-    TRY(build->context->operations->load(build->context, build->device, fetch->code, fetch->name, &code.executable));
+    free(fetch->log), fetch->log = NULL;
+    const Backend *backend = build->context->operations;
+    cl_int error =
+        backend->load(build->context, build->device, fetch->code, fetch->name, &code.executable, &fetch->log);
+    if (error != CL_SUCCESS) return fetch->log ? report_failure(build, fetch) : error;
     variant->code = code;
     if (code.is_hot && *fetch->code->schedules) variant->schedules = strdup(fetch->code->schedules);
     if (!code.is_hot) learn_facts(variant->kernel->history, &code.info);

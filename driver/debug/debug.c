@@ -70,7 +70,8 @@ static ItemCode make_code(const LaunchCommand *launch, uint32_t checks) {
     ItemCode made = {0};
     compiler_code(build->compiled, launch->signature->name, &variant, (Bytes){folder, strlen(folder)}, URGENCY_NOW,
                   &code, &log);
-    if (code && backend->load(build->context, build->device, code, launch->signature->name, &executable) == CL_SUCCESS)
+    if (code &&
+        backend->load(build->context, build->device, code, launch->signature->name, &executable, &log) == CL_SUCCESS)
         made = (ItemCode){backend->entry_of(executable), code->info, launch->signature->private_bytes};
     else
         ask(QUESTION_FAILURE, NULL, log ?: "its code cannot be loaded");

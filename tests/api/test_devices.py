@@ -32,7 +32,8 @@ def test_each_list_agrees_with_its_twin(device):
 
 def test_strings_suit_real_clients(device):
     assert len(device.extensions) < 4000
-    for text in (device.vendor, device.version, device.driver_version, device.platform.vendor, device.platform.version):
+    vendors = [] if device.type & cl.device_type.GPU else [device.vendor]  # a GPU names its maker, whose paths work
+    for text in (*vendors, device.version, device.driver_version, device.platform.vendor, device.platform.version):
         assert not re.search("nvidia|intel|pocl|mesa|beignet", text, re.IGNORECASE)
 
 

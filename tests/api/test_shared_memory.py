@@ -6,7 +6,6 @@ import numpy as np
 import pyopencl as cl
 import pytest
 
-pytestmark = pytest.mark.cpu_only
 FLAGS = cl.svm_mem_flags
 FINE = FLAGS.READ_WRITE | FLAGS.SVM_FINE_GRAIN_BUFFER
 

@@ -5,8 +5,11 @@ import pyopencl as cl
 import pytest
 from componentwise import PREAMBLE, TYPES
 
-pytestmark = pytest.mark.cpu_only
-SIZES = [4, 16, 64, *(pytest.param(size, marks=pytest.mark.long) for size in (8, 32))]
+SIZES = [
+    *(pytest.param(size, marks=pytest.mark.cpu_only) for size in (4, 16, 64)),
+    pytest.param(8, marks=[pytest.mark.long, pytest.mark.cpu_only]),
+    pytest.param(32, marks=pytest.mark.long),
+]
 ITEMS = 150  # no size divides it
 OPERATIONS = {"add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum}
 BITWISE = {"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor}

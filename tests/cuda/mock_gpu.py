@@ -20,6 +20,7 @@ class SeenLaunch(ctypes.Structure):
         *((name, ctypes.c_uint64 * 3) for name in ("grid", "block")),
         *((name, ctypes.c_uint64) for name in ("shared_bytes", "overlaps")),
         *((name, ctypes.c_uint64 * 3) for name in ("first_group", "first_thread")),
+        *((name, ctypes.c_uint64) for name in ("is_cooperative", "takes_numbers", "start", "end")),
     )
 
 
@@ -36,9 +37,10 @@ class Mock:
     def __setitem__(self, name, value):
         ctypes.c_int.in_dll(self.library, f"mock_{name}").value = value
 
-    def fail(self, function, error):
+    def fail(self, function, error, times=0):
+        """Unless `times` is given, it fails from now on."""
         (ctypes.c_char * 64).in_dll(self.library, "mock_failing").value = function.encode()
-        self["error"] = error
+        self["error"], self["error_count"] = error, times
 
     def take_launches(self):
         count, self["launch_count"] = self["launch_count"], 0

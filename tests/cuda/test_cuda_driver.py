@@ -114,7 +114,6 @@ def test_a_gpu_that_is_too_old(mock):
 def test_a_device_file_that_cuda_does_not_offer(mock):
     first, second = gpus()
     assert (first.available, first.name, first.max_compute_units) == (True, "Mock GPU 0", 132)
-    assert first.vendor_id == 0x10DE
     assert_unavailable(second)
 
 
@@ -186,7 +185,7 @@ def test_a_fault_fails_all_later_work_and_the_host_lives(mock):
 
 
 @with_mock()
-def test_the_notice_of_a_fault_may_wait_for_the_queue(mock):
+def test_the_one_notice_of_a_fault_may_wait_for_the_queue(mock):
     sys.path.append(str(Path(__file__).parents[1] / "driver"))
     from raw_api import RawApi
 
@@ -205,7 +204,9 @@ def test_the_notice_of_a_fault_may_wait_for_the_queue(mock):
     event = launch()
     launched.put(event), launched.put(event)
     assert b"a kernel has faulted" in messages.get(timeout=60)
-    assert messages.get(timeout=60) == b"CL_OUT_OF_RESOURCES"
+    with pytest.raises(cl.Error):
+        mock.queue.finish()  # it waits for the callbacks
+    assert messages.empty()
 
 
 @with_mock(logs=["CUDA error 701"])

@@ -39,7 +39,7 @@ def test_the_command_line_gives_ptx_without_a_gpu(tmp_path):
 
 @pytest.mark.parametrize("standard", ["CL1.2", "CL2.0", "CL3.0", "CL3.1", "CLC++", "CLC++2021"])
 def test_each_language_builds_with_only_what_a_gpu_offers(tmp_path, standard):
-    (tmp_path / "k.cl").write_text(f"#if __opencl_c_pipes || cl_intel_subgroups\n#error\n#endif\n{SCALE}")
+    (tmp_path / "k.cl").write_text(f"#if __opencl_c_pipes || !cl_nv_pragma_unroll\n#error\n#endif\n{SCALE}")
     assert main(["compile", f"{tmp_path}/k.cl", "--emit", "ptx", f"--options=-cl-std={standard}"]) == 0
 
 

@@ -7,7 +7,6 @@ import pyopencl as cl
 import pytest
 from raw_api import CL
 
-pytestmark = pytest.mark.cpu_only
 NO_SYNC = (0, None, None, None)
 MUTABLE = [CL.COMMAND_BUFFER_FLAGS_KHR, CL.COMMAND_BUFFER_MUTABLE_KHR | CL.COMMAND_BUFFER_SIMULTANEOUS_USE_KHR, 0]
 SOURCE = "kernel void step(global uint *p, uint n) { p[get_global_id(0)] = p[get_global_id(0)] * 3 + n; }"

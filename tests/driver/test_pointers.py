@@ -12,7 +12,6 @@ import pytest
 from harness.runner import changed_settings
 from raw_api import CL, array_at
 
-pytestmark = pytest.mark.cpu_only
 KINDS = ["Host", "Device", "Shared"]
 ADD_IDS = "kernel void k(global int *p) { p[get_global_id(0)] += get_global_id(0); }"
 

@@ -8,7 +8,9 @@ from cruller.service.executable import Executable
 from cruller.service.settings import Settings
 
 
-def load(text, options=""):
+def load(text, options="", for_gpu=False):
     """The module after SROA, and its kernels by name. Raises BuildError for what clang finds."""
-    executable = Executable(programs.build(os.fsencode(text), parse_options(options))[0], Settings())
+    executable = Executable(
+        programs.build(os.fsencode(text), parse_options(options)._replace(for_gpu=for_gpu))[0], Settings()
+    )
     return executable.source, executable.signatures

@@ -11,7 +11,7 @@ from cruller.passes.runner import Runner
 from cruller.targets import cuda
 from harness.programs import load
 
-HOT = VariantFlag.HOT | VariantFlag.DISJOINT | VariantFlag.NO_OFFSET
+HOT = VariantFlag.HOT | VariantFlag.DISJOINT | VariantFlag.NO_OFFSET | VariantFlag.ALIGNED
 
 
 def assemble(ptx, architecture="sm_90"):
@@ -26,13 +26,15 @@ def assemble(ptx, architecture="sm_90"):
     return ended.stderr
 
 
-def compile_for_gpu(text, variant=None, options="", arguments=b"", architecture="sm_90", kernel=None):
+def compile_for_gpu(text, variant=None, options="", arguments=b"", architecture="sm_90", kernel=None, schedule=""):
     """The code of each kernel, or of the one named, once ptxas has accepted it."""
     parsed, machine = parse_options(options), Machine("cuda", frozenset({architecture, "sms_132"}))
-    source, signatures = load(text, options)
+    source, signatures = load(text, options, for_gpu=True)
     codes = []
     for signature in [signatures[kernel]] if kernel else signatures.values():
-        request = Request(source, signature, variant or Variant(), arguments, relaxed_math=parsed.relaxed_math)
+        request = Request(
+            source, signature, variant or Variant(), arguments, schedule, relaxed_math=parsed.relaxed_math
+        )
         runner = Runner(verifies=True)
         codes.append(cuda.make_code(cuda.lower_kernel(request, machine, runner), runner))
         assemble(codes[-1].image, architecture)

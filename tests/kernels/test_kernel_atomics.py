@@ -156,7 +156,6 @@ def test_a_lock_that_orders_memory_only_within_its_group(run_each):
     assert_array_equal(np.sort(winners), np.arange(1024))
 
 
-@pytest.mark.cpu_only
 @pytest.mark.parametrize("space", ["global", "local"])
 @pytest.mark.parametrize(("name", "dtype"), [("float", np.float32), ("double", np.float64), ("half", np.float16)])
 def test_float_atomics(run_each, space, name, dtype):
@@ -180,7 +179,6 @@ def test_float_atomics(run_each, space, name, dtype):
     assert sorted(tickets) == [-1] * 34 + list(range(66))
 
 
-@pytest.mark.cpu_only
 def test_float_additions_of_many_groups_are_each_rounded(run_each):
     """A sum of lanes would add up to more than half a step."""
     source = """kernel void k(global atomic_float *p) {
@@ -190,7 +188,6 @@ def test_float_additions_of_many_groups_are_each_rounded(run_each):
     assert run_each(source, np.float32([0, 2**25]), size=200_000, options="-cl-std=CL3.0").tolist() == [200_000, 2**25]
 
 
-@pytest.mark.cpu_only
 @pytest.mark.parametrize("space", ["global", "local"])
 def test_an_atomic_extreme_keeps_the_zero_that_is_there(run_each, space):
     source = f"""kernel void k(global float *out, global const float *zeros) {{
@@ -205,3 +202,13 @@ def test_an_atomic_extreme_keeps_the_zero_that_is_there(run_each, space):
     }}"""
     out = run_each(source, np.ones(6, np.float32), np.float32([0, -0.0]), size=1, options="-cl-std=CL3.0")
     assert np.signbit(out).tolist() == [False, True] * 3 and not out.any()
+
+
+@pytest.mark.parametrize("operation", ["add", "sub"])
+def test_atomic_sums_keep_subnormal_floats(run_each, operation):
+    source = f"""kernel void k(global atomic_float *sums, global const float *terms) {{
+        atomic_fetch_{operation}_explicit(sums + get_global_id(0) % 3, terms[get_global_id(0) % 3], memory_order_relaxed);
+    }}"""
+    terms = np.float32([2**-149, 2**-130, 2**-100])
+    sums = run_each(source, np.zeros(3, np.float32), terms, size=300, options="-cl-std=CL3.0")
+    assert sums.tolist() == (terms * (100 if operation == "add" else -100)).tolist()

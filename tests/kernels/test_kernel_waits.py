@@ -42,7 +42,6 @@ def test_each_item_keeps_its_count_of_turns(run_each):
     assert heads.min() >= 1000
 
 
-@pytest.mark.cpu_only
 @pytest.mark.parametrize("written", ["counter", "alias"])
 def test_each_item_keeps_what_it_read_under_a_lock(run_each, written):
     source = f"""kernel void k(global int *out, global atomic_int *lock, global int *counter, global int *alias) {{
@@ -84,7 +83,6 @@ LOCKED = {
 }
 
 
-@pytest.mark.cpu_only
 @pytest.mark.parametrize("name", LOCKED)
 def test_a_lock_is_passed_however_it_is_written(run_each, name):
     body = "".join(LOCKED[name].replace("KEY", str(key)) for key in range(8 if "KEY" in LOCKED[name] else 1))
@@ -99,7 +97,6 @@ def test_a_lock_is_passed_however_it_is_written(run_each, name):
     )
 
 
-@pytest.mark.cpu_only
 @pytest.mark.parametrize("step", [1, -1])
 def test_an_item_waits_for_its_neighbour_and_keeps_its_private_array(run_each, step):
     source = f"""kernel void k(global int *sums, global const int *keys) {{
@@ -112,8 +109,7 @@ def test_an_item_waits_for_its_neighbour_and_keeps_its_private_array(run_each, s
     assert_array_equal(run_each(source, np.zeros(512, i32), KEYS, local=64), parts.cumsum(1)[:, ::-step].ravel())
 
 
-@pytest.mark.cpu_only
-def test_a_sub_group_waits_for_a_later_one(run_each):
+def test_a_sub_group_waits_for_a_later_one(run_each, sub_group_size):
     source = """kernel void k(global int *sums, global const int *keys, global atomic_int *flags) {
         int own = get_sub_group_id(), found = 0;
         if (own < 3 && get_sub_group_local_id() == 2) while (!(found = atomic_load(flags + own + 1))) {}
@@ -121,11 +117,11 @@ def test_a_sub_group_waits_for_a_later_one(run_each):
         if (get_sub_group_local_id() == 5) atomic_store(flags + own, sum);
         sums[get_global_id(0)] = sum;
     }"""
-    sums = run_each(source, np.zeros(64, i32), KEYS, np.zeros(4, i32), local=64, options=CL3)
-    assert_array_equal(sums, (KEYS[:64] + 1).reshape(4, 16).sum(1)[::-1].cumsum()[::-1].repeat(16))
+    size = 4 * sub_group_size
+    sums = run_each(source, np.zeros(size, i32), KEYS, np.zeros(4, i32), local=size, options=CL3)
+    assert_array_equal(sums, (KEYS[:size] + 1).reshape(4, -1).sum(1)[::-1].cumsum()[::-1].repeat(sub_group_size))
 
 
-@pytest.mark.cpu_only
 @pytest.mark.parametrize("local", [(256,), (8, 32)])
 def test_a_reduction_that_ends_in_lock_step(run_each, local):
     steps = "".join(f"shared[l] += shared[l + {32 >> power}];" for power in range(6))
@@ -143,7 +139,6 @@ def test_a_reduction_that_ends_in_lock_step(run_each, local):
     assert_array_equal(sums, KEYS.reshape(2, -1).sum(1))
 
 
-@pytest.mark.cpu_only
 def test_a_histogram_that_finds_collisions_by_lock_step(run_each):
     source = """kernel void k(global int *counts, global const int *keys) {
         volatile local uint all_bins[2][8];
@@ -159,7 +154,6 @@ def test_a_histogram_that_finds_collisions_by_lock_step(run_each):
     assert_array_equal(run_each(source, np.zeros(8, i32), KEYS, size=64, local=64), np.bincount(KEYS))
 
 
-@pytest.mark.cpu_only
 def test_items_stay_in_step_while_one_waits_for_another_group(run_each):
     source = """kernel void k(global int *out, volatile global int *chain) {
         volatile local int before;
@@ -202,9 +196,10 @@ LOCK_STEP = {
 }
 
 
-@pytest.mark.cpu_only
 @pytest.mark.parametrize("name", LOCK_STEP)
-@pytest.mark.parametrize("ending", ["", "out[l] += sub_group_reduce_max(l) - (l | 15);"], ids=["alone", "sub-groups"])
+@pytest.mark.parametrize(
+    "ending", ["", "out[l] += sub_group_reduce_max(l) - (l | get_sub_group_size() - 1);"], ids=["alone", "sub-groups"]
+)
 def test_lock_step_holds_across(run_each, name, ending):
     body, expected = LOCK_STEP[name]
     source = f"""typedef struct {{ int a[9]; }} Record;
@@ -217,7 +212,6 @@ def test_lock_step_holds_across(run_each, name, ending):
     assert_array_equal(run_each(source, np.zeros(32, i32), local=32, options=CL3), expected)
 
 
-@pytest.mark.cpu_only
 def test_items_stay_in_step_while_one_takes_a_lock_from_another_group(run_each):
     source = """kernel void k(global int *out, global int *lock, volatile global int *count) {
         volatile local int taken;
@@ -235,7 +229,6 @@ def test_items_stay_in_step_while_one_takes_a_lock_from_another_group(run_each):
     assert_array_equal(np.sort(out), np.arange(5000).repeat(32))
 
 
-@pytest.mark.cpu_only
 @pytest.mark.parametrize(
     "wait",
     [
@@ -258,3 +251,18 @@ def test_an_item_polls_plain_data_under_a_lock(run_each, wait):
         if (l == 0) {{ {wait} *out = ready; }}
     }}"""
     assert run_each(source, np.zeros(1, i32), size=64, local=64, options=CL3)[0] == 7
+
+
+@pytest.mark.parametrize(("size", "local"), [((7000,), (3,)), ((50, 41, 3), (4, 2, 2)), ((1, 70_000, 2), (1, 1, 1))])
+def test_each_group_waits_for_the_one_before_whatever_the_shape(run_each, size, local):
+    source = """kernel void k(global int *items, global atomic_int *turn) {
+        int own = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) + get_group_id(0);
+        if (get_local_linear_id() == get_local_size(0) * get_local_size(1) * get_local_size(2) - 1) {
+            while (atomic_load(turn) != own) {}
+            atomic_store(turn, own + 1);
+        }
+        items[get_global_linear_id()] += own + 1;
+    }"""
+    items = run_each(source, np.zeros(size[::-1], i32), np.zeros(1, i32), size=size, local=local, options=CL3)
+    groups = np.indices(size[::-1]).T // local[::-1]
+    assert_array_equal(items, np.ravel_multi_index(groups.T, groups.T.reshape(len(size), -1).max(1) + 1) + 1)

@@ -43,10 +43,9 @@ def test_a_random_kernel_in_every_configuration(seed, workers):
     check(generate(seed).case(), workers, workers)
 
 
-@pytest.mark.cpu_only
 @pytest.mark.parametrize("seed", range(24))
-def test_a_kernel_that_locks_and_waits(seed, workers):
-    check(Synchronising(seed), workers, [*USUAL, "mixed", *["width1"] * (seed % 2)])
+def test_a_kernel_that_locks_and_waits(seed, workers, on_cpu):
+    check(Synchronising(seed), workers, [*USUAL, "mixed", *["width1"] * (seed % 2)] if on_cpu else VARIANTS)
 
 
 @pytest.mark.long

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from cruller.cli.main import COMMANDS
-from cruller.interface.observing import DRIVER
+from cruller.interface.driver import DRIVER
 
 pytestmark = pytest.mark.cpu_only
 ROOT = Path(__file__).parents[2]

@@ -21,7 +21,7 @@ static size_t next_stagger(bool is_huge) {
     return step * (PAGE / STAGGER_STEPS + (is_huge ? PAGE : 0));
 }
 
-void *cpu_allocate(cl_context context, size_t size) {
+void *cpu_allocate(cl_context context, Storage storage, size_t size) {
     bool is_huge = size >= HUGE_PAGE;
     size_t alignment = is_huge ? HUGE_PAGE : size >= LEAST_STAGGERED ? PAGE : BUFFER_ALIGNMENT;
     size_t stagger = size >= LEAST_STAGGERED ? next_stagger(is_huge) : 0;
@@ -35,4 +35,4 @@ void *cpu_allocate(cl_context context, size_t size) {
     return start + stagger;
 }
 
-void cpu_free(cl_context context, void *address, size_t size) { free(((char **)address)[-1]); }
+void cpu_free(cl_context context, Storage storage, void *address, size_t size) { free(((char **)address)[-1]); }

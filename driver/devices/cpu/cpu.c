@@ -35,6 +35,8 @@ static cl_int do_work(Command *command) {
     case WORK_HOST: return command->call(command);
     case WORK_COPY: cpu_copy((CopyCommand *)command); break;
     case WORK_FILL: cpu_fill((FillCommand *)command); break;
+    case WORK_MIGRATE: /* only a device with memory of its own gets these two */
+    case WORK_BACKEND:
     case WORK_NONE: break;
     }
     return CL_COMPLETE;

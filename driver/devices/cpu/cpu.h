@@ -15,11 +15,11 @@ bool packed_open(Bytes image, Executable *executable);
 void packed_close(const Executable *executable);
 
 cl_int cpu_load(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel,
-                void **executable);
+                void **executable, char **log);
 void cpu_unload(cl_context context, void *executable);
 
-void *cpu_allocate(cl_context context, size_t size);
-void cpu_free(cl_context context, void *address, size_t size);
+void *cpu_allocate(cl_context context, Storage storage, size_t size);
+void cpu_free(cl_context context, Storage storage, void *address, size_t size);
 
 void cpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divides, uint64_t estimate, Launch *launch);
 

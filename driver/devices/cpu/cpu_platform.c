@@ -22,7 +22,7 @@ static struct _cl_device_id device = {
     .local_bytes = LOCAL_BYTES,
     .svm_capabilities = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER |
                         CL_DEVICE_SVM_FINE_GRAIN_SYSTEM | CL_DEVICE_SVM_ATOMICS,
-    .has_unified_memory = true,
+    .shares_atomics_on_host = true,
     .execution_capabilities = CL_EXEC_KERNEL | CL_EXEC_NATIVE_KERNEL,
     .description = &description,
 };

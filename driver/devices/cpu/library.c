@@ -111,7 +111,8 @@ static bool open_with_patience(const CompiledCode *code, const char *kernel, Exe
     return is_open;
 }
 
-cl_int cpu_load(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel, void **result) {
+cl_int cpu_load(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel, void **result,
+                char **log) {
     Executable *executable = malloc(sizeof *executable);
     REQUIRE_ALLOCATED(executable);
     /* A debugger knows only of libraries, and stops all threads for as long as it likes. */

@@ -13,7 +13,9 @@
 #include "devices/cuda/discovery.h"
 #include "devices/cuda/gpu.h"
 
-enum { MAX_GPUS = 64, OLDEST_CAPABILITY = 70, CACHE_LINE_BYTES = 128 };
+enum { MAX_GPUS = 64, OLDEST_CAPABILITY = 70, CACHE_LINE_BYTES = 128, PCI_FUNCTIONS = 8 };
+/* Of a block's shared memory, for the builtins and for the padding between local arguments. */
+enum { RESERVED_SHARED_BYTES = 2048 };
 
 static Gpu *gpus;
 static cl_device_id handles[MAX_GPUS];
@@ -30,8 +32,12 @@ static void count_gpus(void) {
                                              .sub_group_size = WARP_SIZE,
                                              .execution_capabilities = CL_EXEC_KERNEL,
                                              .description = &gpu->description};
-        gpu->description = (DeviceDescription){
-            .name = "GPU", .vendor_id = PCI_VENDOR_NVIDIA, .cache_line_bytes = CACHE_LINE_BYTES, .has_fma = true};
+        gpu->description = (DeviceDescription){.name = "GPU",
+                                               .vendor = "NVIDIA Corporation",
+                                               .vendor_id = PCI_VENDOR_NVIDIA,
+                                               .cache_line_bytes = CACHE_LINE_BYTES,
+                                               .has_fma = true,
+                                               .nvidia = &gpu->nvidia};
         handles[index] = &gpu->device;
     }
     cuda_platform.device_count = count;
@@ -41,6 +47,21 @@ static int attribute(const Gpu *gpu, int name) {
     int value = 0;
     cuda.cuDeviceGetAttribute(&value, name, gpu->handle);
     return value;
+}
+
+static NvidiaDescription describe_card(const Gpu *gpu, int ordinal) {
+    return (NvidiaDescription){
+        .major = attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+        .minor = attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+        .ordinal = ordinal,
+        .registers_per_block = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK),
+        .copy_engines = attribute(gpu, CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT),
+        .has_timeout = attribute(gpu, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT),
+        .is_integrated = attribute(gpu, CU_DEVICE_ATTRIBUTE_INTEGRATED),
+        .pci_domain = attribute(gpu, CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+        .pci_bus = attribute(gpu, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID),
+        .pci_slot = attribute(gpu, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID) * PCI_FUNCTIONS,
+    };
 }
 
 /* Returns why the GPU cannot be used, or NULL. */
@@ -56,7 +77,6 @@ static const char *describe(Gpu *gpu, int ordinal) {
     description->corrects_errors = attribute(gpu, CU_DEVICE_ATTRIBUTE_ECC_ENABLED);
     device->compute_units = attribute(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     device->max_group_size = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-    device->local_bytes = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK);
     device->max_allocation = description->memory_bytes / 2 & -(uint64_t)BUFFER_ALIGNMENT;
     for (int dimension = 0; dimension < 3; dimension++) {
         device->max_item_sizes[dimension] = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + dimension);
@@ -64,8 +84,14 @@ static const char *describe(Gpu *gpu, int ordinal) {
     }
     gpu->max_pitch = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_PITCH);
     gpu->max_shared_bytes = attribute(gpu, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
-    int capability = 10 * attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                     attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    device->local_bytes = MAX(gpu->max_shared_bytes - RESERVED_SHARED_BYTES, 0);
+    gpu->launches_together = attribute(gpu, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH);
+    gpu->manages_memory = attribute(gpu, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
+    device->shares_atomics_on_host = attribute(gpu, CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED);
+    device->svm_capabilities = CL_DEVICE_SVM_COARSE_GRAIN_BUFFER | CL_DEVICE_SVM_FINE_GRAIN_BUFFER |
+                               (gpu->manages_memory ? CL_DEVICE_SVM_ATOMICS : 0);
+    gpu->nvidia = describe_card(gpu, ordinal);
+    int capability = 10 * gpu->nvidia.major + gpu->nvidia.minor;
     snprintf(gpu->target, sizeof gpu->target, "cuda sm_%d sms_%u", capability, device->compute_units);
     return capability < OLDEST_CAPABILITY ? "this GPU is too old: Cruller needs compute capability 7.0" : NULL;
 }

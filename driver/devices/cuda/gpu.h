@@ -1,28 +1,34 @@
-/* What the files of the CUDA backend share. Functions that take a CUstream need its GPU entered. */
+/* What the files of the CUDA backend share. Functions that give a CUresult need their GPU entered. */
 #pragma once
 
 #include "core/launch.h"
 #include "core/queue.h"
 #include "devices/cuda/library.h"
 
-enum { TRANSFER_LANES = 8, SIGNAL_COUNT = 64, MOST_SPARES = 64 };
+enum { TRANSFER_LANES = 8, MOST_SPARES = 64 };
+
+typedef struct {
+    void *address;
+    size_t size;
+    Storage storage;
+} Block;
 
 /* Freed memory, kept for reuse. */
 typedef struct {
     pthread_mutex_t lock;
-    struct {
-        void *address;
-        size_t size;
-    } blocks[MOST_SPARES]; /* the oldest first */
+    Block blocks[MOST_SPARES]; /* the oldest first */
     size_t count, bytes;
 } Spares;
 
-/* How a small kernel tells the host of its end, sooner than CUDA would. See GridPart. */
+/* Words on the GPU that launches count in, one launch at a time. See GridPart. */
 typedef struct {
-    uint32_t *counter;        /* on the GPU */
-    _Atomic uint32_t *signal; /* pinned */
-    uint32_t goal;            /* of the last launch that used it */
-    atomic_bool is_taken;
+    uint32_t ended_threads, next_group;
+} Counters;
+
+/* How a small kernel tells the host of its end, sooner than CUDA would. */
+typedef struct {
+    _Atomic uint32_t *word; /* pinned */
+    uint32_t goal;          /* of the last launch that used it */
 } Signal;
 
 /* One thread's share of a large copy: it fills one half of the pinned memory while the GPU has the other. */
@@ -32,57 +38,131 @@ typedef struct {
     char *pinned;
 } Lane;
 
+typedef struct Attachment Attachment;
+
 typedef struct {
     struct _cl_device_id device;
     DeviceDescription description;
+    NvidiaDescription nvidia;
     int handle;
     char name[128];
     char target[40];
     uint64_t max_grid[3];
     size_t max_pitch;
     int max_shared_bytes;
+    bool manages_memory; /* well enough that the host may touch it while kernels run */
+    bool launches_together;
 
-    pthread_mutex_t lock; /* guards the opening of the context, and the lanes */
-    CUcontext context;    /* the primary one, which stays open from its first use: opening takes 100 ms or more */
-    bool is_open;
-    CUstream stream; /* for copies outside any queue */
-    Lane lanes[TRANSFER_LANES];
-    Spares spares;
-    Signal signals[SIGNAL_COUNT]; /* one for each queue, as far as they go */
+    pthread_mutex_t lock;   /* guards the next, and the attachments' counts */
+    Attachment *attachment; /* that new contexts get, or NULL */
 } Gpu;
 
-static inline Gpu *gpu_of(cl_device_id device) { return (Gpu *)device; }
-static inline Gpu *first_gpu(cl_context context) { return gpu_of(context->devices[0]); }
+/* All that we have in a GPU's primary context, for as long as any OpenCL context uses it. */
+struct Attachment {
+    Gpu *gpu;
+    unsigned contexts;
+    CUcontext context;
+    /* The host can reset that context. An allocation's id, which CUDA never repeats, tells whether it has. */
+    void *witness;
+    unsigned long long witness_id;
+    atomic_bool is_gone;
 
-/* The host may use CUDA itself, so its thread gets back the context that it had. */
-static inline void gpu_enter(Gpu *gpu) { cuda.cuCtxPushCurrent(gpu->context); }
-static inline void gpu_leave(void) { cuda.cuCtxPopCurrent(&(CUcontext){NULL}); }
+    CUstream stream; /* for copies outside any queue */
+    pthread_mutex_t lanes_lock;
+    Lane lanes[TRANSFER_LANES];
+    Spares spares;
+    atomic_size_t managed_bytes;
+};
+
+static inline Gpu *gpu_of(cl_device_id device) { return (Gpu *)device; }
+
+/* A context's `backend` has one for each of its devices. Its memory is that of the first. */
+static inline Attachment *first_attachment(cl_context context) { return *(Attachment **)context->backend; }
+
+static inline Attachment *attachment_of(cl_context context, cl_device_id device) {
+    return ((Attachment **)context->backend)[context_device_index(context, device)];
+}
+
+/* visit.c */
+typedef struct {
+    Attachment *outer;
+    int capture_mode;
+    bool is_nested, has_pushed, was_gone;
+} Visit;
+
+Visit gpu_enter(Attachment *attachment);
+void gpu_leave(Visit *visit);
+/* Until the end of the enclosing block. */
+#define ENTER_GPU(attachment) Visit visit __attribute__((cleanup(gpu_leave), unused)) = gpu_enter(attachment)
 
 extern const Backend cuda_backend;
 
+/* spares.c, for STORAGE_DEVICE and STORAGE_HOST */
+CUresult take_block(Attachment *attachment, Storage storage, size_t size, void **address);
+void give_block(Attachment *attachment, Block block);
+void free_spares(Attachment *attachment);
+/* They start as zeros. The stream is new. */
+CUresult take_counters(Attachment *attachment, CUstream stream, Counters **counters);
+void give_counters(Attachment *attachment, Counters *counters);
+
 /* allocation.c */
-void *gpu_allocate(cl_context context, size_t size);
-void gpu_free(cl_context context, void *address, size_t size);
-void gpu_free_spares(cl_context context);
-void *gpu_allocate_staging(cl_context context, size_t size);
-void gpu_free_staging(cl_context context, void *address, size_t size);
+void *gpu_allocate(cl_context context, Storage storage, size_t size);
+void gpu_free(cl_context context, Storage storage, void *address, size_t size);
 
 /* transfer.c */
-bool is_pageable(const void *address);
+typedef enum { MEMORY_PAGEABLE, MEMORY_PINNED, MEMORY_ON_GPU } MemoryKind;
+MemoryKind kind_of_memory(const void *address);
 bool is_contiguous(Place place, const size_t size[3]);
-CUresult issue_copy(Gpu *gpu, CUstream stream, Place destination, Place source, const size_t size[3]);
-CUresult issue_fill(Gpu *gpu, CUstream stream, const FillCommand *fill);
-CUresult copy_and_wait(Gpu *gpu, void *destination, const void *source, size_t size);
+CUresult issue_copy(const Gpu *gpu, CUstream stream, Place destination, Place source, const size_t size[3]);
+CUresult issue_fill(const Gpu *gpu, CUstream stream, const FillCommand *fill);
+void issue_migration(const Gpu *gpu, CUstream stream, const MigrationCommand *migration);
+CUresult copy_and_wait(Attachment *attachment, void *destination, const void *source, size_t size);
+void close_lanes(Attachment *attachment);
 
-/* kernels.c */
+/* modules.c */
+typedef struct {
+    Attachment *attachment;
+    CUmodule module;
+    CUfunction function;
+    int static_bytes; /* the builtins' shared memory */
+} Executable;
+
 cl_int gpu_load(cl_context context, cl_device_id device, const CompiledCode *code, const char *kernel,
-                void **executable);
+                void **executable, char **log);
 void gpu_unload(cl_context context, void *executable);
+cl_int gpu_check_launch(cl_device_id device, const LaunchCommand *launch);
+
+/* grids.c */
+/* A CUDA stream, as what is put in it needs it. */
+typedef struct {
+    Attachment *attachment;
+    CUstream handle;
+    Counters *counters;
+    bool follows_kernel;
+} Channel;
+
 void gpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divides, uint64_t estimate, Launch *launch);
 /* Raises the goal of `signal`, which may be NULL, if the launch uses it. */
-CUresult issue_launch(Gpu *gpu, CUstream stream, LaunchCommand *launch, bool follows_kernel, Signal *signal);
+CUresult issue_launch(Channel *channel, LaunchCommand *launch, const LoadedCode *code, Signal *signal);
 /* For a kernel that prints. */
-CUresult launch_and_print(Gpu *gpu, CUstream stream, LaunchCommand *launch, void **print_buffer);
+CUresult launch_and_print(Channel *channel, LaunchCommand *launch, void **print_buffer);
+
+/* work.c */
+static inline size_t copied_bytes(const CopyCommand *copy) { return copy->size[0] * copy->size[1] * copy->size[2]; }
+/* Whether it has to stay out of the stream, and run when all before it have ended. */
+bool needs_host(const Command *command);
+CUresult issue_work(Channel *channel, Command *command);
+/* Learns from the time that a launch has taken. */
+void account_launch(Command *command, uint64_t busy);
+cl_int barrier_after_stream(cl_command_queue queue, void *stream, Command **barrier);
+
+/* graphs.c */
+/* The commands of the plan, if they can all go into a stream now. Else NULL. */
+Command **borrow_steps(Plan *plan);
+void give_steps_back(Plan *plan, Command **steps);
+CUresult issue_steps(Channel *channel, Plan *plan, Command **steps);
+void account_steps(Plan *plan, uint64_t busy);
+void forget_graph(Plan *plan);
 
 /* stream.c */
 cl_int stream_open(cl_command_queue queue);
@@ -90,7 +170,16 @@ void stream_close(cl_command_queue queue);
 void stream_submit(Command *command);
 void stream_assist(Command *command);
 void stream_expect(Command *command);
+cl_int stream_hold_other(void *other, Command *command);
 /* The number of commands that all streams have been given. */
 uint64_t streams_submitted(void);
 /* Whether that many have ended, or else this thread must not wait for it. */
 bool streams_have_ended(uint64_t count);
+
+#include <stdlib.h>
+#define EXPERIMENT(name)                                  \
+    ({                                                    \
+        static int known = -1;                            \
+        if (known < 0) known = getenv("X_" name) != NULL; \
+        known;                                            \
+    })

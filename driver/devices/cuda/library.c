@@ -6,6 +6,7 @@
 #include "core/context.h"
 
 CudaLibrary cuda;
+_Thread_local bool cuda_context_is_gone;
 static char start_failure[256];
 
 #define FAIL(...) (void)snprintf(start_failure, sizeof start_failure, __VA_ARGS__)
@@ -52,32 +53,43 @@ const char *cuda_reason(CUresult result) {
     return reason ? reason : "an unknown error";
 }
 
+static bool is_kernel_fault(CUresult result) {
+    return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
+           (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
+}
+
+bool cuda_is_sticky(CUresult result) {
+    switch (result) {
+    case CUDA_ERROR_NOT_INITIALIZED: /* in a forked child */
+    case CUDA_ERROR_DEINITIALIZED:
+    case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_NVLINK_UNCORRECTABLE:
+    case CUDA_ERROR_CONTAINED:
+    case CUDA_ERROR_CONTEXT_IS_DESTROYED:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_EXTERNAL_DEVICE: return true;
+    default: return is_kernel_fault(result);
+    }
+}
+
 static const char *remedy(CUresult result) {
     if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) return "; update NVIDIA's driver";
-    if (result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT ||
-        (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED))
+    if (result == CUDA_ERROR_CONTEXT_IS_DESTROYED) return "; the program has reset the GPU, so make a new context";
+    if (is_kernel_fault(result))
         return "; a kernel has faulted, and CUDA refuses all further work on this GPU until the process ends. "
                "`cruller check` finds the line";
     return "";
 }
 
-enum { MESSAGE_BYTES = 2048 };
-
-static void describe_failure(char message[MESSAGE_BYTES], CUresult result, const char *action) {
-    snprintf(message, MESSAGE_BYTES, "%s failed: %s (CUDA error %d)%s", action, cuda_reason(result), result,
+Failure cuda_describe(CUresult result, const char *action) {
+    Failure failure;
+    snprintf(failure.text, sizeof failure.text, "%s failed: %s (CUDA error %d)%s", action, cuda_reason(result), result,
              remedy(result));
-}
-
-cl_int cuda_command_failure(cl_context context, CUresult result) {
-    char message[MESSAGE_BYTES];
-    describe_failure(message, result, "a command on the GPU");
-    context_post_notice(context, message);
-    return refuse(CL_OUT_OF_RESOURCES, "%s", message);
+    return failure;
 }
 
 cl_int cuda_failure(cl_context context, CUresult result, const char *action) {
-    char message[MESSAGE_BYTES];
-    describe_failure(message, result, action);
-    if (context->notice) context->notice(message, NULL, 0, context->notice_data);
-    return refuse(CL_OUT_OF_RESOURCES, "%s", message);
+    Failure failure = cuda_describe(result, action);
+    if (context->notice) context->notice(failure.text, NULL, 0, context->notice_data);
+    return refuse(CL_OUT_OF_RESOURCES, "%s", failure.text);
 }

@@ -12,7 +12,7 @@ END = None
 Target = Block | Loop | None
 
 
-def _is_rare(arm: Block) -> bool:
+def is_rare(arm: Block) -> bool:
     """Whether the branch to this block is marked as hardly ever taken."""
     for branch in arm.users:
         if branch.op is Op.BR and (weights := branch.metadata.get("prof")):
@@ -32,7 +32,7 @@ class Structure:
         self.children: dict[Block | Loop, list[Block]] = {node: [] for node in (*order, *loops)}
         for block in order[1:]:
             self.children[self._parent(block)].append(block)
-        self.rare_arms = {arm for arm in self.arms if _is_rare(arm)}
+        self.rare_arms = {arm for arm in self.arms if is_rare(arm)}
         for children in self.children.values():
             children.sort(key=lambda child: (child not in self.arms, child in self.rare_arms))
         self.position: dict[Target, int] = {}

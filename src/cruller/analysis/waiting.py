@@ -22,6 +22,8 @@ class Wait:
     poll: Instruction  # one of the reads that its exit depends on
     polls_one_place: bool  # in every iteration, unlike a search of a shared table
     polls_global_memory: bool  # so it may wait for another group, or for the host
+    reaches_other_groups: bool  # it polls that in a way that passes a GPU's own caches
+    is_released: bool  # the kernel writes what it polls at another place, as it would to release a lock
     passes_barrier: bool  # in every iteration
     # Where an iteration, after its last test, starts to take something for the next one: a lock, or a semaphore.
     early_attempts: list[Instruction]
@@ -32,7 +34,8 @@ def find_waits(function: Function) -> list[Wait]:
     if not any(map(is_careful, function.instructions())):
         return []
     loops, objects, waits = Loops(function), Objects(function), list[Wait]()
-    written = [pointer for each in function.instructions() for pointer in pointers_written(each)]
+    writes = [(each, pointer) for each in function.instructions() for pointer in pointers_written(each)]
+    written = [pointer for _, pointer in writes]
     for loop in reversed(list(loops)):
         body = [instruction for block in loop.blocks for instruction in block.instructions()]
         if not any(map(is_careful, body)):
@@ -50,8 +53,19 @@ def find_waits(function: Function) -> list[Wait]:
             has_barrier = any(each.callee_name == intrinsics.BARRIER and progress.always_runs(each) for each in body)
             own = [each for each in body if each in polls and not any(each.block in other for other in inner)]
             early = _early_attempts(loops, loop, progress, own, inner)
-            waits.append(Wait(loop, polls[0], all(map(progress.is_stable, addresses)), is_global, has_barrier, early))
+            is_wide = is_global and any(_reaches_past_group(each, objects) for each in body)
+            others = {pointer for each, pointer in writes if each is not polls[0]}
+            is_released = any(objects.may_share_root(each, other) for each in addresses for other in others)
+            is_stable = all(map(progress.is_stable, addresses))
+            waits.append(Wait(loop, polls[0], is_stable, is_global, is_wide, is_released, has_barrier, early))
     return waits[::-1]
+
+
+def _reaches_past_group(instruction: Instruction, objects: Objects) -> bool:
+    if instruction.op is Op.FENCE:
+        return not instruction.ordering.startswith((intrinsics.GROUP_SCOPE, intrinsics.THREAD_SCOPE))
+    is_read = is_careful(instruction) and bool(instruction.users)
+    return is_read and any(objects.may_be_in(each, GLOBAL) for each in pointers_read(instruction))
 
 
 def _early_attempts(

@@ -3,11 +3,12 @@
     %y = call i32 asm "", "=r,0"(i32 %x)    =>    %x
     call void asm "", "~{memory}"()         =>    fence syncscope("singlethread") seq_cst
 
-The build has refused all other assembly.
+All other assembly is PTX, which stays as it is.
 """
 
+from cruller.analysis.assembly import assembly_of, is_blank
 from cruller.ir.builder import Builder
-from cruller.ir.constants import Constant, zero
+from cruller.ir.constants import zero
 from cruller.ir.intrinsics import THREAD_SCOPE
 from cruller.ir.ops import Op
 from cruller.ir.types import VOID, StructType
@@ -16,8 +17,8 @@ from cruller.ir.values import Instruction, Module, Value
 
 def lower_empty_assembly(module: Module) -> None:
     for call in module.instructions(Op.CALL):
-        if isinstance(callee := call.operands[-1], Constant) and callee.text.startswith("asm "):
-            _lower(call, callee.text.split('"')[-2].split(","))
+        if (found := assembly_of(call)) and is_blank(found[0]):
+            _lower(call, found[1])
 
 
 def _lower(call: Instruction, constraints: list[str]) -> None:

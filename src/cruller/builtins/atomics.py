@@ -74,8 +74,8 @@ def _exchange_if(call: Call, address: Term, expected: Term, new: Term, ordering:
 @rule(*(f"{prefix}_{name}" for prefix in ("atomic", "atom") for name in (*_UPDATES, "inc", "dec", "xchg", "cmpxchg")))
 def _legacy(call: Call, address: Term, *operands: Term) -> Term:
     operation = call.name.partition("_")[2]
-    # Programs make locks of the exchanges, and a CPU orders those at no further cost.
-    order = "acq_rel" if operation.endswith("xchg") and not call.traits.gpu else _RELAXED
+    # Programs make locks of the exchanges, and rely on their order.
+    order = "acq_rel" if operation.endswith("xchg") and call.traits.orders_exchanges else _RELAXED
     ordering = _scoped(order, _DEVICE)
     if operation == "cmpxchg":
         expected, new = operands

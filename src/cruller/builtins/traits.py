@@ -10,3 +10,4 @@ class Traits(NamedTuple):
     sub_group_size: int = 16  # a power of two, at most 64
     relaxed_math: bool = False
     wide: bool = False  # an image may be too large for 32-bit offsets
+    orders_exchanges: bool = True  # those of OpenCL 1, which the specification leaves relaxed

@@ -18,7 +18,7 @@ from cruller.cli.exposure import exposure
 from cruller.cli.host import ICD_NAME
 from cruller.cli.register import SYSTEM_VENDORS, default_vendors
 from cruller.frontend.errors import BuildError
-from cruller.interface.observing import DRIVER
+from cruller.interface.driver import DRIVER
 from cruller.service import cache
 from cruller.service.settings import positive, read_settings
 

@@ -14,7 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from cruller.cli.writers import ROOT, Right, Writer, is_among, rights_to_change, rights_to_replace, rights_to_write
-from cruller.interface.observing import DRIVER
+from cruller.interface.driver import DRIVER
 
 SYSTEM_INSTALLATION = """\
 To register for all users, install Cruller where only root can write, with a Python of the system:

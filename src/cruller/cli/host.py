@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 from cruller.cli.crashes import SIGNALLED, explain_end, running_kernels
 from cruller.cli.errors import CommandError
-from cruller.interface.observing import DRIVER, PYOPENCL_CHOICES, pyopencl_choice
+from cruller.interface.driver import DRIVER
+from cruller.interface.observing import PYOPENCL_CHOICES, pyopencl_choice
 from cruller.opencl.abi import AS_GPU_SETTING
 from cruller.opencl.checking import CHECK_SETTING
 from cruller.opencl.debugging import DEBUG_SETTING

@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from cruller import toolchain
-from cruller.frontend import overloads
+from cruller.frontend import overloads, ptx_outputs
 from cruller.frontend.errors import BuildError
 from cruller.frontend.includes import EmbeddedHeaders, Includes
 from cruller.frontend.options import SOURCE_NAME, Options, parse_options
@@ -97,6 +97,7 @@ class _Compilation:
         self.includes = Includes(options.include_folders)
         self.is_lenient = "-Werror" not in options.clang
         self.frees_names = False
+        self.adapted_headers = set[str]()
 
     def compile(self, action: Sequence[str]) -> _Attempt:
         """Raises BuildError."""
@@ -130,7 +131,7 @@ class _Compilation:
         written = [self.source, *map(os.fsencode, self.options.clang)]
         declarations = overloads.ATOMICS if self.options.forced_includes else overloads.atomics_for(written)
         attempt = self._with_declarations(version, action, declarations)
-        if attempt.status and not self.options.for_gpu and overloads.lacks_extensions(attempt.log):
+        if attempt.status and overloads.lacks_extensions(attempt.log):
             declarations = [*declarations, *overloads.extension_functions()]
             attempt = self._with_declarations(version, action, declarations)
         if self.options.is_cxx or any(b"overloadable" in text for text in self.texts(attempt)):
@@ -146,10 +147,24 @@ class _Compilation:
     def _with_declarations(self, version: int, action: Sequence[str], declarations: Sequence[str]) -> _Attempt:
         while True:
             attempt = self._run(version, action, declarations)
+            if attempt.status and self._adapt_headers(attempt):
+                continue
             kept = overloads.without_conflicts(declarations, attempt.log)
             if not attempt.status or len(kept) == len(declarations):
                 return attempt
             declarations = kept
+
+    def _adapted(self, text: bytes) -> bytes:
+        return ptx_outputs.with_registers_allowed(text) if self.options.for_gpu else text
+
+    def _adapt_headers(self, attempt: _Attempt) -> bool:
+        """Returns whether another run would see any change."""
+        count = len(self.adapted_headers)
+        for path, text in attempt.sources.items() if ptx_outputs.REFUSAL in attempt.log else ():
+            if path not in (self.name, *self.adapted_headers) and (adapted := self._adapted(text)) != text:
+                self.embedded.replace(path, adapted)
+                self.adapted_headers.add(path)
+        return len(self.adapted_headers) > count
 
     def command(self, version: int, action: Sequence[str]) -> list[str]:
         options = self.options
@@ -162,7 +177,7 @@ class _Compilation:
             *(argument for folder in options.include_folders for argument in ("-I", _as_argument(folder))),
             # A macro of the user's replaces a predefined one, such as M_PI, without a warning.
             *(f"-U{match[1]}" for word in options.clang if (match := _DEFINED.match(word))),
-            *options.clang,
+            *(os.fsdecode(self._adapted(os.fsencode(word))) for word in options.clang),
             *("-H", "-fshow-skipped-includes", "-o", "-", "-"),
         ]
 
@@ -174,7 +189,7 @@ class _Compilation:
                 line_directive(_OPTIONS_NAME),
                 *(b'#include "%s"\n' % os.fsencode(path) for path in self.options.forced_includes),
                 line_directive(self.name),
-                self.source.removesuffix(b"\n"),
+                self._adapted(self.source).removesuffix(b"\n"),
                 b"\n",  # on a last line without one, clang takes quadratic time to find columns
             )
         )

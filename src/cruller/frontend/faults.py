@@ -16,7 +16,9 @@ _GLOBAL_NAME = re.compile(r'@(?:"[^"]*"|[-\w.$]+)')
 _LOCATION = re.compile(r"!dbg !(\d+)")
 
 
-def find_faults(source: ModuleSource, calls: CallGraph, is_builtin: Callable[[str], bool]) -> Iterator[str]:
+def find_faults(
+    source: ModuleSource, calls: CallGraph, is_builtin: Callable[[str], bool], takes_ptx: bool
+) -> Iterator[str]:
     """A message for each fault that a kernel reaches. It names the line if the module has line tables."""
     for name, user in calls.reached([*calls.kernels, *_initialized(source)]).items():
         if name in source.variables:
@@ -26,7 +28,7 @@ def find_faults(source: ModuleSource, calls: CallGraph, is_builtin: Callable[[st
             if not is_portable_intrinsic(name) and not is_builtin(name):
                 yield f"{_use(source, user, name)}error: {why_missing(_spelled(name))}"
         else:
-            for offset, reason in unsupported_constructs(source.text, *source.functions[name]):
+            for offset, reason in unsupported_constructs(source.text, *source.functions[name], takes_ptx):
                 yield f"{_place(source, offset)}error: {reason}"
     if cycle := calls.cycle([*calls.kernels, *constructors_of(source)], source.defined):
         chain = " calls ".join(f"'{_spelled(name)}'" for name in [*cycle, cycle[0]])

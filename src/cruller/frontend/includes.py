@@ -49,6 +49,10 @@ class EmbeddedHeaders:
         self.descriptors.append(toolchain.memory_file(content))
         return f"/proc/self/fd/{self.descriptors[-1]}"
 
+    def replace(self, path: str, text: bytes) -> None:
+        """Clang reads this in place of a file that it has found."""
+        self.arguments += ["-remap-file", f"{path};{self._file(text)}"]
+
     def text_of(self, path: str) -> bytes | None:
         return self._texts.get(os.path.abspath(path)) if self._texts else None
 

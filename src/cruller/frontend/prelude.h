@@ -23,6 +23,11 @@ __VECTORS(half)
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 __VECTORS(double)
 #endif
+#ifdef cl_nv_pragma_unroll
+#pragma OPENCL EXTENSION cl_nv_pragma_unroll : begin
+#pragma OPENCL EXTENSION cl_nv_pragma_unroll : end
+#define asm __asm__ /* a keyword of NVIDIA's compiler */
+#endif
 #undef __VECTORS
 #undef __VECTOR
 

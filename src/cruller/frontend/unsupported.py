@@ -34,7 +34,6 @@ _FEATURES = {
 }
 # For each: a word that finds it quickly, a pattern for its line, and the reason.
 _CONSTRUCTS = [
-    (" asm ", r' asm (?:[a-z]+ )*"(?!(?: |\\0[9A])*")', "inline assembly is not supported, unless it is empty"),
     ("callbr ", r" callbr ", "'asm goto' is not supported"),
     ("blockaddress(", r"\bblockaddress\(", "the address of a label cannot be taken: use 'switch'"),
     ("alloca i8, i", r"= alloca i8, i\d", "'__builtin_alloca' is not supported: use an array of a fixed size"),
@@ -52,6 +51,10 @@ _DECLARATIONS = [
         (r"\n@\S+ = [a-z_ ]*\balias ", rb"(alias|weakref)(__)?\s*\(", "the attribute 'alias' is not supported"),
     )
 ]
+_ASSEMBLY = (
+    r'call (?P<result>.*) asm (?:[a-z]+ )*"(?!(?: |\\0[9AD])*")[^"]*", "(?P<constraints>[^"]*)"\((?P<given>.*)\)'
+)
+_REGISTER_BITS = {"h": 16, "r": 32, "f": 32, "l": 64, "d": 64}
 _ATOMIC_WORDS = ("atomicrmw ", "cmpxchg ", " atomic ")
 _NUMBER = r"i\d+|half|float|double"
 _ATOMIC = (
@@ -94,19 +97,46 @@ def why_missing(name: str) -> str:
     return f"the function '{name}' is declared but never defined"
 
 
-def unsupported_constructs(text: str, start: int, end: int) -> Iterator[tuple[int, str]]:
+def unsupported_constructs(text: str, start: int, end: int, takes_ptx: bool) -> Iterator[tuple[int, str]]:
     """For each in a function's text: its offset, and the reason."""
     for word, pattern, reason in _CONSTRUCTS:
         if text.find(word, start, end) >= 0 and (match := re.compile(pattern).search(text, start, end)):
             yield match.start(), reason
+    if text.find(" asm ", start, end) >= 0:
+        yield from _unsupported_assembly(text, start, end, takes_ptx)
     if any(text.find(word, start, end) >= 0 for word in _ATOMIC_WORDS):
         yield from _unsupported_atomics(text, start, end)
 
 
+def _unsupported_assembly(text: str, start: int, end: int, takes_ptx: bool) -> Iterator[tuple[int, str]]:
+    for call in re.compile(_ASSEMBLY).finditer(text, start, end):
+        if not takes_ptx:
+            yield call.start(), "inline assembly is not supported on the CPU, unless it is empty"
+            return
+        given = re.sub(r"\((?:[^()]|\([^()]*\))*\)|(?<=>) <[^>]*>", "", call["given"])  # no comma is left in an operand
+        operands = [*re.findall(r"[^{},]*[^{}, ]", call["result"].removesuffix("void")), *given.split(",")]
+        constraints = [each.lstrip("=&*") for each in call["constraints"].split(",") if each[:1] not in "~"]
+        constraints = [each[0] + each[1:].removesuffix("r") for each in constraints]  # see ptx_outputs.py
+        for letter, operand in zip(constraints, operands, strict=False):
+            if letter not in (*_REGISTER_BITS, "n", "i") and not letter.isdigit():
+                yield call.start(), f"inline PTX has no constraint '{letter}': use h, r, l, f, d or n"
+            elif (bits := _bits_of(operand)) > _REGISTER_BITS.get(letter, bits):
+                yield call.start(), f"an operand of {bits} bits does not fit the constraint '{letter}'"
+
+
+def _bits_of(operand: str) -> int:
+    """Going by its type. A pointer counts as nothing, since one to `local` memory fits a narrow register."""
+    number = re.search(rf"(?:<(\d+) x )?\b({_NUMBER})\b", operand.partition("%")[0])
+    return int(number[1] or 1) * 8 * _bytes_of(number[2]) if number else 0
+
+
+def _bytes_of(number_type: str) -> int:
+    return _FLOAT_BYTES.get(number_type) or int(number_type[1:]) // 8
+
+
 def _unsupported_atomics(text: str, start: int, end: int) -> Iterator[tuple[int, str]]:
     for access in re.compile(_ATOMIC).finditer(text, start, end):
-        type = access["first"] or access["last"]
-        size = _FLOAT_BYTES.get(type) or int(type[1:]) // 8
+        size = _bytes_of(access["first"] or access["last"])
         if size > _MAX_ATOMIC_BYTES:
             yield access.start(), "atomic operations have at most 64 bits, and 'long long' has 128: use 'long'"
         elif int(access["alignment"]) < size:

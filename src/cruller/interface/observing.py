@@ -5,12 +5,10 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
-from pathlib import Path
 
+from cruller.interface.driver import driver_function
 from cruller.opencl.timeline import BATCH_FUNCTION, REREAD_FUNCTION
 
-DRIVER = Path(__file__).absolute().parents[1] / "libcruller.so"
 PYOPENCL_CHOICES = ("PYOPENCL_CTX", "PYOPENCL_TEST")  # the second overrides the first
 PLATFORM_NAME = "Cruller"  # PyOpenCL matches part of a name, so this is the GPU's platform too
 _POLL_SECONDS = 0.001
@@ -28,11 +26,8 @@ def _names_only_cruller(choice: str) -> bool:
     return all(entry.lower().startswith(PLATFORM_NAME.lower()) for entry in choice.split(";"))
 
 
-@cache
 def _driver_function(name: str) -> Callable[..., int]:
-    find = ctypes.CDLL(str(DRIVER)).clGetExtensionFunctionAddress
-    find.restype = ctypes.c_void_p
-    return ctypes.CFUNCTYPE(ctypes.c_size_t)(find(name.encode()))
+    return driver_function(name, ctypes.c_size_t)
 
 
 def _change(settings: Mapping[str, str | None]) -> None:

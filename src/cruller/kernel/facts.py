@@ -46,6 +46,7 @@ def find_facts(module: Module, signature: Signature, sharing: Sharing) -> Facts:
         bool(calls_of(module, name))
         for name in (intrinsics.BARRIER, intrinsics.SUB_GROUP_PREFIX, intrinsics.PRINT_BUFFER)
     )
+    has_sub_groups |= sharing.has_opaque_assembly
     groups_share = (
         has_sub_groups
         or sharing.may_wait

@@ -1,5 +1,6 @@
 """The facts that take a look at the whole of a kernel's code, as it was written."""
 
+from cruller.analysis.assembly import assembly_of, is_blank, is_opaque_assembly
 from cruller.analysis.intervals import lock_step_accesses
 from cruller.analysis.memory import is_careful, is_object, pointers_read, pointers_written
 from cruller.analysis.pointers import is_offset_from_null, pointer_origins
@@ -32,7 +33,10 @@ class Sharing:
 
     synchronises: bool = False  # an item may learn through memory what others have done, with no barrier between
     may_wait: bool = False  # for another item, another group or the host
+    waits_for_groups: bool = False  # as far as it could on a GPU
+    may_lock: bool = False  # it waits for something that it also writes
     relies_on_lock_step: bool = False
+    has_opaque_assembly: bool = False
     signals_host: bool = False  # it has an atomic operation or a fence that the host may rely on
     follows_untraced_pointers: bool = False  # which may lead anywhere, into its buffers too
 
@@ -48,12 +52,16 @@ def find_sharing(kernel: Function, signature: Signature) -> Sharing:
     careful = [each for each in kernel.instructions() if is_careful(each)]
     parameters = zip(kernel.arguments, signature.parameters, strict=True)
     images: set[Value] = {argument for argument, each in parameters if each.kind is ArgumentKind.IMAGE}
+    waits, is_opaque = find_waits(kernel), any(map(is_opaque_assembly, kernel.module.instructions(Op.CALL)))
     return Sharing(
-        synchronises=any(each.users or each.op in (Op.FENCE, Op.CALL) for each in careful),
-        may_wait=bool(find_waits(kernel)),
+        synchronises=is_opaque or any(each.users or each.op in (Op.FENCE, Op.CALL) for each in careful),
+        may_wait=bool(waits),
+        waits_for_groups=any(each.reaches_other_groups for each in waits),
+        may_lock=any(each.is_released for each in waits),
+        has_opaque_assembly=is_opaque,
         relies_on_lock_step=bool(lock_step_accesses(kernel)),
         signals_host=any(each.ordering and not each.ordering.startswith(_SCOPES) for each in careful),
-        follows_untraced_pointers=not traces_all_pointers(kernel, images),
+        follows_untraced_pointers=is_opaque or not traces_all_pointers(kernel, images),
     )
 
 
@@ -68,7 +76,7 @@ def _may_synchronise(module: Module) -> bool:
             or (name.startswith("atom") and any(call.users for call in function.users))
         ):
             return True
-    return any(is_careful(each) or _is_assembly(each) for each in module.instructions())
+    return any(is_careful(each) or _may_be_fence(each) for each in module.instructions())
 
 
 def _follows_members(module: Module, signature: Signature) -> bool:
@@ -77,9 +85,9 @@ def _follows_members(module: Module, signature: Signature) -> bool:
     return has_pointers and not all(traces_all_pointers(each, set()) for each in module.functions)
 
 
-def _is_assembly(instruction: Instruction) -> bool:
-    """It may stand for a fence."""
-    return instruction.op is Op.CALL and not instruction.callee
+def _may_be_fence(instruction: Instruction) -> bool:
+    found = assembly_of(instruction)
+    return bool(found and is_blank(found[0])) or is_opaque_assembly(instruction)
 
 
 def _makes_pointer(instruction: Instruction) -> bool:

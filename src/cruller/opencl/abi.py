@@ -31,8 +31,9 @@ SCHEDULE_BYTES = 128  # for the text of a schedule that a Variant names, with it
 LOCK_STEP_ITEMS = 32  # that run in step where a kernel relies on it
 ITERATIONS_A_TURN = 64  # of a loop that works and may wait, before the other items of its group get a turn
 GPU_GROUP_SIZE = 1024
+GPU_WIDEST_ACCESS = 16  # bytes
 GPU_SIGNALLING_THREADS = 8192  # the most in a launch that tells the host of its end
-GPU_GROUPLESS_THREADS = 256  # the most that the driver puts in one block of a GROUPLESS kernel
+GPU_GROUPLESS_THREADS = 256  # the most that the driver puts in one block of a GROUPLESS kernel, unless its code says
 # Ids and buffer sizes below this leave room for 32-bit arithmetic, idle lanes included.
 NARROW_LIMIT = (1 << 31) - (1 << 24)
 
@@ -117,8 +118,8 @@ class Launch(Structure):
 class GridPart(Structure):
     """A GPU runs a launch in parts where its grid is too large, or its last groups are smaller.
 
-    The PTX entry is named ENTRY_SYMBOL. It takes the kernel's arguments, then the `Launch`, then this. A thread of a
-    GROUPLESS kernel runs `CodeInfo.step` items, and threads past the launch's end in dimension 0 do nothing.
+    The PTX entry is named ENTRY_SYMBOL. It takes the kernel's arguments, then the `Launch`, then this. A thread runs
+    `CodeInfo.step` items. In a GROUPLESS kernel, threads past the launch's end in dimension 0 do nothing.
     """
 
     _fields_ = (
@@ -129,6 +130,9 @@ class GridPart(Structure):
         ("counter", c_void_p),
         ("signal", c_void_p),
         ("goal", c_uint32),
+        # Under CodeFlag.NUMBERS_GROUPS, unless it is null: each block takes its number from this 32-bit word, so that
+        # those that run have the lowest. The last leaves it at 0.
+        ("next_group", c_void_p),
     )
 
 
@@ -140,6 +144,7 @@ class VariantFlag(IntFlag):
     QUICK = 16  # a launch waits for it, so it may be code that is quick to make and slow to run
     WARM = 32  # worth optimised code, but only what is cheap to make
     INPUTS_SET = 64  # under the checker: the buffers that the kernel reads hold no unset byte at its start
+    ALIGNED = 128  # on a GPU: each pointer argument is a multiple of GPU_WIDEST_ACCESS
 
 
 class Variant(Structure):
@@ -174,6 +179,9 @@ class CodeFlag(IntFlag):
     DEEP_STACK = 128  # it may need more stack than CALLERS_STACK_BYTES, so only the driver's own threads may run it
     HAS_RIVALS = 256  # the kernel's hot variants name other schedules, to be timed against them
     MERGES_GROUPS = 512  # this variant alone is as if GROUPLESS: it knows the launch's own local size
+    # On a GPU: its groups may wait for each other. They are launched in one row, all of the full size, and take their
+    # numbers as GridPart says.
+    NUMBERS_GROUPS = 1024
 
 
 class CodeInfo(Structure):
@@ -189,6 +197,6 @@ class CodeInfo(Structure):
         ("arena_bytes_per_item", c_uint64),
         ("unwritten_arguments", c_uint64),  # bit N: slot N is never written through
         ("step", c_uint64 * 3),  # local sizes that are multiples of this run fastest
-        ("largest_group", c_uint64 * 3),  # the most items that suit a GROUPLESS kernel's use of the cache
+        ("largest_group", c_uint64 * 3),  # the most items that suit a GROUPLESS kernel; on a GPU, zeros or its block
         ("next_build_time", c_uint64),  # about the nanoseconds that making the next tier takes, or 0
     )

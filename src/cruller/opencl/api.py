@@ -41,6 +41,7 @@ CALLBACKS = {
     "ProgramCallback": "cl_program, void *",
     "EventCallback": "cl_event, cl_int, void *",
     "NativeFunction": "void *",
+    "ReleaseFunction": "void *",
     "SvmFreeCallback": "cl_command_queue, cl_uint, void **, void *",
 }
 
@@ -310,4 +311,9 @@ EXTENSION_FUNCTIONS: tuple[Function, ...] = (
     # cl_khr_command_buffer_mutable_dispatch
     _call("UpdateMutableCommandsKHR", f"{_RECORDING}, cl_uint, const cl_uint *, const void **"),
     _call("GetMutableCommandInfoKHR", f"cl_mutable_command_khr, {_ANSWER}"),
+    # Cruller's own, behind `cruller.from_dlpack` and its kin
+    _create("BorrowMemoryCRULLER", "cl_mem", "cl_context, cl_int, void *, size_t, ReleaseFunction, void *"),
+    _call("LendMemoryCRULLER", "cl_mem, void **, cl_int *"),
+    _call("WaitForStreamCRULLER", f"{_QUEUE}, void *"),
+    _call("MakeStreamWaitCRULLER", f"{_QUEUE}, void *"),
 )

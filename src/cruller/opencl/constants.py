@@ -161,6 +161,9 @@ _EXT = _of("EXT", {
     **_bits("DEVICE_LOCAL_FP_ATOMIC_", "- " * 16 + "LOAD_STORE ADD MIN_MAX"),
 })  # fmt: skip
 
+_NVIDIA = _of("NV", _run(0x4000, "DEVICE_", """COMPUTE_CAPABILITY_MAJOR COMPUTE_CAPABILITY_MINOR REGISTERS_PER_BLOCK
+    WARP_SIZE GPU_OVERLAP KERNEL_EXEC_TIMEOUT INTEGRATED_MEMORY"""))  # fmt: skip
+
 # As in the provisional versions that `features.py` names.
 COMMAND_BUFFERS = _of("KHR", {
     **_run(0x1293, "COMMAND_BUFFER_", "FLAGS QUEUES NUM_QUEUES REFERENCE_COUNT STATE PROPERTIES_ARRAY CONTEXT"),
@@ -188,5 +191,6 @@ CONSTANTS: dict[str, int] = {
     **_PROGRAMS_AND_KERNELS,
     **_INTEL,
     **_EXT,
+    **_NVIDIA,
     **COMMAND_BUFFERS,
 }

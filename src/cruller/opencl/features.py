@@ -4,45 +4,10 @@ from collections.abc import Iterable
 
 OPENCL_VERSION = (3, 1)
 
-_CPU_API_EXTENSIONS = (
-    "cl_ext_buffer_device_address",
-    "cl_intel_unified_shared_memory",
-    "cl_khr_command_buffer",
-    "cl_khr_command_buffer_mutable_dispatch",
-)
-_CPU_EXTENSIONS = (
-    "cl_ext_float_atomics",
-    "cl_intel_required_subgroup_size",
-    "cl_intel_subgroups",
-    "cl_khr_subgroup_ballot",
-    "cl_khr_subgroup_clustered_reduce",
-    "cl_khr_subgroup_non_uniform_arithmetic",
-    "cl_khr_subgroup_non_uniform_vote",
-    "cl_khr_work_group_uniform_arithmetic",
-)
-_CPU_FEATURES = (
-    "__opencl_c_device_enqueue",
-    "__opencl_c_pipes",
-    *(
-        f"__opencl_c_ext_fp{bits}_{space}_atomic_{kind}"
-        for bits in (16, 32, 64)
-        for space in ("global", "local")
-        for kind in ("add", "min_max", *["load_store"] * (bits == 16))
-    ),
-)
-_CPU_SPIRV_EXTENSIONS = (
-    "SPV_EXT_shader_atomic_float16_add",
-    "SPV_EXT_shader_atomic_float_add",
-    "SPV_EXT_shader_atomic_float_min_max",
-    "SPV_INTEL_subgroups",
-    "SPV_KHR_uniform_group_instructions",
-)
-_CPU_SPIRV_CAPABILITIES = (
-    *(f"AtomicFloat{bits}{kind}EXT" for bits in (16, 32, 64) for kind in ("Add", "MinMax")),
-    *(f"GroupNonUniform{kind}" for kind in ("Arithmetic", "Ballot", "Clustered", "Vote")),
-    *(f"Subgroup{kind}INTEL" for kind in ("BufferBlockIO", "ImageBlockIO", "Shuffle")),
-    *("GroupUniformArithmeticKHR", "Pipes", "DeviceEnqueue"),
-)
+_CPU_FEATURES = ("__opencl_c_device_enqueue", "__opencl_c_pipes")
+_CPU_SPIRV_CAPABILITIES = ("Pipes", "DeviceEnqueue")
+_GPU_API_EXTENSIONS = ("cl_nv_device_attribute_query",)
+_GPU_EXTENSIONS = ("cl_nv_pragma_unroll",)
 
 # Those that change the language.
 EXTENSIONS = (
@@ -66,7 +31,15 @@ EXTENSIONS = (
     "cl_khr_subgroup_rotate",
     "cl_khr_subgroup_shuffle",
     "cl_khr_subgroup_shuffle_relative",
-    *_CPU_EXTENSIONS,
+    "cl_ext_float_atomics",
+    "cl_intel_required_subgroup_size",
+    "cl_intel_subgroups",
+    "cl_khr_subgroup_ballot",
+    "cl_khr_subgroup_clustered_reduce",
+    "cl_khr_subgroup_non_uniform_arithmetic",
+    "cl_khr_subgroup_non_uniform_vote",
+    "cl_khr_work_group_uniform_arithmetic",
+    *_GPU_EXTENSIONS,
 )
 
 # Those that only the host sees.
@@ -82,7 +55,11 @@ API_EXTENSIONS = (
     "cl_khr_spirv_no_integer_wrap_decoration",
     "cl_khr_spirv_queries",
     "cl_khr_suggested_local_work_size",
-    *_CPU_API_EXTENSIONS,
+    "cl_ext_buffer_device_address",
+    "cl_intel_unified_shared_memory",
+    "cl_khr_command_buffer",
+    "cl_khr_command_buffer_mutable_dispatch",
+    *_GPU_API_EXTENSIONS,
 )
 
 # Every other extension has version 1.0.0.
@@ -111,6 +88,12 @@ FEATURES = (
     "__opencl_c_subgroups",
     "__opencl_c_work_group_collective_functions",
     *_CPU_FEATURES,
+    *(
+        f"__opencl_c_ext_fp{bits}_{space}_atomic_{kind}"
+        for bits in (16, 32, 64)
+        for space in ("global", "local")
+        for kind in ("add", "min_max", *["load_store"] * (bits == 16))
+    ),
 )
 
 _PLAIN_TYPES = ("UNORM_INT8", "UNORM_INT16", "SNORM_INT8", "SNORM_INT16", "HALF_FLOAT", "FLOAT")
@@ -143,7 +126,11 @@ SPIRV_EXTENSIONS = (
     "SPV_INTEL_memory_access_aliasing",
     "SPV_INTEL_optnone",
     "SPV_INTEL_unstructured_loop_controls",
-    *_CPU_SPIRV_EXTENSIONS,
+    "SPV_EXT_shader_atomic_float16_add",
+    "SPV_EXT_shader_atomic_float_add",
+    "SPV_EXT_shader_atomic_float_min_max",
+    "SPV_INTEL_subgroups",
+    "SPV_KHR_uniform_group_instructions",
 )
 SPIRV_CAPABILITIES = (
     *("Addresses", "Linkage", "Kernel", "Vector16", "Float16Buffer", "Float16", "Float64", "Int64", "Int64Atomics"),
@@ -152,14 +139,16 @@ SPIRV_CAPABILITIES = (
     *("GroupNonUniformShuffleRelative", "ExpectAssumeKHR", "DotProductInput4x8Bit", "DotProductInput4x8BitPacked"),
     *("DotProduct", "BitInstructions", "GroupNonUniformRotateKHR", "UniformDecoration", "FPFastMathModeINTEL"),
     *("MemoryAccessAliasingINTEL", "OptNoneEXT", "UnstructuredLoopControlsINTEL"),
+    *(f"AtomicFloat{bits}{kind}EXT" for bits in (16, 32, 64) for kind in ("Add", "MinMax")),
+    *(f"GroupNonUniform{kind}" for kind in ("Arithmetic", "Ballot", "Clustered", "Vote")),
+    *(f"Subgroup{kind}INTEL" for kind in ("BufferBlockIO", "ImageBlockIO", "Shuffle")),
+    "GroupUniformArithmeticKHR",
     *_CPU_SPIRV_CAPABILITIES,
 )
 
-_CPU_ONLY = frozenset(
-    _CPU_API_EXTENSIONS + _CPU_EXTENSIONS + _CPU_FEATURES + _CPU_SPIRV_EXTENSIONS + _CPU_SPIRV_CAPABILITIES
-)
+_CPU_ONLY, _GPU_ONLY = _CPU_FEATURES + _CPU_SPIRV_CAPABILITIES, _GPU_API_EXTENSIONS + _GPU_EXTENSIONS
 
 
 def offered(names: Iterable[str], by_gpu: bool) -> list[str]:
-    """Those of any list here that a device has. The CPU has them all."""
-    return [name for name in names if not (by_gpu and name in _CPU_ONLY)]
+    """Those of any list here that a device has."""
+    return [name for name in names if name not in (_CPU_ONLY if by_gpu else _GPU_ONLY)]

@@ -48,9 +48,9 @@ class Executable:
 
         if messages := list(unsupported_declarations(self.source.text, self.binary.sources)):
             raise BuildError("\n".join(messages))
-        if any(find_faults(self.source, self.calls, is_offered)):
+        if any(find_faults(self.source, self.calls, is_offered, for_gpu)):
             located = ModuleSource(bitcode.promoted_text(self.binary.bitcode, line_tables=True))
-            faults = find_faults(located, CallGraph(located), is_offered)
+            faults = find_faults(located, CallGraph(located), is_offered, for_gpu)
             raise BuildError("\n".join(islice(faults, MAX_FAULTS)))
 
     def _refuse_other_sub_groups(self, sizes: Sequence[int]) -> None:

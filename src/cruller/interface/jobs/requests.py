@@ -74,4 +74,5 @@ def _variant(order: Order, signature: Signature) -> tuple[Variant, bytes]:
             value = order.arguments[each.name] % 256**each.size
             block[each.offset : each.offset + each.size] = value.to_bytes(each.size, "little")
     sizes = (size or (0, 0, 0) for size in (order.local_size, order.global_size))
-    return Variant(VariantFlag.HOT | VariantFlag.DISJOINT | VariantFlag.NO_OFFSET, 0, fixed, *sizes), bytes(block)
+    flags = VariantFlag.HOT | VariantFlag.DISJOINT | VariantFlag.NO_OFFSET | VariantFlag.ALIGNED * is_gpu(order.target)
+    return Variant(flags, 0, fixed, *sizes), bytes(block)

@@ -1,9 +1,7 @@
 """Spells Cruller's intrinsics, and the operations that a GPU does its own way, as NVPTX's.
 
 call @cruller.barrier                     =>    bar.sync
-call @cruller.sub_group_shuffle.f64       =>    two shfl.sync
 fdiv float %x, %y, !fpmath                =>    div.full, whose 2 ulp are within OpenCL's 2.5
-atomicrmw add ... seq_cst                 =>    a relaxed one between fences
 """
 
 import re
@@ -11,7 +9,7 @@ import re
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.constants import Aggregate, Constant, Real, integer, members
-from cruller.ir.ops import ACCESSES, Op
+from cruller.ir.ops import Op
 from cruller.ir.types import (
     FLOAT,
     GLOBAL,
@@ -24,18 +22,15 @@ from cruller.ir.types import (
     bit_width,
     function_type,
     int_type,
-    vector_type,
 )
 from cruller.ir.values import Function, Instruction, Module, Value
 from cruller.kernel.inputs import LaunchField, argument_for
-from cruller.opencl.abi import WARP_SIZE
 from cruller.passes.editing import calls_of
 from cruller.passes.lower.make_safe import UNSET
 
 _ESTIMATES = {intrinsics.RSQRT_ESTIMATE: "rsqrt.approx.f", intrinsics.RECIPROCAL_ESTIMATE: "rcp.approx.ftz.f"}
-_FOR_WHOLE_WARP = re.compile(r"_Z\d+(work_group_(?!barrier)|sub_group_(reduce|scan|broadcast|any|all))")
+_WIDENED_OUTPUT = re.compile(r"(?<=[hlfd])r")
 _APPROXIMATION = re.compile(r"llvm\.nvvm\.\w+\.(approx|full)")
-_ALL_LANES = integer(I32, -1)
 
 
 def _nvvm(build: Builder, name: str, *arguments: Value) -> Value:
@@ -74,12 +69,12 @@ def _replace_by_lanes(instruction: Instruction, name: str, operands: list[Value]
         instruction.replace_with(build.compose(type, lanes))
 
 
-def gather_warps(module: Module) -> None:
-    """Shuffles take the lanes that are there. Where all must be, lanes that have drifted apart meet first."""
-    for function in module.declarations:
-        if _FOR_WHOLE_WARP.match(function.name):
-            for call in list(function.users):
-                intrinsics.call_intrinsic(Builder.before(call), intrinsics.SUB_GROUP_BARRIER, VOID)
+def restore_output_constraints(module: Module) -> None:
+    """See frontend/ptx_outputs.py."""
+    for call in module.instructions(Op.CALL):
+        if isinstance(callee := call.operands[-1], Constant) and callee.text.startswith("asm "):
+            head, constraints = callee.text.rsplit(', "', 1)
+            call.set_operand(-1, Constant(callee.type, f'{head}, "{_WIDENED_OUTPUT.sub("", constraints)}'))
 
 
 def lower_pure_intrinsics(module: Module) -> None:
@@ -115,58 +110,7 @@ def hide_constants_from_approximations(item: Function) -> None:
             )
 
 
-def lower_cooperation(module: Module) -> None:
+def lower_barriers(module: Module) -> None:
     for call in calls_of(module, intrinsics.BARRIER):
         Builder.before(call).call_named("llvm.nvvm.barrier.cta.sync.aligned.all", VOID, integer(I32, 0))
         call.erase()
-    for call in calls_of(module, intrinsics.SUB_GROUP_BARRIER):
-        Builder.before(call).call_named("llvm.nvvm.bar.warp.sync", VOID, _ALL_LANES)
-        call.erase()
-    for call in calls_of(module, intrinsics.SUB_GROUP_BALLOT):
-        build = Builder.before(call)
-        call.replace_with(
-            build.resize(_nvvm(build, "vote.ballot.sync", _active_lanes(build), *call.arguments), call.type)
-        )
-    for call in calls_of(module, intrinsics.SUB_GROUP_SHUFFLE):
-        call.replace_with(_shuffle(Builder.before(call), *call.arguments))
-
-
-def _active_lanes(build: Builder) -> Value:
-    return build.call_named("llvm.nvvm.activemask", I32)
-
-
-def _shuffle(build: Builder, value: Value, lane: Value) -> Value:
-    lanes, bits = _active_lanes(build), bit_width(value.type)
-
-    def shuffle_word(word: Value) -> Value:
-        return _nvvm(build, "shfl.sync.idx.i32", lanes, word, lane, integer(I32, WARP_SIZE - 1))
-
-    if bits <= 32:
-        word = shuffle_word(build.resize(build.bitcast(value, int_type(bits)), I32))
-        return build.bitcast(build.resize(word, int_type(bits)), value.type)
-    pair = build.bitcast(value, vector_type(I32, 2))
-    return build.bitcast(build.compose(pair.type, [shuffle_word(build.extract(pair, at)) for at in (0, 1)]), value.type)
-
-
-def lower_memory_order(module: Module) -> None:
-    """No memory is shared with the host while a kernel runs, so the widest scope is the device."""
-    for function in module.functions:
-        for instruction in function.instructions(Op.FENCE, *ACCESSES):
-            if instruction.ordering:
-                _lower_ordering(instruction)
-
-
-def _lower_ordering(instruction: Instruction) -> None:
-    words = instruction.ordering.split()
-    orders = [word for word in words if not word.startswith("syncscope")]
-    is_local = instruction.op is not Op.FENCE and instruction.address.type.space == LOCAL  # type: ignore[attr-defined]
-    scope = intrinsics.GROUP_SCOPE if is_local or words[0] == intrinsics.GROUP_SCOPE else intrinsics.DEVICE_SCOPE
-    fence = f"{scope} {'seq_cst' if 'seq_cst' in orders else 'acq_rel'}"
-    if instruction.op is Op.FENCE:
-        instruction.ordering = fence
-        return
-    instruction.ordering = " ".join([scope, *["monotonic"] * len(orders)])
-    if {"release", "acq_rel", "seq_cst"}.intersection(orders):
-        Builder.before(instruction).emit(Op.FENCE, VOID).ordering = fence
-    if {"acquire", "acq_rel", "seq_cst"}.intersection(orders) and instruction.op is not Op.STORE:
-        Builder.after(instruction).emit(Op.FENCE, VOID).ordering = f"{scope} acq_rel"

@@ -1,5 +1,8 @@
 """The GPU's passes over the function of one work-item."""
 
+import math
+from functools import partial
+
 from cruller.ir import intrinsics
 from cruller.ir.constants import undef
 from cruller.ir.types import LOCAL, pointer_type
@@ -11,8 +14,9 @@ from cruller.passes.forms import Form
 from cruller.passes.lower.narrow_addresses import narrow_addresses as narrow
 from cruller.passes.lower.print_before_trap import exit_instead_of_traps
 from cruller.passes.lower.variables import scratch_variables
+from cruller.passes.optimize.share_addresses import share_addresses as share
 from cruller.passes.runner import as_pass
-from cruller.targets.cuda import instructions
+from cruller.targets.cuda import atomics, instructions, warps
 from cruller.targets.cuda.address_spaces import renumber_address_spaces
 from cruller.targets.cuda.private_exchanges import lower_private_exchanges
 from cruller.targets.cuda.state import GpuKernel
@@ -22,14 +26,16 @@ from cruller.targets.cuda.state import GpuKernel
 def adapt_calls(kernel: GpuKernel) -> None:
     """Those of builtins, while they can still be told from what the builtins do."""
     instructions.use_approximations(kernel.module, kernel.request.relaxed_math)
-    instructions.gather_warps(kernel.module)
+    kernel.traits = kernel.traits._replace(orders_exchanges=kernel.sharing.may_lock)  # a fence costs much here
 
 
 @as_pass(requires=Form.LINKED)
 def adapt_to_gpu(kernel: GpuKernel) -> None:
     exit_instead_of_traps(kernel.module)
+    warps.mark_whole_warps(kernel.module)
     _drop_line_tables(kernel.module)
     renumber_address_spaces(kernel.module)
+    instructions.restore_output_constraints(kernel.module)
     instructions.lower_pure_intrinsics(kernel.module)
 
 
@@ -53,22 +59,30 @@ def optimize_item(kernel: GpuKernel) -> None:
 @as_pass(requires=Form.INPUTS)
 def lower_for_gpu(kernel: GpuKernel) -> None:
     module = kernel.module
-    kernel.cooperates = any(calls_of(module, name) for name in (intrinsics.BARRIER, intrinsics.SUB_GROUP_PREFIX))
+    has_barriers = bool(calls_of(module, intrinsics.BARRIER))
+    kernel.cooperates = warps.lower_warps(kernel) or has_barriers or kernel.sharing.has_opaque_assembly
     for variable in scratch_variables(module):  # they are static, beside the launch's dynamic memory
         variable.initializer, variable.linkage = undef(variable.value_type), "internal"
     instructions.hide_constants_from_approximations(kernel.function)
-    instructions.lower_cooperation(module)
+    instructions.lower_barriers(module)
     lower_private_exchanges(kernel.function)
-    instructions.lower_memory_order(module)
+    atomics.lower_memory_order(module)
+    atomics.keep_subnormal_sums(module)
     if kernel.facts.shares_memory:
         for argument in kernel.function.arguments:
             argument.attributes = [word for word in argument.attributes if word != "noalias"]
 
 
+def _is_small(kernel: GpuKernel, root: Value) -> bool:
+    is_local = root.input is not None and root.type is pointer_type(LOCAL)
+    return is_local or (isinstance(root.input, BufferArgument) and not kernel.is_wide)
+
+
 @as_pass(requires=Form.INPUTS, is_optional=True)
 def narrow_addresses(kernel: GpuKernel) -> None:
-    def is_small(root: Value) -> bool:
-        is_local = root.input is not None and root.type is pointer_type(LOCAL)
-        return is_local or (isinstance(root.input, BufferArgument) and not kernel.is_wide)
+    narrow(kernel.function, partial(_is_small, kernel))
 
-    narrow(kernel.function, is_small)
+
+@as_pass(requires=Form.INPUTS, when=lambda kernel: math.prod(kernel.counts) > 1, is_optional=True)
+def share_addresses(kernel: GpuKernel) -> bool:
+    return share(kernel.function, partial(_is_small, kernel))

@@ -4,14 +4,17 @@ from cruller.kernel.prepare import preparation
 from cruller.passes.runner import Pass
 from cruller.targets.cuda import item
 from cruller.targets.cuda.emit.entry import emit_entry
-from cruller.targets.cuda.schedule.candidates import coarsen, free_registers
+from cruller.targets.cuda.schedule.coarsening import coarsen
+from cruller.targets.cuda.schedule.occupancy import free_registers, shape_blocks
 from cruller.targets.cuda.state import GpuKernel
 
 PIPELINE: list[Pass[GpuKernel]] = [
     *preparation(before_linking=[item.adapt_calls], adapt=[item.adapt_to_gpu], optimize=[item.optimize_item]),
-    item.lower_for_gpu,
     item.narrow_addresses,
     coarsen,
+    item.share_addresses,
+    item.lower_for_gpu,
+    shape_blocks,
     free_registers,
     emit_entry,
 ]

@@ -5,17 +5,25 @@ import math
 from cruller.builtins.traits import Traits
 from cruller.kernel.prepare import Kernel
 from cruller.kernel.request import Machine, Request
-from cruller.opencl.abi import GPU_SIGNALLING_THREADS, WARP_SIZE, CodeFlag, CodeInfo, VariantFlag
+from cruller.opencl.abi import (
+    GPU_GROUPLESS_THREADS,
+    GPU_SIGNALLING_THREADS,
+    WARP_SIZE,
+    CodeFlag,
+    CodeInfo,
+    VariantFlag,
+)
 from cruller.passes import llvm
 from cruller.passes.llvm import Tuning
 from cruller.passes.portable import FLATTEN
 from cruller.targets.cuda.gpu import FEW_THREADS, TRIPLE, Gpu
-from cruller.targets.cuda.schedule.schedule import Schedule, read_schedule
+from cruller.targets.cuda.schedule.schedule import ANY_BLOCK, Schedule, read_schedule
 
 _ESTIMATE_BITS = 22
-# The size up to which loops are unrolled, in LLVM's units: its own choice, ours for a kernel that proved hot, and
-# ours for one whose few threads must hide latency by themselves.
-_USUAL_UNROLLING, _HOT_UNROLLING, _DEEP_UNROLLING = 300, 1200, 3000
+# By a schedule's `unroll`: the sizes up to which loops are unrolled wholly and partly, in LLVM's units.
+_UNROLLINGS = (Tuning(300, 100), Tuning(300, 300), Tuning(1200, 1200), Tuning(1200, 3000))
+# LLVM's own choice, ours for a kernel that proved hot, and ours for one whose few threads must hide latency.
+_USUAL_UNROLLING, _HOT_UNROLLING, _DEEP_UNROLLING = 1, 2, 3
 
 
 class GpuKernel(Kernel):
@@ -23,30 +31,58 @@ class GpuKernel(Kernel):
 
     def __init__(self, request: Request, machine: Machine) -> None:
         self.gpu, variant = Gpu.of(machine, request.signature), request.variant
-        traits = Traits(
-            True, True, _ESTIMATE_BITS, WARP_SIZE, request.relaxed_math, bool(variant.flags & VariantFlag.WIDE)
-        )
-        size = _HOT_UNROLLING if variant.flags & VariantFlag.HOT else _USUAL_UNROLLING
-        has_few_threads = 0 < math.prod(variant.global_size) <= FEW_THREADS * self.gpu.multiprocessors
-        tuning = Tuning(size, _DEEP_UNROLLING if has_few_threads else size)
-        super().__init__(request, traits, tuning, TRIPLE, str(self.gpu.target_machine.target_data))
+        is_wide = bool(variant.flags & VariantFlag.WIDE)
+        traits = Traits(True, True, _ESTIMATE_BITS, WARP_SIZE, request.relaxed_math, is_wide)
         self.asked = read_schedule(request.schedule)
-        self.items, self.are_adjacent, self.resident_groups = 1, False, 0
+        has_few_threads = 0 < math.prod(variant.global_size) <= FEW_THREADS * self.gpu.multiprocessors
+        own = (
+            _DEEP_UNROLLING
+            if has_few_threads
+            else _HOT_UNROLLING
+            if variant.flags & VariantFlag.HOT
+            else _USUAL_UNROLLING
+        )
+        unroll = own if self.asked.unroll is None else self.asked.unroll
+        super().__init__(request, traits, _UNROLLINGS[unroll], TRIPLE, str(self.gpu.target_machine.target_data))
+        self.schedule = Schedule(1, 1, 1, 0, 0, unroll, ANY_BLOCK)
+        self.most_counts: tuple[int, ...] = (1, 1, 1)  # of the items that a thread could run
 
     def flatten(self) -> None:
         text = llvm.optimized_text(str(self.module), self.gpu.target_machine, FLATTEN, self.tuning)
         (self.function,) = llvm.reread([self.function], text)
 
     @property
-    def schedule(self) -> Schedule:
-        return Schedule(self.items, int(self.are_adjacent), self.resident_groups)
+    def counts(self) -> tuple[int, ...]:
+        """Of the items that a thread runs."""
+        return tuple(count or 1 for count in self.schedule.counts)
+
+    @property
+    def block(self) -> tuple[int, ...]:
+        """The threads of a block, or zeros where they are not known."""
+        if not self.facts.can_see_groups:
+            return self.schedule.block_shape
+        return tuple(size // count for size, count in zip(self.local_size, self.counts, strict=True))
+
+    @property
+    def block_threads(self) -> int:
+        """At most, or 0."""
+        return math.prod(self.block) or (0 if self.facts.can_see_groups else GPU_GROUPLESS_THREADS)
 
     @property
     def signals(self) -> bool:
-        """A thread that returns early must end at once where others wait for it at a barrier."""
-        return not self.cooperates and math.prod(self.global_size) <= GPU_SIGNALLING_THREADS
+        """A thread that returns early must end at once where others wait for it."""
+        return not (self.cooperates or self.numbers_groups) and math.prod(self.global_size) <= GPU_SIGNALLING_THREADS
+
+    @property
+    def numbers_groups(self) -> bool:
+        """Assembly may read the hardware's own numbers."""
+        return self.sharing.waits_for_groups and not self.sharing.has_opaque_assembly
 
     @property
     def info(self) -> CodeInfo:
         flags = self.facts.code_flags | CodeFlag.OVERLAPS * self.gpu.overlaps_launches | CodeFlag.SIGNALS * self.signals
-        return CodeInfo(flags=flags, unwritten_arguments=self.uses.unwritten_bits, step=(self.items, 1, 1))
+        flags |= CodeFlag.NUMBERS_GROUPS * self.numbers_groups
+        shape = self.schedule.block_shape
+        return CodeInfo(
+            flags=flags, unwritten_arguments=self.uses.unwritten_bits, step=self.counts, largest_group=shape
+        )

@@ -5,21 +5,20 @@
 """
 
 import ctypes
-import itertools
+import os
 
 from cruller.ir.builder import Builder
-from cruller.ir.constants import integer
 from cruller.ir.intrinsics import DEVICE_SCOPE
 from cruller.ir.ops import Op
 from cruller.ir.types import GLOBAL, I8, I32, I64, LOCAL, POINTER, VOID, Type, array_type, int_type, pointer_type
 from cruller.ir.values import Argument, Value, Variable
 from cruller.kernel import inputs
-from cruller.kernel.inputs import GlobalId, KernelArgument
+from cruller.kernel.inputs import KernelArgument
 from cruller.opencl.abi import (
     ARENA_ALIGNMENT,
     ENTRY_SYMBOL,
     GPU_GROUP_SIZE,
-    GPU_GROUPLESS_THREADS,
+    GPU_WIDEST_ACCESS,
     ArgumentKind,
     GridPart,
     Launch,
@@ -27,17 +26,11 @@ from cruller.opencl.abi import (
 )
 from cruller.passes.forms import Form
 from cruller.passes.runner import as_pass
-from cruller.targets.cuda.gpu import MAX_GRID, PARAMETER_ALIGNMENT
+from cruller.targets.cuda.emit.ids import Ids, return_if
+from cruller.targets.cuda.gpu import PARAMETER_ALIGNMENT
 from cruller.targets.cuda.state import GpuKernel
 
 BUFFERS = (ArgumentKind.GLOBAL, ArgumentKind.CONSTANT)
-# Their fields in `Launch`.
-_SIZES = {
-    inputs.EnqueuedLocalSize: "local_size",
-    inputs.GlobalSize: "global_size",
-    inputs.GlobalOffset: "global_offset",
-    inputs.GroupCount: "group_count",
-}
 
 
 @as_pass(requires=Form.INPUTS, breaks=~Form.LINKED)
@@ -55,20 +48,16 @@ class _Entry:
     def __init__(self, plan: GpuKernel) -> None:
         item = plan.function
         self.item, self.plan, self.variant, self.parameters = item, plan, plan.variant, plan.signature.parameters
-        self.items, self.is_groupless = (plan.items, 1, 1), not plan.facts.can_see_groups
         self.kernel = kernel = item.module.declare(ENTRY_SYMBOL, VOID, ())
         kernel.convention, kernel.attributes = "ptx_kernel", ["convergent", "nounwind"]
         # With either, NVIDIA's compiler keeps to the registers that the largest group leaves for each thread.
-        if all(plan.local_size):
-            kernel.attributes.append(f'"nvvm.reqntid"="{",".join(map(str, plan.local_size))}"')
+        if all(plan.block):
+            kernel.attributes.append(f'"nvvm.reqntid"="{",".join(map(str, plan.block))}"')
         else:
-            kernel.attributes.append(
-                f'"nvvm.maxntid"="{GPU_GROUPLESS_THREADS if self.is_groupless else GPU_GROUP_SIZE}"'
-            )
-        if plan.resident_groups:
-            kernel.attributes.append(f'"nvvm.minctasm"="{plan.resident_groups}"')
+            kernel.attributes.append(f'"nvvm.maxntid"="{plan.block_threads or GPU_GROUP_SIZE}"')
+        if plan.schedule.resident:
+            kernel.attributes.append(f'"nvvm.minctasm"="{plan.schedule.resident}"')
         self.build = Builder(kernel.add_block())
-        self.index_type = I64 if self.variant.flags & VariantFlag.WIDE else I32
         self.inputs = {each.input.index: each for each in item.arguments if isinstance(each.input, KernelArgument)}
         self.arguments = [self._add_parameter(index) for index in range(len(self.parameters))]
         self.launch, self.part = (self._add_bytes(ctypes.sizeof(each)) for each in (Launch, GridPart))
@@ -85,7 +74,7 @@ class _Entry:
         parameter = self.parameters[index]
         if parameter.kind in BUFFERS:
             argument = self.kernel.add_argument(pointer_type(GLOBAL))
-            argument.attributes = [f"align {ARENA_ALIGNMENT}"]
+            argument.attributes = [f"align {GPU_WIDEST_ACCESS}"] if self.variant.flags & VariantFlag.ALIGNED else []
             if self.plan.buffers_are_apart and self.plan.uses.unwritten_bits >> index & 1:
                 argument.attributes += ["noalias", "readonly"]
             elif "noalias" in self.inputs[index].attributes:
@@ -101,83 +90,31 @@ class _Entry:
         build, plan = self.build, self.plan
         if plan.gpu.overlaps_launches:
             build.call_named("llvm.nvvm.griddepcontrol.wait", VOID)
-        threads = [self._thread(dimension) for dimension in range(3)]
-        if self.is_groupless:
-            self._return_if(build.compare("uge", threads[0], self._thread_count(0)))
-        elif plan.gpu.overlaps_launches:
+            if os.environ.get("CRULLER_X_EARLY"):
+                build.call_named("llvm.nvvm.griddepcontrol.launch.dependents", VOID)
+        self.ids = Ids(plan, build, self.launch, self.part)
+        if plan.facts.can_see_groups and plan.gpu.overlaps_launches:
             # Never true. NVIDIA's compiler may lift a read-only load above the wait, but not above a branch.
-            self._return_if(build.is_zero(self._field("work_dim", I32)))
-        others = {each: self._input(each) for each in self.item.arguments if not isinstance(each.input, GlobalId)}
-        for places in itertools.product(*map(range, reversed(self.items))):
-            ids: dict[object, Value] = {
-                GlobalId(at): self._global_id(threads[at], at, places[2 - at]) for at in range(3)
-            }
-            values = [others.get(each) or build.resize(ids[each.input], each.type) for each in self.item.arguments]
-            build.call(self.item, *values)
+            return_if(build, build.is_zero(self.ids.field("work_dim", I32)))
+        build.call(self.item, *map(self._input, self.item.arguments))
         if plan.signals:
             self._signal_end()
         build.ret()
 
     def _signal_end(self) -> None:
         """No thread waits for another: those of a warp that arrive together are counted together."""
-        build, counter = self.build, self._field("counter", pointer_type(GLOBAL))
-        self._return_if(build.is_zero(counter))
-        build.emit(Op.FENCE, VOID).ordering = f"{DEVICE_SCOPE} acq_rel"
+        build, field = self.build, self.ids.field
+        return_if(build, build.is_zero(counter := field("counter", pointer_type(GLOBAL))))
         lanes = build.call_named("llvm.nvvm.activemask", I32)
         build.call_named("llvm.nvvm.bar.warp.sync", VOID, lanes)
         lower_lanes = build.and_(lanes, build.call_named("llvm.nvvm.read.ptx.sreg.lanemask.lt", I32))
-        self._return_if(build.compare("ne", lower_lanes, 0))
-        count, goal = build.intrinsic("ctpop", lanes), self._field("goal", I32)
+        return_if(build, build.compare("ne", lower_lanes, 0))
+        build.emit(Op.FENCE, VOID).ordering = f"{DEVICE_SCOPE} acq_rel"
+        count, goal = build.intrinsic("ctpop", lanes), field("goal", I32)
         total = build.add(build.atomic("add", counter, count, f"{DEVICE_SCOPE} monotonic"), count)
-        self._return_if(build.compare("ne", total, goal))
-        build.store(goal, self._field("signal", pointer_type(GLOBAL))).ordering = "monotonic"
-
-    def _return_if(self, condition: Value) -> None:
-        with self.build.if_then(condition):
-            self.build.ret()
-
-    def _register(self, name: str, dimension: int) -> Value:
-        register = self.build.call_named(f"llvm.nvvm.read.ptx.sreg.{name}.{'xyz'[dimension]}", I32)
-        size, local = self.variant.global_size[dimension], self.plan.local_size[dimension]
-        if name == "ctaid" and size and local:
-            register.result_attributes = (f"range(i32 0, {min(size // local, MAX_GRID[dimension])})",)
-        return self.build.resize(register, self.index_type)
-
-    def _field(self, name: str, type: Type, dimension: int = 0) -> Value:
-        record, layout = (self.part, GridPart) if hasattr(GridPart, name) else (self.launch, Launch)
-        return self.build.load(type, self.build.offset(record, getattr(layout, name).offset + 8 * dimension))
-
-    def _start(self, name: str, dimension: int) -> Value:
-        """A field of the GridPart, which is zero where the launch cannot be cut along this dimension."""
-        size, is_narrow = self.variant.global_size[dimension], self.index_type is I32
-        fits = 0 < size <= MAX_GRID[dimension] or (dimension == 0 and is_narrow)
-        is_even = self.plan.local_size[dimension] or (self.is_groupless and dimension == 0)
-        return integer(self.index_type, 0) if fits and is_even else self._field(name, self.index_type, dimension)
-
-    def _local_size(self, dimension: int) -> Value:
-        known = self.plan.local_size[dimension]
-        return integer(self.index_type, known) if known else self._register("ntid", dimension)
-
-    def _thread(self, dimension: int) -> Value:
-        build = self.build
-        first = build.mul(self._register("ctaid", dimension), self._local_size(dimension), "nuw", "nsw")
-        within_part = build.add(first, self._register("tid", dimension), "nuw", "nsw")
-        return build.add(within_part, self._start("first_thread", dimension), "nuw")
-
-    def _thread_count(self, dimension: int) -> Value:
-        if size := self.variant.global_size[dimension]:
-            return integer(self.index_type, size // self.items[dimension])
-        return self._field("global_size", self.index_type, dimension)
-
-    def _global_id(self, thread: Value, dimension: int, place: int) -> Value:
-        build, count = self.build, self.items[dimension]
-        if self.plan.are_adjacent:
-            index = build.add(build.mul(thread, count, "nuw"), place, "nuw")
-        else:
-            index = build.add(thread, place * (self.variant.global_size[dimension] // count), "nuw")
-        if not self.variant.flags & VariantFlag.NO_OFFSET:
-            index = build.add(index, self._field("global_offset", self.index_type, dimension), "nuw")
-        return index
+        return_if(build, build.compare("ne", total, goal))
+        build.emit(Op.FENCE, VOID).ordering = "acq_rel"  # passes all that the others have written on to the host
+        build.store(goal, field("signal", pointer_type(GLOBAL))).ordering = "monotonic"
 
     def _input(self, wanted: Argument) -> Value:
         build, type = self.build, wanted.type
@@ -187,17 +124,11 @@ class _Entry:
             case inputs.LocalVariable(offset):
                 return build.offset(self.shared, offset)
             case inputs.ProgramVariable(offset):
-                return build.offset(self._field("variables", type), offset)
-            case inputs.LocalId(d):
-                return build.resize(self._register("tid", d), type)
-            case inputs.LocalSize(d):
-                return build.resize(self._local_size(d), type)
-            case inputs.GroupId(d):
-                return build.resize(build.add(self._register("ctaid", d), self._start("first_group", d), "nuw"), type)
-            case inputs.Query(d) as query:
-                return self._field(_SIZES[query.__class__], type, d)
+                return build.offset(self.ids.field("variables", type), offset)
+            case inputs.Query() as query:
+                return self.ids.answer(query, type)
             case inputs.LaunchField() as field:
-                return self._field(field.value, type)
+                return self.ids.field(field.value, type)
         raise LookupError(f"a GPU has no {wanted.input}")
 
     def _argument(self, index: int, type: Type) -> Value:
