@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/entrants.h"
+#include "core/speed.h"
 #include "core/thread.h"
 #include "core/trial_record.h"
 
@@ -10,7 +11,8 @@ enum {
     /* Nanoseconds. */
     REVIEW_TIME = 1000000, /* in the kernel, between two looks for a challenger */
     SAVING_TIME = 200000,
-    BOUT_CREDIT = 1000000, /* that a launch needs before it is cut up */
+    BOUT_CREDIT = 1000000,    /* that a launch needs before it is cut up */
+    LEAST_GPU_LAUNCH = 25000, /* a shorter one is mostly the cost of launching and of timing it */
 
     SMALL_LAUNCH_SHARE = 4, /* one with fewer than this part of the usual items says little about those that count */
 };
@@ -100,6 +102,7 @@ bool trials_account(const LaunchCommand *launch, const LoadedCode *code, uint64_
     if (!has_trials(hot) || !hot->was_recalled) return false;
     Trial *trial = hot->trial;
     bool is_for_tests = trials_are_for_tests(launch);
+    if (!is_cpu(launch->device) && launch_estimate(launch) < LEAST_GPU_LAUNCH && !trial && !is_for_tests) return false;
     if (!trial && (hot->missed + hot->served + busy >= LEAST_TRIAL_TIME || is_for_tests)) trial = open_trial(hot, NULL);
     hot->served += busy;
     if (!trial || (trial->is_over && hot->serving)) return false;

@@ -125,6 +125,7 @@ typedef struct {
 typedef struct {
     _Atomic uint64_t item_time; /* that a work-item last took */
     atomic_uint integer_bits;   /* of that launch */
+    atomic_uint launches;       /* on a GPU, where only some are timed */
 } Speed;
 
 struct KernelCode {

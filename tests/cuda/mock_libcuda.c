@@ -254,9 +254,27 @@ int cuEventElapsedTime(float *milliseconds, Timeline *start, Timeline *end) {
     return query(end);
 }
 
+/* A linker passes its PTX on as it is. */
+typedef struct {
+    char *log;
+    const char *ptx;
+} Linker;
+
+int cuLinkCreate_v2(unsigned count, int *options, void **values, Linker **linker) {
+    WORK();
+    (*linker = malloc(sizeof **linker))->log = values[0];
+    return mock_objects++, 0;
+}
+int cuLinkAddData_v2(Linker *linker, int kind, const char *ptx) {
+    if (!strcmp(mock_failing, __func__)) strcpy(linker->log, "ptxas fatal: mock log");
+    WORK();
+    return linker->ptx = ptx, 0;
+}
+int cuLinkComplete(Linker *linker, const char **binary, size_t *size) { WORK(); return *binary = linker->ptx, 0; }
+int cuLinkDestroy(Linker *linker) { return free(linker), mock_objects--, 0; }
+
 /* A module is the number of its kernel's parameters. */
-int cuModuleLoadDataEx(intptr_t *module, const char *ptx, unsigned count, int *options, void **values) {
-    if (!strcmp(mock_failing, __func__)) snprintf(values[0], (size_t)values[1], "ptxas fatal: mock log");
+int cuModuleLoadData(intptr_t *module, const char *ptx) {
     WORK();
     snprintf(mock_last_ptx, sizeof mock_last_ptx, "%s", ptx);
     const char *at = strstr(ptx, ".entry"), *end = strchr(at, ')');

@@ -21,6 +21,7 @@ from cruller.opencl.abi import Launch, PrintBuffer
 
 GROUPLESS = "kernel void k(global int *p) { p[get_global_id(0)]++; }"
 GROUPED = "kernel void k(global int *p) { p[get_group_id(0)] = get_local_id(0); }"
+TIMED_LAUNCHES = 32  # after so many, as many again go without a timing
 COMPLETE = cl.command_execution_status.COMPLETE
 
 
@@ -163,7 +164,7 @@ def test_a_bounded_amount_of_freed_memory_is_kept_for_reuse(mock):
 
 @with_mock(logs=["ptxas fatal: mock log", "update NVIDIA's driver"])
 def test_a_driver_too_old_for_the_ptx(mock):
-    mock.fail("cuModuleLoadDataEx", 222)
+    mock.fail("cuLinkAddData_v2", 222)
     with pytest.raises(cl.Error, match="OUT_OF_RESOURCES"):
         launcher(mock)().wait()
 
@@ -263,7 +264,10 @@ def test_launches_do_not_wait_for_each_other(mock):
 
 @with_mock()
 def test_a_small_kernel_s_signal_saves_the_call_that_waits(mock):
-    launch, waits = launcher(mock), mock["waits"]
+    launch = launcher(mock)
+    for _ in range(TIMED_LAUNCHES):
+        launch().wait()
+    waits = mock["waits"]
     for _ in range(20):
         launch()
         mock.queue.finish()

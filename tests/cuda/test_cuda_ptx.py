@@ -181,3 +181,19 @@ def test_items_are_not_regrouped_if_they_order_memory_within_a_group(statement, 
     source = f"kernel void k(global atomic_int *p) {{ {statement}; }}"
     (code,) = compile_for_gpu(source, options=f"-cl-std=CL3.0 -DSCOPE=memory_scope_{scope}")
     assert bool(code.info.flags & CodeFlag.GROUPLESS) == (scope == "device")
+
+
+@pytest.mark.parametrize(("scope", "word"), [("device", "atom.global.add"), ("all_svm_devices", "atom.sys.global.add")])
+def test_only_an_atomic_for_the_host_has_the_widest_scope(scope, word):
+    source = f"""kernel void k(global atomic_int *p) {{
+        atomic_fetch_add_explicit(p, 1, memory_order_relaxed, memory_scope_{scope}); barrier(CLK_GLOBAL_MEM_FENCE); }}"""
+    assert re.findall(r"atom\S*add", ptx_of(source, options="-cl-std=CL3.0")) == [word]
+
+
+def test_the_signal_of_a_small_kernel_follows_a_fence_for_the_host():
+    assert re.findall(r"fence\S+|atom\.|st\.relaxed\S+", ptx_of(SCALE, hot((64,)))) == [
+        "fence.acq_rel.gpu;",
+        "atom.",
+        "fence.acq_rel.sys;",
+        "st.relaxed.sys.global.b32",
+    ]

@@ -30,8 +30,9 @@ def test_a_passing_error_fails_no_running_kernel(mock):
         event = launch()
         assert eventually(lambda event=event: event.command_execution_status <= COMPLETE)
         assert (event.command_execution_status, mock["error_count"]) == (COMPLETE, 0)
-    mock.fail("cuStreamSynchronize", PASSING_ERROR, times=3)
     launch().wait()
+    mock.fail("cuEventSynchronize", PASSING_ERROR, times=3)
+    launch().wait()  # the fourth is timed
     assert mock["error_count"] == 0
 
 
@@ -39,7 +40,7 @@ def test_a_passing_error_fails_no_running_kernel(mock):
 def test_an_error_that_never_passes_is_no_hang(mock):
     launch = launcher(mock)
     mock["kernel_microseconds"] = 1000
-    mock.fail("cuStreamSynchronize", PASSING_ERROR)
+    mock.fail("cuEventSynchronize", PASSING_ERROR)
     with pytest.raises(cl.Error):
         launch().wait()
 

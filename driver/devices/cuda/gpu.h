@@ -152,8 +152,10 @@ static inline size_t copied_bytes(const CopyCommand *copy) { return copy->size[0
 /* Whether it has to stay out of the stream, and run when all before it have ended. */
 bool needs_host(const Command *command);
 CUresult issue_work(Channel *channel, Command *command);
-/* Learns from the time that a launch has taken. */
-void account_launch(Command *command, uint64_t busy);
+/* Only good for sharing out the time of commands that have ended together. */
+uint64_t expected_time(const Command *command);
+/* Learns from the time that a launch has taken, which may be only such a share. */
+void account_launch(Command *command, uint64_t busy, bool is_measured);
 cl_int barrier_after_stream(cl_command_queue queue, void *stream, Command **barrier);
 
 /* graphs.c */

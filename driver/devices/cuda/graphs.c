@@ -95,7 +95,8 @@ CUresult issue_steps(Channel *channel, Plan *plan, Command **steps) {
 
 void account_steps(Plan *plan, uint64_t busy) {
     Command **steps = borrow(plan);
-    for (size_t index = 0; steps && index < plan->count; index++) account_launch(steps[index], busy / plan->count);
+    for (size_t index = 0; steps && index < plan->count; index++)
+        account_launch(steps[index], busy / plan->count, false);
     if (steps) give_steps_back(plan, steps);
 }
 

@@ -80,6 +80,7 @@ static void regroup(Grid *grid, cl_device_id device, const CodeInfo *info) {
     bool keeps_shape = items % WARP_SIZE == 0 && items >= 2 * WARP_SIZE && items <= GPU_GROUPLESS_THREADS;
     for (int dimension = 1; dimension < 3; dimension++)
         keeps_shape &= grid->threads[dimension] % grid->group[dimension] == 0;
+    keeps_shape &= grid->group[0] >= WARP_SIZE || info->step[1] == 1; /* or else a warp's rows lie far apart */
     if (info->largest_group[0])
         memcpy(grid->group, info->largest_group, sizeof grid->group);
     else if (!keeps_shape)

@@ -10,6 +10,7 @@
 
 enum {
     LONG_COMMAND = 200000, /* nanoseconds: no wait for an earlier command lasts this one out as well */
+    TIMED_LAUNCH_PERIOD = 256,
     LONG_COPY_BYTES = 1 << 20,
 };
 
@@ -116,25 +117,40 @@ static const LoadedCode *sampled_code(Command *command) {
     return estimate == UINT64_MAX ? NULL : trial_begin_sample(launch->code, challenger, launch->items, estimate);
 }
 
+/* Commands end in batches, so a kernel's own speed is learnt from a few of its launches: often at first. */
+static bool is_due_for_timing(Command *command) {
+    if (command->work != WORK_LAUNCH) return false;
+    atomic_uint *launches = &((LaunchCommand *)command)->variants->speeds[0].launches;
+    unsigned count = atomic_fetch_add_explicit(launches, 1, memory_order_relaxed) + 1;
+    return count % TIMED_LAUNCH_PERIOD == 0 || __builtin_popcount(count) == 1;
+}
+
 static CUresult issue_any(Stream *stream, Command *command, Command **steps, const LoadedCode *sampled) {
     if (sampled) return issue_launch(&stream->channel, (LaunchCommand *)command, sampled, NULL);
     return steps ? issue_steps(&stream->channel, plan_of(command), steps) : issue_work(&stream->channel, command);
 }
 
-static CUresult issue_timed(Stream *stream, Command *command, Command **steps, const LoadedCode *sampled) {
+static CUresult start_timing(Stream *stream, Command *command) {
     CUDA_TRY(take_marker(stream, command, true));
-    Marker *marker = ticket(command)->marker;
-    marker->issued = stream->newest || command->ahead ? 0 : now();
-    CUDA_TRY(record(stream, command, marker->start));
+    ticket(command)->marker->issued = stream->newest || command->ahead ? 0 : now();
+    return record(stream, command, ticket(command)->marker->start);
+}
+
+/* A command does not fail for a timing that only we want. */
+static CUresult issue_timed(Stream *stream, Command *command, Command **steps, const LoadedCode *sampled) {
+    CUresult timing = start_timing(stream, command);
+    if (timing && command->event.timed) return timing;
     CUresult result = issue_any(stream, command, steps, sampled);
-    return record(stream, command, marker->end) ?: result;
+    timing = timing ?: record(stream, command, ticket(command)->marker->end);
+    return result ?: command->event.timed ? timing : CUDA_SUCCESS;
 }
 
 CUresult issue(Stream *stream, Command *command, Command **steps) {
     if (stream->newest && (will_be_awaited(stream->newest) || is_long(command))) mark_newest(stream);
     const LoadedCode *sampled = sampled_code(command);
     ticket(command)->is_sample = sampled != NULL;
-    if (command->event.timed || sampled) return issue_timed(stream, command, steps, sampled);
+    if (command->event.timed || sampled || is_due_for_timing(command))
+        return issue_timed(stream, command, steps, sampled);
     if (command->work == WORK_LAUNCH) return issue_kernel(stream, (LaunchCommand *)command);
     if (only_keeps_order(command) && stream->signalled && stream->signalled + 1 == stream->submitted)
         stream->signalled++;

@@ -13,6 +13,7 @@ typedef struct CUmod_st *CUmodule;
 typedef struct CUfunc_st *CUfunction;
 typedef struct CUgraph_st *CUgraph;
 typedef struct CUgraphExec_st *CUgraphExec;
+typedef struct CUlinkState_st *CUlinkState;
 
 enum {
     CUDA_SUCCESS = 0,
@@ -75,6 +76,7 @@ enum {
     CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES = 3,
     CU_FUNC_ATTRIBUTE_NUM_REGS = 4,
     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,
+    CU_JIT_INPUT_PTX = 1,
     CU_JIT_ERROR_LOG_BUFFER = 5,
     CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6,
     CU_LAUNCH_ATTRIBUTE_COOPERATIVE = 2,
@@ -107,53 +109,57 @@ typedef struct {
 } CudaLaunch;
 
 /* Name, the version in its symbol, parameters. Device addresses are 64-bit integers there, and pointers here. */
-#define CUDA_FUNCTIONS(F)                                                          \
-    F(cuInit, "", unsigned)                                                        \
-    F(cuGetErrorString, "", CUresult, const char **)                               \
-    F(cuDeviceGet, "", int *, int)                                                 \
-    F(cuDeviceGetName, "", char *, int, int)                                       \
-    F(cuDeviceGetUuid, "", void *, int)                                            \
-    F(cuDeviceGetAttribute, "", int *, int, int)                                   \
-    F(cuDeviceTotalMem, "_v2", size_t *, int)                                      \
-    F(cuDevicePrimaryCtxRetain, "", CUcontext *, int)                              \
-    F(cuDevicePrimaryCtxRelease, "_v2", int)                                       \
-    F(cuThreadExchangeStreamCaptureMode, "", int *)                                \
-    F(cuCtxPushCurrent, "_v2", CUcontext)                                          \
-    F(cuCtxPopCurrent, "_v2", CUcontext *)                                         \
-    F(cuMemAlloc, "_v2", void **, size_t)                                          \
-    F(cuMemAllocManaged, "", void **, size_t, unsigned)                            \
-    F(cuMemGetInfo, "_v2", size_t *, size_t *)                                     \
-    F(cuMemPrefetchAsync, "", const void *, size_t, int, CUstream)                 \
-    F(cuMemFree, "_v2", void *)                                                    \
-    F(cuMemHostAlloc, "", void **, size_t, unsigned)                               \
-    F(cuMemFreeHost, "", void *)                                                   \
-    F(cuPointerGetAttribute, "", void *, int, const void *)                        \
-    F(cuMemcpyAsync, "", void *, const void *, size_t, CUstream)                   \
-    F(cuMemcpy3DAsync, "_v2", const CudaCopy *, CUstream)                          \
-    F(cuMemsetD8Async, "", void *, unsigned char, size_t, CUstream)                \
-    F(cuMemsetD16Async, "", void *, unsigned short, size_t, CUstream)              \
-    F(cuMemsetD32Async, "", void *, unsigned, size_t, CUstream)                    \
-    F(cuStreamCreate, "", CUstream *, unsigned)                                    \
-    F(cuStreamDestroy, "_v2", CUstream)                                            \
-    F(cuStreamSynchronize, "", CUstream)                                           \
-    F(cuStreamWaitEvent, "", CUstream, CUevent, unsigned)                          \
-    F(cuStreamBeginCapture, "_v2", CUstream, int)                                  \
-    F(cuStreamEndCapture, "", CUstream, CUgraph *)                                 \
-    F(cuGraphInstantiateWithFlags, "", CUgraphExec *, CUgraph, unsigned long long) \
-    F(cuGraphLaunch, "", CUgraphExec, CUstream)                                    \
-    F(cuGraphDestroy, "", CUgraph)                                                 \
-    F(cuGraphExecDestroy, "", CUgraphExec)                                         \
-    F(cuEventCreate, "", CUevent *, unsigned)                                      \
-    F(cuEventDestroy, "_v2", CUevent)                                              \
-    F(cuEventRecord, "", CUevent, CUstream)                                        \
-    F(cuEventQuery, "", CUevent)                                                   \
-    F(cuEventSynchronize, "", CUevent)                                             \
-    F(cuEventElapsedTime, "", float *, CUevent, CUevent)                           \
-    F(cuModuleLoadDataEx, "", CUmodule *, const void *, unsigned, int *, void **)  \
-    F(cuModuleUnload, "", CUmodule)                                                \
-    F(cuModuleGetFunction, "", CUfunction *, CUmodule, const char *)               \
-    F(cuFuncGetAttribute, "", int *, int, CUfunction)                              \
-    F(cuFuncSetAttribute, "", CUfunction, int, int)                                \
+#define CUDA_FUNCTIONS(F)                                                                                   \
+    F(cuInit, "", unsigned)                                                                                 \
+    F(cuGetErrorString, "", CUresult, const char **)                                                        \
+    F(cuDeviceGet, "", int *, int)                                                                          \
+    F(cuDeviceGetName, "", char *, int, int)                                                                \
+    F(cuDeviceGetUuid, "", void *, int)                                                                     \
+    F(cuDeviceGetAttribute, "", int *, int, int)                                                            \
+    F(cuDeviceTotalMem, "_v2", size_t *, int)                                                               \
+    F(cuDevicePrimaryCtxRetain, "", CUcontext *, int)                                                       \
+    F(cuDevicePrimaryCtxRelease, "_v2", int)                                                                \
+    F(cuThreadExchangeStreamCaptureMode, "", int *)                                                         \
+    F(cuCtxPushCurrent, "_v2", CUcontext)                                                                   \
+    F(cuCtxPopCurrent, "_v2", CUcontext *)                                                                  \
+    F(cuMemAlloc, "_v2", void **, size_t)                                                                   \
+    F(cuMemAllocManaged, "", void **, size_t, unsigned)                                                     \
+    F(cuMemGetInfo, "_v2", size_t *, size_t *)                                                              \
+    F(cuMemPrefetchAsync, "", const void *, size_t, int, CUstream)                                          \
+    F(cuMemFree, "_v2", void *)                                                                             \
+    F(cuMemHostAlloc, "", void **, size_t, unsigned)                                                        \
+    F(cuMemFreeHost, "", void *)                                                                            \
+    F(cuPointerGetAttribute, "", void *, int, const void *)                                                 \
+    F(cuMemcpyAsync, "", void *, const void *, size_t, CUstream)                                            \
+    F(cuMemcpy3DAsync, "_v2", const CudaCopy *, CUstream)                                                   \
+    F(cuMemsetD8Async, "", void *, unsigned char, size_t, CUstream)                                         \
+    F(cuMemsetD16Async, "", void *, unsigned short, size_t, CUstream)                                       \
+    F(cuMemsetD32Async, "", void *, unsigned, size_t, CUstream)                                             \
+    F(cuStreamCreate, "", CUstream *, unsigned)                                                             \
+    F(cuStreamDestroy, "_v2", CUstream)                                                                     \
+    F(cuStreamSynchronize, "", CUstream)                                                                    \
+    F(cuStreamWaitEvent, "", CUstream, CUevent, unsigned)                                                   \
+    F(cuStreamBeginCapture, "_v2", CUstream, int)                                                           \
+    F(cuStreamEndCapture, "", CUstream, CUgraph *)                                                          \
+    F(cuGraphInstantiateWithFlags, "", CUgraphExec *, CUgraph, unsigned long long)                          \
+    F(cuGraphLaunch, "", CUgraphExec, CUstream)                                                             \
+    F(cuGraphDestroy, "", CUgraph)                                                                          \
+    F(cuGraphExecDestroy, "", CUgraphExec)                                                                  \
+    F(cuEventCreate, "", CUevent *, unsigned)                                                               \
+    F(cuEventDestroy, "_v2", CUevent)                                                                       \
+    F(cuEventRecord, "", CUevent, CUstream)                                                                 \
+    F(cuEventQuery, "", CUevent)                                                                            \
+    F(cuEventSynchronize, "", CUevent)                                                                      \
+    F(cuEventElapsedTime, "", float *, CUevent, CUevent)                                                    \
+    F(cuLinkCreate, "_v2", unsigned, int *, void **, CUlinkState *)                                         \
+    F(cuLinkAddData, "_v2", CUlinkState, int, const void *, size_t, const char *, unsigned, int *, void **) \
+    F(cuLinkComplete, "", CUlinkState, void **, size_t *)                                                   \
+    F(cuLinkDestroy, "", CUlinkState)                                                                       \
+    F(cuModuleLoadData, "", CUmodule *, const void *)                                                       \
+    F(cuModuleUnload, "", CUmodule)                                                                         \
+    F(cuModuleGetFunction, "", CUfunction *, CUmodule, const char *)                                        \
+    F(cuFuncGetAttribute, "", int *, int, CUfunction)                                                       \
+    F(cuFuncSetAttribute, "", CUfunction, int, int)                                                         \
     F(cuLaunchKernelEx, "", const CudaLaunch *, CUfunction, void **, void **)
 
 typedef struct {

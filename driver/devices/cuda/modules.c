@@ -10,15 +10,28 @@ static int attribute(const Executable *loaded, int name) {
     return value;
 }
 
-static CUresult load_module(Executable *loaded, const char *kernel, const char *ptx, char *log, size_t log_size) {
+static CUresult link_and_load(CUlinkState linker, Bytes ptx, const char *kernel, CUmodule *module) {
+    void *binary;
+    CUDA_TRY(CUDA(cuLinkAddData(linker, CU_JIT_INPUT_PTX, ptx.data, ptx.size, kernel, 0, NULL, NULL)));
+    CUDA_TRY(CUDA(cuLinkComplete(linker, &binary, &(size_t){0})));
+    return CUDA(cuModuleLoadData(module, binary));
+}
+
+/* Loading PTX itself would compile it under a lock that all other loads wait for, and every launch. */
+static CUresult load_module(Executable *loaded, const char *kernel, Bytes ptx, char *log, size_t log_size) {
     ENTER_GPU(loaded->attachment);
     int options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
     void *values[] = {log, (void *)log_size};
-    CUDA_TRY(CUDA(cuModuleLoadDataEx(&loaded->module, ptx, COUNT(options), options, values)));
+    CUlinkState linker;
+    CUDA_TRY(CUDA(cuLinkCreate(COUNT(options), options, values, &linker)));
+    CUresult result = link_and_load(linker, ptx, kernel, &loaded->module);
+    CUDA(cuLinkDestroy(linker));
+    CUDA_TRY(result);
     CUDA_TRY(CUDA(cuModuleGetFunction(&loaded->function, loaded->module, ENTRY_SYMBOL)));
     loaded->static_bytes = attribute(loaded, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     log_message("kernel '%s': %d registers and %d bytes of stack for each thread", kernel,
                 attribute(loaded, CU_FUNC_ATTRIBUTE_NUM_REGS), attribute(loaded, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
+    if (EXPERIMENT("NO_ATTR")) return CUDA_SUCCESS;
     return CUDA(cuFuncSetAttribute(loaded->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                    loaded->attachment->gpu->max_shared_bytes - loaded->static_bytes));
 }
@@ -29,7 +42,7 @@ cl_int gpu_load(cl_context context, cl_device_id device, const CompiledCode *cod
     REQUIRE_ALLOCATED(loaded);
     loaded->attachment = attachment_of(context, device);
     char errors[1024] = "", action[1536];
-    CUresult result = load_module(loaded, kernel, code->image.data, errors, sizeof errors);
+    CUresult result = load_module(loaded, kernel, code->image, errors, sizeof errors);
     if (result == CUDA_SUCCESS) return *executable = loaded, CL_SUCCESS;
     gpu_unload(context, loaded);
     snprintf(action, sizeof action, *errors ? "loading kernel '%.256s' (%s)" : "loading kernel '%.256s'%s", kernel,

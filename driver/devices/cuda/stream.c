@@ -78,16 +78,17 @@ static cl_int conclude(Stream *stream, Command *command, CUresult result, uint64
     for (Dependency *each = command->ahead; each && !own->failure; each = each->next)
         end_elsewhere(each->command, result);
     if (own->failure) result = own->failure;
+    bool is_measured = own->deferred || (own->marker && own->marker->start);
     if (own->deferred && !result) {
         command_start(command);
         if (command->work == WORK_HOST) return command->call(command);
         result = run_on_host(stream, command, &busy);
-    } else if (!result && own->marker && own->marker->start) {
+    } else if (!result && is_measured) {
         busy = measure(stream, command);
     }
     if (own->is_sample) trial_end_sample(((LaunchCommand *)command)->code, busy, SAMPLE_OVERHEAD);
     if (result) return report_failure(command, result);
-    plan_of(command) ? account_steps(plan_of(command), busy) : account_launch(command, busy);
+    plan_of(command) ? account_steps(plan_of(command), busy) : account_launch(command, busy, is_measured);
     return CL_COMPLETE;
 }
 
@@ -100,10 +101,13 @@ static bool can_retire(Stream *stream) {
 /* The lock is free meanwhile, and taken only once for all, so that a thread that is enqueueing does not contend. */
 static void retire_batch(Stream *stream, uint64_t last) {
     Command *next = stream->oldest;
-    uint64_t count = 0, passed = stream->passed, time = now();
-    for (; can_retire(stream) && ticket(stream->oldest)->number <= last; count++) stream->oldest = stream->oldest->next;
+    uint64_t count = 0, expected = 0, passed = stream->passed, time = now();
+    for (; can_retire(stream) && ticket(stream->oldest)->number <= last; count++) {
+        expected += expected_time(stream->oldest);
+        stream->oldest = stream->oldest->next;
+    }
     if (!stream->oldest) stream->newest = NULL;
-    uint64_t share = (time - stream->busy_since) / count;
+    uint64_t taken = time - stream->busy_since;
     stream->busy_since = time;
     CUresult fault = stream->fault;
     Marker *used = NULL;
@@ -111,6 +115,7 @@ static void retire_batch(Stream *stream, uint64_t last) {
     for (uint64_t left = count; left; left--) {
         Command *command = next;
         next = command->next;
+        uint64_t share = MIN((uint64_t)((unsigned __int128)taken * expected_time(command) / expected), taken);
         cl_int status = conclude(stream, command, ticket(command)->number <= passed ? CUDA_SUCCESS : fault, share);
         Marker *marker = ticket(command)->marker;
         if (marker) marker->next = used, used = marker;

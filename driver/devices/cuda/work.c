@@ -5,6 +5,8 @@
 
 enum { STAGED_BYTES = 64 << 10 }; /* CUDA takes this much pageable memory without waiting for the stream */
 
+enum { USUAL_COMMAND_TIME = 5000, LONGEST_ESTIMATE = 1000000000 }; /* nanoseconds */
+
 /* The one command of WORK_BACKEND. */
 typedef struct {
     Command command;
@@ -38,10 +40,15 @@ CUresult issue_work(Channel *channel, Command *command) {
     }
 }
 
-void account_launch(Command *command, uint64_t busy) {
+uint64_t expected_time(const Command *command) {
+    uint64_t estimate = command->work == WORK_LAUNCH ? launch_estimate((const LaunchCommand *)command) : UINT64_MAX;
+    return estimate == UINT64_MAX ? USUAL_COMMAND_TIME : MIN(estimate, (uint64_t)LONGEST_ESTIMATE) + 1;
+}
+
+void account_launch(Command *command, uint64_t busy, bool is_measured) {
     if (command->work != WORK_LAUNCH) return;
     LaunchCommand *launch = (LaunchCommand *)command;
-    launch_record_speed(launch, launch->code, busy, launch->items);
+    if (is_measured) launch_record_speed(launch, launch->code, busy, launch->items);
     launch_account(launch, launch->code, busy, 0);
 }
 

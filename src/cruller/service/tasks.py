@@ -18,7 +18,7 @@ from cruller.service.binary import Binary, BinaryType, Built, identity, read_bin
 from cruller.service.executable import Executable
 from cruller.service.messages import Answer, Key
 from cruller.service.settings import Settings
-from cruller.service.targets import read_target, sub_group_sizes_of
+from cruller.service.targets import is_gpu, read_target, sub_group_sizes_of
 
 _HOT_OVER_WARM = 3  # the time that a hot variant usually takes to make
 _OPEN_PROGRAMS = 8
@@ -72,6 +72,7 @@ def _code(key: Key, attachment: bytes, settings: Settings, scalar: bool) -> Answ
     executable.sharing[name] = lowered.sharing
     code = target.make_code(lowered, runner)
     taken = time.process_time_ns() - start  # the target's estimate knows neither this machine nor the unrolling
+    taken *= not is_gpu(key.target)  # there, compiling takes nothing from kernels
     if request.variant.flags & VariantFlag.WARM:
         code.info.next_build_time = max(code.info.next_build_time, _HOT_OVER_WARM * taken)
     elif code.schedules:

@@ -7,11 +7,14 @@ from typing import Any
 from cruller.kernel.request import Code, Machine, Request
 from cruller.passes import llvm
 from cruller.passes.runner import Runner
+from cruller.targets.cuda.atomics import with_atomics_for_host
 from cruller.targets.cuda.emit.truncations import spell_out_truncations
 from cruller.targets.cuda.pipeline import PIPELINE
 from cruller.targets.cuda.schedule.candidates import candidates
 from cruller.targets.cuda.schedule.schedule import Schedule
 from cruller.targets.cuda.state import GpuKernel
+
+_LOADING_TIME = 500_000  # nanoseconds: all that a rival's code takes from the launches
 
 
 def lower_kernel(request: Request, machine: Machine, runner: Runner) -> GpuKernel:
@@ -24,7 +27,10 @@ def lower_kernel(request: Request, machine: Machine, runner: Runner) -> GpuKerne
 
 
 def make_code(kernel: GpuKernel, runner: Runner) -> Code:
-    return Code(emit_assembly(kernel, runner).encode(), kernel.info, (f"schedule: {kernel.schedule}",))
+    info, has_rivals = kernel.info, kernel.request.wants_rivals and not kernel.sharing.waits_for_groups
+    schedules = tuple(map(str, candidates(kernel))) if has_rivals and kernel.is_hot else ()
+    info.next_build_time = _LOADING_TIME if schedules else 0
+    return Code(emit_assembly(kernel, runner).encode(), info, (f"schedule: {kernel.schedule}",), schedules)
 
 
 def emit_ir(kernel: GpuKernel, runner: Runner) -> str:
@@ -34,11 +40,13 @@ def emit_ir(kernel: GpuKernel, runner: Runner) -> str:
 
 def emit_assembly(kernel: GpuKernel, runner: Runner) -> str:
     with _finished(kernel, runner) as module, runner.timing("llvm-generate"):
-        return spell_out_truncations(kernel.gpu.target_machine.emit_assembly(module))
+        ptx = spell_out_truncations(kernel.gpu.target_machine.emit_assembly(module))
+    return with_atomics_for_host(ptx) if kernel.sharing.signals_host else ptx
 
 
 def list_schedules(request: Request, machine: Machine) -> list[Schedule]:
-    return candidates(lower_kernel(request, machine, Runner()))
+    own, *others = candidates(kernel := lower_kernel(request, machine, Runner()))
+    return [own, *(each for each in others if each.keeps(kernel.asked))]
 
 
 @contextmanager

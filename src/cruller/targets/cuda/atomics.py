@@ -4,6 +4,8 @@ atomicrmw add ... seq_cst    =>    a relaxed one between fences
 atomicrmw fadd float         =>    the hardware's for all but tiny terms, which take a loop
 """
 
+import re
+
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder, split_block
 from cruller.ir.ops import ACCESSES, Op
@@ -73,3 +75,8 @@ def _lower_ordering(instruction: Instruction) -> None:
         Builder.before(instruction).emit(Op.FENCE, VOID).ordering = fence
     if {"acquire", "acq_rel", "seq_cst"}.intersection(orders) and instruction.op is not Op.STORE:
         Builder.after(instruction).emit(Op.FENCE, VOID).ordering = " ".join([*scope, "acq_rel"])
+
+
+def with_atomics_for_host(ptx: str) -> str:
+    """LLVM gives no scope to any update but a compare-exchange, which leaves each atomic only within the GPU."""
+    return re.sub(r"\batom(?=(\.global)?\.(add|and|or|xor|min|max|exch)\.)", "atom.sys", ptx)

@@ -1,6 +1,7 @@
 """What the GPU's passes work on."""
 
 import math
+from functools import cached_property
 
 from cruller.builtins.traits import Traits
 from cruller.kernel.prepare import Kernel
@@ -18,6 +19,7 @@ from cruller.passes.llvm import Tuning
 from cruller.passes.portable import FLATTEN
 from cruller.targets.cuda.gpu import FEW_THREADS, TRIPLE, Gpu
 from cruller.targets.cuda.schedule.schedule import ANY_BLOCK, Schedule, read_schedule
+from cruller.targets.cuda.schedule.work import Work, measure_work
 
 _ESTIMATE_BITS = 22
 # By a schedule's `unroll`: the sizes up to which loops are unrolled wholly and partly, in LLVM's units.
@@ -50,6 +52,11 @@ class GpuKernel(Kernel):
     def flatten(self) -> None:
         text = llvm.optimized_text(str(self.module), self.gpu.target_machine, FLATTEN, self.tuning)
         (self.function,) = llvm.reread([self.function], text)
+
+    @cached_property
+    def work(self) -> Work:
+        """Of one item, so it must first be asked for before a thread gets several."""
+        return measure_work(self.function)
 
     @property
     def counts(self) -> tuple[int, ...]:

@@ -7,25 +7,21 @@ all of a thread's items load, it loads once: that gives a matrix product its reg
 
 import math
 
-from cruller.analysis.accesses import LikelyShapes
-from cruller.analysis.loops import Loops
-from cruller.analysis.shapes import Shape, Shapes
-from cruller.analysis.structure import Structure
-from cruller.ir.ops import ACCESSES, Op
-from cruller.ir.values import Argument, Function
-from cruller.kernel.inputs import GlobalId, LocalId
-from cruller.opencl.abi import GPU_WIDEST_ACCESS
+from cruller.ir.ops import Op
+from cruller.opencl.abi import GPU_WIDEST_ACCESS, WARP_SIZE
 from cruller.passes.forms import Form
 from cruller.passes.optimize.interleave_items import find_serial_regions, give_one_return, interleave_items
 from cruller.passes.runner import as_pass
 from cruller.records import replace
 from cruller.targets.cuda.gpu import THREADS_PER_MULTIPROCESSOR
 from cruller.targets.cuda.schedule.schedule import ITEM_COUNTS
+from cruller.targets.cuda.schedule.work import ids_along
 from cruller.targets.cuda.state import GpuKernel
 
-MOST_INSTRUCTIONS = 40_000  # of all the items of a thread
-_SHORT_KERNEL = 250
-_MOST_ITEMS = 4
+_SHORT_KERNEL, _LONGEST_PRODUCT = 400, 1500  # instructions
+_USUAL_ITEMS = 4  # along one dimension
+_FILTER_LOADS = 16
+_THREADS_FOR_A_PRODUCT = 512  # on a multiprocessor: each has many independent sums to hide latency with
 
 
 @as_pass(requires=Form.INPUTS, is_optional=True)
@@ -48,15 +44,11 @@ def coarsen(kernel: GpuKernel) -> bool:
     return x * y * z > 1
 
 
-def _ids(item: Function, dimension: int) -> list[Argument]:
-    return [each for each in item.arguments if each.input in (GlobalId(dimension), LocalId(dimension))]
-
-
 def _interleave(kernel: GpuKernel, dimension: int, count: int) -> None:
     item = kernel.function
     step = 1 if dimension or kernel.schedule.adjacent else _size(kernel)[0] // count
     if count > 1:
-        interleave_items(item, _ids(item, dimension), count, step)
+        interleave_items(item, ids_along(item, dimension), count, step)
 
 
 def _size(kernel: GpuKernel) -> tuple[int, ...]:
@@ -76,27 +68,28 @@ def _obstacle(kernel: GpuKernel) -> str:
 
 def _most_items(kernel: GpuKernel, dimension: int) -> int:
     most = math.gcd(_size(kernel)[dimension], max(ITEM_COUNTS))
-    ids = [each for at in range(3) for each in _ids(kernel.function, at)]
-    return most if most > 1 and find_serial_regions(kernel.function, ids) else 1
+    return most if most > 1 and find_serial_regions(kernel.function, ids_along(kernel.function, *range(3))) else 1
 
 
 def _best_counts(kernel: GpuKernel) -> tuple[tuple[int, int, int], bool]:
-    """And whether they should be neighbours."""
-    item = kernel.function
-    is_short = len(list(item.instructions())) <= _SHORT_KERNEL
-    if kernel.facts.can_see_groups or not is_short or any(loops := Loops(item)) or not loops.is_reducible:
+    """And whether those along dimension 0 should be neighbours."""
+    work, (most_x, most_y, _) = kernel.work, kernel.most_counts
+    is_product = all(work.reuses) and work.instructions <= _LONGEST_PRODUCT
+    least_threads = _THREADS_FOR_A_PRODUCT if is_product else THREADS_PER_MULTIPROCESSOR
+    room = math.prod(kernel.global_size) // (kernel.gpu.multiprocessors * least_threads)
+    if kernel.facts.can_see_groups:  # a block keeps whole warps, and enough of them that blocks can fill the GPU
+        threads = math.prod(kernel.local_size)
+        room = min(room, math.gcd(threads // (WARP_SIZE if is_product else 2 * WARP_SIZE) or 1, max(ITEM_COUNTS)))
+    room = 1 << max(room.bit_length() - 1, 0)
+    if is_product and kernel.facts.can_see_groups:
+        return (1, min(room, most_y), 1), False
+    if is_product:
+        rows = min(_USUAL_ITEMS, most_y, 1 << room.bit_length() // 2)
+        return (min(_USUAL_ITEMS, most_x, room // rows), rows, 1), True
+    if work.has_loops or work.instructions > _SHORT_KERNEL * (2 if most_y > 1 else 1):
         return (1, 1, 1), False
-    waves = math.prod(kernel.global_size) // (kernel.gpu.multiprocessors * THREADS_PER_MULTIPROCESSOR)
-    count = math.gcd(_MOST_ITEMS, kernel.global_size[0], 1 << max(waves.bit_length() - 1, 0))
-    size = _contiguous_size(item) if len(item.blocks) == 2 else None
-    return ((count, 1, 1), False) if size is None else ((min(count, GPU_WIDEST_ACCESS // size), 1, 1), True)
-
-
-def _contiguous_size(item: Function) -> int | None:
-    """The largest access, if neighbouring items make all to neighbouring places that could be merged."""
-    inputs: dict[Argument, Shape] = dict.fromkeys(_ids(item, 0), (1, 0))
-    shapes = LikelyShapes(Shapes(Structure(item), inputs), inputs)
-    strides = {each: stride for each in item.instructions(*ACCESSES) if (stride := shapes[each.address][0]) != 0}
-    if all(stride == each.accessed_type.size <= GPU_WIDEST_ACCESS // 2 for each, stride in strides.items()):
-        return max((each.accessed_type.size for each in strides), default=1)
-    return None
+    if work.contiguous_size and most_x > 1:
+        return (min(room, _USUAL_ITEMS, most_x, GPU_WIDEST_ACCESS // work.contiguous_size), 1, 1), True
+    if most_y > 1:  # neighbouring rows of a filter read much the same
+        return (1, min(room, most_y, 2 * _USUAL_ITEMS if work.loads >= _FILTER_LOADS else _USUAL_ITEMS), 1), False
+    return (min(room, _USUAL_ITEMS, most_x), 1, 1), False
