@@ -77,8 +77,9 @@ static cl_int create_context_from_type(const cl_context_properties *properties, 
     cl_platform_id platform = NULL;
     TRY(read_properties(properties, &platform, &(size_t){0}));
     REQUIRE(notice || !data, CL_INVALID_VALUE, "there is user data, but no callback");
-    if (!platform) TRY(clGetPlatformIDs(1, &platform, NULL));
     cl_uint count;
+    if (!platform && clGetDeviceIDs(wiring.cpu_platform, type, 0, NULL, &count) != CL_SUCCESS)
+        TRY(clGetPlatformIDs(1, &platform, NULL));
     TRY(clGetDeviceIDs(platform, type, 0, NULL, &count));
     cl_device_id devices[count];
     TRY(clGetDeviceIDs(platform, type, count, devices, NULL));

@@ -15,9 +15,11 @@ static void fill_list(const void *handles, cl_uint available, cl_uint capacity, 
 
 cl_int clGetPlatformIDs(cl_uint capacity, cl_platform_id *list, cl_uint *count) {
     TRY(check_list(capacity, list, count));
-    cl_platform_id platforms[] = {wiring.cpu_platform, wiring.gpu_platform};
+    /* Many programs take the first. Some loaders put a platform with GPUs there themselves, and others do not. */
+    cl_platform_id platforms[] = {wiring.gpu_platform, wiring.cpu_platform};
     wiring.gpu_platform->find_devices();
-    fill_list(platforms, wiring.gpu_platform->device_count ? 2 : 1, capacity, list, count);
+    bool has_gpus = wiring.gpu_platform->device_count;
+    fill_list(platforms + !has_gpus, 1 + has_gpus, capacity, list, count);
     return CL_SUCCESS;
 }
 

@@ -26,6 +26,7 @@ def test_coarse_memory_is_filled_copied_and_mapped(context, queue, run):
         assert np.array_equal(view, np.tile([1, 2], 500) + np.arange(-10, 990).clip(0))
 
 
+@pytest.mark.cpu_only
 def test_kernels_follow_the_hosts_pointers(run):
     nodes = [np.uint64([0, value]) for value in range(100)]
     for node, following in pairwise(nodes):

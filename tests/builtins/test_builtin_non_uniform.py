@@ -122,6 +122,7 @@ def test_whole_sub_groups_of_each_size(run_each, size):
         np.testing.assert_array_equal(out[:, items], [*scans, [number] * len(items), [size] * len(items)])
 
 
+@pytest.mark.cpu_only
 def test_a_shuffle_across_many_registers(run_each):
     x, groups, out = run_calls(run_each, 64, "int", ["sub_group_shuffle(x, (lane + x + 2) % 22)"], share=1)
     for items in groups:
@@ -129,29 +130,34 @@ def test_a_shuffle_across_many_registers(run_each):
 
 
 @pytest.mark.parametrize("name", ["int", "float"])
-def test_a_work_groups_further_operations(run_each, name):
+def test_a_work_groups_further_operations(run_each, name, sub_group_size):
     operations = [each for each in operations_for(name) if each not in ("add", "min", "max")]
     cases = [(FORMS[at % 3], operation) for at, operation in enumerate(operations + operations[:2])]
     calls = [f"work_group_{form}_{operation}(x{' != 0 ? x : 1' * (operation == 'mul')})" for form, operation in cases]
-    x, _, out = run_calls(run_each, 16, name, calls, share=1)
+    x, _, out = run_calls(run_each, sub_group_size, name, calls, share=1)
     for found, (form, operation) in zip(out, cases, strict=True):
         np.testing.assert_array_equal(found, collective(form, operation, x + (x == 0) if operation == "mul" else x))
 
 
-def test_intels_shuffles_and_blocks(run_each):
-    source = """__attribute__((intel_reqd_sub_group_size(8))) kernel void k(global uint *out, global const uint *in) {
-        int first = get_sub_group_id() * 16, lane = get_sub_group_local_id();
+@pytest.mark.parametrize("size", [pytest.param(8, marks=pytest.mark.cpu_only), 32])
+def test_intels_shuffles_and_blocks(run_each, size):
+    source = """__attribute__((intel_reqd_sub_group_size(SIZE)))
+    kernel void k(global uint *out, global const uint *in) {
+        int first = get_sub_group_id() * 2 * SIZE, lane = get_sub_group_local_id();
         uint2 x = intel_sub_group_block_read2(in + first);
-        uint4 moved = (uint4)(intel_sub_group_shuffle(x, 7 - lane).y, intel_sub_group_shuffle_xor(x.x, 1),
+        uint4 moved = (uint4)(intel_sub_group_shuffle(x, SIZE - 1 - lane).y, intel_sub_group_shuffle_xor(x.x, 1),
                               intel_sub_group_shuffle_down(x.x, x.y, 3),
                               intel_sub_group_shuffle_up(x.x, x.y, lane + 1));
         intel_sub_group_block_write4(out + 2 * first, moved);
     }"""
-    x, lanes = np.arange(100, 148, dtype=np.uint32).reshape(3, 16), np.arange(8)
-    out = run_each(source, np.zeros((3, 4, 8), np.uint32), x, size=24, local=24)
-    assert np.array_equal(out, x[:, [15 - lanes, lanes ^ 1, lanes + 3, [7] * 8]])
+    x, lanes = np.arange(100, 100 + 6 * size, dtype=np.uint32).reshape(3, -1), np.arange(size)
+    out = run_each(
+        source, np.zeros((3, 4, size), np.uint32), x, size=3 * size, local=3 * size, options=f"-DSIZE={size}"
+    )
+    assert np.array_equal(out, x[:, [2 * size - 1 - lanes, lanes ^ 1, lanes + 3, [size - 1] * size]])
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize(("order", "pixel"), [("R", 1), ("RGBA", 4)])
 def test_intels_blocks_of_images_stay_inside(run, context, queue, order, pixel):
     source = """__attribute__((intel_reqd_sub_group_size(4)))
@@ -177,6 +183,7 @@ def test_intels_blocks_of_images_stay_inside(run, context, queue, order, pixel):
     assert np.array_equal(data, [[0] * width, expected[1, :width]])
 
 
+@pytest.mark.cpu_only
 def test_the_host_is_told_a_kernels_sub_groups(run, device):
     source = "__attribute__((intel_reqd_sub_group_size(8))) kernel void k(global int *p) { *p = get_sub_group_size(); }"
     (kernel,) = run.build(source).all_kernels()
@@ -188,7 +195,7 @@ def test_the_host_is_told_a_kernels_sub_groups(run, device):
 
 
 @pytest.mark.parametrize("tier", ["general", "hot", "width1"])
-def test_items_of_different_iterations_do_not_vote_together(workers, tier):
+def test_items_of_different_iterations_do_not_vote_together(workers, tier, sub_group_size):
     source = """#define COUNT sub_group_non_uniform_reduce_add(1)
     bool take_turn(int x, global int *count) {
         if (x != sub_group_broadcast_first(x)) return false;
@@ -208,7 +215,7 @@ def test_items_of_different_iterations_do_not_vote_together(workers, tier):
     }"""
     x = np.random.default_rng(0).integers(0, 4, 21).astype(np.int32)
     out = workers[tier](source, np.zeros((21, 4), np.int32), x, np.int32(3), local=21)
-    for items in parts(np.arange(21), 16):
+    for items in parts(np.arange(21), sub_group_size):
         for item in items:
             staying = sum((x[items] >= j).sum() for j in range(x[item] + 1))
             assert out[item].tolist() == [(x[items] == x[item]).sum()] * 3 + [3 * staying]

@@ -60,6 +60,16 @@ def is_loaded(library):
     return library in Path("/proc/self/maps").read_text()
 
 
+@with_mock()
+def test_the_gpu_comes_first_whatever_the_loader(mock):
+    sys.path.append(str(Path(__file__).parents[1] / "driver"))
+    from raw_api import RawApi
+
+    platforms = np.zeros(2, np.uint64)
+    assert RawApi(gpus()[0].platform).GetPlatformIDs(2, platforms, None) == "SUCCESS"
+    assert [cl.Platform.from_int_ptr(each).name for each in platforms.tolist()] == [PLATFORM, "Cruller"]
+
+
 @with_mock(gpus=0)
 def test_without_a_gpu_the_platform_is_not_listed(mock):
     assert platform_names() == ["Cruller"]

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 from harness.ptx import HOT, compile_for_gpu
+from random_kernels.synchronising import Synchronising
 
 from cruller.opencl.abi import Variant
 
@@ -61,3 +62,8 @@ def test_lanes_that_have_drifted_apart_meet_again_behind_branches_and_in_loops(r
         turns = [sum((taken % 5 > turn).sum() for turn in range(lane % 5)) * (lane in taken) for lane in lanes]
         expected = np.c_[turns, np.isin(lanes, taken) * taken.sum(), np.full_like(lanes, 2 ** len(lanes) - 1)]
         assert np.array_equal(out[first : first + 32, :3], expected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_kernels_that_lock_and_wait_assemble(seed):
+    assert compile_for_gpu(Synchronising(seed).source, options=CL3)

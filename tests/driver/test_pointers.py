@@ -207,6 +207,7 @@ def test_a_buffer_with_an_address_sets_no_bounds_to_the_host_memory_around_it(ap
     del front
 
 
+@pytest.mark.cpu_only  # it takes the host's own memory
 def test_a_pointer_beside_a_buffer_with_an_address_is_not_taken_for_one_into_it(api, context, run):
     host = np.full(64, 5, np.int32)
     front, _ = buffer_with_address(api, context, CL.MEM_USE_HOST_PTR, 64, host)
@@ -264,6 +265,7 @@ def test_a_null_pointer_in_a_struct_may_be_the_base_of_an_address(run_each):
     assert run_each(source, np.zeros(64, np.int32), bytes(16), options="-cl-std=CL3.0").tolist() == [*range(1, 65)]
 
 
+@pytest.mark.cpu_only  # it takes the host's own memory
 @pytest.mark.parametrize("source", [IN_A_STRUCT, AS_ARGUMENTS], ids=["struct", "arguments"])
 def test_pointers_make_the_promises_that_hold(script, source):
     result = script(

@@ -188,6 +188,7 @@ def test_float_additions_of_many_groups_are_each_rounded(run_each):
     assert run_each(source, np.float32([0, 2**25]), size=200_000, options="-cl-std=CL3.0").tolist() == [200_000, 2**25]
 
 
+@pytest.mark.cpu_only  # as in its `fmin`, a GPU takes -0 for the smaller
 @pytest.mark.parametrize("space", ["global", "local"])
 def test_an_atomic_extreme_keeps_the_zero_that_is_there(run_each, space):
     source = f"""kernel void k(global float *out, global const float *zeros) {{

@@ -22,6 +22,7 @@ class Wait:
     poll: Instruction  # one of the reads that its exit depends on
     polls_one_place: bool  # in every iteration, unlike a search of a shared table
     polls_global_memory: bool  # so it may wait for another group, or for the host
+    spins: bool  # it polls by a volatile or atomic access
     reaches_other_groups: bool  # it polls that in a way that passes a GPU's own caches
     is_released: bool  # the kernel writes what it polls at another place, as it would to release a lock
     passes_barrier: bool  # in every iteration
@@ -56,8 +57,8 @@ def find_waits(function: Function) -> list[Wait]:
             is_wide = is_global and any(_reaches_past_group(each, objects) for each in body)
             others = {pointer for each, pointer in writes if each is not polls[0]}
             is_released = any(objects.may_share_root(each, other) for each in addresses for other in others)
-            is_stable = all(map(progress.is_stable, addresses))
-            waits.append(Wait(loop, polls[0], is_stable, is_global, is_wide, is_released, has_barrier, early))
+            is_stable, spins = all(map(progress.is_stable, addresses)), any(map(is_careful, polls))
+            waits.append(Wait(loop, polls[0], is_stable, is_global, spins, is_wide, is_released, has_barrier, early))
     return waits[::-1]
 
 

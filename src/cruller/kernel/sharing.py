@@ -33,6 +33,7 @@ class Sharing:
 
     synchronises: bool = False  # an item may learn through memory what others have done, with no barrier between
     may_wait: bool = False  # for another item, another group or the host
+    spins: bool = False  # on a volatile or atomic access
     waits_for_groups: bool = False  # as far as it could on a GPU
     may_lock: bool = False  # it waits for something that it also writes
     relies_on_lock_step: bool = False
@@ -56,6 +57,7 @@ def find_sharing(kernel: Function, signature: Signature) -> Sharing:
     return Sharing(
         synchronises=is_opaque or any(each.users or each.op in (Op.FENCE, Op.CALL) for each in careful),
         may_wait=bool(waits),
+        spins=any(each.spins for each in waits),
         waits_for_groups=any(each.reaches_other_groups for each in waits),
         may_lock=any(each.is_released for each in waits),
         has_opaque_assembly=is_opaque,

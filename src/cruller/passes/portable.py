@@ -14,7 +14,7 @@ TRIPLE = "x86_64-unknown-linux-gnu"
 LAYOUT = "e-i64:64-i128:128-n8:16:32-S128"
 FLATTEN = ("always_inliner", "sroa", "instruction_combine", "simplify_cfg")  # loops stay as they were written
 TIDY = ("sroa", "sccp", "simplify_cfg", "aggressive_dce")
-_LOOP_FORM = ("lower_switch", "loop_simplify", "lcssa")
+LOOP_FORM = ("lower_switch", "loop_simplify", "lcssa")
 
 
 def portable_optimizer() -> Any:
@@ -24,7 +24,7 @@ def portable_optimizer() -> Any:
 
 def through_llvm(functions: Sequence[Function], steps: Sequence[str], tuning: Tuning = USUAL_TUNING) -> list[Function]:
     """Functions of one module, in a new one. They come back in the form LOOPS, as do the callees that stay."""
-    text = llvm.optimized_text(str(functions[0].module), portable_optimizer(), [*steps, *_LOOP_FORM], tuning)
+    text = llvm.optimized_text(str(functions[0].module), portable_optimizer(), [*steps, *LOOP_FORM], tuning)
     results = llvm.reread(functions, text)
     staying = [each for each in results[0].module.functions if STAYS in each.attributes]
     if any([repair_irreducible(function) for function in results + staying]):

@@ -175,6 +175,10 @@ def query_range(name: str, dimension: int, variant: Variant, local_size: Sequenc
     return local_size[dimension] or 1, local_size[dimension] or NARROW_LIMIT - 1
 
 
+def asks_for_id(call: Instruction) -> bool:
+    return (_QUERIES.get(call.callee_name) or _NARROW_QUERIES.get(call.callee_name)) in (LocalId, GlobalId)
+
+
 def remove_escapes(module: Module) -> None:
     for call in calls_of(module, _ESCAPE):
         call.erase()

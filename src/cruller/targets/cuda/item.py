@@ -3,21 +3,25 @@
 import math
 from functools import partial
 
+from cruller.analysis.waiting import find_waits
 from cruller.ir import intrinsics
 from cruller.ir.constants import undef
 from cruller.ir.types import LOCAL, pointer_type
 from cruller.ir.values import Module, Value
 from cruller.kernel.inputs import BufferArgument
-from cruller.passes import llvm
 from cruller.passes.editing import calls_of
 from cruller.passes.forms import Form
+from cruller.passes.lower.irreducible import repair_irreducible
 from cruller.passes.lower.narrow_addresses import narrow_addresses as narrow
 from cruller.passes.lower.print_before_trap import exit_instead_of_traps
-from cruller.passes.lower.variables import scratch_variables
+from cruller.passes.lower.variables import expand_constant_expressions, scratch_variables
 from cruller.passes.optimize.share_addresses import share_addresses as share
+from cruller.passes.portable import FLATTEN, LOOP_FORM
 from cruller.passes.runner import as_pass
 from cruller.targets.cuda import atomics, instructions, warps
 from cruller.targets.cuda.address_spaces import renumber_address_spaces
+from cruller.targets.cuda.back_off import back_off
+from cruller.targets.cuda.meetings import hold_meetings
 from cruller.targets.cuda.private_exchanges import lower_private_exchanges
 from cruller.targets.cuda.state import GpuKernel
 
@@ -48,11 +52,26 @@ def _drop_line_tables(module: Module) -> None:
             instruction.location, instruction.metadata = None, {}
 
 
+@as_pass(when=lambda kernel: warps.calls_of_some_lanes(kernel.module) and not kernel.holds_meetings)
+def follow_lanes(kernel: GpuKernel) -> None:
+    kernel.run_llvm(["always_inliner", "sroa", *LOOP_FORM])
+    warps.lower_calls_of_some_lanes(kernel.function)
+
+
+@as_pass(when=lambda kernel: kernel.sharing.spins)
+def pace_waits(kernel: GpuKernel) -> None:
+    kernel.run_llvm([*FLATTEN, *LOOP_FORM])
+    while repair_irreducible(kernel.function):
+        kernel.run_llvm(["sroa", *LOOP_FORM])
+    expand_constant_expressions(kernel.function)
+    back_off(find_waits(kernel.function))
+    if kernel.holds_meetings:
+        hold_meetings(kernel.function, find_waits(kernel.function))
+
+
 @as_pass(gives=Form.INLINED)
 def optimize_item(kernel: GpuKernel) -> None:
-    steps = ["always_inliner", "sroa", "O3"]
-    text = llvm.optimized_text(str(kernel.module), kernel.gpu.target_machine, steps, kernel.tuning)
-    (kernel.function,) = llvm.reread([kernel.function], text)
+    kernel.run_llvm(["always_inliner", "sroa", "O3"])
     instructions.hide_unset_memory(kernel.module)
 
 

@@ -9,7 +9,11 @@ from cruller.targets.cuda.schedule.occupancy import free_registers, shape_blocks
 from cruller.targets.cuda.state import GpuKernel
 
 PIPELINE: list[Pass[GpuKernel]] = [
-    *preparation(before_linking=[item.adapt_calls], adapt=[item.adapt_to_gpu], optimize=[item.optimize_item]),
+    *preparation(
+        before_linking=[item.adapt_calls],
+        adapt=[item.adapt_to_gpu],
+        optimize=[item.follow_lanes, item.pace_waits, item.optimize_item],
+    ),
     item.narrow_addresses,
     coarsen,
     item.share_addresses,

@@ -1,6 +1,7 @@
 """What the GPU's passes work on."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 
 from cruller.builtins.traits import Traits
@@ -50,7 +51,10 @@ class GpuKernel(Kernel):
         self.most_counts: tuple[int, ...] = (1, 1, 1)  # of the items that a thread could run
 
     def flatten(self) -> None:
-        text = llvm.optimized_text(str(self.module), self.gpu.target_machine, FLATTEN, self.tuning)
+        self.run_llvm(FLATTEN)
+
+    def run_llvm(self, steps: Sequence[str]) -> None:
+        text = llvm.optimized_text(str(self.module), self.gpu.target_machine, steps, self.tuning)
         (self.function,) = llvm.reread([self.function], text)
 
     @cached_property
@@ -79,6 +83,10 @@ class GpuKernel(Kernel):
     def signals(self) -> bool:
         """A thread that returns early must end at once where others wait for it."""
         return not (self.cooperates or self.numbers_groups) and math.prod(self.global_size) <= GPU_SIGNALLING_THREADS
+
+    @property
+    def holds_meetings(self) -> bool:
+        return self.sharing.spins and self.sharing.relies_on_lock_step
 
     @property
     def numbers_groups(self) -> bool:

@@ -10,26 +10,24 @@ call takes the whole of it, and for any other the lanes are followed through the
 import math
 import os
 import re
-from collections.abc import Iterator
 
-from cruller.analysis.divergence import Divergence
 from cruller.analysis.intervals import lock_step_accesses
-from cruller.analysis.loops import Loop, Loops
 from cruller.analysis.memory import is_careful
-from cruller.analysis.shapes import has_effects
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.constants import integer
 from cruller.ir.ops import Op
 from cruller.ir.types import I32, VOID, bit_width, int_type, vector_type
-from cruller.ir.values import Block, Function, Instruction, Module, Value
-from cruller.kernel.inputs import GlobalId, LocalId, LocalSize, argument_for, find_argument
+from cruller.ir.values import Function, Instruction, Module, Value
+from cruller.kernel.inputs import LocalId, LocalSize, argument_for
 from cruller.opencl.abi import WARP_SIZE
 from cruller.passes.editing import calls_of
+from cruller.targets.cuda.lane_masks import LaneMasks, vote
 from cruller.targets.cuda.state import GpuKernel
 
 _FOR_ALL_LANES = re.compile(r"_Z\d+(work_group_|sub_group_(reduce|scan|broadcast(?!_first)|any|all))")
 _WHOLE = ".whole"  # ends the name of an intrinsic that all lanes call
+_WHOLE_WARP = "cruller.whole_warp"  # i32 (): a bit for each lane that the warp has
 _ALL_LANES = integer(I32, -1)
 
 
@@ -42,35 +40,55 @@ def mark_whole_warps(module: Module) -> None:
             call.replace_operand(callee, twin)
 
 
+def calls_of_some_lanes(module: Module) -> list[Instruction]:
+    return [call for call in calls_of(module, intrinsics.SUB_GROUP_PREFIX) if not _is_whole(call)]
+
+
+def whole_warp(build: Builder) -> Value:
+    """It is worked out in `lower_warps`, once ids are at hand."""
+    return intrinsics.call_intrinsic(build, _WHOLE_WARP, I32)
+
+
+def lower_calls_of_some_lanes(item: Function) -> None:
+    """Before LLVM moves them: it would take a call in a loop's last iteration for one after the loop."""
+    calls = calls_of_some_lanes(item.module)
+    masks = LaneMasks(item, whole_warp(Builder.at_start(item.entry))).find([each.block for each in calls])
+    for call in calls:
+        lower_call(call, masks[call.block])
+
+
 def lower_warps(kernel: GpuKernel) -> bool:
     """Returns whether any lanes wait for each other."""
-    item = kernel.function
-    calls, fences, in_step = (
-        calls_of(kernel.module, intrinsics.SUB_GROUP_PREFIX),
-        list[Instruction](),
-        set[Instruction](),
-    )
+    item, steps = kernel.function, list[Instruction]()
+    calls, questions = (calls_of(kernel.module, name) for name in (intrinsics.SUB_GROUP_PREFIX, _WHOLE_WARP))
     if not kernel.sharing.may_wait:  # or else a lane that is held back could be the one that another waits for
-        fences = [each for each in item.instructions(Op.FENCE) if each.ordering.startswith(intrinsics.GROUP_SCOPE)]
-        in_step = lock_step_accesses(item) if kernel.sharing.relies_on_lock_step else in_step
+        in_step = lock_step_accesses(item).difference(calls) if kernel.sharing.relies_on_lock_step else ()
+        steps = [each for each in item.instructions() if each in in_step or is_group_fence(each)]
     if os.environ.get("CRULLER_X_FENCE") == "keep":
-        fences = []
-    steps = [each for each in item.instructions() if each in in_step and each not in calls] + fences
-    if not calls and not steps:
-        return False
-    whole = _whole_warp(kernel)
-    wanted = [each.block for each in (*calls, *steps) if not _is_whole(each)]
-    masks = _LaneMasks(item, whole).find(wanted) if wanted else {}
+        steps = []
+    if calls or questions or steps:
+        whole = _whole_warp(kernel)
+        _keep_in_step(kernel, steps, whole)
+        for call in calls:
+            lower_call(call, whole)
+        for question in questions:
+            question.replace_with(whole)
+    return bool(steps) or kernel.facts.has_sub_groups or kernel.sharing.relies_on_lock_step
+
+
+def is_group_fence(instruction: Instruction) -> bool:
+    return instruction.op is Op.FENCE and instruction.ordering.startswith(intrinsics.GROUP_SCOPE)
+
+
+def _keep_in_step(kernel: GpuKernel, steps: list[Instruction], whole: Value) -> None:
+    masks = LaneMasks(kernel.function, whole).find([each.block for each in steps]) if steps else {}
     if os.environ.get("CRULLER_X_FENCE") == "whole":
         masks = dict.fromkeys(masks, whole)
-    learns_from_others = kernel.sharing.has_opaque_assembly or any(map(_may_learn, item.instructions()))
+    learns_from_others = kernel.sharing.has_opaque_assembly or any(map(_may_learn, kernel.function.instructions()))
     for step in steps:
-        _meet(Builder.before(step), masks[step.block])
+        meet(Builder.before(step), masks[step.block])
         if step.op is Op.FENCE and not learns_from_others:
             step.erase()
-    for call in calls:
-        _lower(call, whole if _is_whole(call) else masks[call.block])
-    return True
 
 
 def _is_whole(call: Instruction) -> bool:
@@ -80,25 +98,21 @@ def _is_whole(call: Instruction) -> bool:
 def _may_learn(instruction: Instruction) -> bool:
     """Whether it could tell an item that one of another warp has passed a fence, or let the host or a group know."""
     if instruction.op is Op.FENCE:
-        return not instruction.ordering.startswith(intrinsics.GROUP_SCOPE)
+        return not is_group_fence(instruction)
     return is_careful(instruction) and bool(instruction.users or instruction.op is Op.CALL)
 
 
-def _meet(build: Builder, lanes: Value) -> None:
+def meet(build: Builder, lanes: Value) -> None:
     build.call_named("llvm.nvvm.bar.warp.sync", VOID, lanes)
 
 
-def _vote(build: Builder, lanes: Value, condition: Value) -> Value:
-    return build.call_named("llvm.nvvm.vote.ballot.sync", I32, lanes, condition)
-
-
-def _lower(call: Instruction, lanes: Value) -> None:
+def lower_call(call: Instruction, lanes: Value) -> None:
     build = Builder.before(call)
     if call.callee_name == intrinsics.SUB_GROUP_BARRIER:
-        _meet(build, lanes)
+        meet(build, lanes)
         call.erase()
     elif call.callee_name.startswith(intrinsics.SUB_GROUP_BALLOT):
-        call.replace_with(build.resize(_vote(build, lanes, *call.arguments), call.type))
+        call.replace_with(build.resize(vote(build, lanes, *call.arguments), call.type))
     else:
         call.replace_with(_shuffle(build, lanes, *call.arguments))
 
@@ -128,78 +142,3 @@ def _whole_warp(kernel: GpuKernel) -> Value:
         position, items = build.add(build.mul(position, length), id), build.mul(items, length)
     lanes = build.intrinsic("umin", build.sub(items, build.and_(position, -WARP_SIZE)), WARP_SIZE)
     return build.binary(Op.LSHR, _ALL_LANES, build.sub(WARP_SIZE, lanes))
-
-
-class _LaneMasks:
-    """The lanes that come to a block together: those that have taken the same ways, in the same iterations."""
-
-    def __init__(self, item: Function, whole: Value) -> None:
-        self.loops, self.whole = Loops(item), whole
-        ids = (find_argument(item, kind(dimension)) for kind in (LocalId, GlobalId) for dimension in range(3))
-        unknown = (each for each in item.instructions() if _may_differ(each))
-        self.divergence = Divergence(item, [*filter(None, ids), *unknown])
-        self.masks: dict[Block, Value] = {}
-
-    def find(self, wanted: list[Block]) -> dict[Block, Value]:
-        sources: dict[Block, list[tuple[Block, bool]]] = {}
-        while wanted:
-            if (block := wanted.pop()) not in sources:
-                sources[block] = list(self._sources(block)) if block in self.divergence.partial else []
-                wanted += [source for source, _ in sources[block]]
-        phis = {}
-        for block in (each for each in self.loops.dominators.order if each in sources):
-            if block not in self.divergence.partial:
-                self.masks[block] = self.whole
-            elif len(sources[block]) == 1:
-                self.masks[block] = self._along(*sources[block][0], block)
-            elif sources[block]:
-                self.masks[block] = phis[block] = block.insert(Instruction(Op.PHI, I32), block.first)
-            else:  # ways meet here that not all lanes take, and those that arrive apart stay apart
-                self.masks[block] = Builder.at_start(block).call_named("llvm.nvvm.activemask", I32)
-        for block, phi in phis.items():
-            phi.set_incoming([(self._along(source, True, block), source) for source, _ in sources[block]])
-        return self.masks
-
-    def _sources(self, block: Block) -> Iterator[tuple[Block, bool]]:
-        """The blocks that its lanes are told from, and whether that is by their branch to it."""
-        loop, ways = self.loops.innermost.get(block), block.predecessors
-        if not self.loops.is_reducible:
-            return
-        if not (loop and loop.header is block):
-            earlier = self.loops.dominators.parent[block]
-            while self.loops.innermost.get(earlier) is not loop:
-                earlier = self.loops.dominators.parent[earlier]
-            if _always_leads(earlier, block, loop):
-                yield earlier, False
-                return
-        is_header = loop and loop.header is block and len(ways) == 2 and len(loop.latches) == 1
-        if (len(ways) == 1 or is_header) and all(way.terminator.op is Op.BR for way in ways):
-            yield from ((way, True) for way in ways)
-
-    def _along(self, source: Block, by_branch: bool, block: Block) -> Value:
-        branch = source.terminator
-        if not by_branch or branch not in self.divergence.varying:
-            return self.masks[source]
-        build, condition = Builder.before(branch), branch.operands[0]
-        return _vote(build, self.masks[source], condition if source.successors[0] is block else build.not_(condition))
-
-
-def _may_differ(instruction: Instruction) -> bool:
-    """Between lanes, whatever its operands are."""
-    if instruction.op is Op.CALL:
-        return has_effects(instruction) or not instruction.callee
-    return instruction.op in (Op.LOAD, Op.ALLOCA) or is_careful(instruction)
-
-
-def _always_leads(start: Block, goal: Block, loop: Loop | None) -> bool:
-    """Within one iteration of the loop, or one run of the function."""
-    seen, pending = {goal}, [start]
-    while pending:
-        if not (following := pending.pop().successors):
-            return False
-        for block in (each for each in following if each not in seen):
-            if loop and (block is loop.header or block not in loop):
-                return False
-            seen.add(block)
-            pending.append(block)
-    return True
