@@ -100,6 +100,7 @@ void checker_released(void *handle) {
 /* The structure stays, so that its handle is never another object's. Events are too many for that. */
 void checker_destroyed(void *handle) {
     static _Atomic(Object *) events[1 << 16];
+    static _Atomic(Object *) last_kept __attribute__((used));
     static atomic_uint next;
     Object *object = handle;
     Story *story = object->story;
@@ -118,7 +119,9 @@ void checker_destroyed(void *handle) {
         return free(story);
     }
     object_watch(object);
-    if (object->tag == TAG_EVENT && (object = atomic_exchange(&events[next++ % COUNT(events)], object))) {
+    if (object->tag != TAG_EVENT) {
+        story->kept_before = atomic_exchange(&last_kept, object);
+    } else if ((object = atomic_exchange(&events[next++ % COUNT(events)], object))) {
         free(object->story);
         object->story = NULL;
         object_unwatch(object);

@@ -17,4 +17,5 @@ struct Story {
     unsigned watched_in; /* the session */
     Clock *since_marker; /* in a queue that is out of order */
     size_t weight;       /* of a queue: 2 if it is out of order, and else 1 */
+    void *kept_before;   /* links the destroyed objects, so that a leak checker in the host finds them in use */
 };

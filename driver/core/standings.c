@@ -39,10 +39,10 @@ void standings_enter(Standings *standings, const char *schedule, bool is_earlier
 
 void standings_add_time(Standings *standings, uint64_t time, uint64_t launch_items) {
     if (!time) return;
-    if (!standings->usual_items) standings->usual_items = launch_items;
     standings->time += time;
-    if (launch_items != standings->usual_items)
-        standings->usual_items += ((__int128)launch_items - standings->usual_items) * time / standings->time;
+    uint64_t usual = standings->usual_items ?: launch_items;
+    if (launch_items != usual) usual += ((__int128)launch_items - usual) * time / standings->time;
+    __atomic_store_n(&standings->usual_items, usual, __ATOMIC_RELAXED); /* launches read it without the lock */
 }
 
 uint64_t standings_credit(const Standings *standings) {
