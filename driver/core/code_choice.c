@@ -8,6 +8,7 @@
 
 /* Past this many hot variants, a new one promises only what they all share. The very last promises nothing. */
 enum { NARROW_VARIANTS = 16 };
+enum { LARGE = 1 << 21, LARGE_WITH_LOOPS = 1 << 16 }; /* work-items */
 
 bool awaits_better_code(const History *history, const LoadedCode *code) {
     if (history->policy == POLICY_NEVER) return !code || is_quick(code);
@@ -76,6 +77,23 @@ const LoadedCode *launch_first_code(const LaunchCommand *launch) {
     return first->state == VARIANT_READY ? &first->code : NULL;
 }
 
+bool launch_is_large(const LaunchCommand *launch) {
+    return launch->items >= (launch->signature->has_loops ? LARGE_WITH_LOOPS : LARGE);
+}
+
+/* A GPU's driver compiles what it loads, and has done so before only for code that has run. */
+static bool may_load_meanwhile(const LaunchCommand *launch) {
+    if (is_cpu(launch->device) || launch->variants->history->policy != POLICY_IN_BACKGROUND) return false;
+    return !launch_is_large(launch) && order_now(first_variant(launch), URGENCY_CACHE_ONLY) == CL_SUCCESS;
+}
+
+static void load_remembered(const LaunchCommand *launch, KernelVariant *variant) {
+    if (!may_load_meanwhile(launch)) return (void)order_now(variant, URGENCY_CACHE_ONLY);
+    variants_lock();
+    order_place(variant, NEED_BETTER, NULL);
+    variants_unlock();
+}
+
 cl_int launch_choose_code(LaunchCommand *launch, const LoadedCode **code) {
     History *history = launch->variants->history;
     *code = launch_first_code(launch);
@@ -84,9 +102,8 @@ cl_int launch_choose_code(LaunchCommand *launch, const LoadedCode **code) {
     launch_offer(launch, &offer);
     if (!launch->code) TRY(make_by_policy(launch, &offer));
     KernelVariant *best;
-    while ((best = best_variant(history, &offer, false)) && best->state != VARIANT_READY)
-        order_now(best, URGENCY_CACHE_ONLY);
-    if (best) *code = variant_code(best);
+    while ((best = best_variant(history, &offer, false)) && best->state != VARIANT_READY) load_remembered(launch, best);
+    *code = best ? variant_code(best) : launch_first_code(launch);
     if (history->policy == POLICY_MIXED) *code = launch_best_code(launch);
     return CL_SUCCESS;
 }

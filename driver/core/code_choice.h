@@ -23,3 +23,5 @@ Promise promise_of_warm_variant(const Promise *offer, const uint64_t usual_size[
 Promise promise_of_general_variant(const Promise *offer);
 /* With `variants_lock`. The hot variant for launches that offer this, or NULL where there is no room. */
 KernelVariant *variant_within_limits(KernelCode *kernel, const Promise *offer);
+/* Whether its size alone shows that it would soon want better than its first code. */
+bool launch_is_large(const LaunchCommand *launch);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/build.h"
 #include "core/orders.h"
 #include "core/thread.h"
 
@@ -57,7 +58,9 @@ static KernelVariant *look_up(Trial *trial, uint32_t index) {
     variants_lock();
     KernelVariant *variant = variant_for(trial->hot->kernel, &promise);
     variants_unlock();
-    if (variant) order_now(variant, URGENCY_CACHE_ONLY);
+    /* A GPU's driver compiles what it loads, so there a rival is ordered like one that has yet to be made. */
+    bool is_cheap = is_cpu(trial->hot->kernel->build->device) || trial_is_free(trial);
+    if (variant && is_cheap) order_now(variant, URGENCY_CACHE_ONLY);
     if (index != trial->record.standings.champion) trial->record.standings.spent += thread_processor_time() - start;
     return variant;
 }

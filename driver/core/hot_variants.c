@@ -34,8 +34,6 @@ enum {
     LOOKED_AHEAD = 64,      /* launches */
     LEAST_UNITS = 64,       /* with fewer groups, a launch is mostly over before one of them has shown its speed */
     MANY_ITEMS = 1 << 18,
-    LARGE = 1 << 21,
-    LARGE_WITH_LOOPS = 1 << 16,
     MANY_LOOPING_ITEMS = 1 << 11, /* where the loops are known to be long, or of unknown counts */
     WAITING_PAYS = 2,             /* times the variant's cost, of time in quick code */
     PATIENCE = 4,                 /* times the variant's cost, of waiting */
@@ -182,18 +180,13 @@ void hot_variants_look_ahead(KernelVariant *first) {
     if (need_at_sight(launch, &first->code)) consider(launch, &first->code, 0, 0);
 }
 
-/* Whether its size alone shows that it would soon want better than quick code. */
-static bool is_large(const LaunchCommand *launch) {
-    return launch->items >= (launch->signature->has_loops ? LARGE_WITH_LOOPS : LARGE);
-}
-
 KernelVariant *variant_in_place_of_quick(const LaunchCommand *launch) {
     History *history = launch->variants->history;
     if (history->has_facts) return NULL;
     if (history->starter) return variant_state(history->starter) == VARIANT_ORDERED ? history->starter : NULL;
     Promise offer;
     if (history->policy != POLICY_IN_BACKGROUND) return NULL;
-    if (!is_large(launch) || !launch_offer_without_facts(launch, &offer)) return NULL;
+    if (!launch_is_large(launch) || !launch_offer_without_facts(launch, &offer)) return NULL;
     Promise warm = promise_of_warm_variant(&offer, launch->launch.global_size);
     bool has_begun = variant_state(first_variant(launch)) != VARIANT_ABSENT;
     return history->starter = has_begun ? NULL : variant_for(launch->variants, &warm);

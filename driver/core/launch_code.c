@@ -1,5 +1,6 @@
 #include "core/launch_code.h"
 
+#include "core/exit.h"
 #include "core/grouping.h"
 #include "core/code_choice.h"
 #include "core/hot_variants.h"
@@ -32,7 +33,8 @@ static void begin_launches(KernelCode *kernel, KernelVariant *first) {
 /* Under other policies errors come from the enqueueing call. So does the error of a second attempt. */
 static bool may_be_postponed(const KernelVariant *first) {
     Policy policy = first->kernel->history->policy;
-    return (policy == POLICY_IN_BACKGROUND || policy == POLICY_NEVER) && first->state != VARIANT_FAILED;
+    return (policy == POLICY_IN_BACKGROUND || policy == POLICY_NEVER) && first->state != VARIANT_FAILED &&
+           !exit_has_begun();
 }
 
 /* With the lock. Orders the code that the launch is to start in. NULL if that has failed, or cannot be ordered. */

@@ -318,7 +318,8 @@ static cl_int admit(cl_command_queue queue, Command *command, Waits waits) {
 static inline cl_int join(cl_command_queue queue, Command *command, Waits waits) {
     command->event.context = queue->context;
     command->event.queue = object_hold(queue);
-    command->event.timed = queue->flags & CL_QUEUE_PROFILING_ENABLE || profile_enabled();
+    bool is_reachable = waits.event || command->parent; /* or else nobody can ask for its times */
+    command->event.timed = (queue->flags & CL_QUEUE_PROFILING_ENABLE && is_reachable) || profile_enabled();
     bool is_observed = !command->parent && (is_in_block || profile_enabled() || is_checking());
     command->busy = is_observed ? &busy_commands[open_batch % BATCH_COUNT] : NULL;
     command->in_order = is_in_order(queue);

@@ -265,7 +265,18 @@ int cuLinkCreate_v2(unsigned count, int *options, void **values, Linker **linker
     (*linker = malloc(sizeof **linker))->log = values[0];
     return mock_objects++, 0;
 }
+/* NVIDIA's compiler sets up exit handlers while it works, and does not survive them. */
+_Atomic int mock_compiling, mock_compiled, mock_compiles_wait, mock_compile_microseconds;
+static void take_compiler_apart(void) { if (mock_compiling) abort(); }
+static void compile(void) {
+    mock_compiling++;
+    atexit(take_compiler_apart);
+    while (mock_compiles_wait && mock_compiled >= mock_compiles_wait) usleep(1000);
+    usleep(mock_compile_microseconds);
+    mock_compiled++, mock_compiling--;
+}
 int cuLinkAddData_v2(Linker *linker, int kind, const char *ptx) {
+    compile();
     if (!strcmp(mock_failing, __func__)) strcpy(linker->log, "ptxas fatal: mock log");
     WORK();
     return linker->ptx = ptx, 0;

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import time
 import weakref
 from types import SimpleNamespace
@@ -211,3 +212,23 @@ def test_the_device_tells_what_programs_for_nvidia_ask(mock):
     assert (device.compute_capability_major_nv, device.compute_capability_minor_nv, device.warp_size_nv) == (9, 0, 32)
     assert (device.registers_per_block_nv, device.pci_bus_id_nv, device.pci_slot_id_nv) == (65536, 5, 3 << 3)
     assert device.local_mem_size == 225 << 10
+
+
+@with_mock(CRULLER_TIER="", CRULLER_CACHE_DIR="cache")
+def test_an_exit_waits_for_code_that_is_being_loaded(mock):
+    mock["compile_microseconds"] = 300_000
+    launcher(mock)()
+    assert eventually(lambda: mock["compiling"])
+    ctypes.CDLL(None).exit(0)
+
+
+@with_mock(CRULLER_TIER="", CRULLER_CACHE_DIR="cache", CRULLER_SPECIALIZE="always")
+def test_a_short_launch_does_not_wait_for_a_remembered_variant(mock):
+    launcher(mock)().wait()
+    hot_ptx, mock["compiled"], mock["compiles_wait"] = mock.last_ptx, 0, 1
+    del os.environ["CRULLER_SPECIALIZE"]
+    launch = launcher(mock)
+    launch().wait()
+    assert eventually(lambda: mock["compiling"]) and mock.last_ptx != hot_ptx
+    mock["compiles_wait"] = 0
+    assert eventually(lambda: mock.last_ptx == hot_ptx)

@@ -1,6 +1,7 @@
 /* Contexts, and the backend's table. */
 #include <stdlib.h>
 
+#include "core/exit.h"
 #include "devices/cuda/gpu.h"
 
 static void empty(Attachment *attachment) {
@@ -46,6 +47,7 @@ static CUresult attach(Gpu *gpu) {
 
 static void close_context(cl_context context) {
     Attachment **attachments = context->backend;
+    if (!exit_enter()) return;
     for (cl_uint index = 0; index < context->device_count && attachments[index]; index++) {
         Gpu *gpu = attachments[index]->gpu;
         free_spares(attachments[index]);
@@ -53,6 +55,7 @@ static void close_context(cl_context context) {
         detach(attachments[index]);
         pthread_mutex_unlock(&gpu->lock);
     }
+    exit_leave();
     free(attachments);
 }
 
@@ -73,6 +76,7 @@ static cl_int open_context(cl_context context) {
     context->backend = calloc(context->device_count, sizeof(Attachment *));
     REQUIRE_ALLOCATED(context->backend);
     cl_int error = attach_all(context, context->backend);
+    exit_watch();
     if (error != CL_SUCCESS) close_context(context);
     return error;
 }

@@ -177,11 +177,3 @@ cl_int stream_hold_other(void *other, Command *command);
 uint64_t streams_submitted(void);
 /* Whether that many have ended, or else this thread must not wait for it. */
 bool streams_have_ended(uint64_t count);
-
-#include <stdlib.h>
-#define EXPERIMENT(name)                                  \
-    ({                                                    \
-        static int known = -1;                            \
-        if (known < 0) known = getenv("X_" name) != NULL; \
-        known;                                            \
-    })

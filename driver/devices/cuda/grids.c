@@ -105,7 +105,7 @@ CUresult issue_launch(Channel *channel, LaunchCommand *command, const LoadedCode
     }
     if (is_groupless) regroup(&grid, command->device, info);
     grid.config = (CudaLaunch){.shared_bytes = launch->local_bytes, .stream = channel->handle, .attributes = &overlap};
-    grid.config.attribute_count = channel->follows_kernel && info->flags & CODE_FLAG_OVERLAPS && !EXPERIMENT("NO_PDL");
+    grid.config.attribute_count = channel->follows_kernel && info->flags & CODE_FLAG_OVERLAPS;
     channel->follows_kernel = true;
     if (info->flags & CODE_FLAG_NUMBERS_GROUPS) return launch_row(&grid, launch, channel->counters);
     if (!signal || !(info->flags & CODE_FLAG_SIGNALS) || command->items > GPU_SIGNALLING_THREADS)

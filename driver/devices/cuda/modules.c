@@ -1,8 +1,12 @@
 /* Loads PTX, which NVIDIA's driver turns into machine code. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "core/exit.h"
 #include "devices/cuda/gpu.h"
+
+static const char LINE_DIRECTIVE[] = "\t.loc\t";
 
 static int attribute(const Executable *loaded, int name) {
     int value = 0;
@@ -20,8 +24,9 @@ static CUresult link_and_load(CUlinkState linker, Bytes ptx, const char *kernel,
 /* Loading PTX itself would compile it under a lock that all other loads wait for, and every launch. */
 static CUresult load_module(Executable *loaded, const char *kernel, Bytes ptx, char *log, size_t log_size) {
     ENTER_GPU(loaded->attachment);
-    int options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    void *values[] = {log, (void *)log_size};
+    int options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, CU_JIT_GENERATE_LINE_INFO};
+    size_t has_lines = memmem(ptx.data, ptx.size, LINE_DIRECTIVE, strlen(LINE_DIRECTIVE)) != NULL;
+    void *values[] = {log, (void *)log_size, (void *)has_lines};
     CUlinkState linker;
     CUDA_TRY(CUDA(cuLinkCreate(COUNT(options), options, values, &linker)));
     CUresult result = link_and_load(linker, ptx, kernel, &loaded->module);
@@ -31,7 +36,6 @@ static CUresult load_module(Executable *loaded, const char *kernel, Bytes ptx, c
     loaded->static_bytes = attribute(loaded, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     log_message("kernel '%s': %d registers and %d bytes of stack for each thread", kernel,
                 attribute(loaded, CU_FUNC_ATTRIBUTE_NUM_REGS), attribute(loaded, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
-    if (EXPERIMENT("NO_ATTR")) return CUDA_SUCCESS;
     return CUDA(cuFuncSetAttribute(loaded->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                    loaded->attachment->gpu->max_shared_bytes - loaded->static_bytes));
 }
@@ -42,7 +46,9 @@ cl_int gpu_load(cl_context context, cl_device_id device, const CompiledCode *cod
     REQUIRE_ALLOCATED(loaded);
     loaded->attachment = attachment_of(context, device);
     char errors[1024] = "", action[1536];
+    if (!exit_enter()) return free(loaded), refuse(CL_OUT_OF_RESOURCES, "the process is ending");
     CUresult result = load_module(loaded, kernel, code->image, errors, sizeof errors);
+    exit_leave();
     if (result == CUDA_SUCCESS) return *executable = loaded, CL_SUCCESS;
     gpu_unload(context, loaded);
     snprintf(action, sizeof action, *errors ? "loading kernel '%.256s' (%s)" : "loading kernel '%.256s'%s", kernel,

@@ -4,7 +4,7 @@
 static _Thread_local Attachment *entered;
 
 static bool was_reset(const Attachment *attachment) {
-    if (!attachment->witness_id || EXPERIMENT("NO_WITNESS")) return false;
+    if (!attachment->witness_id) return false;
     unsigned long long id;
     CUresult result = cuda.cuPointerGetAttribute(&id, CU_POINTER_ATTRIBUTE_BUFFER_ID, attachment->witness);
     if (result == CUDA_SUCCESS) return id != attachment->witness_id;
