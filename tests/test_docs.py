@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from cruller.analysis.accesses import Access
-from cruller.targets.cpu.explain.lines import Behaviour
+from cruller.kernel.lines import Behaviour
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])

@@ -65,7 +65,7 @@ def test_results(run_each, name):
 
 @pytest.mark.usefixtures("gpu")
 def test_faulty_assembly_leaves_its_reason_in_the_build_log(run):
-    with pytest.raises(Exception, match="(?s)OUT_OF_RESOURCES.*frobnicate"):
+    with pytest.raises(Exception, match=r"(?s)OUT_OF_RESOURCES.*frobnicate"):
         run(kernel('asm("frobnicate.b32 %0, %1;" : "=r"(y) : "r"(x));'), np.zeros_like(X), X.copy())
 
 
@@ -87,7 +87,8 @@ def test_a_build_refuses(tmp_path, capsys, statement, target, message):
 
 def test_outputs_of_any_kind_may_come_from_headers_and_options(tmp_path):
     (tmp_path / "half.h").write_text('#define HALF(x) asm("mul.f32 %0, %0, 0f3F000000;" : "+f" \\\n (x))')
-    source = '#include "half.h"\nkernel void k(global float *p) { float x = *p; HALF(x); asm("ex2.approx.f32 %0, %0;" : OUT); *p = x; }'
+    source = '#include "half.h"\nkernel void k(global float *p) { float x = *p; HALF(x);'
+    source += ' asm("ex2.approx.f32 %0, %0;" : OUT); *p = x; }'
     (code,) = compile_for_gpu(source, options=f"""-I {tmp_path} '-DOUT="+&f"(x)'""")
     assert b"0f3F000000" in code.image and b"ex2.approx" in code.image
 

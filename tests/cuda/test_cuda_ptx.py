@@ -86,8 +86,23 @@ def test_a_branch_on_unset_memory_keeps_both_its_ways():
     assert all(number in ptx_of(text) for number in ("111", "222"))
 
 
-def test_line_tables_do_not_make_a_debug_build():
-    assert "debug" not in ptx_of(SCALE, options="-g")
+@pytest.mark.parametrize("architecture", ["sm_70", "sm_90"])
+def test_line_tables_name_the_source_and_change_no_instruction(architecture):
+    text = "float twice(float x) {\n return 2 * x; }\n" + SCALE.replace("2 * in[i]", "\n twice(in[i])")
+    plain, located = (ptx_of(text, options=each, architecture=architecture) for each in ("", "-g"))
+    assert ".loc\t" not in plain and not re.search(r"\.target.*debug", located)
+    lines = {
+        each: re.findall(r"\.loc\s+1 (\d+)", located.partition(each)[0])[-1] for each in ("ld.global", "add.rn.f32")
+    }
+    assert lines == {"ld.global": "4", "add.rn.f32": "2"}
+    assert re.findall(r"^\t[a-z@].*", plain, re.MULTILINE) == re.findall(r"^\t[a-z@].*", located, re.MULTILINE)
+    assemble(located.encode(), architecture)
+
+
+@pytest.mark.parametrize("variant", [Variant(), hot((4096, 4096), (16, 16, 1))], ids=["general", "hot"])
+def test_every_feature_takes_line_tables(variant):
+    source = Path(__file__).with_name("features.cl").read_text()
+    assemble(ptx_of(source, variant, options="-g -cl-std=CL3.0", architecture="sm_90").encode(), "sm_90")
 
 
 def test_only_buffers_that_cannot_change_are_read_past_the_coherent_cache():
@@ -186,7 +201,8 @@ def test_items_are_not_regrouped_if_they_order_memory_within_a_group(statement, 
 @pytest.mark.parametrize(("scope", "word"), [("device", "atom.global.add"), ("all_svm_devices", "atom.sys.global.add")])
 def test_only_an_atomic_for_the_host_has_the_widest_scope(scope, word):
     source = f"""kernel void k(global atomic_int *p) {{
-        atomic_fetch_add_explicit(p, 1, memory_order_relaxed, memory_scope_{scope}); barrier(CLK_GLOBAL_MEM_FENCE); }}"""
+        atomic_fetch_add_explicit(p, 1, memory_order_relaxed, memory_scope_{scope});
+        barrier(CLK_GLOBAL_MEM_FENCE); }}"""
     assert re.findall(r"atom\S*add", ptx_of(source, options="-cl-std=CL3.0")) == [word]
 
 

@@ -208,7 +208,8 @@ def test_an_atomic_extreme_keeps_the_zero_that_is_there(run_each, space):
 @pytest.mark.parametrize("operation", ["add", "sub"])
 def test_atomic_sums_keep_subnormal_floats(run_each, operation):
     source = f"""kernel void k(global atomic_float *sums, global const float *terms) {{
-        atomic_fetch_{operation}_explicit(sums + get_global_id(0) % 3, terms[get_global_id(0) % 3], memory_order_relaxed);
+        int i = get_global_id(0) % 3;
+        atomic_fetch_{operation}_explicit(sums + i, terms[i], memory_order_relaxed);
     }}"""
     terms = np.float32([2**-149, 2**-130, 2**-100])
     sums = run_each(source, np.zeros(3, np.float32), terms, size=300, options="-cl-std=CL3.0")

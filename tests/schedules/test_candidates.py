@@ -91,8 +91,10 @@ def test_the_candidates_vary_every_part(cruller):
         ("sub-groups", AVX2, "dimension=1", "its lanes lie along dimension 0"),
         ("lock-step", AVX2, "tiles=items", "its work-items run in vectors, as it relies on lock-step"),
         ("a lock and a barrier", AVX2, "tiles=2x1", "may wait for each other"),
-        ("barriers", CUDA, "items=2", "each thread runs one work-item, as it can see its groups"),
-        ("barriers", CUDA, "adjacent=1", "each thread runs one work-item, as it can see its groups"),
+        ("sub-groups", CUDA, "items=2", "each thread runs one work-item, as its work-items deal with each other"),
+        ("lock-step", CUDA, "adjacent=1", "each thread runs one work-item, as its work-items deal with each other"),
+        ("barriers", CUDA, "rows=2", "its size is no multiple of so many items"),
+        ("barriers", CUDA, "block=32x1", "it can see its groups"),
         ("plain", CUDA, "items=1 adjacent=1", "its parts contradict each other"),
     ],
 )

@@ -84,7 +84,9 @@ def test_short_rows_get_narrow_vectors(chosen):
     assert chosen(SCALE, AVX512, "--global-size 4 -DTYPE=float").width == 4
 
 
-@pytest.mark.parametrize(("items", "start"), [(1 << 24, "items=4 adjacent=1"), (1 << 12, "items=1 adjacent=0")])
+@pytest.mark.parametrize(
+    ("items", "start"), [(1 << 24, "items=4 rows=1 layers=1 adjacent=1"), (1 << 12, "items=1 rows=1")]
+)
 def test_a_gpu_thread_takes_several_items_only_of_a_large_launch(cruller, items, start):
     listed = cruller(f"explain --list-schedules --global-size {items} -DTYPE=float", SCALE, "--target", CUDA)
     assert listed.output.startswith(start)

@@ -152,6 +152,11 @@ EFFECTS = {
     "a thread stores for four items": Effect(
         "coarsen", CUDA, "--global-size 16777216", SCALE, lambda code: len(re.findall(r"store float", code)) == 4,
     ),
+    "the rows of a thread share a base": Effect(
+        "share-addresses", CUDA, "--global-size 4096,4096 --schedule 'items=1 rows=4'",
+        "out[j * 4096 + i] = in[j * 4096 + i];",
+        lambda code: len(re.findall(r"sext|zext", code)) < 4,
+    ),
     "few groups share the registers": Effect("free-registers", CUDA, "--global-size 4096", SCALE, has("minctasm")),
 }  # fmt: skip
 

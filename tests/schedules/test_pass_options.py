@@ -69,7 +69,7 @@ def test_skipped_passes_do_not_run(cruller):
         (f"{HOT} --skip scalarize", "--skip cannot take 'scalarize', only merge-groups, keep-roots-conditional, "),
         (f"{HOT} --skip all", "--skip cannot take 'all'"),
         (f"{HOT} --skip coarsen", "--skip cannot take 'coarsen'"),
-        ("compile --emit ptx --skip speculate", "only narrow-addresses, coarsen, free-registers\n"),
+        ("compile --emit ptx --skip speculate", "only narrow-addresses, coarsen, share-addresses, free-reg"),
         ("compile --emit ptx --global-size 64 --skip coarsen --schedule items=2", "cannot have this schedule"),
         ("compile --emit ptx --skip free-registers --schedule resident=2", "cannot have this schedule"),
         ("compile --skip speculate", "a binary holds no machine code"),

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.cpu_only
 
 
 def random_gpu_schedule(source):
-    parts = gpu.ITEM_COUNTS, range(2), range(gpu.MOST_RESIDENT + 1)
+    parts = *[gpu.ITEM_COUNTS] * 3, range(2), range(gpu.MOST_RESIDENT + 1), gpu.UNROLLINGS, ("any", "64x4", "1x1")
     return gpu.Schedule(*(source.choice([None, *values]) for values in parts))
 
 
@@ -64,7 +64,8 @@ def test_the_last_tile_serves_all_further_regions():
         (cpu, "tiles=" + "9" * 5000, f"'{'9' * 40}' is no tile"),
         (cpu, "steps=speculate,all", "'all' is none of the steps merge-groups, "),
         (cpu, "without=scalarize", "'scalarize' is none of the steps"),
-        (gpu, "width=4", "'width=4' is not NAME=VALUE with one of the names items, adjacent, resident"),
+        (gpu, "width=4", "'width=4' is not NAME=VALUE with one of the names items, rows, layers, adjacent"),
+        (gpu, "block=48x2", "'block=48x2' is neither 'any' nor two powers of two"),
         (gpu, "items=3", "'items=3' is none of 1, 2, 4, 8"),
         (gpu, "adjacent=2", "'adjacent=2' is none of 0, 1"),
         (gpu, "resident=17", "'resident=17' is none of 0, 1, 2"),

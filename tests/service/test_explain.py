@@ -10,8 +10,8 @@ from collections import Counter
 import pytest
 
 from cruller.interface.jobs.shares import give_shares
+from cruller.kernel.lines import Line, Lines
 from cruller.profiler.measured import Measured
-from cruller.targets.cpu.explain.lines import Line, Lines
 
 pytestmark = pytest.mark.cpu_only
 AVX2 = ("--target", "x86_64 intel avx avx2 fma")
@@ -226,11 +226,61 @@ def test_text_is_shown_as_saved_and_never_reaches_the_terminal_raw(explain):
         (("--argument", "n"), 2, "is not a name, '=' and an integer"),
         (("--list-schedules", "--profile", "run.json"), 1, "--list-schedules prints none"),
         (("--kernel", "other"), 1, "has no kernel 'other'"),
-        (("--target", "cuda"), 1, "how the CPU runs a kernel"),
     ],
 )
 def test_bad_arguments_are_refused_with_the_reason(explain, words, status, reason):
     assert reason in explain("kernel void k(global int *p, int n) { *p = n; }", *words, status=status)
+
+
+def test_a_gpu_tells_of_coalescing_banks_and_divergence(explain):
+    source = """
+kernel void k(global float *out, global const float *in, global int *at, int n) {
+    local float square[32][32], padded[32][33];
+    int x = get_global_id(0), y = get_global_id(1), lx = get_local_id(0), ly = get_local_id(1);
+    float v = in[y * n + x];     // varying; read of 'in': coalesced
+    v += in[y];                  // varying; read of 'in': one address
+    v += in[2 * x];              // varying; read of 'in': not coalesced: a warp moves 8 sectors, where 4; hint: let
+    v += in[at[x]];              // varying; read of 'at': coalesced; read of 'in': the data decide
+    square[ly][lx] = v;          // varying; write to local memory: no bank conflict
+    padded[ly][lx] = v;          // varying; write to local memory: no bank conflict
+    barrier(CLK_LOCAL_MEM_FENCE);
+    v += square[lx][ly];         // varying; read of local memory: 32-way bank conflict; hint: add one element
+    v += padded[lx][ly];         // varying; read of local memory: no bank conflict
+    v += square[0][lx / 2];      // varying; read of local memory: no bank conflict
+    v += padded[0][lx * n];      // varying; read of local memory: bank conflict of up to 32 ways; hint: add one
+    if (y < n)                   // uniform
+        out[x * n + y] = v;      // varying; write to 'out': not coalesced: a warp moves 32; hint: let
+    if (v > 0)                   // divergent; branch: a warp runs each way
+        atomic_inc(at);          // divergent; atomic on 'at': up to 32 work-items; hint: combine
+}"""
+    check_lines(source, explain(source, "--target", "cuda", "--local-size", "32,8"))
+
+
+def test_a_warp_of_a_narrow_group_spans_rows(explain):
+    source = """
+kernel void k(global float *out, global const float *in) {
+    int x = get_global_id(0), y = get_global_id(1);
+    float v = in[y * 4096];      // varying; read of 'in': 2 addresses for a warp
+    out[y * 4096 + x] = v;       // varying; write to 'out': coalesced
+}"""
+    source = source.replace("    float v", "    barrier(CLK_GLOBAL_MEM_FENCE);\n    float v")
+    check_lines(source, explain(source, "--target", "cuda", "--local-size", "16,16"))
+
+
+def test_a_gpu_tells_of_registers_and_private_memory(explain):
+    source = """kernel void k(global float *p, int n) {
+        float kept[COUNT];
+        _Pragma("unroll") for (int i = 0; i < COUNT; i++) kept[i] = p[i * n + get_global_id(0)];
+        for (int j = 0; j < n; j++) _Pragma("unroll") for (int i = 0; i < COUNT; i++) kept[i] *= kept[INDEX];
+        _Pragma("unroll") for (int i = 0; i < COUNT; i++) p[i * n + get_global_id(0)] = kept[i]; }"""
+
+    def told(count, index="(i + 1) % COUNT"):
+        return explain(source.replace("INDEX", index).replace("COUNT", str(count)), "--target", "cuda")
+
+    few, many = told(2), told(128)
+    assert int(re.search(r"about (\d+) registers", few)[1]) < 32 and "most registers" not in few
+    assert int(re.search(r"about (\d+) registers", many)[1]) > 128 and "hint: this may need more registers" in many
+    assert "private memory" not in many and "64 bytes of private memory" in told(16, "j % COUNT")
 
 
 def test_a_faulty_program_gives_its_build_log(explain):

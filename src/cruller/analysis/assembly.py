@@ -10,7 +10,7 @@ from cruller.ir.values import Instruction
 _ARITHMETIC = frozenset(
     """abs add and bfe bfi bfind bmsk brev clz cnot copysign cos cvt div dp2a dp4a ex2 fma fns lg2 lop3 mad mad24 max
     min mov mul mul24 neg not or popc prmt rcp rem rsqrt sad selp set setp shf shl shr sin slct sqrt sub szext tanh
-    testp vabsdiff vadd vmad vmax vmin vset vshl vshr vsub xor""".split()
+    testp vabsdiff vadd vmad vmax vmin vset vshl vshr vsub xor""".split()  # noqa: SIM905
 )
 _SPACE = r"(?:\s|\\0[9AD])"
 _NAMED_REGISTER = re.compile(r"%[a-z]")

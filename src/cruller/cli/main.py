@@ -18,7 +18,7 @@ COMMANDS = {
     "doctor": "show what is installed and where, and test it",
     "compile": "compile a file to a program binary, or show its code",
     "cache": "show, clear or fill the cache of compiled programs",
-    "explain": "show, line by line, how the CPU runs a file's kernels in vectors",
+    "explain": "show, line by line, how a CPU or a GPU runs a file's kernels",
     "profile": "run a program, and show its time by kernel, transfer and build",
     "check": "run a program, and report faults in its kernels and its use of OpenCL",
     "debug": "run a program, and step through one work-item of a kernel in gdb",

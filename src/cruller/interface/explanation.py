@@ -15,7 +15,7 @@ _DEEPEST_SHADE = 0.55  # the opacity behind the costliest line
 @dataclass(frozen=True)
 class ExplainedKernel:
     name: str
-    summary: str  # how its work-items are put in vectors, and why
+    summary: str  # how its work-items are put in vectors or threads
     schedule: str
 
 

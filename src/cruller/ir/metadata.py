@@ -32,6 +32,13 @@ class Metadata:
         """A new node, in whose text `!0`, `!1`, ... are the given nodes."""
         return Metadata(text, references.__getitem__)
 
+    def distinct_copy(self) -> "Metadata":
+        return Metadata(f"distinct {self.text.removeprefix('distinct ')}", self._resolve)
+
+    def first_line(self) -> "Metadata":
+        """The `DILocation` at which a `DISubprogram` starts."""
+        return Metadata.of(f"!DILocation(line: {self.position.line}, scope: !0)", self)
+
     def render(self, number: Callable[["Metadata"], int]) -> str:
         return _REFERENCE.sub(lambda m: f"!{number(self._resolve(int(m[1])))}" if m[1] else m[0], self.text)
 

@@ -10,24 +10,28 @@ from cruller.frontend.errors import BuildError
 from cruller.interface.errors import UsageError
 from cruller.interface.explanation import ExplainedKernel, ExplainedLine, Explanation
 from cruller.interface.jobs.requests import open_program, requests, require_schedule, target_named
-from cruller.interface.jobs.shares import Place, give_shares
+from cruller.interface.jobs.shares import give_shares
 from cruller.interface.order import Order
+from cruller.kernel.lines import Line, Lines, Place
+from cruller.kernel.request import Machine, Request
 from cruller.passes.runner import Runner
 from cruller.profiler.measured import ProfileError, read_profile
 from cruller.records import replace
 from cruller.service.targets import read_target
-from cruller.targets import cpu
-from cruller.targets.cpu.explain.lines import Line, Lines, explain_kernel
+from cruller.targets import cpu, cuda
+from cruller.targets.cpu.explain.lines import explain_kernel
 from cruller.targets.cpu.explain.shares import estimate_times
+from cruller.targets.cuda.explain.lines import explain_threads
+from cruller.targets.cuda.explain.registers import explain_registers
 
 _PYOPENCL_TAG = re.compile(rb"\n\n__constant int pyopencl_defeat_cache_\w+ = 0;$")  # it adds that to each source
+_Explained = tuple[ExplainedKernel, Counter[Place]]  # with the estimated time of each line
 _LINES_BEFORE, _LINES_AFTER = 8, 3  # that are shown around one that has code
 
 
 def explain_program(order: Order, profile: str | None) -> Explanation:
     machine = read_target(target_named(order.target))[1]
-    if machine.architecture == "cuda":
-        return Explanation(list(_gpu_schedules(order)))
+    explain = _explain_for_gpu if machine.architecture == "cuda" else _explain_for_cpu
     try:
         measured = None if profile is None else read_profile(profile)
     except ProfileError as error:
@@ -35,14 +39,8 @@ def explain_program(order: Order, profile: str | None) -> Explanation:
     executable, lines, kernels = open_program(order, "-g"), Lines(Line), []
     estimated: dict[str, Counter[Place]] = {}
     for request in requests(order, executable):
-        require_schedule(order, kernel := cpu.plan_kernel(request, machine, Runner()))
-        lanes = kernel
-        if not kernel.in_lanes:
-            lanes = cpu.plan_kernel(replace(request, schedule=f"width={kernel.native_width}"), machine, Runner())
-        if lanes.in_lanes:
-            explain_kernel(lanes, lanes is not kernel, lines)
-            estimated[request.signature.name] = estimate_times(lanes, lanes is not kernel)
-        kernels.append(ExplainedKernel(request.signature.name, cpu.describe(kernel), str(kernel.schedule)))
+        kernel, estimated[request.signature.name] = explain(order, request, machine, lines)
+        kernels.append(kernel)
     texts = numbered_lines({name: _PYOPENCL_TAG.sub(b"", text) for name, text in executable.binary.sources.items()})
     basis = give_shares(lines, estimated, measured, order.program.name) if lines else ""
     return Explanation(kernels, list(_with_text(lines, texts)), basis)
@@ -60,13 +58,22 @@ def explain_each(orders: Sequence[Order]) -> list[Explanation | str]:
     return list(map(attempt, orders))
 
 
-def _gpu_schedules(order: Order) -> Iterator[ExplainedKernel]:
-    if not order.schedule:
-        raise UsageError("explain shows how the CPU runs a kernel: for a GPU, see `cruller compile --emit ptx`")
-    target, machine = read_target(order.target)
-    for request in requests(order, open_program(order)):
-        require_schedule(order, kernel := target.lower_kernel(request, machine, Runner()))
-        yield ExplainedKernel(request.signature.name, "", str(kernel.schedule))
+def _explain_for_cpu(order: Order, request: Request, machine: Machine, lines: Lines) -> _Explained:
+    require_schedule(order, kernel := cpu.plan_kernel(request, machine, Runner()))
+    lanes, times = kernel, Counter[Place]()
+    if not kernel.in_lanes:
+        lanes = cpu.plan_kernel(replace(request, schedule=f"width={kernel.native_width}"), machine, Runner())
+    if lanes.in_lanes:
+        explain_kernel(lanes, lanes is not kernel, lines)
+        times = estimate_times(lanes, lanes is not kernel)
+    return ExplainedKernel(request.signature.name, cpu.describe(kernel), str(kernel.schedule)), times
+
+
+def _explain_for_gpu(order: Order, request: Request, machine: Machine, lines: Lines) -> _Explained:
+    require_schedule(order, kernel := cuda.lower_kernel(request, machine, Runner()))
+    times = explain_threads(kernel, lines)
+    summary = explain_registers(kernel, lines)
+    return ExplainedKernel(request.signature.name, summary, str(kernel.schedule)), times
 
 
 def _with_text(lines: Lines, texts: Mapping[Place, bytes]) -> Iterator[ExplainedLine]:

@@ -7,11 +7,9 @@ from operator import eq
 
 from cruller.frontend.options import SOURCE_NAME
 from cruller.interface.errors import UsageError
+from cruller.kernel.lines import Lines, Place
 from cruller.opencl.cxx_names import readable_name
 from cruller.profiler.measured import Measured
-from cruller.targets.cpu.explain.lines import Lines
-
-Place = tuple[str, int]  # a file and a line
 
 
 def give_shares(lines: Lines, estimated: dict[str, Counter[Place]], measured: Measured | None, main_file: str) -> str:

@@ -14,7 +14,6 @@ from cruller.frontend.signature import Parameter, Signature
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
 from cruller.ir.constants import Integer, integer
-from cruller.ir.metadata import Metadata
 from cruller.ir.ops import Op
 from cruller.ir.types import GLOBAL, I8, I32, I64, VOID, array_type, pointer_type
 from cruller.ir.values import Argument, Function, Instruction, Module, Value
@@ -82,10 +81,8 @@ def make_item_function(
     item.attributes = ["convergent", "nounwind"]
     build = Builder(item.add_block())
     if subprogram := kernel.attached("dbg"):
-        own = Metadata.of(f"distinct {subprogram.text.removeprefix('distinct ')}")
-        own._resolve = subprogram._resolve
-        item.metadata = [("dbg", own)]
-        build.location = Metadata.of(f"!DILocation(line: {subprogram.position.line}, scope: !0)", own)
+        item.metadata = [("dbg", own := subprogram.distinct_copy())]
+        build.location = own.first_line()
     values = []
     for index, (argument, parameter) in enumerate(zip(kernel.arguments, signature.parameters, strict=True)):
         is_fixed = variant.fixed_arguments >> index & 1 and parameter.kind not in _POINTERS

@@ -9,6 +9,7 @@ Values leave those parts through stack slots, which LLVM promotes again.
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from cruller.analysis.assembly import assembly_of
 from cruller.analysis.loops import Loops
@@ -126,7 +127,7 @@ def _isolated(region: Region) -> list[Block]:
 
 def _repeat(blocks: list[Block], twins: list[dict[Value, Value]]) -> None:
     rounds = [blocks, *(copy_blocks(blocks, blocks[0].function, twin) for twin in twins)]
-    for earlier, later in zip(rounds, rounds[1:], strict=False):
+    for earlier, later in pairwise(rounds):
         earlier[-1].terminator.set_operand(0, later[0])
 
 

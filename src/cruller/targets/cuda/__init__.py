@@ -8,6 +8,7 @@ from cruller.kernel.request import Code, Machine, Request
 from cruller.passes import llvm
 from cruller.passes.runner import Runner
 from cruller.targets.cuda.atomics import with_atomics_for_host
+from cruller.targets.cuda.emit.line_tables import with_bare_lines
 from cruller.targets.cuda.emit.truncations import spell_out_truncations
 from cruller.targets.cuda.pipeline import PIPELINE
 from cruller.targets.cuda.schedule.candidates import candidates
@@ -53,6 +54,7 @@ def list_schedules(request: Request, machine: Machine) -> list[Schedule]:
 def _finished(kernel: GpuKernel, runner: Runner) -> Iterator[Any]:
     with ExitStack() as stack:
         with runner.timing("llvm-optimize"):
-            finishing = llvm.optimized(str(kernel.module), kernel.gpu.target_machine, ["O2-rolled"], kernel.tuning)
+            text = with_bare_lines(str(kernel.module))
+            finishing = llvm.optimized(text, kernel.gpu.target_machine, ["O2-rolled"], kernel.tuning)
             module = stack.enter_context(finishing)
         yield module

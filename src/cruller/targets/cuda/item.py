@@ -7,7 +7,7 @@ from cruller.analysis.waiting import find_waits
 from cruller.ir import intrinsics
 from cruller.ir.constants import undef
 from cruller.ir.types import LOCAL, pointer_type
-from cruller.ir.values import Module, Value
+from cruller.ir.values import Value
 from cruller.kernel.inputs import BufferArgument
 from cruller.passes.editing import calls_of
 from cruller.passes.forms import Form
@@ -37,19 +37,9 @@ def adapt_calls(kernel: GpuKernel) -> None:
 def adapt_to_gpu(kernel: GpuKernel) -> None:
     exit_instead_of_traps(kernel.module)
     warps.mark_whole_warps(kernel.module)
-    _drop_line_tables(kernel.module)
     renumber_address_spaces(kernel.module)
     instructions.restore_output_constraints(kernel.module)
     instructions.lower_pure_intrinsics(kernel.module)
-
-
-def _drop_line_tables(module: Module) -> None:
-    """With any, LLVM marks the PTX as a debug build."""
-    if module.named_metadata.pop("llvm.dbg.cu", None):
-        for value in module.globals.values():
-            value.metadata = ()
-        for instruction in module.instructions():
-            instruction.location, instruction.metadata = None, {}
 
 
 @as_pass(when=lambda kernel: warps.calls_of_some_lanes(kernel.module) and not kernel.holds_meetings)

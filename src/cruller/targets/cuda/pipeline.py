@@ -8,12 +8,13 @@ from cruller.targets.cuda.schedule.coarsening import coarsen
 from cruller.targets.cuda.schedule.occupancy import free_registers, shape_blocks
 from cruller.targets.cuda.state import GpuKernel
 
+PREPARATION: list[Pass[GpuKernel]] = preparation(
+    before_linking=[item.adapt_calls],
+    adapt=[item.adapt_to_gpu],
+    optimize=[item.follow_lanes, item.pace_waits, item.optimize_item],
+)
 PIPELINE: list[Pass[GpuKernel]] = [
-    *preparation(
-        before_linking=[item.adapt_calls],
-        adapt=[item.adapt_to_gpu],
-        optimize=[item.follow_lanes, item.pace_waits, item.optimize_item],
-    ),
+    *PREPARATION,
     item.narrow_addresses,
     coarsen,
     item.share_addresses,

@@ -33,18 +33,14 @@ class GpuKernel(Kernel):
     cooperates: bool  # its optimised code still has barriers or sub-groups
 
     def __init__(self, request: Request, machine: Machine) -> None:
+        self.machine = machine
         self.gpu, variant = Gpu.of(machine, request.signature), request.variant
         is_wide = bool(variant.flags & VariantFlag.WIDE)
         traits = Traits(True, True, _ESTIMATE_BITS, WARP_SIZE, request.relaxed_math, is_wide)
         self.asked = read_schedule(request.schedule)
         has_few_threads = 0 < math.prod(variant.global_size) <= FEW_THREADS * self.gpu.multiprocessors
-        own = (
-            _DEEP_UNROLLING
-            if has_few_threads
-            else _HOT_UNROLLING
-            if variant.flags & VariantFlag.HOT
-            else _USUAL_UNROLLING
-        )
+        usual = _HOT_UNROLLING if variant.flags & VariantFlag.HOT else _USUAL_UNROLLING
+        own = _DEEP_UNROLLING if has_few_threads else usual
         unroll = own if self.asked.unroll is None else self.asked.unroll
         super().__init__(request, traits, _UNROLLINGS[unroll], TRIPLE, str(self.gpu.target_machine.target_data))
         self.schedule = Schedule(1, 1, 1, 0, 0, unroll, ANY_BLOCK)

@@ -8,7 +8,6 @@ call takes the whole of it, and for any other the lanes are followed through the
 """
 
 import math
-import os
 import re
 
 from cruller.analysis.intervals import lock_step_accesses
@@ -64,8 +63,6 @@ def lower_warps(kernel: GpuKernel) -> bool:
     if not kernel.sharing.may_wait:  # or else a lane that is held back could be the one that another waits for
         in_step = lock_step_accesses(item).difference(calls) if kernel.sharing.relies_on_lock_step else ()
         steps = [each for each in item.instructions() if each in in_step or is_group_fence(each)]
-    if os.environ.get("CRULLER_X_FENCE") == "keep":
-        steps = []
     if calls or questions or steps:
         whole = _whole_warp(kernel)
         _keep_in_step(kernel, steps, whole)
@@ -82,8 +79,6 @@ def is_group_fence(instruction: Instruction) -> bool:
 
 def _keep_in_step(kernel: GpuKernel, steps: list[Instruction], whole: Value) -> None:
     masks = LaneMasks(kernel.function, whole).find([each.block for each in steps]) if steps else {}
-    if os.environ.get("CRULLER_X_FENCE") == "whole":
-        masks = dict.fromkeys(masks, whole)
     learns_from_others = kernel.sharing.has_opaque_assembly or any(map(_may_learn, kernel.function.instructions()))
     for step in steps:
         meet(Builder.before(step), masks[step.block])

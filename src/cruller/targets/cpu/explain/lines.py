@@ -1,39 +1,19 @@
 """Tells, for each line of a kernel, what its plan makes of it."""
 
-from collections import defaultdict
 from collections.abc import Iterator
-from enum import IntEnum
 
 from cruller.analysis.accesses import Access, Accesses, indexed
 from cruller.analysis.pointers import find_roots
 from cruller.frontend.signature import Signature
-from cruller.ir.ops import ACCESSES, ATOMICS, Op
-from cruller.ir.types import LOCAL, pointer_type
-from cruller.ir.values import Instruction, Value, Variable
-from cruller.kernel.inputs import Area, KeptSlot, KernelArgument, LaunchField, Outcome, Position, ProgramVariable
+from cruller.ir.ops import ACCESSES, Op
+from cruller.ir.values import Instruction
+from cruller.kernel.inputs import KeptSlot, LaunchField, Outcome, Position
+from cruller.kernel.lines import Behaviour, Line, Lines, name_access, place_of
 from cruller.passes.vectorize import analyse
 from cruller.passes.vectorize.bundles import Tile
 from cruller.passes.vectorize.lane_by_lane import can_combine
-from cruller.records import dataclass, field
 from cruller.targets.cpu.explain.hints import access_hints, arithmetic_hints
 from cruller.targets.cpu.state import CpuKernel
-
-
-class Behaviour(IntEnum):
-    UNIFORM = 1  # done once for all the items of a vector
-    VARYING = 2  # done by all, each with values of its own
-    DIVERGENT = 3  # done by some, or deciding which go on
-
-
-@dataclass
-class Line:
-    behaviour: Behaviour = Behaviour.UNIFORM
-    share: float = 0  # of the time
-    notes: dict[str, None] = field(default_factory=dict)
-    hints: dict[str, None] = field(default_factory=dict)
-
-
-Lines = defaultdict[tuple[str, int], Line]  # by file and number
 
 
 def explain_kernel(kernel: CpuKernel, one_by_one: bool, lines: Lines) -> None:
@@ -60,9 +40,8 @@ class _Explainer:
     def _each_line(self) -> Iterator[tuple[Instruction, Line]]:
         rare = self.structure.rare_blocks()
         for instruction in self.structure.function.instructions():
-            position = instruction.position
-            if position and position.line and instruction.block not in rare and not _is_bookkeeping(instruction):
-                yield instruction, self.lines[position.file, position.line]
+            if (place := place_of(instruction)) and instruction.block not in rare and not _is_bookkeeping(instruction):
+                yield instruction, self.lines[place]
 
     def explain_control(self, singly: bool) -> None:
         shapes, rare = self.shapes, self.structure.rare_arms
@@ -89,26 +68,14 @@ class _Explainer:
                 root = roots.get(instruction.address, instruction.address)
                 if root.input is LaunchField.PRINT_BUFFER:
                     continue
-                verb = (
-                    "atomic on" if instruction.op in ATOMICS else "read of" if instruction.op is Op.LOAD else "write to"
-                )
                 manner = Access.ONE_BY_ONE.value if singly else self._manner(instruction)
-                line.notes[f"{verb} {self._name(root)}: {manner}"] = None
+                line.notes[f"{name_access(instruction, root, self.signature)}: {manner}"] = None
                 if not self.accesses.runs_down(instruction, self.rows):
                     line.hints |= dict.fromkeys(
                         access_hints(self.accesses, instruction, root, self.signature, self.dimension)
                     )
             elif self.shapes[instruction][0] is None:
                 line.hints |= dict.fromkeys(arithmetic_hints(instruction))
-
-    def _name(self, root: Value) -> str:
-        if isinstance(root.input, KernelArgument):
-            return f"'{self.signature.parameters[root.input.index].name}'"
-        if root.type is pointer_type(LOCAL):
-            return "local memory"
-        if isinstance(root, Variable) or isinstance(root.input, ProgramVariable):
-            return "a variable of the program"
-        return "a private array" if isinstance(root.input, Area) else "memory"
 
     def _manner(self, access: Instruction) -> str:
         if self.accesses.runs_down(access, self.rows):

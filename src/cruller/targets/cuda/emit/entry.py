@@ -5,7 +5,6 @@
 """
 
 import ctypes
-import os
 
 from cruller.ir.builder import Builder
 from cruller.ir.intrinsics import DEVICE_SCOPE
@@ -27,6 +26,7 @@ from cruller.opencl.abi import (
 from cruller.passes.forms import Form
 from cruller.passes.runner import as_pass
 from cruller.targets.cuda.emit.ids import Ids, return_if
+from cruller.targets.cuda.emit.line_tables import start_lines
 from cruller.targets.cuda.gpu import PARAMETER_ALIGNMENT
 from cruller.targets.cuda.state import GpuKernel
 
@@ -58,6 +58,7 @@ class _Entry:
         if plan.schedule.resident:
             kernel.attributes.append(f'"nvvm.minctasm"="{plan.schedule.resident}"')
         self.build = Builder(kernel.add_block())
+        self.build.location = start_lines(kernel, item)
         self.inputs = {each.input.index: each for each in item.arguments if isinstance(each.input, KernelArgument)}
         self.arguments = [self._add_parameter(index) for index in range(len(self.parameters))]
         self.launch, self.part = (self._add_bytes(ctypes.sizeof(each)) for each in (Launch, GridPart))
@@ -90,8 +91,6 @@ class _Entry:
         build, plan = self.build, self.plan
         if plan.gpu.overlaps_launches:
             build.call_named("llvm.nvvm.griddepcontrol.wait", VOID)
-            if os.environ.get("CRULLER_X_EARLY"):
-                build.call_named("llvm.nvvm.griddepcontrol.launch.dependents", VOID)
         self.ids = Ids(plan, build, self.launch, self.part)
         if plan.facts.can_see_groups and plan.gpu.overlaps_launches:
             # Never true. NVIDIA's compiler may lift a read-only load above the wait, but not above a branch.

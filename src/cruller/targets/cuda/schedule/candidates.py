@@ -26,9 +26,8 @@ def _with_block(kernel: GpuKernel, columns: int, rows: int) -> Iterator[Schedule
 
 
 def _for_uneven_loops(kernel: GpuKernel) -> Iterator[Schedule]:
-    if (
-        kernel.work.has_uneven_loads
-    ):  # fewer threads leave each more of the cache, and no lane waits for an unrolled round
+    # Fewer threads leave each more of the cache, and no lane waits for an unrolled round.
+    if kernel.work.has_uneven_loads:
         yield from _with_block(kernel, WARP_SIZE, 1)
         yield replace(kernel.schedule, unroll=UNROLLINGS[0])
     if kernel.work.has_uneven_loops:  # the items of a square are more alike than those of a row

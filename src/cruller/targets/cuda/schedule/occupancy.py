@@ -19,7 +19,7 @@ def takes_block(kernel: GpuKernel, rows: int) -> bool:
     return not kernel.facts.can_see_groups and (rows == 1 or (threads > 0 and threads % rows == 0))
 
 
-@as_pass(requires=Form.INPUTS, is_optional=True)
+@as_pass(requires=Form.INPUTS)
 def shape_blocks(kernel: GpuKernel) -> bool:
     if kernel.asked.block in (None, ANY_BLOCK):
         return False

@@ -1,0 +1,1 @@
+"""What `cruller explain` tells of a kernel on a GPU: how warps reach memory, where they part, and their registers."""
