@@ -108,7 +108,7 @@ cl_int memory_create_view(cl_mem parent, cl_uint type, cl_bitfield flags, size_t
     return CL_SUCCESS;
 }
 
-/* Pinning takes long, so the latest window is kept for the next mapping that fits in it. */
+/* Pinning takes long, so a mapping shares the latest window if it fits in it. */
 static cl_int place_in_window(cl_mem memory, Mapping *mapping, size_t span) {
     cl_mem window = memory->window;
     if (!window || !fits(mapping->offset - memory->window_offset, span, window->size)) {
@@ -157,6 +157,9 @@ Mapping *memory_take_mapping(cl_mem memory, const void *pointer) {
         *link = mapping->next;
         memory->map_count--;
     }
+    cl_mem unused = memory->map_count ? NULL : memory->window;
+    if (unused) memory->window = NULL;
     pthread_mutex_unlock(&memory->lock);
+    object_drop(unused);
     return mapping;
 }

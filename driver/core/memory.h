@@ -38,7 +38,7 @@ struct _cl_mem {
     } allocation;
 
     pthread_mutex_t lock; /* guards the rest */
-    cl_mem window;        /* the latest in which it was mapped, or NULL */
+    cl_mem window;        /* while it is mapped: the latest in which it is, or NULL */
     size_t window_offset; /* of its first byte, in this object */
     Mapping *mappings;
     atomic_uint map_count;

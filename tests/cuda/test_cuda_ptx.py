@@ -213,3 +213,11 @@ def test_the_signal_of_a_small_kernel_follows_a_fence_for_the_host():
         "fence.acq_rel.sys;",
         "st.relaxed.sys.global.b32",
     ]
+
+
+def test_large_private_arrays_are_not_multiplied():
+    source = """kernel void k(global float *c, global const float *a, global const float *b, int n) {
+        int x = get_global_id(0), y = get_global_id(1); float t[4096];
+        for (int i = 0; i < n; i++) t[i] = a[y * n + i] * b[i * n + x];
+        c[y * n + x] = t[(x ^ y) % n]; }"""
+    assert compile_for_gpu(source, hot((2048, 2048)))[0].info.step[:] == [1, 1, 1]

@@ -67,3 +67,24 @@ def test_lanes_that_have_drifted_apart_meet_again_behind_branches_and_in_loops(r
 @pytest.mark.parametrize("seed", range(4))
 def test_kernels_that_lock_and_wait_assemble(seed):
     assert compile_for_gpu(Synchronising(seed).source, options=CL3)
+
+
+JOBS = """for (;;) {
+    while (atomic_cmpxchg(p, 0, 1)) {}
+    uint job = ((volatile global uint *)p)[1];
+    if (job >= 200) { atomic_xchg(p, 0); break; }
+    ((volatile global uint *)p)[1] = job + sub_group_elect();
+    atomic_xchg(p, 0);
+    p[2 + job] = 1 + sub_group_elect();
+}"""
+
+
+def test_the_holder_of_a_lock_waits_for_no_lane():
+    ptx = ptx_of(JOBS)
+    assert masks(ptx) and masks(ptx) <= set(re.findall(r"activemask\.b32\s+(%\w+)", ptx))
+
+
+@pytest.mark.usefixtures("gpu")
+def test_lanes_that_share_out_jobs_under_a_lock_may_vote(run_each):
+    out = run_each(f"kernel void k(global uint *p) {{ {JOBS} }}", np.zeros(202, np.uint32), size=64, local=64, options=CL3)
+    assert out[1] == 200 and out[2:].all()

@@ -232,3 +232,26 @@ def test_a_short_launch_does_not_wait_for_a_remembered_variant(mock):
     assert eventually(lambda: mock["compiling"]) and mock.last_ptx != hot_ptx
     mock["compiles_wait"] = 0
     assert eventually(lambda: mock.last_ptx == hot_ptx)
+
+
+@with_mock()
+def test_only_a_bounded_amount_stays_pinned_after_unmapping(mock):
+    buffers = [cl.Buffer(mock.queue.context, 0, (64 + index) << 20) for index in range(8)]
+    for buffer in buffers:
+        array, _ = cl.enqueue_map_buffer(mock.queue, buffer, cl.map_flags.WRITE_INVALIDATE_REGION, 0, buffer.size, "u1")
+        array.base.release(mock.queue)
+        mock.queue.finish()
+    assert eventually(lambda: mock["pinned_bytes"] < 257 << 20)
+
+
+@with_mock()
+def test_a_wait_does_not_include_a_later_kernel_that_spins(mock):
+    short, spin = launcher(mock), launcher(mock, "kernel void k(volatile global int *flag) { while (!*flag) {} }")
+    mock["kernel_microseconds"] = 5
+    for _ in range(70):
+        short(), spin().wait()
+    event, mock["kernel_microseconds"] = short(), 20_000_000
+    later = spin()
+    event.wait()
+    assert later.command_execution_status > COMPLETE
+    os._exit(0)

@@ -187,4 +187,5 @@ def test_an_item_may_wait_on_a_pipe(body, may_wait):
     text = f"kernel void k(read_only pipe int from, write_only pipe int to) {{ int x = 0; {body} }}"
     source, signatures = load(text, "-cl-std=CL2.0")
     sharing = find_sharing(source.module(["k"]).function("k"), signatures["k"])
-    assert sharing == Sharing(synchronises=True, may_wait=may_wait)
+    may_lock = may_wait and "num_packets" not in body  # reading and writing also change what is polled
+    assert sharing == Sharing(True, may_wait, spins=may_wait, waits_for_groups=may_wait, may_lock=may_lock)

@@ -256,6 +256,11 @@ kernel void k(global float *out, global const float *in, global int *at, int n) 
     check_lines(source, explain(source, "--target", "cuda", "--local-size", "32,8"))
 
 
+def test_a_gpu_guesses_nothing_of_an_image(explain):
+    source = "kernel void k(write_only image2d_t o) { write_imagef(o, (int2)(get_global_id(0), 1), 1); }"
+    assert "coalesced" not in explain(source, "--target", "cuda")
+
+
 def test_a_warp_of_a_narrow_group_spans_rows(explain):
     source = """
 kernel void k(global float *out, global const float *in) {

@@ -86,7 +86,9 @@ void read_times(Stream *stream, Command *command, Marker **marker) {
 }
 
 static bool is_long(Command *command) {
-    if (command->work == WORK_LAUNCH) return launch_estimate((LaunchCommand *)command) > LONG_COMMAND;
+    const LaunchCommand *launch = (LaunchCommand *)command;
+    if (command->work == WORK_LAUNCH) /* one that waits may do so for whoever waits for the command before it */
+        return launch->code->info.flags & CODE_FLAG_MAY_WAIT || launch_estimate(launch) > LONG_COMMAND;
     return command->work == WORK_COPY ? copied_bytes((CopyCommand *)command) > LONG_COPY_BYTES
                                       : plan_of(command) != NULL;
 }

@@ -45,7 +45,7 @@ def adapt_to_gpu(kernel: GpuKernel) -> None:
 @as_pass(when=lambda kernel: warps.calls_of_some_lanes(kernel.module) and not kernel.holds_meetings)
 def follow_lanes(kernel: GpuKernel) -> None:
     kernel.run_llvm(["always_inliner", "sroa", *LOOP_FORM])
-    warps.lower_calls_of_some_lanes(kernel.function)
+    warps.lower_calls_of_some_lanes(kernel.function, kernel.sharing.may_wait)
 
 
 @as_pass(when=lambda kernel: kernel.sharing.spins)

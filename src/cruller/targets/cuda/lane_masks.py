@@ -6,12 +6,16 @@ from cruller.analysis.divergence import Divergence
 from cruller.analysis.loops import Loop, Loops
 from cruller.analysis.memory import is_careful
 from cruller.analysis.shapes import has_effects
-from cruller.ir.builder import Builder
-from cruller.ir.ops import Op
+from cruller.analysis.waiting import Wait, find_waits
+from cruller.ir.builder import Builder, split_block
+from cruller.ir.intrinsics import BARRIER
+from cruller.ir.ops import ATOMICS, Op
 from cruller.ir.types import I32
 from cruller.ir.values import Block, Function, Instruction, Value
 from cruller.kernel.inputs import GlobalId, LocalId
+from cruller.passes.editing import calls_of
 from cruller.passes.lower.item_function import asks_for_id
+from cruller.passes.lower.loop_edges import join_loop_edges
 
 
 def vote(build: Builder, lanes: Value, condition: Value) -> Value:
@@ -19,10 +23,21 @@ def vote(build: Builder, lanes: Value, condition: Value) -> Value:
 
 
 class LaneMasks:
-    """The lanes that come to a block together: those that have taken the same ways, in the same iterations."""
+    """The lanes that come to a block together: those that have taken the same ways, in the same iterations.
 
-    def __init__(self, item: Function, whole: Value) -> None:
+    After a waiting loop, the others may still be waiting for this lane. So no vote is taken there, and after one that
+    takes a lock no lane is waited for at all.
+    """
+
+    def __init__(self, item: Function, whole: Value, may_wait: bool) -> None:
+        if may_wait:
+            join_loop_edges(item)
+        waits = find_waits(item) if may_wait else []
+        for barrier in calls_of(item.module, BARRIER) if waits else ():
+            split_block(barrier)
         self.loops, self.whole = Loops(item), whole
+        self.after_wait = _following([self.loops.innermost[each.loop.header] for each in waits])
+        self.after_lock = _following([self.loops.innermost[each.loop.header] for each in waits if takes_lock(each)])
         ids = (each for each in item.arguments if isinstance(each.input, LocalId | GlobalId))
         unknown = (each for each in item.instructions() if _may_differ(each))
         self.divergence = Divergence(item, [*ids, *unknown])
@@ -32,11 +47,13 @@ class LaneMasks:
         sources: dict[Block, list[tuple[Block, bool]]] = {}
         while wanted:
             if (block := wanted.pop()) not in sources:
-                sources[block] = list(self._sources(block)) if block in self.divergence.partial else []
+                found = list(self._sources(block)) if block in self.divergence.partial else []
+                is_voted = any(by_branch and source in self.after_wait for source, by_branch in found)
+                sources[block] = [] if is_voted or block in self.after_lock else found
                 wanted += [source for source, _ in sources[block]]
         phis = {}
         for block in (each for each in self.loops.dominators.order if each in sources):
-            if block not in self.divergence.partial:
+            if block not in self.divergence.partial and block not in self.after_lock:
                 self.masks[block] = self.whole
             elif len(sources[block]) == 1:
                 self.masks[block] = self._along(*sources[block][0], block)
@@ -70,6 +87,20 @@ class LaneMasks:
             return self.masks[source]
         build, condition = Builder.before(branch), branch.operands[0]
         return vote(build, self.masks[source], condition if source.successors[0] is block else build.not_(condition))
+
+
+def takes_lock(wait: Wait) -> bool:
+    return wait.is_released and wait.poll.op in ATOMICS
+
+
+def _following(loops: list[Loop]) -> set[Block]:
+    """The blocks between their ends and the next barrier."""
+    found, pending = set[Block](), [target for loop in loops for _, target in loop.exits]
+    while pending:
+        if (block := pending.pop()) not in found and not (block.first and block.first.callee_name == BARRIER):
+            found.add(block)
+            pending += block.successors
+    return found
 
 
 def _may_differ(instruction: Instruction) -> bool:

@@ -20,7 +20,7 @@ from cruller.ir.values import Function, Instruction, Module, Value
 from cruller.passes.editing import calls_of
 from cruller.targets.cuda import warps
 from cruller.targets.cuda.back_off import NAP
-from cruller.targets.cuda.lane_masks import vote
+from cruller.targets.cuda.lane_masks import takes_lock, vote
 
 _PATIENCE = 1 << 20  # polls of global memory take about a microsecond each
 
@@ -45,6 +45,9 @@ def hold_meetings(item: Function, waits: list[Wait]) -> None:
     structure, module = Structure(item), item.module
     kinds = dict.fromkeys(lock_step_accesses(item), _Kind.PLAIN)
     kinds |= dict.fromkeys(calls_of(module, intrinsics.SUB_GROUP_PREFIX), _Kind.SUB_GROUP)
+    # The holder of a lock cannot stay until those who want it have come.
+    impatient = warps.calls_of_some_lanes(module) if any(map(takes_lock, waits)) else []
+    kinds |= dict.fromkeys(impatient, _Kind.PLAIN)
     kinds |= dict.fromkeys(calls_of(module, intrinsics.BARRIER), _Kind.BARRIER)
     kinds |= dict.fromkeys(calls_of(module, NAP), _Kind.GLOBAL_WAIT)
     # No lane starts its next iteration before the others have ended this one.
@@ -68,6 +71,9 @@ def hold_meetings(item: Function, waits: list[Wait]) -> None:
         build.store(integer(I32, 0) if kind is _Kind.BARRIER else build.extract(outcome, 1), slot)
         if kind is _Kind.SUB_GROUP:
             warps.lower_call(instruction, build.extract(outcome, 0))
+        elif instruction in impatient:
+            is_lax, present = build.compare("eq", build.extract(outcome, 1), _PATIENCE), build.call_named("llvm.nvvm.activemask", I32)
+            warps.lower_call(instruction, build.select(is_lax, present, build.extract(outcome, 0)))
 
 
 def _kind_of(wait: Wait) -> _Kind:

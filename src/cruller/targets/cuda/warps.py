@@ -48,10 +48,11 @@ def whole_warp(build: Builder) -> Value:
     return intrinsics.call_intrinsic(build, _WHOLE_WARP, I32)
 
 
-def lower_calls_of_some_lanes(item: Function) -> None:
+def lower_calls_of_some_lanes(item: Function, may_wait: bool) -> None:
     """Before LLVM moves them: it would take a call in a loop's last iteration for one after the loop."""
     calls = calls_of_some_lanes(item.module)
-    masks = LaneMasks(item, whole_warp(Builder.at_start(item.entry))).find([each.block for each in calls])
+    lanes = LaneMasks(item, whole_warp(Builder.at_start(item.entry)), may_wait)
+    masks = lanes.find([each.block for each in calls])
     for call in calls:
         lower_call(call, masks[call.block])
 
@@ -78,7 +79,9 @@ def is_group_fence(instruction: Instruction) -> bool:
 
 
 def _keep_in_step(kernel: GpuKernel, steps: list[Instruction], whole: Value) -> None:
-    masks = LaneMasks(kernel.function, whole).find([each.block for each in steps]) if steps else {}
+    masks = (
+        LaneMasks(kernel.function, whole, kernel.sharing.may_wait).find([each.block for each in steps]) if steps else {}
+    )
     learns_from_others = kernel.sharing.has_opaque_assembly or any(map(_may_learn, kernel.function.instructions()))
     for step in steps:
         meet(Builder.before(step), masks[step.block])

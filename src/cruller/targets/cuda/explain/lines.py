@@ -12,7 +12,7 @@ from cruller.ir.types import DOUBLE, LOCAL, pointer_type
 from cruller.ir.values import Function, Instruction, Value
 from cruller.kernel.inputs import LaunchField, ValueArgument
 from cruller.kernel.lines import Behaviour, Lines, Place, is_private, name_access, place_of
-from cruller.opencl.abi import WARP_SIZE
+from cruller.opencl.abi import WARP_SIZE, ArgumentKind
 from cruller.passes.runner import Runner
 from cruller.targets.cuda.explain.accesses import Verdict, judge_atomic, judge_global, judge_local
 from cruller.targets.cuda.explain.warp import SampleWarp
@@ -89,8 +89,14 @@ class _Explainer:
         self.lines[place].hints[_DIVISION_HINT] = None
         return _DIVISION_COST
 
+    def _is_image(self, root: Value) -> bool:
+        parameter = self.signature.parameters[root.input.index] if isinstance(root.input, ValueArgument) else None
+        return bool(parameter and parameter.kind is ArgumentKind.IMAGE)
+
     def _judge(self, access: Instruction) -> tuple[str, Verdict] | None:
         root = self.roots.get(access.address, access.address)
+        if isinstance(root, Instruction) and root.op is Op.LOAD and self._is_image(self.roots.get(root.address, root.address)):
+            return None  # its format decides, which only a launch knows
         if root.input is LaunchField.PRINT_BUFFER or isinstance(root.input, ValueArgument):
             return None
         name = name_access(access, root, self.signature)

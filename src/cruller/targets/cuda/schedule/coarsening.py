@@ -21,6 +21,7 @@ from cruller.targets.cuda.state import GpuKernel
 _SHORT_KERNEL, _LONGEST_PRODUCT = 400, 1500  # instructions
 _USUAL_ITEMS = 4  # along one dimension
 _FILTER_LOADS = 16
+_MOST_PRIVATE_BYTES = 64  # of one item: each has a copy, and the driver sets memory aside for every thread
 _THREADS_FOR_A_PRODUCT = 512  # on a multiprocessor: each has many independent sums to hide latency with
 
 
@@ -63,6 +64,8 @@ def _obstacle(kernel: GpuKernel) -> str:
     has_fences = any(item.instructions(Op.FENCE))
     if kernel.facts.has_sub_groups or sharing.may_wait or sharing.relies_on_lock_step or has_fences:
         return "its work-items deal with each other between barriers"
+    if sum(each.element_type.size for each in item.instructions(Op.ALLOCA)) > _MOST_PRIVATE_BYTES:
+        return "it has large private arrays"
     return "" if give_one_return(item) else "it has an endless loop"
 
 
