@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 DRIVER := src/cruller/libcruller.so
 DRIVER_SOURCES := $(shell find driver src/cruller/opencl src/cruller/builtins -name '*.[ch]' -o -name '*.py' -o -name '*.cl')
 
-.PHONY: demo test test-long bench lint clean
+.PHONY: demo vulkan-tools test test-long bench lint clean
 .DELETE_ON_ERROR:
 
 demo: $(DRIVER)
@@ -16,6 +16,13 @@ test: $(DRIVER)
 
 test-long: $(DRIVER)
 	$(BIN)/python -m pytest -n auto -m long $(ARGS)
+
+# For the tests of the Vulkan platform, which skip without them.
+vulkan-tools: build/vulkan/bin/spirv-val
+
+build/vulkan/bin/spirv-val:
+	micromamba create --quiet --yes --prefix $(CURDIR)/build/vulkan --channel conda-forge \
+	    mesa-lavapipe libvulkan-loader libvulkan-headers vulkan-validation-layers spirv-tools
 
 bench: $(DRIVER)
 	$(BIN)/python benchmarks/run.py $(ARGS)

@@ -3,13 +3,16 @@
 import os
 import shutil
 import tempfile
+from traceback import format_exception_only
 
 import pyopencl as cl
 import pytest
 from harness import CONFIGURATIONS, Runner, Worker, find_device
+from harness.abilities import abilities
 from harness.configurations import EMULATED, GENERAL, STRICT, USUAL
 from harness.emulated import Emulated
 from harness.host_programs import ARM64_LIBRARIES
+from harness.vulkan import BEYOND_THE_LEAST, VALIDATION, VULKAN_PLATFORM
 
 CPU_PLATFORM = "Cruller"
 
@@ -17,13 +20,22 @@ CPU_PLATFORM = "Cruller"
 def pytest_addoption(parser):
     parser.addoption("--platform", default=CPU_PLATFORM, help="the platform to test, such as 'Cruller CUDA'")
     parser.addoption("--ptx", action="store_true", help="also assemble the PTX of each kernel that a test runs")
+    parser.addoption("--validate", action="store_true", help="end a process in which Vulkan's validation finds fault")
+    parser.addoption("--least", action="store_true", help="give a Vulkan device no more than Cruller requires")
     parser.addoption("--long", action="store_true", help="also run the tests marked long")
 
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "long: too slow for `make test`; --long or `-m long` runs it")
     config.addinivalue_line("markers", "cpu_only: concerns only Cruller's CPU device")
+    config.addinivalue_line("markers", "needs(ability): skipped on a device without it: see harness/abilities.py")
     os.environ["CRULLER_TEST_PTX"] = "1" * config.getoption("ptx")
+    if config.getoption("platform") == VULKAN_PLATFORM:
+        os.environ.setdefault("CRULLER_VULKAN", "all")
+    if config.getoption("least"):
+        os.environ["CRULLER_VULKAN_LEAST"] = "1"
+    if config.getoption("validate"):
+        os.environ.update(VALIDATION)
     cache = tempfile.mkdtemp(prefix="cruller-tests-")
     config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
     os.environ.update(
@@ -48,6 +60,22 @@ def pytest_collection_modifyitems(config, items):
     left_out = {item for item in items if any(marker.name in unwanted for marker in item.iter_markers())}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    try:
+        return (yield)
+    except Exception as error:
+        if item.config.getoption("least") and (found := BEYOND_THE_LEAST.search("".join(format_exception_only(error)))):
+            pytest.skip(f"the least device refuses it: {found[0]}")
+        raise
+
+
+def pytest_runtest_setup(item):
+    for marker in item.iter_markers("needs") if item.config.getoption("platform") != CPU_PLATFORM else ():
+        if not abilities(find_device())[marker.args[0]]:
+            pytest.skip(f"the device has no {marker.args[0]}")
 
 
 @pytest.fixture(scope="session")

@@ -4,6 +4,7 @@ import ast
 import subprocess
 import sys
 from importlib.util import find_spec, resolve_name
+from itertools import permutations
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,7 @@ LAYERS = [
     {"interface"},
     {"cli", "__main__", "__init__"},
 ]
+TARGETS = ("cpu", "cuda", "vulkan")
 LEVEL = {name: level for level, layer in enumerate(LAYERS) for name in layer}
 PARTS = sorted(
     {path.relative_to(SOURCE / "cruller").parts[0].removesuffix(".py") for path in SOURCE.glob("cruller/**/*.py")}
@@ -54,7 +56,7 @@ def test_a_part_imports_nothing_above_it(part):
         assert (level_of(name) or 0) <= own, f"{path}: {name}"
 
 
-@pytest.mark.parametrize(("target", "other"), [("cpu", "cuda"), ("cuda", "cpu")])
+@pytest.mark.parametrize(("target", "other"), [*permutations(TARGETS, 2), *(("gpu", each) for each in TARGETS)])
 def test_a_target_knows_nothing_of_the_other(target, other):
     assert [name for _, name in imports_of(f"targets/{target}") if name.startswith(f"cruller.targets.{other}")] == []
 
@@ -84,7 +86,7 @@ def modules_after(code):
     return set(subprocess.check_output([sys.executable, "-s", "-S", "-P", "-c", script], text=True).split())
 
 
-@pytest.mark.parametrize("target", ["x86_64", "cuda"])
+@pytest.mark.parametrize("target", ["x86_64", "cuda", "vulkan"])
 def test_the_compiler_starts_without_slow_imports(target):
     slow = {"dataclasses", "inspect", "llvmlite.binding", "hashlib", "pathlib", "json", "subprocess", "tempfile"}
     rare = {"cruller.opt", "cruller.interface", "cruller.checker", "cruller.frontend.spirv", "cruller.frontend.linkage"}

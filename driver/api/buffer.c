@@ -16,6 +16,7 @@ static cl_int create_buffer(cl_context context, const cl_properties *properties,
     size_t property_count;
     bool has_address = false;
     TRY(read_properties(properties, &property_count, &has_address));
+    REQUIRE(!has_address || has_pointers(context->devices[0]), CL_INVALID_OPERATION, "the device shows no addresses");
     TRY(check_memory_flags(&flags, host_pointer, NULL));
     uint64_t limit = context->devices[0]->max_allocation;
     REQUIRE(size && size <= limit, CL_INVALID_BUFFER_SIZE, "the size %zu is not between 1 and %lu", size, limit);

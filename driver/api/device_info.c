@@ -32,6 +32,8 @@ static cl_uint native_width(cl_device_id device, size_t element_bytes) {
     return MIN(MAX(device->description->vector_bytes / element_bytes, 1u), 16u);
 }
 
+static cl_bitfield floating_point(bool flushes) { return FLOATING_POINT & ~(flushes ? CL_FP_DENORM : 0); }
+
 static cl_bitfield usm_access(bool shares_atomics) {
     return ANY_ACCESS & ~(shares_atomics ? 0 : CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL);
 }
@@ -56,6 +58,27 @@ static cl_int answer_as_nvidia(cl_device_id device, cl_uint name, Answer answer)
     }
 }
 
+/* Whether the query is about something that only some devices have, and this kind has not. */
+static bool is_lacking(DeviceKind kind, cl_uint name) {
+    switch (name) {
+    case CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE:
+    case CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE:
+    case CL_DEVICE_DOUBLE_FP_CONFIG: return kind & DEVICE_KIND_NO_DOUBLE;
+    case CL_DEVICE_DOUBLE_FP_ATOMIC_CAPABILITIES_EXT:
+        return kind & (DEVICE_KIND_NO_DOUBLE | DEVICE_KIND_NO_LONG_ATOMICS);
+    case CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS:
+    case CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL ... CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL:
+        return kind & DEVICE_KIND_VULKAN;
+    default: return false;
+    }
+}
+
+static cl_int answer_for_what_is_lacking(cl_uint name, Answer answer) {
+    bool is_short = name == CL_DEVICE_PREFERRED_VECTOR_WIDTH_DOUBLE || name == CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE ||
+                    name == CL_DEVICE_SUB_GROUP_INDEPENDENT_FORWARD_PROGRESS;
+    return is_short ? ANSWER(cl_uint, 0) : ANSWER(cl_bitfield, 0);
+}
+
 cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void *value, size_t *size) {
     REQUIRE_HANDLE(device, CL_INVALID_DEVICE);
     if (is_checking()) checker->asked(name);
@@ -63,6 +86,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     const DeviceDescription *description = device->description;
     if (device->platform->describe_devices && name != CL_DEVICE_TYPE && name != CL_DEVICE_PLATFORM)
         device->platform->describe_devices();
+    DeviceKind kind = kind_of_device(device);
+    if (is_lacking(kind, name)) return answer_for_what_is_lacking(name, answer);
     switch (name) {
     /* Who it is. */
     case CL_DEVICE_TYPE: return ANSWER(cl_bitfield, shown_type(device));
@@ -81,8 +106,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_LUID: return ANSWER_ARRAY((char[CL_LUID_SIZE]){0}, CL_LUID_SIZE);
     case CL_DEVICE_LUID_VALID:
     case CL_DEVICE_NODE_MASK: return ANSWER(cl_uint, 0);
-    case CL_DEVICE_EXTENSIONS: return ANSWER_OFFER(is_cpu(device), char, EXTENSION_NAMES);
-    case CL_DEVICE_EXTENSIONS_WITH_VERSION: return ANSWER_OFFER(is_cpu(device), cl_name_version, EXTENSIONS);
+    case CL_DEVICE_EXTENSIONS: return ANSWER_OFFER(kind, char, EXTENSION_NAMES);
+    case CL_DEVICE_EXTENSIONS_WITH_VERSION: return ANSWER_OFFER(kind, cl_name_version, EXTENSIONS);
 
     /* Execution. */
     case CL_DEVICE_AVAILABLE: return ANSWER(cl_bool, !description->obstacle);
@@ -119,9 +144,10 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_NATIVE_VECTOR_WIDTH_DOUBLE: return ANSWER(cl_uint, native_width(device, 8));
     case CL_DEVICE_HALF_FP_CONFIG: return ANSWER(cl_bitfield, FLOATING_POINT);
     case CL_DEVICE_SINGLE_FP_CONFIG:
-        return ANSWER(cl_bitfield, FLOATING_POINT | ROUNDINGS | CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT |
-                                       (description->has_fma ? CL_FP_FMA : 0));
-    case CL_DEVICE_DOUBLE_FP_CONFIG: return ANSWER(cl_bitfield, FLOATING_POINT | ROUNDINGS | CL_FP_FMA);
+        return ANSWER(cl_bitfield, floating_point(description->flushes_floats) | ROUNDINGS |
+                                       CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT | (description->has_fma ? CL_FP_FMA : 0));
+    case CL_DEVICE_DOUBLE_FP_CONFIG:
+        return ANSWER(cl_bitfield, floating_point(description->flushes_doubles) | ROUNDINGS | CL_FP_FMA);
     case CL_DEVICE_INTEGER_DOT_PRODUCT_CAPABILITIES:
         return ANSWER(cl_bitfield,
                       CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT | CL_DEVICE_INTEGER_DOT_PRODUCT_INPUT_4x8BIT_PACKED);
@@ -145,7 +171,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_MEM_BASE_ADDR_ALIGN: return ANSWER(cl_uint, 8 * BUFFER_ALIGNMENT);
     case CL_DEVICE_MIN_DATA_TYPE_ALIGN_SIZE: return ANSWER(cl_uint, BUFFER_ALIGNMENT);
     case CL_DEVICE_ERROR_CORRECTION_SUPPORT: return ANSWER(cl_bool, description->corrects_errors);
-    case CL_DEVICE_HOST_UNIFIED_MEMORY: return ANSWER(cl_bool, is_cpu(device));
+    case CL_DEVICE_HOST_UNIFIED_MEMORY: return ANSWER(cl_bool, is_cpu(device) || device->shares_memory);
     case CL_DEVICE_SVM_CAPABILITIES: return ANSWER(cl_bitfield, offered_svm(device));
     case CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL: return ANSWER(cl_bitfield, ANY_ACCESS);
     case CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL: return ANSWER(cl_bitfield, usm_access(device->shares_atomics_on_host));
@@ -184,15 +210,15 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_OPENCL_C_VERSION: return ANSWER_STRING("OpenCL C 1.2 Cruller"); /* the default language */
     case CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT: return ANSWER(cl_uint, MAKE_VERSION(1, 0)); /* of CLC++ */
     case CL_DEVICE_OPENCL_C_NUMERIC_VERSION_KHR: return ANSWER(cl_uint, MAKE_VERSION(1, 2));
-    case CL_DEVICE_OPENCL_C_ALL_VERSIONS: return ANSWER_OFFER(is_cpu(device), cl_name_version, LANGUAGES);
-    case CL_DEVICE_OPENCL_C_FEATURES: return ANSWER_OFFER(is_cpu(device), cl_name_version, FEATURES);
+    case CL_DEVICE_OPENCL_C_ALL_VERSIONS: return ANSWER_OFFER(kind, cl_name_version, LANGUAGES);
+    case CL_DEVICE_OPENCL_C_FEATURES: return ANSWER_OFFER(kind, cl_name_version, FEATURES);
     case CL_DEVICE_BUILT_IN_KERNELS: return ANSWER_STRING(BUILT_IN_KERNEL_NAMES);
     case CL_DEVICE_BUILT_IN_KERNELS_WITH_VERSION: return ANSWER_ARRAY(KERNEL_LIST, COUNT(KERNEL_LIST));
     case CL_DEVICE_IL_VERSION: return ANSWER_STRING(IL_NAMES);
     case CL_DEVICE_ILS_WITH_VERSION: return ANSWER_ARRAY(IL_LIST, COUNT(IL_LIST));
     case CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS: return ANSWER(const char *, SPIRV_INSTRUCTION_SETS);
-    case CL_DEVICE_SPIRV_EXTENSIONS: return ANSWER_OFFER(is_cpu(device), Text, SPIRV_EXTENSIONS);
-    case CL_DEVICE_SPIRV_CAPABILITIES: return ANSWER_OFFER(is_cpu(device), cl_uint, SPIRV_CAPABILITIES);
+    case CL_DEVICE_SPIRV_EXTENSIONS: return ANSWER_OFFER(kind, Text, SPIRV_EXTENSIONS);
+    case CL_DEVICE_SPIRV_CAPABILITIES: return ANSWER_OFFER(kind, cl_uint, SPIRV_CAPABILITIES);
 
     /* Partitions. */
     case CL_DEVICE_PARENT_DEVICE: return ANSWER(cl_device_id, device->parent);

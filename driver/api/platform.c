@@ -16,10 +16,14 @@ static void fill_list(const void *handles, cl_uint available, cl_uint capacity, 
 cl_int clGetPlatformIDs(cl_uint capacity, cl_platform_id *list, cl_uint *count) {
     TRY(check_list(capacity, list, count));
     /* Many programs take the first. Some loaders put a platform with GPUs there themselves, and others do not. */
-    cl_platform_id platforms[] = {wiring.gpu_platform, wiring.cpu_platform};
-    wiring.gpu_platform->find_devices();
-    bool has_gpus = wiring.gpu_platform->device_count;
-    fill_list(platforms + !has_gpus, 1 + has_gpus, capacity, list, count);
+    cl_platform_id platforms[MOST_VULKAN_PLATFORMS + 2];
+    cl_uint found = 0;
+    wiring.cuda_platform->find_devices();
+    if (wiring.cuda_platform->device_count) platforms[found++] = wiring.cuda_platform;
+    for (cl_uint index = 0, end = wiring.find_vulkan_platforms(); index < end; index++)
+        platforms[found++] = &wiring.vulkan_platforms[index];
+    platforms[found++] = wiring.cpu_platform;
+    fill_list(platforms, found, capacity, list, count);
     return CL_SUCCESS;
 }
 
@@ -33,9 +37,8 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_uint name, size_t capacity,
     case CL_PLATFORM_NUMERIC_VERSION: return ANSWER(cl_uint, MAKE_VERSION(OPENCL_MAJOR, OPENCL_MINOR));
     case CL_PLATFORM_NAME: return ANSWER_STRING(platform->name);
     case CL_PLATFORM_VENDOR: return ANSWER_STRING(VENDOR);
-    case CL_PLATFORM_EXTENSIONS: return ANSWER_OFFER(platform == wiring.cpu_platform, char, EXTENSION_NAMES);
-    case CL_PLATFORM_EXTENSIONS_WITH_VERSION:
-        return ANSWER_OFFER(platform == wiring.cpu_platform, cl_name_version, EXTENSIONS);
+    case CL_PLATFORM_EXTENSIONS: return ANSWER_OFFER(platform->kind, char, EXTENSION_NAMES);
+    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return ANSWER_OFFER(platform->kind, cl_name_version, EXTENSIONS);
     case CL_PLATFORM_HOST_TIMER_RESOLUTION: return ANSWER(cl_ulong, 1);
     case CL_PLATFORM_ICD_SUFFIX_KHR: return ANSWER_STRING("CRULLER");
     default: return UNKNOWN_QUERY(name);
@@ -43,7 +46,7 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_uint name, size_t capacity,
 }
 
 static bool asks_for_gpu(cl_platform_id platform, cl_bitfield type) {
-    if (platform == wiring.gpu_platform) return type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT);
+    if (platform != wiring.cpu_platform) return type & (CL_DEVICE_TYPE_GPU | CL_DEVICE_TYPE_DEFAULT);
     return type & CL_DEVICE_TYPE_GPU && !(type & CL_DEVICE_TYPE_CPU);
 }
 

@@ -17,11 +17,18 @@ enum {
     MAX_PACKET_BYTES = 64 << 10,
 };
 
-/* One of the lists in offers.h, as in `ANSWER_OFFER(is_cpu(device), cl_name_version, EXTENSIONS)`. */
-#define ANSWER_OFFER(of_cpu, type, list)                                                              \
-    ({                                                                                                \
-        static const type cpu_list[] = {CPU_##list}, gpu_list[] = {GPU_##list};                       \
-        (of_cpu) ? ANSWER_ARRAY(cpu_list, COUNT(cpu_list)) : ANSWER_ARRAY(gpu_list, COUNT(gpu_list)); \
+#define OFFER_CASE(kind, type, ...)                     \
+    case kind: {                                        \
+        static const type offered[] = {__VA_ARGS__};    \
+        status = ANSWER_ARRAY(offered, COUNT(offered)); \
+    } break;
+
+/* One of the lists in offers.h, as in `ANSWER_OFFER(platform->kind, cl_name_version, EXTENSIONS)`. */
+#define ANSWER_OFFER(kind, type, list)                            \
+    ({                                                            \
+        cl_int status = CL_INVALID_DEVICE;                        \
+        switch ((int)(kind)) { OFFERED_##list(OFFER_CASE, type) } \
+        status;                                                   \
     })
 
 static inline cl_bitfield shown_type(cl_device_id device) {

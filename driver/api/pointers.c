@@ -2,8 +2,15 @@
 
 #include "core/pointer_users.h"
 
+cl_int check_pointer_queue(cl_command_queue queue) {
+    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
+    REQUIRE(has_pointers(queue->device), CL_INVALID_OPERATION, "the device has only buffers");
+    return CL_SUCCESS;
+}
+
 cl_int allocation_create(cl_context context, AllocationKind kind, cl_bitfield flags, size_t size, cl_uint alignment,
                          cl_mem *allocation) {
+    REQUIRE(has_pointers(context->devices[0]), CL_INVALID_OPERATION, "the device has only buffers");
     uint64_t limit = context->devices[0]->max_allocation;
     REQUIRE(size && size <= limit, CL_INVALID_BUFFER_SIZE, "the size %zu is not between 1 and %lu", size, limit);
     REQUIRE(__builtin_popcount(alignment) <= 1 && alignment <= BUFFER_ALIGNMENT, CL_INVALID_VALUE,

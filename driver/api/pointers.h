@@ -3,6 +3,7 @@
 
 #include "api/entry.h"
 
+cl_int check_pointer_queue(cl_command_queue queue);
 /* The flags are those of a buffer. It leaves `*allocation` with the reference that `allocation_free` takes. */
 cl_int allocation_create(cl_context context, AllocationKind kind, cl_bitfield flags, size_t size, cl_uint alignment,
                          cl_mem *allocation);

@@ -26,7 +26,7 @@ void *clSVMAlloc(cl_context context, cl_bitfield flags, size_t size, cl_uint ali
 void clSVMFree(cl_context context, void *address) { allocation_free(context, address, true, false); }
 
 static cl_int check_address(cl_command_queue queue, const void *address) {
-    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
+    TRY(check_pointer_queue(queue));
     REQUIRE(address, CL_INVALID_VALUE, "a pointer is null");
     return CL_SUCCESS;
 }
@@ -53,7 +53,7 @@ static cl_int call_back(Command *command) {
 
 cl_int clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void **addresses, SvmFreeCallback callback, void *data,
                         WAIT_PARAMETERS) {
-    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
+    TRY(check_pointer_queue(queue));
     REQUIRE(!count == !addresses, CL_INVALID_VALUE, "the list of pointers and its length disagree");
     FreeCommand *self = command_create(CL_COMMAND_SVM_FREE, WORK_HOST, sizeof *self + count * sizeof *addresses);
     REQUIRE_ALLOCATED(self);
@@ -69,13 +69,13 @@ cl_int clEnqueueSVMFree(cl_command_queue queue, cl_uint count, void **addresses,
 
 cl_int clEnqueueSVMMemcpy(cl_command_queue queue, cl_bool blocking, void *destination, const void *source, size_t size,
                           WAIT_PARAMETERS) {
-    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
+    TRY(check_pointer_queue(queue));
     return enqueue_pointer_copy(queue, CL_COMMAND_SVM_MEMCPY, destination, source, size, WAITS, blocking);
 }
 
 cl_int clEnqueueSVMMemFill(cl_command_queue queue, void *address, const void *pattern, size_t pattern_size, size_t size,
                            WAIT_PARAMETERS) {
-    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
+    TRY(check_pointer_queue(queue));
     return enqueue_pointer_fill(queue, CL_COMMAND_SVM_MEMFILL, address, pattern, pattern_size, size, WAITS);
 }
 
@@ -97,7 +97,7 @@ cl_int clEnqueueSVMUnmap(cl_command_queue queue, void *address, WAIT_PARAMETERS)
 
 cl_int clEnqueueSVMMigrateMem(cl_command_queue queue, cl_uint count, const void **addresses, const size_t *sizes,
                               cl_bitfield flags, WAIT_PARAMETERS) {
-    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
+    TRY(check_pointer_queue(queue));
     REQUIRE(count && addresses, CL_INVALID_VALUE, "the list is empty");
     TRY(check_migration_flags(flags));
     for (cl_uint index = 0; sizes && index < count; index++) {

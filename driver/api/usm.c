@@ -88,7 +88,7 @@ cl_int clGetMemAllocInfoINTEL(cl_context context, const void *address, cl_uint n
 
 cl_int clEnqueueMemFillINTEL(cl_command_queue queue, void *address, const void *pattern, size_t pattern_size,
                              size_t size, WAIT_PARAMETERS) {
-    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
+    TRY(check_pointer_queue(queue));
     return enqueue_pointer_fill(queue, CL_COMMAND_MEMFILL_INTEL, address, pattern, pattern_size, size, WAITS);
 }
 
@@ -98,13 +98,13 @@ cl_int clEnqueueMemsetINTEL(cl_command_queue queue, void *address, cl_int value,
 
 cl_int clEnqueueMemcpyINTEL(cl_command_queue queue, cl_bool blocking, void *destination, const void *source,
                             size_t size, WAIT_PARAMETERS) {
-    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
+    TRY(check_pointer_queue(queue));
     return enqueue_pointer_copy(queue, CL_COMMAND_MEMCPY_INTEL, destination, source, size, WAITS, blocking);
 }
 
 cl_int clEnqueueMigrateMemINTEL(cl_command_queue queue, const void *address, size_t size, cl_bitfield flags,
                                 WAIT_PARAMETERS) {
-    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
+    TRY(check_pointer_queue(queue));
     TRY(check_migration_flags(flags));
     return enqueue(queue, migration_command(queue, CL_COMMAND_MIGRATEMEM_INTEL, size != 0, &address, &size, flags),
                    WAITS, false);
@@ -112,6 +112,6 @@ cl_int clEnqueueMigrateMemINTEL(cl_command_queue queue, const void *address, siz
 
 cl_int clEnqueueMemAdviseINTEL(cl_command_queue queue, const void *address, size_t size, cl_uint advice,
                                WAIT_PARAMETERS) {
-    REQUIRE_HANDLE(queue, CL_INVALID_COMMAND_QUEUE);
+    TRY(check_pointer_queue(queue));
     return enqueue(queue, empty_command(CL_COMMAND_MEMADVISE_INTEL), WAITS, false);
 }

@@ -1,4 +1,5 @@
-/* Platforms, devices, and the one interface behind which the CPU and CUDA differ. A platform has one backend. */
+/* Platforms, devices, and the one interface behind which the CPU, CUDA and Vulkan differ. A platform has one backend.
+ */
 #pragma once
 
 #include "core/compiler.h"
@@ -91,6 +92,7 @@ typedef struct {
     uint32_t megahertz;
     uint32_t vector_bytes; /* of a register that one work-item can fill, or 0 where it has only scalars */
     bool has_fma;
+    bool flushes_floats, flushes_doubles; /* it may take subnormal ones for zero */
     bool corrects_errors;
     const char *obstacle; /* why the device is not available, or NULL */
     unsigned char uuid[CL_UUID_SIZE];
@@ -102,6 +104,7 @@ enum { IMAGE_2D_LIMIT = 65536, IMAGE_3D_LIMIT = 2048, IMAGE_LAYER_LIMIT = 2048, 
 struct _cl_platform_id {
     Object object;
     const char *name;
+    DeviceKind kind; /* of all its devices */
     const Backend *backend;
     /* Sets the next two members at its first call. No device is handed out before. */
     void (*find_devices)(void);
@@ -126,6 +129,7 @@ struct _cl_device_id {
     uint64_t local_bytes;
     uint64_t max_allocation;
     cl_bitfield svm_capabilities;
+    bool shares_memory;          /* a backend with its own memory has all of it where the host reaches it */
     bool shares_atomics_on_host; /* its atomic operations on the host's memory are atomic for the host too */
     cl_bitfield execution_capabilities;
     const DeviceDescription *description;
@@ -135,6 +139,10 @@ struct _cl_device_id {
 };
 
 static inline bool is_cpu(cl_device_id device) { return device->type == CL_DEVICE_TYPE_CPU; }
+
+static inline DeviceKind kind_of_device(cl_device_id device) { return device->platform->kind; }
+/* Whether the application may know where the device's memory lies. Vulkan's addresses stay within its backend. */
+static inline bool has_pointers(cl_device_id device) { return !(kind_of_device(device) & DEVICE_KIND_VULKAN); }
 
 static inline size_t sub_group_size(const KernelSignature *signature, cl_device_id device) {
     return signature->sub_group_size ?: device->sub_group_size;

@@ -125,7 +125,8 @@ static cl_int place_in_window(cl_mem memory, Mapping *mapping, size_t span) {
 }
 
 cl_int memory_place_mapping(cl_mem memory, Mapping *mapping, size_t span) {
-    if (memory->host_pointer || !memory->context->operations->has_own_memory) {
+    cl_context context = memory->context;
+    if (memory->host_pointer || !context->operations->has_own_memory || context->devices[0]->shares_memory) {
         mapping->pointer = (char *)(memory->host_pointer ?: memory->data) + mapping->offset;
         return CL_SUCCESS;
     }

@@ -159,8 +159,10 @@ static bool is_platform_or_its_device(const void *address, cl_platform_id platfo
 }
 
 static bool is_object(const void *address) {
-    return handles_contain(address) || is_platform_or_its_device(address, wiring.cpu_platform) ||
-           is_platform_or_its_device(address, wiring.gpu_platform);
+    if (handles_contain(address) || is_platform_or_its_device(address, wiring.cpu_platform)) return true;
+    for (int index = 0; index < MOST_VULKAN_PLATFORMS; index++)
+        if (is_platform_or_its_device(address, &wiring.vulkan_platforms[index])) return true;
+    return is_platform_or_its_device(address, wiring.cuda_platform);
 }
 
 bool has_tag(const void *handle, Tag tag) {

@@ -8,6 +8,7 @@ import time
 
 import pyopencl as cl
 import pytest
+from harness.runner import kind_of
 
 from cruller.opencl import features
 
@@ -20,11 +21,11 @@ def test_clinfo_shows_no_error(tool):
 
 
 def test_each_list_agrees_with_its_twin(device):
-    is_gpu = bool(device.type & cl.device_type.GPU)
-    extensions = set(features.offered([*features.EXTENSIONS, *features.API_EXTENSIONS], is_gpu))
+    kind = kind_of(device)
+    extensions = set(features.offered([*features.EXTENSIONS, *features.API_EXTENSIONS], kind))
     assert set(device.extensions.split()) == {each.name for each in device.extensions_with_version} == extensions
     assert set(device.platform.extensions.split()) <= extensions
-    assert {each.name for each in device.opencl_c_features} == set(features.offered(features.FEATURES, is_gpu))
+    assert {each.name for each in device.opencl_c_features} == set(features.offered(features.FEATURES, kind))
     major, minor = features.OPENCL_VERSION
     assert device.version.startswith(f"OpenCL {major}.{minor} ") and device.numeric_version == major << 22 | minor << 12
     assert len(device.il_version.split()) == len(device.ils_with_version) == len(features.SPIRV_VERSIONS)

@@ -16,6 +16,7 @@ def launch(run, source, size, *pointers):
     return cl.enqueue_nd_range_kernel(run.queue, kernel, (size,), None)
 
 
+@pytest.mark.needs("shared memory")
 def test_coarse_memory_is_filled_copied_and_mapped(context, queue, run):
     first, second = (cl.csvm_empty(context, 1000, np.int32, alignment=128) for _ in "ab")
     cl.enqueue_svm_memfill(queue, cl.SVM(first), np.int32([1, 2]))
@@ -38,6 +39,7 @@ def test_kernels_follow_the_hosts_pointers(run):
     assert nodes[0][1] == 4950
 
 
+@pytest.mark.needs("shared memory")
 def test_a_running_kernel_and_the_host_exchange_atomics(context, queue, run):
     ball = cl.svm_empty(context, FINE | FLAGS.SVM_ATOMICS, 1, np.int32)
     source = """kernel void k(global atomic_int *ball) {
@@ -57,6 +59,7 @@ def test_a_running_kernel_and_the_host_exchange_atomics(context, queue, run):
         assert ball[0] == 10
 
 
+@pytest.mark.needs("shared memory")
 def test_a_buffer_knows_whether_it_lies_in_shared_memory(context):
     shared, plain = cl.svm_empty(context, FINE, 256, np.uint8), np.empty(256, np.uint8)
     buffers = [cl.Buffer(context, cl.mem_flags.USE_HOST_PTR, hostbuf=host) for host in (shared, plain)]

@@ -1,6 +1,7 @@
 """Evaluates OpenCL C expressions on arrays, as scalars or as vectors."""
 
 import numpy as np
+from harness.abilities import flushed, may_be_flushed
 
 INTEGERS = {
     **{"char": np.int8, "uchar": np.uint8, "short": np.int16, "ushort": np.uint16},
@@ -47,7 +48,8 @@ def check(run, expectations, *inputs, lanes=1, options=""):
 
 
 def same(found, wanted):
-    return ((found == wanted) & (np.signbit(found) == np.signbit(wanted))) | ((found != found) & (wanted != wanted))
+    is_equal = (found == wanted) & (np.signbit(found) == np.signbit(wanted))
+    return is_equal | ((found != found) & (wanted != wanted)) | (may_be_flushed(wanted) & (found == 0))
 
 
 def special_values(dtype):
@@ -58,7 +60,7 @@ def special_values(dtype):
     info = np.finfo(dtype)
     below_half = np.nextafter(dtype(0.5), dtype(0))
     values = [0, info.smallest_subnormal, info.smallest_normal, below_half, 0.5, 1, 1.5, 2, 2.5, 3, info.max, np.inf]
-    return np.array([*values, *(-float(value) for value in values), np.nan], dtype)
+    return flushed(np.array([*values, *(-float(value) for value in values), np.nan], dtype))
 
 
 def random_values(dtype, count, random):
@@ -66,7 +68,7 @@ def random_values(dtype, count, random):
     values = random.integers(0, 256, count * np.dtype(dtype).itemsize, np.uint8).view(dtype)
     if np.issubdtype(dtype, np.integer):
         return values >> (random.integers(0, 8 * values.itemsize, count) * random.integers(0, 2, count)).astype(dtype)
-    return np.where(np.isnan(values), dtype(np.nan), values)
+    return flushed(np.where(np.isnan(values), dtype(np.nan), values))
 
 
 def samples(*dtypes, count=500):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import mpmath as mp
 import numpy as np
 from componentwise import REALS, evaluate, random_values
+from harness.abilities import flushed, may_be_flushed
 
 ANY = (-math.inf, math.inf)
 POSITIVE = (0, math.inf)
@@ -112,15 +113,21 @@ def error_in_ulp(found, exact, info):
     return float(mp.ldexp(abs(found - exact), info.nmant - exponent))
 
 
+def _may_vanish(exact, dtype):
+    info = np.finfo(dtype)
+    return exact is not None and abs(exact) < float(info.smallest_normal) and may_be_flushed(info.smallest_subnormal)
+
+
 def worst_error(run, name, type, count, prefix="", domains=None):
     """Gives the error, and its arguments."""
     function, random, info = FUNCTIONS[name], np.random.default_rng(list(name.encode())), np.finfo(REALS[type])
-    inputs = [arguments(domain, REALS[type], count, random) for domain in domains or function.domains]
+    inputs = [flushed(arguments(domain, REALS[type], count, random)) for domain in domains or function.domains]
     (results,) = evaluate(run, {f"{prefix}{name}({', '.join('xy'[: len(inputs)])})": type}, *inputs).values()
     with mp.workprec(100):
         points = list(zip(*(array.tolist() for array in inputs), strict=True))
         exact = [function.reference(*map(mp.mpf, point)) for point in points]
         cases = zip(results.tolist(), exact, points, strict=True)
+        cases = (each for each in cases if not (each[0] == 0 and _may_vanish(each[1], REALS[type])))
         return max((error_in_ulp(found, value, info), point) for found, value, point in cases if value is not None)
 
 

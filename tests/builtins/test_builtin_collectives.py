@@ -86,11 +86,12 @@ def test_sub_group_shuffles(run_each, name):
 
 
 @pytest.mark.parametrize("name", ["uchar", "half"])
-def test_a_broadcast_of_wide_vectors_from_a_lane_in_memory(run, name):
+def test_a_broadcast_of_wide_vectors_from_a_lane_in_memory(run, sub_group_size, name):
+    lane = min(5, sub_group_size - 1)
     source = f"""{PREAMBLE}kernel void k(global {name}16 *x, global uint *lanes) {{
         size_t i = get_global_id(0);
         x[i] = sub_group_broadcast(x[i], lanes[i]);
     }}"""
     x = np.arange(8 * 16).reshape(8, 16).astype(TYPES[name])
-    out = run(source, x.copy(), np.full(8, 5, np.uint32), local=8, options="-cl-std=CL3.0")
-    np.testing.assert_array_equal(out, x[[5] * 8])
+    out = run(source, x.copy(), np.full(8, lane, np.uint32), local=8, options="-cl-std=CL3.0")
+    np.testing.assert_array_equal(out, x[np.arange(8) // sub_group_size * sub_group_size + lane])

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from componentwise import NAMES, PREAMBLE, REALS, TYPES, check, evaluate, samples
+from componentwise import NAMES, PREAMBLE, REALS, TYPES, check, evaluate, same, samples
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -93,7 +93,8 @@ def test_normalize_keeps_components_of_any_size(run, name):
     x, y = x[finite], y[finite]
     (found,) = evaluate(run, {f"normalize(({name}2)(x, y)).x": name}, x, y).values()
     wanted = x / np.hypot(x.astype(np.longdouble), y)
-    assert (abs(found - wanted) / abs(np.spacing(wanted.astype(x.dtype)))).max() <= 3
+    errors = abs(found - wanted) / abs(np.spacing(wanted.astype(x.dtype)))
+    assert errors[~same(found, wanted.astype(x.dtype))].max(initial=0) <= 3
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from componentwise import INTEGERS, PREAMBLE, REALS, TYPES, check, same, samples, saturated, wrapped
+from harness.abilities import flushed
 
 ROUNDINGS = {"_rte": round, "_rtz": math.trunc, "_rtp": math.ceil, "_rtn": math.floor}
 
@@ -33,7 +34,7 @@ def inputs_of(dtype):
     with np.errstate(over="ignore"):
         reals = np.unique(np.array([*near, *(value / 2**25 for value in near[:400])], np.float64).astype(dtype))
         neighbours = [np.nextafter(reals, dtype(toward)) for toward in (0, np.inf)]
-    return np.concatenate([*samples(dtype, count=200), reals, *neighbours])
+    return flushed(np.concatenate([*samples(dtype, count=200), reals, *neighbours]))
 
 
 @pytest.mark.parametrize("lanes", [1, pytest.param(3, marks=pytest.mark.long)])

@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from componentwise import REALS, check, evaluate, same, samples, special_values
+from harness.abilities import flushed
 from maths_errors import FUNCTIONS, worst_error
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -188,3 +189,13 @@ def test_vectors_give_the_bits_of_scalars(run, name):
     expressions = ["exp(x)", "ldexp(x, 3)", f"fmax(x, ({name})2)", "sincos(x, &second) + second", "frexp(x, &number)"]
     types = dict.fromkeys(expressions, name) | {"ilogb(x)": "int", "remquo(x, y, &number), number": "int"}
     check(run, evaluate(run, types, x, y), x, y, lanes=3)
+
+
+@pytest.mark.parametrize("name", ["float", "double"])
+def test_a_subnormal_argument_is_itself_or_zero(run, name):
+    info = np.finfo(REALS[name])
+    x = np.array([info.smallest_subnormal, -info.smallest_normal / 3], REALS[name])
+    expected = {"log(x)": np.log, "cbrt(x)": np.cbrt, "rsqrt(x)": lambda x: 1 / np.sqrt(x), "sqrt(x)": np.sqrt}
+    for expression, found in evaluate(run, dict.fromkeys(expected, name), x).items():
+        own, of_zero = (expected[expression](each) for each in (x, flushed(x)))
+        assert (np.isclose(found, own, 1e-6, 0, equal_nan=True) | same(found, of_zero)).all(), expression

@@ -139,8 +139,10 @@ def test_a_work_groups_further_operations(run_each, name, sub_group_size):
         np.testing.assert_array_equal(found, collective(form, operation, x + (x == 0) if operation == "mul" else x))
 
 
-@pytest.mark.parametrize("size", [pytest.param(8, marks=pytest.mark.cpu_only), 32])
-def test_intels_shuffles_and_blocks(run_each, size):
+@pytest.mark.parametrize("size", [8, 32])
+def test_intels_shuffles_and_blocks(run_each, device, sub_group_size, size):
+    if device.type & cl.device_type.GPU and size != sub_group_size:
+        pytest.skip("a GPU has sub-groups of one size")
     source = """__attribute__((intel_reqd_sub_group_size(SIZE)))
     kernel void k(global uint *out, global const uint *in) {
         int first = get_sub_group_id() * 2 * SIZE, lane = get_sub_group_local_id();
@@ -195,6 +197,7 @@ def test_the_host_is_told_a_kernels_sub_groups(run, device):
 
 
 @pytest.mark.parametrize("tier", ["general", "hot", "width1"])
+@pytest.mark.needs("exact lanes")
 def test_items_of_different_iterations_do_not_vote_together(workers, tier, sub_group_size):
     source = """#define COUNT sub_group_non_uniform_reduce_add(1)
     bool take_turn(int x, global int *count) {

@@ -12,6 +12,7 @@ from cruller.builtins.link import is_builtin, link_builtins
 from cruller.builtins.traits import Traits
 from cruller.frontend.errors import BuildError
 from cruller.opencl import features
+from cruller.opencl.abi import DeviceKind
 
 CPU = Traits(has_fma=True, estimate_bits=14)
 GPU = Traits(has_fma=True, gpu=True, estimate_bits=22, sub_group_size=32)
@@ -24,7 +25,9 @@ TYPE_WORDS = re.compile(r"(u?(char|short|int|long)|half|float|double|void|\w+_t|
 
 def overloads(clang, version, traits):
     """Each function's name, with its result and parameter types."""
-    names = features.offered((*features.EXTENSIONS, *features.FEATURES), by_gpu=traits.gpu)
+    names = features.offered(
+        (*features.EXTENSIONS, *features.FEATURES), DeviceKind.CUDA if traits.gpu else DeviceKind.CPU
+    )
     offered = ",".join(f"+{name}" for name in names)
     command = [clang, "-cc1", "-triple", "spir64", "-x", "cl", f"-cl-std=CL{version}", f"-cl-ext=-all,{offered}"]
     resources = subprocess.run([clang, "-print-resource-dir"], capture_output=True, text=True, check=True).stdout

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.needs("progress")
+
 
 def test_the_extension_is_offered(run, device):
     assert "cl_khr_subgroups" in device.extensions.split() and device.sub_group_independent_forward_progress

@@ -76,7 +76,7 @@ def test_faulty_assembly_leaves_its_reason_in_the_build_log(run):
         ('asm("mov.u32 %0, %1;" : "=r"(y) : "r"((ulong)x));', "cuda", "64 bits does not fit the constraint 'r'"),
         ('asm("mov.u32 %0, %1;" : "=h"(y) : "r"(x));', "cuda", "32 bits does not fit the constraint 'h'"),
         ('asm("mov.u32 %0, %1;" : "=r"(y) : "r"((uint2)(1, 2)));', "cuda", "64 bits does not fit"),
-        (CASES["bytes"][0].replace("asm", "__asm__"), "cpu", "not supported on the CPU"),
+        (CASES["bytes"][0].replace("asm", "__asm__"), "cpu", "not supported on this device"),
     ],
 )
 def test_a_build_refuses(tmp_path, capsys, statement, target, message):

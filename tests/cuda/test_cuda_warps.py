@@ -86,5 +86,7 @@ def test_the_holder_of_a_lock_waits_for_no_lane():
 
 @pytest.mark.usefixtures("gpu")
 def test_lanes_that_share_out_jobs_under_a_lock_may_vote(run_each):
-    out = run_each(f"kernel void k(global uint *p) {{ {JOBS} }}", np.zeros(202, np.uint32), size=64, local=64, options=CL3)
+    out = run_each(
+        f"kernel void k(global uint *p) {{ {JOBS} }}", np.zeros(202, np.uint32), size=64, local=64, options=CL3
+    )
     assert out[1] == 200 and out[2:].all()

@@ -16,9 +16,11 @@ MAY_USE = {
     "check": {"core"},
     "debug": {"core"},
     "devices/cpu": {"core"},
-    "devices/cuda": {"core"},
+    "devices/gpu": {"core"},
+    "devices/cuda": {"core", "devices/gpu"},
+    "devices/vulkan": {"core", "devices/gpu"},
     "stub": set(),
-    TOP: {"core", "api", "check", "debug", "devices/cpu", "devices/cuda"},
+    TOP: {"core", "api", "check", "debug", "devices/cpu", "devices/cuda", "devices/vulkan"},
 }
 # A file uses only those of earlier rows.
 CPU_ORDER = [

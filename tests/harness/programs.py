@@ -3,14 +3,15 @@
 import os
 
 from cruller.frontend.options import parse_options
+from cruller.opencl.abi import DeviceKind
 from cruller.service import programs
 from cruller.service.executable import Executable
 from cruller.service.settings import Settings
 
 
-def load(text, options="", for_gpu=False):
+def load(text, options="", device=DeviceKind.CPU):
     """The module after SROA, and its kernels by name. Raises BuildError for what clang finds."""
     executable = Executable(
-        programs.build(os.fsencode(text), parse_options(options)._replace(for_gpu=for_gpu))[0], Settings()
+        programs.build(os.fsencode(text), parse_options(options)._replace(device=device))[0], Settings()
     )
     return executable.source, executable.signatures

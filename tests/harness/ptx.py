@@ -6,7 +6,7 @@ from importlib.metadata import distribution
 
 from cruller.frontend.options import parse_options
 from cruller.kernel.request import Machine, Request
-from cruller.opencl.abi import Variant, VariantFlag
+from cruller.opencl.abi import DeviceKind, Variant, VariantFlag
 from cruller.passes.runner import Runner
 from cruller.targets import cuda
 from harness.programs import load
@@ -29,7 +29,7 @@ def assemble(ptx, architecture="sm_90"):
 def compile_for_gpu(text, variant=None, options="", arguments=b"", architecture="sm_90", kernel=None, schedule=""):
     """The code of each kernel, or of the one named, once ptxas has accepted it."""
     parsed, machine = parse_options(options), Machine("cuda", frozenset({architecture, "sms_132"}))
-    source, signatures = load(text, options, for_gpu=True)
+    source, signatures = load(text, options, DeviceKind.CUDA)
     codes = []
     for signature in [signatures[kernel]] if kernel else signatures.values():
         request = Request(

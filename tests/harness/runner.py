@@ -9,6 +9,7 @@ import numpy as np
 import pyopencl as cl
 
 from cruller.frontend.spirv import is_spirv
+from cruller.opencl.abi import DeviceKind
 from harness.arguments import Guarded, Local, Window, array_of
 from harness.spirv import compile_spirv
 
@@ -20,6 +21,13 @@ def find_device(platform_name=None):
     if platform_name not in platforms:
         raise LookupError(f"no platform is named {platform_name!r}: there are {sorted(platforms)}")
     return platforms[platform_name].get_devices()[0]
+
+
+def kind_of(device):
+    if device.platform.name != "Cruller Vulkan":
+        return DeviceKind.CPU if device.platform.name == "Cruller" else DeviceKind.CUDA
+    lacks = DeviceKind.NO_DOUBLE * (not device.double_fp_config)
+    return DeviceKind.VULKAN | lacks | DeviceKind.NO_LONG_ATOMICS * ("int64_base_atomics" not in device.extensions)
 
 
 @contextlib.contextmanager

@@ -206,6 +206,7 @@ def test_an_atomic_extreme_keeps_the_zero_that_is_there(run_each, space):
 
 
 @pytest.mark.parametrize("operation", ["add", "sub"])
+@pytest.mark.needs("subnormal floats")
 def test_atomic_sums_keep_subnormal_floats(run_each, operation):
     source = f"""kernel void k(global atomic_float *sums, global const float *terms) {{
         int i = get_global_id(0) % 3;

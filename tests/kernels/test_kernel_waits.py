@@ -98,6 +98,7 @@ def test_a_lock_is_passed_however_it_is_written(run_each, name):
 
 
 @pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.needs("progress")
 def test_an_item_waits_for_its_neighbour_and_keeps_its_private_array(run_each, step):
     source = f"""kernel void k(global int *sums, global const int *keys) {{
         int i = get_global_id(0), other = i + {step}, own[8], found = 0;
@@ -109,6 +110,7 @@ def test_an_item_waits_for_its_neighbour_and_keeps_its_private_array(run_each, s
     assert_array_equal(run_each(source, np.zeros(512, i32), KEYS, local=64), parts.cumsum(1)[:, ::-step].ravel())
 
 
+@pytest.mark.needs("progress")
 def test_a_sub_group_waits_for_a_later_one(run_each, sub_group_size):
     source = """kernel void k(global int *sums, global const int *keys, global atomic_int *flags) {
         int own = get_sub_group_id(), found = 0;
@@ -123,6 +125,7 @@ def test_a_sub_group_waits_for_a_later_one(run_each, sub_group_size):
 
 
 @pytest.mark.parametrize("local", [(256,), (8, 32)])
+@pytest.mark.needs("progress")
 def test_a_reduction_that_ends_in_lock_step(run_each, local):
     steps = "".join(f"shared[l] += shared[l + {32 >> power}];" for power in range(6))
     source = f"""kernel void k(global int *sums, global const int *keys) {{
@@ -139,6 +142,7 @@ def test_a_reduction_that_ends_in_lock_step(run_each, local):
     assert_array_equal(sums, KEYS.reshape(2, -1).sum(1))
 
 
+@pytest.mark.needs("progress")
 def test_a_histogram_that_finds_collisions_by_lock_step(run_each):
     source = """kernel void k(global int *counts, global const int *keys) {
         volatile local uint all_bins[2][8];
@@ -154,6 +158,7 @@ def test_a_histogram_that_finds_collisions_by_lock_step(run_each):
     assert_array_equal(run_each(source, np.zeros(8, i32), KEYS, size=64, local=64), np.bincount(KEYS))
 
 
+@pytest.mark.needs("progress")
 def test_items_stay_in_step_while_one_waits_for_another_group(run_each):
     source = """kernel void k(global int *out, volatile global int *chain) {
         volatile local int before;
@@ -200,6 +205,7 @@ LOCK_STEP = {
 @pytest.mark.parametrize(
     "ending", ["", "out[l] += sub_group_reduce_max(l) - (l | get_sub_group_size() - 1);"], ids=["alone", "sub-groups"]
 )
+@pytest.mark.needs("progress")
 def test_lock_step_holds_across(run_each, name, ending):
     body, expected = LOCK_STEP[name]
     source = f"""typedef struct {{ int a[9]; }} Record;
@@ -212,6 +218,7 @@ def test_lock_step_holds_across(run_each, name, ending):
     assert_array_equal(run_each(source, np.zeros(32, i32), local=32, options=CL3), expected)
 
 
+@pytest.mark.needs("progress")
 def test_items_stay_in_step_while_one_takes_a_lock_from_another_group(run_each):
     source = """kernel void k(global int *out, global int *lock, volatile global int *count) {
         volatile local int taken;
@@ -238,6 +245,7 @@ def test_items_stay_in_step_while_one_takes_a_lock_from_another_group(run_each):
         "LOCK while (!*(volatile local int *)&ready) { UNLOCK LOCK } UNLOCK",
     ],
 )
+@pytest.mark.needs("progress")
 def test_an_item_polls_plain_data_under_a_lock(run_each, wait):
     source = f"""#define LOCK while (atomic_exchange(&lock, 1)) {{}}
     #define UNLOCK atomic_store(&lock, 0);
@@ -254,6 +262,7 @@ def test_an_item_polls_plain_data_under_a_lock(run_each, wait):
 
 
 @pytest.mark.parametrize(("size", "local"), [((7000,), (3,)), ((50, 41, 3), (4, 2, 2)), ((1, 70_000, 2), (1, 1, 1))])
+@pytest.mark.needs("progress")
 def test_each_group_waits_for_the_one_before_whatever_the_shape(run_each, size, local):
     source = """kernel void k(global int *items, global atomic_int *turn) {
         int own = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) + get_group_id(0);

@@ -31,8 +31,8 @@ def check(case, workers, names):
 
 
 @pytest.mark.parametrize("seed", range(36))
-def test_a_random_kernel(seed, workers, on_cpu):
-    case = generate(seed, sub_group_size=16 if on_cpu else 32).case()
+def test_a_random_kernel(seed, workers, on_cpu, sub_group_size):
+    case = generate(seed, sub_group_size=sub_group_size).case()
     check(case, workers, [*USUAL, "mixed", f"width{(1, 4, 8, 16)[seed % 4]}"] if on_cpu else ["general", "hot"])
 
 
@@ -44,6 +44,7 @@ def test_a_random_kernel_in_every_configuration(seed, workers):
 
 
 @pytest.mark.parametrize("seed", range(24))
+@pytest.mark.needs("progress")
 def test_a_kernel_that_locks_and_waits(seed, workers, on_cpu):
     check(Synchronising(seed), workers, [*USUAL, "mixed", *["width1"] * (seed % 2)] if on_cpu else VARIANTS)
 

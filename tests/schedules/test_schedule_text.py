@@ -8,7 +8,7 @@ from random_kernels.schedules import random_schedule
 
 from cruller.frontend.errors import BuildError
 from cruller.targets.cpu.schedule import schedule as cpu
-from cruller.targets.cuda.schedule import schedule as gpu
+from cruller.targets.gpu import schedule as gpu
 
 pytestmark = pytest.mark.cpu_only
 

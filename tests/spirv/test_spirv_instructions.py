@@ -1,10 +1,12 @@
 """Hand-written modules, for what compilers of OpenCL C never emit."""
 
 import re
+from itertools import compress
 
 import numpy as np
 import pyopencl as cl
 import pytest
+from harness.abilities import may_be_flushed
 from harness.spirv import assemble
 from spirv_producers import kernel_module, kernel_text
 
@@ -125,7 +127,8 @@ def test_an_instruction(run, case):
     decorations = decoration and f"OpDecorate {decoration}"
     module = kernel_module(PARAMETERS, f"{LOADS}; {body}; OpStore %out_at %r", DECLARATIONS, decorations, PREAMBLE)
     result = run(module, np.zeros(32, np.uint32), A.copy(), B.copy(), X, Y, local=32)
-    assert result.tolist() == [int(each) % 2**32 for each in CASES[case]]
+    is_defined = ~may_be_flushed(X)
+    assert result[is_defined].tolist() == [int(each) % 2**32 for each in compress(CASES[case], is_defined)]
 
 
 @pytest.mark.parametrize("version", ["1.0", "1.1", "1.2", "1.3", "1.4", "1.5", "1.6"])

@@ -117,6 +117,7 @@ static void describe_devices(void) {
 
 struct _cl_platform_id cuda_platform = {
     .name = "Cruller CUDA",
+    .kind = DEVICE_KIND_CUDA,
     .backend = &cuda_backend,
     .find_devices = find_devices,
     .describe_devices = describe_devices,

@@ -4,6 +4,7 @@
 #include "core/launch.h"
 #include "core/queue.h"
 #include "devices/cuda/library.h"
+#include "devices/gpu/gpu.h"
 
 enum { TRANSFER_LANES = 8, MOST_SPARES = 64 };
 
@@ -141,21 +142,15 @@ typedef struct {
     bool follows_kernel;
 } Channel;
 
-void gpu_choose_local_size(cl_device_id device, const CodeInfo *info, bool divides, uint64_t estimate, Launch *launch);
 /* Raises the goal of `signal`, which may be NULL, if the launch uses it. */
 CUresult issue_launch(Channel *channel, LaunchCommand *launch, const LoadedCode *code, Signal *signal);
 /* For a kernel that prints. */
 CUresult launch_and_print(Channel *channel, LaunchCommand *launch, void **print_buffer);
 
 /* work.c */
-static inline size_t copied_bytes(const CopyCommand *copy) { return copy->size[0] * copy->size[1] * copy->size[2]; }
 /* Whether it has to stay out of the stream, and run when all before it have ended. */
 bool needs_host(const Command *command);
 CUresult issue_work(Channel *channel, Command *command);
-/* Only good for sharing out the time of commands that have ended together. */
-uint64_t expected_time(const Command *command);
-/* Learns from the time that a launch has taken, which may be only such a share. */
-void account_launch(Command *command, uint64_t busy, bool is_measured);
 cl_int barrier_after_stream(cl_command_queue queue, void *stream, Command **barrier);
 
 /* graphs.c */

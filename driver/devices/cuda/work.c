@@ -1,11 +1,7 @@
 /* What each kind of command puts in a stream. */
-#include "core/hot_variants.h"
-#include "core/speed.h"
 #include "devices/cuda/gpu.h"
 
 enum { STAGED_BYTES = 64 << 10 }; /* CUDA takes this much pageable memory without waiting for the stream */
-
-enum { USUAL_COMMAND_TIME = 5000, LONGEST_ESTIMATE = 1000000000 }; /* nanoseconds */
 
 /* The one command of WORK_BACKEND. */
 typedef struct {
@@ -38,18 +34,6 @@ CUresult issue_work(Channel *channel, Command *command) {
     case WORK_MIGRATE: return issue_migration(gpu, channel->handle, (MigrationCommand *)command), CUDA_SUCCESS;
     default: return CUDA(cuStreamWaitEvent(channel->handle, ((ForeignWait *)command)->event, 0));
     }
-}
-
-uint64_t expected_time(const Command *command) {
-    uint64_t estimate = command->work == WORK_LAUNCH ? launch_estimate((const LaunchCommand *)command) : UINT64_MAX;
-    return estimate == UINT64_MAX ? USUAL_COMMAND_TIME : MIN(estimate, (uint64_t)LONGEST_ESTIMATE) + 1;
-}
-
-void account_launch(Command *command, uint64_t busy, bool is_measured) {
-    if (command->work != WORK_LAUNCH) return;
-    LaunchCommand *launch = (LaunchCommand *)command;
-    if (is_measured) launch_record_speed(launch, launch->code, busy, launch->items);
-    launch_account(launch, launch->code, busy, 0);
 }
 
 static void destroy_event(Command *command) {

@@ -7,6 +7,7 @@ from cruller.ir.constants import FALSE
 from cruller.ir.types import DOUBLE, FLOAT, HALF, I32, FloatType, Type, bit_width
 
 ROUNDINGS = ("", "_rte", "_rtz", "_rtp", "_rtn")
+_SMALLEST_NORMAL_FLOAT = 2.0**-126
 _DIGITS: dict[Type, int] = {HALF: 11, FLOAT: 24, DOUBLE: 53}
 _TO_INTEGRAL = {"rte": "roundeven", "rtp": "ceil", "rtn": "floor"}
 
@@ -27,6 +28,9 @@ def rounding_of(name: str) -> str:
 def _convert(call: Call, x: Term) -> Term:
     scalar, rounding = call.result.scalar, rounding_of(call.name)
     if isinstance(scalar, FloatType):
+        if x.is_float and scalar is FLOAT and x.width > FLOAT.bits and FLOAT.bits in call.traits.flushed_bits:
+            rounded = to_float(x, scalar, rounding)  # which would step on from a result that was flushed
+            return where(abs(x) < _SMALLEST_NORMAL_FLOAT, rounded * 0, rounded)
         return to_float(x, scalar, rounding) if x.is_float else _integer_to_float(x, scalar, rounding)
     signed = call.name.removeprefix("convert_").startswith(SIGNED)
     if x.is_float:

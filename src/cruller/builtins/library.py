@@ -14,6 +14,8 @@ RUNTIME = "runtime"
 
 def edition(precision: int, traits: Traits) -> str:
     """Names the maths as compiled for a target. Only the thresholds in root.h tell estimates apart."""
+    if traits.is_vulkan:
+        return f"f{precision}-{'fma' if traits.has_fma else 'plain'}-{'vulkan' if precision == 32 else 0}"
     if traits.gpu:
         return f"f{precision}-gpu"
     levels = (14, 11, 0) if precision == 32 else (11, 0)

@@ -6,7 +6,7 @@ from cruller.builtins import library
 from cruller.builtins.rules import Call, componentwise, rule
 from cruller.builtins.terms import Term, vector, where
 from cruller.ir.builder import type_suffix
-from cruller.ir.constants import Aggregate, Integer, Real, members
+from cruller.ir.constants import Aggregate, Integer, Real, members, zero
 from cruller.ir.types import DOUBLE, FLOAT, HALF, PointerType, Type
 from cruller.ir.values import Function
 
@@ -16,6 +16,7 @@ _ACCURATE = """
     nextafter powr remainder remquo rootn round rsqrt sin sincos sinh sinpi tan tanh tanpi tgamma
 """
 _ROUGH = "cos divide exp exp2 exp10 log log2 log10 powr recip rsqrt sin sqrt tan"
+_EXPONENT_MASKS = {32: 0xFF << 23, 64: 0x7FF << 52}
 _SMALL_EXPONENTS = range(1, 9)  # a product of n factors errs by less than n ulp
 # Each is one of LLVM's intrinsics, so that a kernel with only these reads no library.
 _INTRINSICS = {
@@ -47,9 +48,17 @@ def _function(call: Call, type: Type) -> Function:
     return library.load(call.build.module, source, [name for name in names if name in source.defined][0])  # noqa: RUF015
 
 
+def _flushed(call: Call, x: Term) -> Term:
+    """A function must not find a number subnormal by its bits, and zero by its arithmetic."""
+    if x.width not in call.traits.flushed_bits:
+        return x
+    is_tiny = (x.bits & _EXPONENT_MASKS[x.width]).equals(0)
+    return where(is_tiny, x.like(zero(x.type)).intrinsic("copysign", x), x)
+
+
 def _apply(call: Call, function: Function, arguments: list[Term]) -> Term:
     types = function.signature.parameters
-    values = [x.to(type.scalar) if x.is_float else x for x, type in zip(arguments, types, strict=True)]
+    values = [_flushed(call, x).to(type.scalar) if x.is_float else x for x, type in zip(arguments, types, strict=True)]
     return Term(call.build, call.build.call(function, *(each.value for each in values))).to(call.result.scalar)
 
 

@@ -12,7 +12,9 @@ from cruller.frontend.prelude import prelude_arguments
 
 _FOLDER = Path(__file__).parent
 _GPU = Traits(has_fma=True, gpu=True, estimate_bits=22)
-_TARGETS = (_GPU, *(Traits(fma, estimate_bits=bits) for fma, bits in product((False, True), (14, 11, 0))))
+_VULKAN = (Traits(fma, estimate_bits=22, is_vulkan=True) for fma in (False, True))
+# Of those that share an edition, the last one counts.
+_TARGETS = (*_VULKAN, _GPU, *(Traits(fma, estimate_bits=bits) for fma, bits in product((False, True), (14, 11, 0))))
 _OPTIONS = (
     *("clang", "-cc1", "-triple", "spir64-unknown-unknown", "-x", "cl", "-emit-llvm", "-O2", "-fno-unroll-loops"),
     *("-Wall", "-Werror", "-Wno-unused-function", "-discard-value-names", "-no-enable-noundef-analysis"),
@@ -26,7 +28,7 @@ def _jobs() -> Iterator[tuple[str, list[Path], dict[str, int]]]:
     yield RUNTIME, sorted(_FOLDER.glob("*.cl")), {}
     editions = {edition(precision, traits): (precision, traits) for precision in (32, 64) for traits in _TARGETS}
     for name, (precision, traits) in editions.items():
-        macros = {"PRECISION": precision, "HAS_FMA": traits.has_fma, "GPU": traits.gpu}
+        macros = {"PRECISION": precision, "HAS_FMA": traits.has_fma, "GPU": traits.gpu, "VULKAN": traits.is_vulkan}
         yield name, sorted(_FOLDER.glob("maths/*.cl")), macros | {"ESTIMATE_BITS": traits.estimate_bits}
 
 

@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> int:
     output = arguments.output or _default_output(arguments)
     if "-" not in (output, arguments.file) and os.path.exists(output) and os.path.samefile(output, arguments.file):
         raise CommandError(f"the output would replace the input {output}: name another with -o")
-    if output == "-" and arguments.emit == "binary" and sys.stdout.isatty():
+    if output == "-" and arguments.emit in ("binary", "spirv") and sys.stdout.isatty():
         raise CommandError("a binary does not belong on a terminal: name a file with -o")
     made = compile_order(order, arguments.emit, inspection)
     write_file(output, made if isinstance(made, bytes) else made.encode())

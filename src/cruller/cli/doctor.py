@@ -15,10 +15,11 @@ from typing import NamedTuple
 from cruller import __version__
 from cruller.cli.cache import ELSEWHERE, obstacle, usage
 from cruller.cli.exposure import exposure
-from cruller.cli.host import ICD_NAME
+from cruller.cli.host import ICD_NAME, only_cruller, vulkan_choice
 from cruller.cli.register import SYSTEM_VENDORS, default_vendors
 from cruller.frontend.errors import BuildError
 from cruller.interface.driver import DRIVER
+from cruller.opencl.abi import VULKAN_SETTING
 from cruller.service import cache
 from cruller.service.settings import positive, read_settings
 
@@ -28,6 +29,8 @@ _SELF_TEST_SECONDS = 300
 _GPU_PLATFORM = "Cruller CUDA"
 _WHY_UNAVAILABLE = re.compile(r"^cruller: GPU (\d+) is not available: (.*)$", re.MULTILINE)
 _WHY_NO_GPU = re.compile(r"^cruller: no GPU is listed: (?P<reason>.*); (?P<remedy>.*)$", re.MULTILINE)
+_OF_VULKAN = re.compile(r"^cruller: Vulkan: (.*)$", re.MULTILINE)
+_REPORT_IT = "do not use this device, and send us this whole output"
 
 
 class Finding(NamedTuple):
@@ -43,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     failed = False
-    for examine in (_installation, _settings, _registrations, _cache, _self_test):
+    for examine in (_installation, _settings, _registrations, _cache, _self_test, _vulkan):
         for finding in examine():
             mark = "ok" if not finding.remedy else "ERROR" if finding.is_fatal else "warning"
             text = finding.text.strip() + (f"\nremedy: {finding.remedy}" if finding.remedy else "")
@@ -81,6 +84,8 @@ def _settings() -> Iterator[Finding]:
         yield Finding("setting", "CRULLER_TRIALS is neither 'on' nor 'off'", _CORRECT, is_fatal=False)
     if os.environ.get("CRULLER_SPECIALIZE", "") not in ("", "never", "always"):
         yield Finding("setting", "CRULLER_SPECIALIZE is neither 'never' nor 'always'", _CORRECT, is_fatal=False)
+    if os.environ.get(VULKAN_SETTING, "") not in ("", "0", "1", "all"):
+        yield Finding("setting", f"{VULKAN_SETTING} is neither '1' nor 'all'", _CORRECT, is_fatal=False)
 
 
 def _registrations() -> Iterator[Finding]:
@@ -119,7 +124,7 @@ def _cache() -> Iterator[Finding]:
 
 def _self_test() -> Iterator[Finding]:
     command = [sys.executable, "-P", "-m", "cruller.cli.self_test"]
-    environment = {**os.environ, "PYOPENCL_NO_CACHE": "1", "CRULLER_LOG": "1"}
+    environment = {**os.environ, "PYOPENCL_NO_CACHE": "1", "CRULLER_LOG": "1", VULKAN_SETTING: ""}
     try:
         outcome = subprocess.run(command, env=environment, capture_output=True, timeout=_SELF_TEST_SECONDS)
     except subprocess.TimeoutExpired:
@@ -152,3 +157,29 @@ def _missing_gpu(log: str) -> Finding:
     if why := _WHY_NO_GPU.search(log):
         return Finding("GPU", f"none is listed: {why['reason']}", why["remedy"], is_fatal=False)
     return Finding("GPU", "none is listed: NVIDIA's kernel driver shows no card, in /dev or /proc/driver/nvidia")
+
+
+def _vulkan() -> Iterator[Finding]:
+    """In a process of its own, which a faulty driver may end. That is an error only for a user who relies on it."""
+    if not DRIVER.is_file():
+        return
+    is_on = os.environ.get(VULKAN_SETTING) in ("1", "all")
+    command = [sys.executable, "-P", "-m", "cruller.cli.vulkan_test"]
+    with only_cruller({"PYOPENCL_NO_CACHE": "1", "CRULLER_LOG": "1", VULKAN_SETTING: vulkan_choice()}) as environment:
+        try:
+            outcome = subprocess.run(command, env=environment, capture_output=True, timeout=_SELF_TEST_SECONDS)
+        except subprocess.TimeoutExpired:
+            yield Finding("Vulkan", f"the self-test took over {_SELF_TEST_SECONDS} s", _REPORT_IT, is_on)
+            return
+    log = outcome.stderr.decode(errors="replace")
+    for text in _OF_VULKAN.findall(log):
+        yield Finding("Vulkan", text if is_on else text.replace(" is listed,", " could be used,"))
+    tests = [json.loads(line) for line in outcome.stdout.splitlines() if line.startswith(b"[")]
+    for passed, text in tests:
+        yield Finding("Vulkan", text, "" if passed else _REPORT_IT, is_on)
+    if outcome.returncode:
+        yield Finding(
+            "Vulkan", f"the self-test ended with status {outcome.returncode}\n{log[-2000:]}", _REPORT_IT, is_on
+        )
+    elif tests and not is_on:
+        yield Finding("Vulkan", f"to use it, set {VULKAN_SETTING}=1 or start a program with `cruller run --vulkan`")

@@ -16,7 +16,7 @@ from cruller.cli.crashes import SIGNALLED, explain_end, running_kernels
 from cruller.cli.errors import CommandError
 from cruller.interface.driver import DRIVER
 from cruller.interface.observing import PYOPENCL_CHOICES, pyopencl_choice
-from cruller.opencl.abi import AS_GPU_SETTING
+from cruller.opencl.abi import AS_GPU_SETTING, VULKAN_SETTING
 from cruller.opencl.checking import CHECK_SETTING
 from cruller.opencl.debugging import DEBUG_SETTING
 from cruller.opencl.timeline import PROGRESS_SETTING, RUNNING_SETTING
@@ -30,6 +30,7 @@ _PASSED_ON = (*_FROM_THE_TERMINAL, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1
 
 def add_program_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--as-gpu", action="store_true", help="have the CPU device say that it is a GPU")
+    parser.add_argument("--vulkan", action="store_true", help="also list the GPUs that Vulkan reaches")
     parser.add_argument("program", nargs=argparse.REMAINDER, metavar="-- PROGRAM [ARGUMENT ...]")
 
 
@@ -66,7 +67,13 @@ def command_of(arguments: argparse.Namespace) -> list[str]:
 
 
 def device_settings(arguments: argparse.Namespace) -> dict[str, str]:
-    return {AS_GPU_SETTING: "1"} if arguments.as_gpu else {}
+    settings = {AS_GPU_SETTING: "1"} if arguments.as_gpu else {}
+    return settings | ({VULKAN_SETTING: vulkan_choice()} if arguments.vulkan else {})
+
+
+def vulkan_choice() -> str:
+    """The value that lists Vulkan's GPUs, and any more that the user has asked for."""
+    return "all" if os.environ.get(VULKAN_SETTING) == "all" else "1"
 
 
 def shell_status(returncode: int) -> int:

@@ -14,6 +14,7 @@ from cruller.frontend.errors import BuildError
 from cruller.frontend.includes import EmbeddedHeaders, Includes
 from cruller.frontend.options import SOURCE_NAME, Options, parse_options
 from cruller.frontend.prelude import prelude_arguments
+from cruller.opencl.abi import DeviceKind
 from cruller.opencl.protocol import BINARY_MAGIC
 
 MAX_SOURCE_BYTES = 64 << 20
@@ -120,7 +121,12 @@ class _Compilation:
     def _as_version(self, version: int, action: Sequence[str]) -> _Attempt:
         """A program that was written for devices without pipes may have its own `queue_t` or `read_pipe`."""
         attempt = self._with_builtins(version, action)
-        if attempt.status and version >= 200 and not self.options.for_gpu and re.search(_RESERVED, attempt.log):
+        if (
+            attempt.status
+            and version >= 200
+            and self.options.device == DeviceKind.CPU
+            and re.search(_RESERVED, attempt.log)
+        ):
             self.frees_names = True
             if not (other := self._with_builtins(version, action)).status:
                 return other
@@ -155,7 +161,7 @@ class _Compilation:
             declarations = kept
 
     def _adapted(self, text: bytes) -> bytes:
-        return ptx_outputs.with_registers_allowed(text) if self.options.for_gpu else text
+        return ptx_outputs.with_registers_allowed(text) if self.options.device == DeviceKind.CUDA else text
 
     def _adapt_headers(self, attempt: _Attempt) -> bool:
         """Returns whether another run would see any change."""
@@ -170,7 +176,7 @@ class _Compilation:
         options = self.options
         return [
             *_ARGUMENTS,
-            *prelude_arguments(version, options.for_gpu, options.is_cxx, self.frees_names),
+            *prelude_arguments(version, options.device, options.is_cxx, self.frees_names),
             *(_LENIENCE if self.is_lenient else ()),
             *action,
             *self.embedded.arguments,

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cruller.frontend.errors import OptionError
+from cruller.opencl.abi import DeviceKind
 
 SOURCE_NAME = "<source>"  # of a program's text that came without a file
 MAX_OPTION_BYTES = 100_000
@@ -57,7 +58,7 @@ class Options(NamedTuple):
     create_library: bool = False
     names_version: bool = False
     is_cxx: bool = False
-    for_gpu: bool = False  # the device, which decides what is offered
+    device: DeviceKind = DeviceKind.CPU
 
     def for_clang(self) -> list[str]:
         """Words for all that changes what clang makes of a source."""

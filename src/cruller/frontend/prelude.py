@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 
 from cruller.opencl import features
+from cruller.opencl.abi import DeviceKind
 from cruller.opencl.device_side import EnqueueStatus
 
 HEADER = os.path.join(os.path.dirname(__file__), "prelude.h")
@@ -95,10 +96,10 @@ def _language(version: int, is_cxx: bool) -> tuple[str, ...]:
 
 @cache
 def prelude_arguments(
-    version: int, for_gpu: bool = False, is_cxx: bool = False, frees_names: bool = False
+    version: int, device: DeviceKind = DeviceKind.CPU, is_cxx: bool = False, frees_names: bool = False
 ) -> tuple[str, ...]:
     """With `frees_names` there are no pipes and no device-side enqueue, so a program may declare their names."""
-    offered = features.offered(features.EXTENSIONS + features.FEATURES, for_gpu)
+    offered = features.offered(features.EXTENSIONS + features.FEATURES, device)
     offered = [name for name in offered if not (frees_names and name in (_PIPES, _DEVICE_ENQUEUE))]
     return (
         *_language(version, is_cxx),

@@ -111,7 +111,7 @@ def unsupported_constructs(text: str, start: int, end: int, takes_ptx: bool) -> 
 def _unsupported_assembly(text: str, start: int, end: int, takes_ptx: bool) -> Iterator[tuple[int, str]]:
     for call in re.compile(_ASSEMBLY).finditer(text, start, end):
         if not takes_ptx:
-            yield call.start(), "inline assembly is not supported on the CPU, unless it is empty"
+            yield call.start(), "inline assembly is not supported on this device, unless it is empty"
             return
         given = re.sub(r"\((?:[^()]|\([^()]*\))*\)|(?<=>) <[^>]*>", "", call["given"])  # no comma is left in an operand
         operands = [*re.findall(r"[^{},]*[^{}, ]", call["result"].removesuffix("void")), *given.split(",")]

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     import pyopencl
 
 Source: TypeAlias = "str | bytes | os.PathLike[str] | pyopencl.Program | pyopencl.Kernel | Program"
-FORMS = ("binary", "ir", "asm", "ptx")
+FORMS = ("binary", "ir", "asm", "ptx", "spirv")
+_TARGETS = {"ptx": "cuda", "spirv": "vulkan"}  # of the forms that only one has
 
 
 class Code(str):
@@ -78,10 +79,12 @@ def compile(
 def compile_order(order: Order, emit: str, inspection: Inspection) -> bytes | Code:
     if emit not in FORMS:
         raise UsageError(f"cannot emit {emit[:40]!r}, only {', '.join(FORMS)}")
-    if emit == "ptx" and order.target == "cpu":
-        order = order._replace(target="cuda")
-    if emit == "ptx" and order.target.split()[:1] != ["cuda"]:
-        raise UsageError("ptx needs the target cuda")
+    if emit in _TARGETS and order.target == "cpu":
+        order = order._replace(target=_TARGETS[emit])
+    if emit in _TARGETS and order.target.split()[:1] != [_TARGETS[emit]]:
+        raise UsageError(f"{emit} needs the target {_TARGETS[emit]}")
+    if emit == "asm" and order.target.split()[:1] == ["vulkan"]:
+        raise UsageError("only a device's own driver has its assembly: emit 'spirv' or 'ir' instead")
     made: bytes | str = apart("code.compile_program", order, emit, inspection)
     return made if isinstance(made, bytes) else Code(made)
 
@@ -98,7 +101,7 @@ def explain(
     arguments: Mapping[str, int] | None = None,
     profile: str | os.PathLike[str] | None = None,
 ) -> Explanation:
-    """How the CPU runs each line. `profile` is a trace, or a file of perf. Raises BuildError and UsageError."""
+    """How the device runs each line. `profile` is a trace, or a file of perf. Raises BuildError and UsageError."""
     order = make_order(source, options, kernel, target, schedule, global_size, local_size, arguments)
     return explain_order(order, None if profile is None else os.fspath(profile))
 

@@ -83,6 +83,10 @@ class Kernel:
         fixed = (slot for index, slot in slots if self.variant.fixed_arguments >> index & 1)
         return {slot.offset: self.request.arguments[slot.offset : slot.offset + slot.size] for slot in fixed}
 
+    def fuse_multiply_adds(self) -> None:
+        # For a CPU, LLVM would call a function for each half.
+        safety.fuse_multiply_adds(self.module, self.traits.has_fma, halves_too=self.traits.gpu)
+
     def flatten(self) -> None:
         """Inlines what is marked for it, and takes variables out of memory."""
         (self.function,) = portable.through_llvm([self.function], portable.FLATTEN, self.tuning)
@@ -151,8 +155,7 @@ def make_safe(kernel: Kernel) -> None:
 
 @as_pass(requires=Form.LINKED)
 def fuse_multiply_adds(kernel: Kernel) -> None:
-    # For a CPU, LLVM would call a function for each half.
-    safety.fuse_multiply_adds(kernel.module, kernel.traits.has_fma, halves_too=kernel.traits.gpu)
+    kernel.fuse_multiply_adds()
 
 
 @as_pass(requires=Form.LINKED)

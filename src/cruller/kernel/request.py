@@ -11,7 +11,7 @@ from cruller.records import dataclass, field
 class Machine:
     """A device as its target's words describe it."""
 
-    architecture: str  # "x86_64", "aarch64" or "cuda"
+    architecture: str  # "x86_64", "aarch64", "cuda" or "vulkan"
     features: frozenset[str]  # in LLVM's spelling: "avx2", "fma", "avx512f", ...
     # These steer tuning, never results.
     vendor: str = ""  # "amd" or "intel"
@@ -35,7 +35,7 @@ class Request:
 
 @dataclass(frozen=True)
 class Code:
-    image: bytes  # a shared library, or PTX
+    image: bytes  # a shared library, PTX, or what a ShaderHead starts
     info: CodeInfo
     remarks: tuple[str, ...] = ()  # for CRULLER_LOG
     schedules: tuple[str, ...] = ()  # its own and then its rivals, if it can have trials

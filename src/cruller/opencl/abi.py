@@ -16,6 +16,7 @@ ENTRY_SYMBOL = "cruller_entry"
 # A hidden kernel without arguments. One work-item of it fills a program's zeroed `global` variables.
 INITIALIZER_KERNEL = "cruller.initialize"
 AS_GPU_SETTING = "CRULLER_AS_GPU"  # 1 has the CPU device say that it is a GPU
+VULKAN_SETTING = "CRULLER_VULKAN"  # 1 lists Vulkan's GPUs, and "all" its software devices too
 ARENA_ALIGNMENT = 128
 ARENA_PADDING = 1024  # bytes before and after the arena that a vector may reach with its idle lanes
 CALLERS_STACK_BYTES = 384 << 10  # that an application's thread must have left, to run kernels
@@ -34,8 +35,20 @@ GPU_GROUP_SIZE = 1024
 GPU_WIDEST_ACCESS = 16  # bytes
 GPU_SIGNALLING_THREADS = 8192  # the most in a launch that tells the host of its end
 GPU_GROUPLESS_THREADS = 256  # the most that the driver puts in one block of a GROUPLESS kernel, unless its code says
+PUSHED_WORDS = 32  # every Vulkan device takes as many push constants,
+VULKAN_GRID = 65535  # and as many groups along each dimension
 # Ids and buffer sizes below this leave room for 32-bit arithmetic, idle lanes included.
 NARROW_LIMIT = (1 << 31) - (1 << 24)
+
+
+class DeviceKind(IntFlag):
+    """All that decides what a device offers. Program binaries hold these numbers."""
+
+    CPU = 0
+    CUDA = 1
+    VULKAN = 2
+    NO_DOUBLE = 4  # this and the next go with VULKAN
+    NO_LONG_ATOMICS = 8
 
 
 class ArgumentKind(IntEnum):
@@ -134,6 +147,36 @@ class GridPart(Structure):
         # those that run have the lowest. The last leaves it at 0.
         ("next_group", c_void_p),
     )
+
+
+class ShaderHead(Structure):
+    """Heads the code for Vulkan. Then come `word_count` offsets and `pointer_count` offsets, of 32 bits each, the
+    constants, and SPIR-V.
+
+    A launch's record is a `ShaderRecord` followed by the argument block, with the device's own addresses in both. The
+    shader reads the 32 bits at each of the first offsets. Up to PUSHED_WORDS are push constants. If there are more, the
+    last two of those are the address of the rest. The other offsets are in the constants: the 64 bits there hold such
+    an offset too, and become an address.
+
+    Specialisation constants 0 to 2 are the size of a group, and 3 is the number of 32-bit words of its memory. That
+    starts with `scratch_bytes`. In a GROUPLESS kernel, threads past the launch's end do nothing.
+    """
+
+    _fields_ = (
+        ("word_count", c_uint32),
+        ("pointer_count", c_uint32),
+        ("constant_bytes", c_uint32),  # a multiple of 4
+        ("spirv_bytes", c_uint32),
+        ("scratch_bytes", c_uint32),
+        ("has_sub_groups", c_uint32),  # then all of a group's threads lie along dimension 0
+        # Zeros where launches differ: the threads of a group, or those of a GROUPLESS kernel's launch.
+        ("threads", c_uint64 * 3),
+        ("local_bytes", c_uint64),  # the same as in each launch, if `threads` is known
+    )
+
+
+class ShaderRecord(Structure):
+    _fields_ = (("launch", Launch), ("part", GridPart), ("block", c_uint64 * 3), ("constants", c_void_p))
 
 
 class VariantFlag(IntFlag):

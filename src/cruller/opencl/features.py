@@ -2,12 +2,18 @@
 
 from collections.abc import Iterable
 
+from cruller.opencl.abi import DeviceKind
+
 OPENCL_VERSION = (3, 1)
+
+
+_LACKS = (0, DeviceKind.NO_DOUBLE, DeviceKind.NO_LONG_ATOMICS, DeviceKind.NO_DOUBLE | DeviceKind.NO_LONG_ATOMICS)
+DEVICE_KINDS = (DeviceKind.CPU, DeviceKind.CUDA, *(DeviceKind.VULKAN | each for each in _LACKS))
 
 _CPU_FEATURES = ("__opencl_c_device_enqueue", "__opencl_c_pipes")
 _CPU_SPIRV_CAPABILITIES = ("Pipes", "DeviceEnqueue")
-_GPU_API_EXTENSIONS = ("cl_nv_device_attribute_query",)
-_GPU_EXTENSIONS = ("cl_nv_pragma_unroll",)
+_CUDA_API_EXTENSIONS = ("cl_nv_device_attribute_query",)
+_CUDA_EXTENSIONS = ("cl_nv_pragma_unroll",)
 
 # Those that change the language.
 EXTENSIONS = (
@@ -39,7 +45,7 @@ EXTENSIONS = (
     "cl_khr_subgroup_non_uniform_arithmetic",
     "cl_khr_subgroup_non_uniform_vote",
     "cl_khr_work_group_uniform_arithmetic",
-    *_GPU_EXTENSIONS,
+    *_CUDA_EXTENSIONS,
 )
 
 # Those that only the host sees.
@@ -59,7 +65,7 @@ API_EXTENSIONS = (
     "cl_intel_unified_shared_memory",
     "cl_khr_command_buffer",
     "cl_khr_command_buffer_mutable_dispatch",
-    *_GPU_API_EXTENSIONS,
+    *_CUDA_API_EXTENSIONS,
 )
 
 # Every other extension has version 1.0.0.
@@ -146,9 +152,18 @@ SPIRV_CAPABILITIES = (
     *_CPU_SPIRV_CAPABILITIES,
 )
 
-_CPU_ONLY, _GPU_ONLY = _CPU_FEATURES + _CPU_SPIRV_CAPABILITIES, _GPU_API_EXTENSIONS + _GPU_EXTENSIONS
+_CPU_ONLY, _CUDA_ONLY = _CPU_FEATURES + _CPU_SPIRV_CAPABILITIES, _CUDA_API_EXTENSIONS + _CUDA_EXTENSIONS
+_DOUBLE_ATOMICS = ("__opencl_c_ext_fp64_", "AtomicFloat64")
+# How the names start that a device with this flag does not have.
+_LACKED = {
+    DeviceKind.VULKAN: ("cl_ext_buffer_device_address", "cl_intel_unified_shared_memory", "cl_khr_subgroups"),
+    DeviceKind.NO_DOUBLE: ("cl_khr_fp64", "__opencl_c_fp64", "Float64", *_DOUBLE_ATOMICS),
+    DeviceKind.NO_LONG_ATOMICS: ("cl_khr_int64_", "Int64Atomics", *_DOUBLE_ATOMICS),
+}
 
 
-def offered(names: Iterable[str], by_gpu: bool) -> list[str]:
+def offered(names: Iterable[str], kind: DeviceKind) -> list[str]:
     """Those of any list here that a device has."""
-    return [name for name in names if name not in (_CPU_ONLY if by_gpu else _GPU_ONLY)]
+    lacked = (*_CPU_ONLY * (kind != DeviceKind.CPU), *_CUDA_ONLY * (kind != DeviceKind.CUDA))
+    lacked += tuple(start for flag, starts in _LACKED.items() if kind & flag for start in starts)
+    return [name for name in names if not name.startswith(lacked)]

@@ -73,10 +73,10 @@ def _name_versions(versions: dict[str, tuple[int, int, int]]) -> str:
     return ", ".join(f'{{{a << 22 | b << 12 | c}, "{name}"}}' for name, (a, b, c) in versions.items())
 
 
-def _offers(kind: str) -> Iterator[str]:
-    """The lists in which devices differ. `kind` is "CPU" or "GPU"."""
+def _offers(kind: abi.DeviceKind) -> dict[str, str]:
+    """The lists in which devices differ, as initialisers."""
     extensions, language_features, spirv_extensions, capabilities = (
-        features.offered(names, by_gpu=kind == "GPU")
+        features.offered(names, kind)
         for names in (
             features.API_EXTENSIONS + features.EXTENSIONS,
             features.FEATURES,
@@ -84,15 +84,23 @@ def _offers(kind: str) -> Iterator[str]:
             features.SPIRV_CAPABILITIES,
         )
     )
-    versions = {name: features.EXTENSION_VERSIONS.get(name, (1, 0, 0)) for name in extensions}
-    numbers = (str(CAPABILITY_NUMBERS[name]) for name in capabilities)
-    languages = [(1, 0), (1, 1), (1, 2), *[(2, 0)] * (kind == "CPU"), (3, 0), (3, 1)]
-    yield f"#define {kind}_LANGUAGES " + ", ".join(_name_versions({"OpenCL C": (*each, 0)}) for each in languages)
-    yield f'#define {kind}_EXTENSION_NAMES "{" ".join(extensions)}"'
-    yield f"#define {kind}_EXTENSIONS {_name_versions(versions)}"
-    yield f"#define {kind}_FEATURES {_name_versions(dict.fromkeys(language_features, (3, 0, 0)))}"
-    yield f"#define {kind}_SPIRV_EXTENSIONS {json.dumps(spirv_extensions)[1:-1]}"
-    yield f"#define {kind}_SPIRV_CAPABILITIES {', '.join(numbers)}"
+    languages = [(1, 0), (1, 1), (1, 2), *[(2, 0)] * (kind == abi.DeviceKind.CPU), (3, 0), (3, 1)]
+    return {
+        "LANGUAGES": ", ".join(_name_versions({"OpenCL C": (*each, 0)}) for each in languages),
+        "EXTENSION_NAMES": json.dumps(" ".join(extensions)),
+        "EXTENSIONS": _name_versions({name: features.EXTENSION_VERSIONS.get(name, (1, 0, 0)) for name in extensions}),
+        "FEATURES": _name_versions(dict.fromkeys(language_features, (3, 0, 0))),
+        "SPIRV_EXTENSIONS": json.dumps(spirv_extensions)[1:-1],
+        "SPIRV_CAPABILITIES": ", ".join(str(CAPABILITY_NUMBERS[name]) for name in capabilities),
+    }
+
+
+def _offer_cases() -> Iterator[str]:
+    """For each list, a macro that calls its first argument with each kind of device and the list of that kind."""
+    offers = {kind.value: _offers(kind) for kind in features.DEVICE_KINDS}
+    for name in offers[0]:
+        cases = " ".join(f"each({kind}, type, {lists[name]})" for kind, lists in offers.items())
+        yield f"#define OFFERED_{name}(each, type) {cases}"
 
 
 def _features(version: str) -> Iterator[str]:
@@ -102,7 +110,7 @@ def _features(version: str) -> Iterator[str]:
     yield '#define IL_NAMES "{}"'.format(" ".join(f"SPIR-V_{a}.{b}" for a, b in features.SPIRV_VERSIONS))
     yield f"#define SPIRV_INSTRUCTION_SETS {json.dumps(features.SPIRV_INSTRUCTION_SETS)[1:-1]}"
     yield f"#define CPU_SUB_GROUP_SIZES {', '.join(map(str, abi.CPU_SUB_GROUP_SIZES))}"
-    yield from chain(_offers("CPU"), _offers("GPU"))
+    yield from _offer_cases()
     yield "#define IMAGE_FORMATS " + ", ".join(f"{{CL_{order}, CL_{kind}}}" for order, kind in features.IMAGE_FORMATS)
     yield f"#define SRGB_LEAST_BITS {', '.join(map(str, memoryview(srgb.least_values()).cast('I')))}"
     sources = sorted(Path(__file__).with_name("kernels").glob("*.cl"))

@@ -7,6 +7,7 @@ from enum import IntEnum, IntFlag
 from typing import NamedTuple
 
 from cruller.frontend.errors import InputError
+from cruller.opencl.abi import DeviceKind
 from cruller.opencl.protocol import BINARY_MAGIC, BINARY_VERSION, BinaryHeader
 from cruller.service.messages import as_number, digest, number, pack, unpack
 
@@ -35,18 +36,18 @@ class Recipe(NamedTuple):
 
     options: Sequence[str]
     files: Mapping[str, str]  # from the name that clang knew to that in `sources`. The first is the unit's own
-    for_gpu: bool
+    device: DeviceKind
 
     def __bytes__(self) -> bytes:
         names = (name for pair in self.files.items() for name in pair)
-        return pack([pack(map(os.fsencode, self.options)), pack(map(os.fsencode, names)), number(self.for_gpu)])
+        return pack([pack(map(os.fsencode, self.options)), pack(map(os.fsencode, names)), number(self.device)])
 
     @staticmethod
     def read(data: bytes) -> "Recipe":
-        options, files, for_gpu = unpack(data)
+        options, files, device = unpack(data)
         names = list(map(os.fsdecode, unpack(files)))
         pairs = zip(names[::2], names[1::2], strict=True)
-        return Recipe(list(map(os.fsdecode, unpack(options))), dict(pairs), bool(as_number(for_gpu)))
+        return Recipe(list(map(os.fsdecode, unpack(options))), dict(pairs), DeviceKind(as_number(device)))
 
 
 class Binary(NamedTuple):

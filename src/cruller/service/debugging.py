@@ -75,7 +75,7 @@ def _code_of(text: str) -> list[str]:
 
 def _compile_again(binary: Binary, recipe: Recipe, reads_disk: bool) -> bytes:
     (name, source), *includes = ((known, binary.sources[stored]) for known, stored in recipe.files.items())
-    options = parse_options(recipe.options)._replace(for_gpu=recipe.for_gpu)
+    options = parse_options(recipe.options)._replace(device=recipe.device)
     is_linked = len(binary.recipes) > 1
     made = clang.translate(source, options, dict(includes), name, is_linked, with_variables=True, reads_disk=reads_disk)
     renamed = {known: stored for known, stored in recipe.files.items() if known != stored}

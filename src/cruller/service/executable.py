@@ -17,12 +17,12 @@ from cruller.frontend.unsupported import needs_cpu, unsupported_declarations
 from cruller.ir.parser import ModuleSource
 from cruller.kernel.request import Request
 from cruller.kernel.sharing import Sharing, find_sharing
-from cruller.opencl.abi import ARENA_ALIGNMENT, INITIALIZER_KERNEL, Variant
+from cruller.opencl.abi import ARENA_ALIGNMENT, INITIALIZER_KERNEL, DeviceKind, Variant
 from cruller.passes.lower.variables import lay_out, program_variables
 from cruller.records import replace
 from cruller.service.binary import Binary, Built
 from cruller.service.settings import Settings
-from cruller.service.targets import is_gpu, sub_group_sizes_of
+from cruller.service.target_words import device_kind, sub_group_sizes_of
 
 MAX_FAULTS = 50
 _INITIALIZER = Signature(INITIALIZER_KERNEL, (), 0, None, "", 0, 0, False)
@@ -39,18 +39,20 @@ class Executable:
 
     def require_runnable(self, target: str) -> None:
         """Raises BuildError."""
-        self._refuse_faults(is_gpu(target))
+        self._refuse_faults(device_kind(target))
         self._refuse_other_sub_groups(sub_group_sizes_of(target))
 
-    def _refuse_faults(self, for_gpu: bool) -> None:
+    def _refuse_faults(self, device: DeviceKind) -> None:
+        takes_ptx = device == DeviceKind.CUDA
+
         def is_offered(name: str) -> bool:
-            return self._is_builtin(name) and not (for_gpu and needs_cpu(name))
+            return self._is_builtin(name) and (device == DeviceKind.CPU or not needs_cpu(name))
 
         if messages := list(unsupported_declarations(self.source.text, self.binary.sources)):
             raise BuildError("\n".join(messages))
-        if any(find_faults(self.source, self.calls, is_offered, for_gpu)):
+        if any(find_faults(self.source, self.calls, is_offered, takes_ptx)):
             located = ModuleSource(bitcode.promoted_text(self.binary.bitcode, line_tables=True))
-            faults = find_faults(located, CallGraph(located), is_offered, for_gpu)
+            faults = find_faults(located, CallGraph(located), is_offered, takes_ptx)
             raise BuildError("\n".join(islice(faults, MAX_FAULTS)))
 
     def _refuse_other_sub_groups(self, sizes: Sequence[int]) -> None:

@@ -44,7 +44,7 @@ def with_passes(binary: Binary, settings: Settings) -> Binary:
 
 
 def from_translation(translation: Translation, options: Options, type: BinaryType) -> Binary:
-    recipe = Recipe(options.for_clang(), {name: name for name in translation.sources}, options.for_gpu)
+    recipe = Recipe(options.for_clang(), {name: name for name in translation.sources}, options.device)
     return Binary(
         type, _flags(options), translation.bitcode, translation.sources, [recipe] * translation.is_from_source
     )

@@ -40,10 +40,11 @@ def load_compiler(target: str) -> None:
     from threading import Thread
 
     from cruller import libllvm
+    from cruller.service.target_words import package_of
 
     (warming := Thread(target=libllvm.warm_up)).start()
     __import__("cruller.service.tasks")
-    __import__("cruller.targets.cuda" if target.startswith("cuda") else "cruller.targets.cpu")
+    __import__(package_of(target))
     warming.join()
     gc.freeze()
 

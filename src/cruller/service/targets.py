@@ -2,13 +2,12 @@
 
 import os
 import re
-from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
 
 from cruller.frontend.errors import BuildError
 from cruller.kernel.request import Machine
-from cruller.opencl.abi import CPU_SUB_GROUP_SIZES, WARP_SIZE
+from cruller.service.target_words import GPUS, package_of
 
 _VENDORS = {"amd": "AuthenticAMD", "intel": "GenuineIntel"}
 _CACHE, _MIB_BITS = re.compile(r"cache_([0-9]{1,6})"), 20  # the last level, in MiB
@@ -20,26 +19,18 @@ _FEATURES = {
 }
 
 
-def is_gpu(target: str) -> bool:
-    return target.split()[:1] == ["cuda"]
-
-
-def sub_group_sizes_of(target: str) -> Sequence[int]:
-    return (WARP_SIZE,) if is_gpu(target) else CPU_SUB_GROUP_SIZES
-
-
 def read_target(target: str) -> tuple[ModuleType, Machine]:
     """The package that serves a target, and its machine."""
     architecture, *words = target.split() or [""]
-    if architecture not in ("x86_64", "aarch64", "cuda"):
-        raise BuildError(f"error: the target {target[:40]!r} does not start with x86_64, aarch64 or cuda")
+    if architecture not in (*_FEATURES, *GPUS):
+        raise BuildError(f"error: the target {target[:40]!r} does not start with x86_64, aarch64, cuda or vulkan")
     caches = [int(match[1]) << _MIB_BITS for word in words if (match := _CACHE.fullmatch(word))]
     words = [word for word in words if not _CACHE.fullmatch(word)]
     if (known := _FEATURES.get(architecture)) and (unknown := set(words).difference(_VENDORS, known.split())):
         raise BuildError(f"error: the target's feature {min(unknown)[:40]!r} is none of: {known}")
     vendor = next((word for word in words if word in _VENDORS), "")
     machine = Machine(architecture, frozenset(words).difference(_VENDORS), vendor, max(caches, default=0))
-    return import_module(f"cruller.targets.{'cuda' if architecture == 'cuda' else 'cpu'}"), machine
+    return import_module(package_of(target)), machine
 
 
 def host_target() -> str:

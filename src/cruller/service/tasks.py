@@ -18,7 +18,8 @@ from cruller.service.binary import Binary, BinaryType, Built, identity, read_bin
 from cruller.service.executable import Executable
 from cruller.service.messages import Answer, Key
 from cruller.service.settings import Settings
-from cruller.service.targets import is_gpu, read_target, sub_group_sizes_of
+from cruller.service.target_words import is_gpu, sub_group_sizes_of
+from cruller.service.targets import read_target
 
 _HOT_OVER_WARM = 3  # the time that a hot variant usually takes to make
 _OPEN_PROGRAMS = 8

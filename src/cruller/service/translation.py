@@ -8,13 +8,14 @@ from cruller.frontend.errors import BuildError, OptionError
 from cruller.frontend.options import Options, parse_link_options, parse_options
 from cruller.opencl.protocol import Task
 from cruller.service.messages import Key
+from cruller.service.target_words import device_kind
 
 
 def options_of(key: Key) -> Options:
     """For any task that gives a program. Raises OptionError."""
     text = os.fsdecode(key.inputs[0])
     options = parse_link_options(text) if key.task is Task.LINK else parse_options(text)
-    return options._replace(for_gpu=key.target.startswith("cuda"))
+    return options._replace(device=device_kind(key.target))
 
 
 def translate(key: Key, options: Options) -> clang.Translation:

@@ -86,6 +86,8 @@ INLINE Pair log_as_pair(Split x) {
 INLINE float quick_log2(float x) {
 #if CRULLER_GPU
     return gpu_log2(x);
+#elif CRULLER_VULKAN
+    return __cruller_log2_estimate(x);
 #else
     Split parts = split_any(x);
     return mad(parts.f, log2_polynomial(parts.f), parts.exponent);

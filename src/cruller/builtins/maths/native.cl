@@ -8,16 +8,20 @@
 INLINE float quick_exp2(float x) {
 #if CRULLER_GPU
     return gpu_flushing_exp2(x);
+#elif CRULLER_VULKAN
+    return __cruller_exp2_estimate(x);
 #else
     Scaled power = exp2_scaled(at_most(at_least(x, -127), 128));
     return power.mantissa * scale_normal(1, power.rounded);
 #endif
 }
 
-// The GPU's logarithm has an absolute error, which leaves no correct digit close to 1.
-INLINE float relative_log2(float x) { return CRULLER_GPU && fabs(x - 1) < 0x1p-11f ? (x - 1) * LOG2_E : quick_log2(x); }
+#define IN_HARDWARE (CRULLER_GPU || CRULLER_VULKAN)
 
-INLINE float quick_divide(float x, float y) { return CRULLER_GPU ? x * __cruller_reciprocal_estimate(y) : x / y; }
+// The GPU's logarithm has an absolute error, which leaves no correct digit close to 1.
+INLINE float relative_log2(float x) { return IN_HARDWARE && fabs(x - 1) < 0x1p-11f ? (x - 1) * LOG2_E : quick_log2(x); }
+
+INLINE float quick_divide(float x, float y) { return IN_HARDWARE ? x * __cruller_reciprocal_estimate(y) : x / y; }
 
 float BUILTIN(native_exp)(float x) { return quick_exp2(x * LOG2_E); }
 float BUILTIN(native_exp2)(float x) { return quick_exp2(x); }

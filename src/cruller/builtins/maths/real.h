@@ -99,6 +99,12 @@ INLINE Pair pair_times(Pair a, real b) {
 float __cruller_rsqrt_estimate(float) __attribute__((const));
 float __cruller_reciprocal_estimate(float) __attribute__((const));
 
+#if CRULLER_VULKAN
+float __cruller_sqrt_estimate(float) __attribute__((const));
+float __cruller_exp2_estimate(float) __attribute__((const));
+float __cruller_log2_estimate(float) __attribute__((const));
+#endif
+
 #define GPU_SINGLE (CRULLER_GPU && SINGLE)
 #if GPU_SINGLE
 float gpu_exp2(float) __asm("llvm.nvvm.ex2.approx.f32") __attribute__((const));

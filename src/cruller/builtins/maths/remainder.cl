@@ -9,9 +9,16 @@ typedef struct {
 
 // For a >= 0 and finite b > 0, with a quotient of at most STEP.
 INLINE Division divide_short(real a, real b) {
+#if CRULLER_VULKAN
+    // A rest that is subnormal might lose its sign.
+    real up = b < 0x1p-64f ? 0x1p64f : 1, down = b < 0x1p-64f ? 0x1p-64f : 1;
+    real quotient = trunc(a / b), rest = fma(-quotient, b * up, a * up);
+    return rest < 0 ? (Division){quotient - 1, (rest + b * up) * down} : (Division){quotient, rest * down};
+#else
     real quotient = trunc(a / b), rest = fma(-quotient, b, a);
     // The quotient may have been rounded up to an integer.
     return rest < 0 ? (Division){quotient - 1, rest + b} : (Division){quotient, rest};
+#endif
 }
 
 // Takes multiples of b * STEP from a, until less than that is left.
@@ -31,10 +38,18 @@ INLINE Division divide_magnitudes(real x, real y) {
 }
 
 INLINE Division divide_to_nearest(real x, real y) {
+    real scale = 1;
+#if CRULLER_VULKAN
+    // A rest that is flushed to zero might have been nearer to the divisor.
+    if (RARE(fabs(y) < 0x1p-64f)) {
+        if (!(fabs(x) < fabs(y) * STEP)) x = copysign(shorten(fabs(x), fabs(y)), x);
+        x *= 0x1p64f, y *= 0x1p64f, scale = 0x1p-64f;
+    }
+#endif
     Division down = divide_magnitudes(x, y);
     real rest_up = down.rest - fabs(y);
     bool up = (down.rest > -rest_up) | ((down.rest == -rest_up) & (bool)(to_bits(down.quotient + ROUNDER) & 1));
-    return (Division){up ? down.quotient + 1 : down.quotient, flip_sign(up ? rest_up : down.rest, to_bits(x))};
+    return (Division){up ? down.quotient + 1 : down.quotient, flip_sign(up ? rest_up : down.rest, to_bits(x)) * scale};
 }
 
 real BUILTIN(fmod)(real x, real y) { return copysign(divide_magnitudes(x, y).rest, x); }

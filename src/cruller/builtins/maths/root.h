@@ -2,7 +2,7 @@
 #pragma once
 #include "real.h"
 
-#define REFINES_ESTIMATE (SINGLE && CRULLER_HAS_FMA && CRULLER_ESTIMATE_BITS >= 11)
+#define REFINES_ESTIMATE (SINGLE && (CRULLER_HAS_FMA || CRULLER_VULKAN) && CRULLER_ESTIMATE_BITS >= 11)
 
 #if REFINES_ESTIMATE
 // Improves the estimate y of 1 / sqrt(x), given its error 1 - x y^2.
@@ -51,6 +51,8 @@ INLINE float rough_rsqrt(float x) { return CRULLER_ESTIMATE_BITS >= 11 ? __crull
 INLINE float quick_sqrt(float x) {
 #if CRULLER_GPU
     return gpu_sqrt(x);
+#elif CRULLER_VULKAN
+    return __cruller_sqrt_estimate(x);
 #else
     return sqrt(x);
 #endif

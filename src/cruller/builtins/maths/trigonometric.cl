@@ -52,7 +52,7 @@ SLOW_PATH real huge_sin(real x, uint quarter_turns) {
 
 // Beyond REDUCTION_LIMIT. Hashes made of sines come here all the time, so a float first tries a reduction in double.
 INLINE Circle far_circle(real x) {
-#if SINGLE && CRULLER_HAS_FMA
+#if SINGLE && CRULLER_HAS_FMA && !CRULLER_VULKAN
     double rounded = fma((double)x, M_2_PI, 0x1.8p52), n = rounded - 0x1.8p52;
     double r = fma(n, -HALF_PI_REST, fma(n, -M_PI_2, (double)x));
     if (!RARE(fabs(x) > 0x1p40f)) return circle_of_quarter_turns(r, from_bits(as_ulong(rounded)));

@@ -12,6 +12,9 @@ typedef struct {
 INLINE real remove_pis(real x, real n, real unit) {
 #if CRULLER_HAS_FMA
     return fma(n, -PI_PART2 * unit, fma(n, -PI_PART1 * unit, fma(n, -PI_PART0 * unit, x)));
+#elif CRULLER_VULKAN
+    real rest = fused(n, -PI_PART2 * unit, fused(n, -PI_PART1 * unit, fused(n, -PI_PART0 * unit, x)));
+    return n == 0 ? x : rest; // which keeps the sign of zero
 #elif SINGLE
     return x - n * (PI_SHORT0 * unit) - n * (PI_SHORT1 * unit);
 #else

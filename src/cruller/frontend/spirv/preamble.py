@@ -22,7 +22,7 @@ def _capability(reader: Reader) -> None:
     number = reader.words.word()
     require(number not in SHADER_CAPABILITIES, _SHADER)
     name = reader.choice(CAPABILITIES, "capability", number)
-    offered = features.offered(features.SPIRV_CAPABILITIES, reader.options.for_gpu)
+    offered = features.offered(features.SPIRV_CAPABILITIES, reader.options.device)
     require(name in offered, f"the capability {name} ({number}) is not supported")
 
 
@@ -30,7 +30,7 @@ def _capability(reader: Reader) -> None:
 def _extension(reader: Reader) -> None:
     name = reader.words.text()
     require(
-        name in features.offered(features.SPIRV_EXTENSIONS, reader.options.for_gpu),
+        name in features.offered(features.SPIRV_EXTENSIONS, reader.options.device),
         f"the extension {name[:80]!r} is not supported",
     )
 

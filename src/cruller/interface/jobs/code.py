@@ -9,6 +9,7 @@ from cruller.interface.errors import UsageError
 from cruller.interface.jobs.requests import open_program, requests, require_schedule, target_named
 from cruller.interface.order import Order
 from cruller.ir.values import Module
+from cruller.kernel.request import Request
 from cruller.passes.runner import Runner
 from cruller.service.targets import read_target
 
@@ -20,31 +21,42 @@ def compile_program(order: Order, form: str, inspection: Inspection) -> bytes | 
     _require_among("--print-after", inspection.printed, [*(each.name for each in target.PIPELINE), _ALL])
     _require_among("--skip", inspection.skipped, [each.name for each in target.PIPELINE if each.is_optional])
     executable, texts = open_program(order), []
-    emit = target.emit_ir if form == "ir" else target.emit_assembly
+    is_text, shader = form != "spirv" and (form != "binary" or machine.architecture != "vulkan"), b""
+    emit = target.emit_ir if form == "ir" else target.emit_assembly if is_text else target.emit_spirv
     comment = ";" if form == "ir" else "#" if machine.architecture == "x86_64" else "//"
     makes_code = form != "binary" or inspection.has_times or inspection.printed
-    for request in requests(order, executable) if makes_code else ():
+    wanted = list(requests(order, executable)) if makes_code else []
+    if form == "spirv":
+        _require_one("a shader holds one kernel, so spirv", wanted)
+    for request in wanted:
         name = request.signature.name
         after = partial(_print_after, inspection, name)
         runner = Runner(executable.settings.strict, frozenset(inspection.skipped), after)
         require_schedule(order, kernel := target.lower_kernel(request, machine, runner))
-        texts.append(f"{comment} kernel {name!r}\n{emit(kernel, runner)}")
+        if is_text:
+            texts.append(f"{comment} kernel {name!r}\n{emit(kernel, runner)}")
+        else:
+            shader = emit(kernel, runner)
         for idle in (each for each in inspection.printed if each not in (_ALL, *runner.seconds)):
             print(f"; {idle} does not run for kernel {name!r}", file=sys.stderr)
         if inspection.has_times:
             _print_times(name, runner.seconds)
-    return bytes(executable.binary) if form == "binary" else "\n".join(texts)
+    return bytes(executable.binary) if form == "binary" else "\n".join(texts) if is_text else shader
 
 
 def list_schedules(order: Order) -> list[str]:
     target, machine = read_target(target_named(order.target))
     wanted = list(requests(order, open_program(order)))
-    if len(wanted) != 1:
-        names = ", ".join(each.signature.name for each in wanted) or "the program's kernels, but it has none"
-        raise UsageError(f"--list-schedules needs --kernel, with one of {names}")
+    _require_one("--list-schedules", wanted)
     if order.schedule:
         require_schedule(order, target.lower_kernel(wanted[0], machine, Runner()))
     return list(map(str, target.list_schedules(wanted[0], machine)))
+
+
+def _require_one(subject: str, wanted: list[Request]) -> None:
+    if len(wanted) != 1:
+        names = ", ".join(each.signature.name for each in wanted) or "the program's kernels, but it has none"
+        raise UsageError(f"{subject} needs --kernel, with one of {names}")
 
 
 def _require_among(option: str, names: Iterable[str], known: list[str]) -> None:

@@ -31,6 +31,10 @@ _LINES_BEFORE, _LINES_AFTER = 8, 3  # that are shown around one that has code
 
 def explain_program(order: Order, profile: str | None) -> Explanation:
     machine = read_target(target_named(order.target))[1]
+    if machine.architecture == "vulkan":
+        raise UsageError(
+            "explain knows CPUs and NVIDIA's GPUs: what `--target cuda` says of memory holds for most GPUs"
+        )
     explain = _explain_for_gpu if machine.architecture == "cuda" else _explain_for_cpu
     try:
         measured = None if profile is None else read_profile(profile)

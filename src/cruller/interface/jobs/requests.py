@@ -16,7 +16,8 @@ from cruller.records import replace
 from cruller.service import programs
 from cruller.service.executable import Executable
 from cruller.service.settings import read_settings
-from cruller.service.targets import host_target, is_gpu
+from cruller.service.target_words import device_kind, is_gpu
+from cruller.service.targets import host_target
 
 _FIXABLE_ARGUMENTS = 64
 
@@ -28,7 +29,7 @@ def target_named(name: str) -> str:
 def open_program(order: Order, *more_options: str) -> Executable:
     """Prints any warnings. Raises BuildError."""
     program, settings = order.program, read_settings(os.environ)
-    options = parse_options([*program.options, *more_options])._replace(for_gpu=is_gpu(order.target))
+    options = parse_options([*program.options, *more_options])._replace(device=device_kind(order.target))
     binary, log = programs.build(program.content, options, program.name)
     sys.stderr.write(log)
     if settings.passes and not program.has_had_passes:

@@ -25,7 +25,7 @@ def lower_memory_intrinsics(function: Function) -> None:
         bits = size.value | (_first_leaf(slots[0].element_type).size if slots else 4) | 8
         word = int_type(8 * (bits & -bits))
         count = size.value // word.size
-        build, alignment = Builder.before(call), min(word.size, *_alignments(call))
+        build, alignment = Builder.before(call), min(word.size, alignment_of(call))
         if 0 < count <= _MOST_AT_ONCE:
             _move(build, call, word, count, 0, alignment)
         elif slots and not call.callee_name.startswith("llvm.memmove"):
@@ -42,10 +42,11 @@ def _first_leaf(type: Type) -> Type:
     return type
 
 
-def _alignments(call: Instruction) -> list[int]:
+def alignment_of(call: Instruction) -> int:
+    """What holds for all of its pointers."""
     pointers = 1 if call.callee_name.startswith("llvm.memset") else 2
     lists = [*call.argument_attributes, (), ()][:pointers]
-    return [next((int(word.split()[1]) for word in words if word.startswith("align ")), 1) for words in lists]
+    return min(next((int(word.split()[1]) for word in words if word.startswith("align ")), 1) for words in lists)
 
 
 def _move(build: Builder, call: Instruction, word: Type, count: int, offset: Value | int, alignment: int) -> None:

@@ -129,7 +129,7 @@ class _Scalarizer:
         moved = _moved_type(type)
         twin = build.insert(load.copy([address], moved))
         twin.alignment = load.alignment if type is load.type else min(load.alignment, _least_alignment(load.type))
-        return _reinterpret(build, take_apart(build, twin), type)
+        return reinterpret(build, take_apart(build, twin), type)
 
     def _store(self, build: Builder, store: Instruction, type: Type, parts: Parts, address: Value) -> None:
         if isinstance(type, StructType | ArrayType):
@@ -137,13 +137,13 @@ class _Scalarizer:
                 self._store(build, store, member, parts[leaf_span(type, (at,))], build.gep(type, address, 0, at))
             return
         moved, whole = _moved_type(type), store.accessed_type
-        twin = build.insert(store.copy([put_together(build, moved, _reinterpret(build, parts, moved)), address]))
+        twin = build.insert(store.copy([put_together(build, moved, reinterpret(build, parts, moved)), address]))
         twin.alignment = store.alignment if type is whole else min(store.alignment, _least_alignment(whole))
 
     def _compute(self, build: Builder, instruction: Instruction, operands: list[Parts]) -> Parts:
         op, first, types = instruction.op, operands[0], leaf_types(instruction.type)
         if op is Op.BITCAST:
-            return _reinterpret(build, first, instruction.type)
+            return reinterpret(build, first, instruction.type)
         if op is Op.SHUFFLEVECTOR:
             return [(first + operands[1])[lane.value] for lane in operands[2]]  # type: ignore[attr-defined]
         if op is Op.EXTRACTVALUE:
@@ -186,7 +186,7 @@ def _least_alignment(type: Type) -> int:
     return min(map(_least_alignment, member_types(type)), default=1) if is_aggregate else type.alignment
 
 
-def _reinterpret(build: Builder, parts: Parts, type: Type) -> Parts:
+def reinterpret(build: Builder, parts: Parts, type: Type) -> Parts:
     """The components of `type` that have the same bits, lowest first."""
     have, want = bit_width(parts[0].type), bit_width(type)
     if have == want:

@@ -12,8 +12,8 @@ from cruller.targets.cuda.emit.line_tables import with_bare_lines
 from cruller.targets.cuda.emit.truncations import spell_out_truncations
 from cruller.targets.cuda.pipeline import PIPELINE
 from cruller.targets.cuda.schedule.candidates import candidates
-from cruller.targets.cuda.schedule.schedule import Schedule
 from cruller.targets.cuda.state import GpuKernel
+from cruller.targets.gpu.schedule import Schedule
 
 _LOADING_TIME = 500_000  # nanoseconds: all that a rival's code takes from the launches
 
@@ -22,8 +22,7 @@ def lower_kernel(request: Request, machine: Machine, runner: Runner) -> GpuKerne
     with runner.timing("parse"):
         kernel = GpuKernel(request, machine)
     runner.run(PIPELINE, kernel)
-    if not kernel.schedule.keeps(kernel.asked):
-        kernel.objections.append(f"its parts contradict each other or a skipped pass, and give '{kernel.schedule}'")
+    kernel.check_schedule()
     return kernel
 
 

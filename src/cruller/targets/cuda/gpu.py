@@ -8,10 +8,8 @@ from cruller.kernel.request import Machine
 from cruller.opencl.abi import GridPart, Launch
 from cruller.passes import llvm
 from cruller.records import dataclass
+from cruller.targets.gpu.state import TRIPLE
 
-TRIPLE = "nvptx64-nvidia-cuda"
-THREADS_PER_MULTIPROCESSOR = 2048
-FEW_THREADS = 1024  # on one multiprocessor: every GPU holds this many, but they cannot hide all latency
 PARAMETER_ALIGNMENT = 16
 MAX_GRID = ((1 << 31) - 1, 65535, 65535)
 # The oldest PTX that each architecture takes, so that any driver that knows the card also knows our code.

@@ -8,10 +8,9 @@ import re
 
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder
-from cruller.ir.constants import Aggregate, Constant, Real, integer, members
+from cruller.ir.constants import Constant, integer
 from cruller.ir.ops import Op
 from cruller.ir.types import (
-    FLOAT,
     GLOBAL,
     I1,
     I32,
@@ -19,14 +18,13 @@ from cruller.ir.types import (
     POINTER,
     PRIVATE,
     VOID,
-    bit_width,
     function_type,
-    int_type,
 )
-from cruller.ir.values import Function, Instruction, Module, Value
+from cruller.ir.values import Function, Module, Value
 from cruller.kernel.inputs import LaunchField, argument_for
 from cruller.passes.editing import calls_of
 from cruller.passes.lower.make_safe import UNSET
+from cruller.targets.gpu import approximations
 
 _ESTIMATES = {intrinsics.RSQRT_ESTIMATE: "rsqrt.approx.f", intrinsics.RECIPROCAL_ESTIMATE: "rcp.approx.ftz.f"}
 _WIDENED_OUTPUT = re.compile(r"(?<=[hlfd])r")
@@ -39,34 +37,10 @@ def _nvvm(build: Builder, name: str, *arguments: Value) -> Value:
 
 
 def use_approximations(module: Module, relaxed_math: bool) -> None:
-    """For the user's own code, before builtins are linked: clang marks each operation that may be inexact."""
-    for function in module.functions:
-        for instruction in function.instructions(Op.FDIV, Op.CALL):
-            if "fpmath" not in instruction.metadata or instruction.type.scalar is not FLOAT:
-                continue
-            if instruction.op is Op.FDIV and (inverse := _inverse(instruction.operands[1])):
-                instruction.replace_with(Builder.before(instruction).mul(instruction.operands[0], inverse))
-            elif instruction.op is Op.FDIV:
-                _replace_by_lanes(instruction, "div.approx.f" if relaxed_math else "div.full", instruction.operands)
-            elif instruction.callee_name.startswith("_Z4sqrt") and not instruction.operands[-1].blocks:  # type: ignore[attr-defined]
-                _replace_by_lanes(instruction, "sqrt.approx.f", instruction.arguments)
-
-
-def _inverse(divisor: Value) -> float | None:
-    """Of a literal, where that is a normal number: the product is then within 1.5 ulp of the quotient."""
-    first, *others = members(divisor) if isinstance(divisor, Aggregate) else [divisor]
-    if isinstance(first, Real) and all(isinstance(each, Real) and each.value == first.value for each in others):
-        return 1 / first.value if 2**-126 <= abs(first.value) <= 2**126 else None
-    return None
-
-
-def _replace_by_lanes(instruction: Instruction, name: str, operands: list[Value]) -> None:
-    build, type = Builder.before(instruction), instruction.type
-    if type is FLOAT:
-        instruction.replace_with(_nvvm(build, name, *operands))
-    else:
-        lanes = [_nvvm(build, name, *(build.extract(each, lane) for each in operands)) for lane in range(type.lanes)]
-        instruction.replace_with(build.compose(type, lanes))
+    division = "div.approx.f" if relaxed_math else "div.full"
+    approximations.use_approximations(
+        module, lambda build, x, y: _nvvm(build, division, x, y), lambda build, x: _nvvm(build, "sqrt.approx.f", x)
+    )
 
 
 def restore_output_constraints(module: Module) -> None:
@@ -100,14 +74,9 @@ def hide_unset_memory(module: Module) -> None:
 
 
 def hide_constants_from_approximations(item: Function) -> None:
-    """NVIDIA's compiler would work them out exactly, and so a variant that fixes an argument would give other bits."""
     for call in item.instructions(Op.CALL):
-        if _APPROXIMATION.match(call.callee_name) and isinstance(last := call.arguments[-1], Real):
-            build, bits = Builder.before(call), int_type(bit_width(last.type))
-            zero = build.resize(build.binary(Op.LSHR, argument_for(item, LaunchField.WORK_DIM), 2), bits)
-            call.set_operand(
-                len(call.arguments) - 1, build.bitcast(build.or_(build.bitcast(last, bits), zero), last.type)
-            )
+        if _APPROXIMATION.match(call.callee_name):
+            approximations.hide_constant(call, lambda: argument_for(item, LaunchField.WORK_DIM))
 
 
 def lower_barriers(module: Module) -> None:

@@ -1,29 +1,21 @@
 """The GPU's passes over the function of one work-item."""
 
-import math
-from functools import partial
-
 from cruller.analysis.waiting import find_waits
 from cruller.ir import intrinsics
 from cruller.ir.constants import undef
-from cruller.ir.types import LOCAL, pointer_type
-from cruller.ir.values import Value
-from cruller.kernel.inputs import BufferArgument
 from cruller.passes.editing import calls_of
 from cruller.passes.forms import Form
 from cruller.passes.lower.irreducible import repair_irreducible
-from cruller.passes.lower.narrow_addresses import narrow_addresses as narrow
 from cruller.passes.lower.print_before_trap import exit_instead_of_traps
 from cruller.passes.lower.variables import expand_constant_expressions, scratch_variables
-from cruller.passes.optimize.share_addresses import share_addresses as share
 from cruller.passes.portable import FLATTEN, LOOP_FORM
 from cruller.passes.runner import as_pass
 from cruller.targets.cuda import atomics, instructions, warps
-from cruller.targets.cuda.address_spaces import renumber_address_spaces
 from cruller.targets.cuda.back_off import back_off
 from cruller.targets.cuda.meetings import hold_meetings
 from cruller.targets.cuda.private_exchanges import lower_private_exchanges
 from cruller.targets.cuda.state import GpuKernel
+from cruller.targets.gpu.address_spaces import renumber_address_spaces
 
 
 @as_pass()
@@ -80,18 +72,3 @@ def lower_for_gpu(kernel: GpuKernel) -> None:
     if kernel.facts.shares_memory:
         for argument in kernel.function.arguments:
             argument.attributes = [word for word in argument.attributes if word != "noalias"]
-
-
-def _is_small(kernel: GpuKernel, root: Value) -> bool:
-    is_local = root.input is not None and root.type is pointer_type(LOCAL)
-    return is_local or (isinstance(root.input, BufferArgument) and not kernel.is_wide)
-
-
-@as_pass(requires=Form.INPUTS, is_optional=True)
-def narrow_addresses(kernel: GpuKernel) -> None:
-    narrow(kernel.function, partial(_is_small, kernel))
-
-
-@as_pass(requires=Form.INPUTS, when=lambda kernel: math.prod(kernel.counts) > 1, is_optional=True)
-def share_addresses(kernel: GpuKernel) -> bool:
-    return share(kernel.function, partial(_is_small, kernel))

@@ -72,7 +72,10 @@ def hold_meetings(item: Function, waits: list[Wait]) -> None:
         if kind is _Kind.SUB_GROUP:
             warps.lower_call(instruction, build.extract(outcome, 0))
         elif instruction in impatient:
-            is_lax, present = build.compare("eq", build.extract(outcome, 1), _PATIENCE), build.call_named("llvm.nvvm.activemask", I32)
+            is_lax, present = (
+                build.compare("eq", build.extract(outcome, 1), _PATIENCE),
+                build.call_named("llvm.nvvm.activemask", I32),
+            )
             warps.lower_call(instruction, build.select(is_lax, present, build.extract(outcome, 0)))
 
 

@@ -4,9 +4,9 @@ from cruller.kernel.prepare import preparation
 from cruller.passes.runner import Pass
 from cruller.targets.cuda import item
 from cruller.targets.cuda.emit.entry import emit_entry
-from cruller.targets.cuda.schedule.coarsening import coarsen
 from cruller.targets.cuda.schedule.occupancy import free_registers, shape_blocks
 from cruller.targets.cuda.state import GpuKernel
+from cruller.targets.gpu.item import SCHEDULING
 
 PREPARATION: list[Pass[GpuKernel]] = preparation(
     before_linking=[item.adapt_calls],
@@ -15,9 +15,7 @@ PREPARATION: list[Pass[GpuKernel]] = preparation(
 )
 PIPELINE: list[Pass[GpuKernel]] = [
     *PREPARATION,
-    item.narrow_addresses,
-    coarsen,
-    item.share_addresses,
+    *SCHEDULING,
     item.lower_for_gpu,
     shape_blocks,
     free_registers,

@@ -25,10 +25,11 @@ from cruller.opencl.abi import (
 )
 from cruller.passes.forms import Form
 from cruller.passes.runner import as_pass
-from cruller.targets.cuda.emit.ids import Ids, return_if
+from cruller.targets.cuda.emit.ids import Ids
 from cruller.targets.cuda.emit.line_tables import start_lines
 from cruller.targets.cuda.gpu import PARAMETER_ALIGNMENT
 from cruller.targets.cuda.state import GpuKernel
+from cruller.targets.gpu.ids import return_if
 
 BUFFERS = (ArgumentKind.GLOBAL, ArgumentKind.CONSTANT)
 

@@ -17,8 +17,8 @@ from cruller.passes.runner import Runner
 from cruller.targets.cuda.explain.accesses import Verdict, judge_atomic, judge_global, judge_local
 from cruller.targets.cuda.explain.warp import SampleWarp
 from cruller.targets.cuda.pipeline import PREPARATION
-from cruller.targets.cuda.schedule.work import ids_along
 from cruller.targets.cuda.state import GpuKernel
+from cruller.targets.gpu.work import ids_along
 
 _UNKNOWN_SIZES = (1024, 1023)  # a row's length decides on bank conflicts
 _PRIVATE = Verdict(8, "in memory, not in registers", "index it only by constants, or unroll the loop that indexes it")
@@ -95,7 +95,11 @@ class _Explainer:
 
     def _judge(self, access: Instruction) -> tuple[str, Verdict] | None:
         root = self.roots.get(access.address, access.address)
-        if isinstance(root, Instruction) and root.op is Op.LOAD and self._is_image(self.roots.get(root.address, root.address)):
+        if (
+            isinstance(root, Instruction)
+            and root.op is Op.LOAD
+            and self._is_image(self.roots.get(root.address, root.address))
+        ):
             return None  # its format decides, which only a launch knows
         if root.input is LaunchField.PRINT_BUFFER or isinstance(root.input, ValueArgument):
             return None

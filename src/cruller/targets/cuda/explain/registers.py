@@ -9,8 +9,8 @@ from cruller.ir.types import I1, VOID
 from cruller.ir.values import Function, Instruction, Value
 from cruller.kernel.lines import Lines, place_of
 from cruller.opencl.abi import GPU_GROUP_SIZE
-from cruller.targets.cuda.gpu import THREADS_PER_MULTIPROCESSOR
 from cruller.targets.cuda.state import GpuKernel
+from cruller.targets.gpu.state import THREADS_PER_MULTIPROCESSOR
 
 _REGISTER_BYTES = 4
 _REGISTERS_PER_MULTIPROCESSOR, _MOST_REGISTERS = 65536, 255

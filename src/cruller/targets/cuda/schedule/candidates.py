@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from cruller.opencl.abi import WARP_SIZE
 from cruller.records import replace
-from cruller.targets.cuda.gpu import FEW_THREADS
 from cruller.targets.cuda.schedule.occupancy import takes_block
-from cruller.targets.cuda.schedule.schedule import ANY_BLOCK, MOST_RESIDENT, UNROLLINGS, Schedule
 from cruller.targets.cuda.state import GpuKernel
+from cruller.targets.gpu.schedule import ANY_BLOCK, MOST_RESIDENT, UNROLLINGS, Schedule
+from cruller.targets.gpu.state import FEW_THREADS
 
 _MOST_INSTRUCTIONS = 20_000  # of all the items of a thread
 _MOST_ITEMS = 32

@@ -5,9 +5,9 @@ import math
 from cruller.passes.forms import Form
 from cruller.passes.runner import as_pass
 from cruller.records import replace
-from cruller.targets.cuda.gpu import FEW_THREADS
-from cruller.targets.cuda.schedule.schedule import ANY_BLOCK, MOST_RESIDENT
 from cruller.targets.cuda.state import GpuKernel
+from cruller.targets.gpu.schedule import ANY_BLOCK, MOST_RESIDENT
+from cruller.targets.gpu.state import FEW_THREADS
 
 _SHORT_KERNEL = 600  # instructions
 _LONG_KERNEL_THREADS = FEW_THREADS // 4  # FEW_THREADS leave each only 64 registers

@@ -13,10 +13,9 @@ from cruller.passes.forms import Form
 from cruller.passes.optimize.interleave_items import find_serial_regions, give_one_return, interleave_items
 from cruller.passes.runner import as_pass
 from cruller.records import replace
-from cruller.targets.cuda.gpu import THREADS_PER_MULTIPROCESSOR
-from cruller.targets.cuda.schedule.schedule import ITEM_COUNTS
-from cruller.targets.cuda.schedule.work import ids_along
-from cruller.targets.cuda.state import GpuKernel
+from cruller.targets.gpu.schedule import ITEM_COUNTS
+from cruller.targets.gpu.state import THREADS_PER_MULTIPROCESSOR, GridKernel
+from cruller.targets.gpu.work import ids_along
 
 _SHORT_KERNEL, _LONGEST_PRODUCT = 400, 1500  # instructions
 _USUAL_ITEMS = 4  # along one dimension
@@ -26,7 +25,7 @@ _THREADS_FOR_A_PRODUCT = 512  # on a multiprocessor: each has many independent s
 
 
 @as_pass(requires=Form.INPUTS, is_optional=True)
-def coarsen(kernel: GpuKernel) -> bool:
+def coarsen(kernel: GridKernel) -> bool:
     asked, obstacle = kernel.asked, _obstacle(kernel)
     least = (asked.items or 1 + bool(asked.adjacent), asked.rows or 1, asked.layers or 1)
     if obstacle:
@@ -45,19 +44,19 @@ def coarsen(kernel: GpuKernel) -> bool:
     return x * y * z > 1
 
 
-def _interleave(kernel: GpuKernel, dimension: int, count: int) -> None:
+def _interleave(kernel: GridKernel, dimension: int, count: int) -> None:
     item = kernel.function
     step = 1 if dimension or kernel.schedule.adjacent else _size(kernel)[0] // count
     if count > 1:
         interleave_items(item, ids_along(item, dimension), count, step)
 
 
-def _size(kernel: GpuKernel) -> tuple[int, ...]:
+def _size(kernel: GridKernel) -> tuple[int, ...]:
     """Of the range that a thread's items must share."""
     return kernel.local_size if kernel.facts.can_see_groups else kernel.global_size
 
 
-def _obstacle(kernel: GpuKernel) -> str:
+def _obstacle(kernel: GridKernel) -> str:
     sharing, item = kernel.sharing, kernel.function
     if not all(_size(kernel)):
         return f"its {'local' if kernel.facts.can_see_groups else 'global'} size is not known"
@@ -69,17 +68,17 @@ def _obstacle(kernel: GpuKernel) -> str:
     return "" if give_one_return(item) else "it has an endless loop"
 
 
-def _most_items(kernel: GpuKernel, dimension: int) -> int:
+def _most_items(kernel: GridKernel, dimension: int) -> int:
     most = math.gcd(_size(kernel)[dimension], max(ITEM_COUNTS))
     return most if most > 1 and find_serial_regions(kernel.function, ids_along(kernel.function, *range(3))) else 1
 
 
-def _best_counts(kernel: GpuKernel) -> tuple[tuple[int, int, int], bool]:
+def _best_counts(kernel: GridKernel) -> tuple[tuple[int, int, int], bool]:
     """And whether those along dimension 0 should be neighbours."""
     work, (most_x, most_y, _) = kernel.work, kernel.most_counts
     is_product = all(work.reuses) and work.instructions <= _LONGEST_PRODUCT
     least_threads = _THREADS_FOR_A_PRODUCT if is_product else THREADS_PER_MULTIPROCESSOR
-    room = math.prod(kernel.global_size) // (kernel.gpu.multiprocessors * least_threads)
+    room = math.prod(kernel.global_size) // (kernel.multiprocessors * least_threads)
     if kernel.facts.can_see_groups:  # a block keeps whole warps, and enough of them that blocks can fill the GPU
         threads = math.prod(kernel.local_size)
         room = min(room, math.gcd(threads // (WARP_SIZE if is_product else 2 * WARP_SIZE) or 1, max(ITEM_COUNTS)))
