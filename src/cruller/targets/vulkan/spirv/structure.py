@@ -180,12 +180,13 @@ class Structure:
 
     def _loop(self, header: Block, region: Region, scope: _Scope) -> tuple[list[Step], set[Block]]:
         body, exits = self._sequence(header, header, (*scope, object()))[0], self._exits[header]
-        is_hidden = header in self._waiting or not exits
+        is_endless = not self._loops.innermost[header].exits  # `exits` lacks those that only return
+        is_hidden = header in self._waiting or is_endless
         self.hides_exits |= is_hidden
         steps: list[Step] = [Repeat(body, header if is_hidden else None)]
         inside = {each for each in exits if self._lies_in(each, region)}
         self._exits[region] |= exits - inside
-        if not exits:
+        if is_endless:
             return [*steps, Return()], set()
         if exits == inside or region in self._waiting:
             return steps, set(exits)
