@@ -29,7 +29,9 @@ def test_a_program_keeps_the_language_that_it_asks_for(run, options, language):
     assert run(source, np.zeros(2, np.int32), options=options).tolist() == [310, language]
 
 
-def test_the_promoted_functions_need_no_pragma(run):
+def test_the_promoted_functions_need_no_pragma(run, sub_group_size):
+    if sub_group_size < 4:
+        pytest.skip("it reads the fourth item of a sub-group")
     source = """
         kernel void k(global uint *p) {
             uchar x = get_sub_group_local_id();

@@ -233,7 +233,8 @@ def test_specialisation_constants_are_never_stale(run):
         program = cl._cl._create_program_with_il(run.context, module)
         for id, value in values.items():
             program.set_specialization_constant(id, value)
-        program._build(b"")
+        with run._log_on_error(program):
+            program._build(b"")
         assert run(program, np.zeros(1, np.uint32))[0] == expected
 
 

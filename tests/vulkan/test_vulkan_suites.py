@@ -23,7 +23,8 @@ long = pytest.mark.long
         (f"{MEMORY} builtins/test_wide_integers.py", ["--least", "-k", "not hot"], 256),
         pytest.param(ALL, [], 256, marks=long),
         pytest.param(ALL, ["--least"], 256, marks=long),
-        *(pytest.param(f"{LANES} random_kernels", [], bits, marks=long) for bits in (128, 512)),  # 4 and 16 lanes
+        pytest.param(f"{LANES} random_kernels", [], 128, marks=long),
+        pytest.param(LANES, [], 512, marks=long),  # some random kernels overflow lavapipe's stack in lp_build_pack
     ],
     ids=["quick", "quick-least", "all", "all-least", "4-lanes", "16-lanes"],
 )
