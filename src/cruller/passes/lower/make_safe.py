@@ -88,15 +88,21 @@ def _guard_division(division: Instruction) -> None:
     division.set_operand(1, build.select(traps, 1, divisor))
 
 
+def unset_fills(module: Module) -> list[Instruction]:
+    return [
+        user for byte in calls_of(module, UNSET) for user in byte.users if user.callee_name.startswith("llvm.memset")
+    ]
+
+
 def remove_unset_fills(module: Module, zeroed_bytes: int = 0) -> None:
     """After optimisation, memory that is still there may hold anything, and values that were never set are zero.
 
     Variables of up to `zeroed_bytes` still start as zeros, for code in which they have not become values.
     """
+    for fill in unset_fills(module):
+        if not (isinstance(size := fill.operands[2], Integer) and size.value <= zeroed_bytes):
+            fill.erase()
     for byte in calls_of(module, UNSET):
-        for fill in [user for user in byte.users if user.callee_name.startswith("llvm.memset")]:
-            if not (isinstance(size := fill.operands[2], Integer) and size.value <= zeroed_bytes):
-                fill.erase()
         byte.replace_with(zero(I8))
 
 

@@ -23,7 +23,7 @@ from cruller.ir.types import (
 from cruller.ir.values import Function, Module, Value
 from cruller.kernel.inputs import LaunchField, argument_for
 from cruller.passes.editing import calls_of
-from cruller.passes.lower.make_safe import UNSET
+from cruller.passes.lower.make_safe import unset_fills
 from cruller.targets.gpu import approximations
 
 _ESTIMATES = {intrinsics.RSQRT_ESTIMATE: "rsqrt.approx.f", intrinsics.RECIPROCAL_ESTIMATE: "rcp.approx.ftz.f"}
@@ -66,11 +66,10 @@ def lower_pure_intrinsics(module: Module) -> None:
 
 def hide_unset_memory(module: Module) -> None:
     """Empty assembly stands in for the fills, so that LLVM's last passes do not take the memory for undefined."""
-    for byte in calls_of(module, UNSET):
-        for fill in [user for user in byte.users if user.callee_name.startswith("llvm.memset")]:
-            call = Builder.before(fill).emit(Op.CALL, VOID, fill.operands[0], Constant(POINTER, 'asm "", "l"'))
-            call.element_type = function_type(VOID, [POINTER])
-            call.attributes, call.argument_attributes = ("nounwind", "memory(argmem: write)"), (("captures(none)",),)
+    for fill in unset_fills(module):
+        call = Builder.before(fill).emit(Op.CALL, VOID, fill.operands[0], Constant(POINTER, 'asm "", "l"'))
+        call.element_type = function_type(VOID, [POINTER])
+        call.attributes, call.argument_attributes = ("nounwind", "memory(argmem: write)"), (("captures(none)",),)
 
 
 def hide_constants_from_approximations(item: Function) -> None:

@@ -5,9 +5,8 @@ from cruller.ir import intrinsics
 from cruller.ir.constants import undef
 from cruller.passes.editing import calls_of
 from cruller.passes.forms import Form
-from cruller.passes.lower.irreducible import repair_irreducible
 from cruller.passes.lower.print_before_trap import exit_instead_of_traps
-from cruller.passes.lower.variables import expand_constant_expressions, scratch_variables
+from cruller.passes.lower.variables import scratch_variables
 from cruller.passes.portable import FLATTEN, LOOP_FORM
 from cruller.passes.runner import as_pass
 from cruller.targets.cuda import atomics, instructions, warps
@@ -42,10 +41,7 @@ def follow_lanes(kernel: GpuKernel) -> None:
 
 @as_pass(when=lambda kernel: kernel.sharing.spins)
 def pace_waits(kernel: GpuKernel) -> None:
-    kernel.run_llvm([*FLATTEN, *LOOP_FORM])
-    while repair_irreducible(kernel.function):
-        kernel.run_llvm(["sroa", *LOOP_FORM])
-    expand_constant_expressions(kernel.function)
+    kernel.run_llvm_to_loops(FLATTEN)
     back_off(find_waits(kernel.function))
     if kernel.holds_meetings:
         hold_meetings(kernel.function, find_waits(kernel.function))

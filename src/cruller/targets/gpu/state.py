@@ -11,7 +11,9 @@ from cruller.kernel.request import Request
 from cruller.opencl.abi import VariantFlag
 from cruller.passes import llvm
 from cruller.passes.llvm import Tuning
-from cruller.passes.portable import FLATTEN
+from cruller.passes.lower.irreducible import repair_irreducible
+from cruller.passes.lower.variables import expand_constant_expressions
+from cruller.passes.portable import FLATTEN, LOOP_FORM
 from cruller.targets.gpu.schedule import ANY_BLOCK, Schedule, read_schedule
 from cruller.targets.gpu.work import Work, measure_work
 
@@ -44,6 +46,13 @@ class GridKernel(Kernel):
     def run_llvm(self, steps: Sequence[str]) -> None:
         text = llvm.optimized_text(str(self.module), self.target_machine, steps, self.tuning)
         (self.function,) = llvm.reread([self.function], text)
+
+    def run_llvm_to_loops(self, steps: Sequence[str], loop_form: Sequence[str] = LOOP_FORM) -> None:
+        """Then each cycle is a loop, and each address that a constant works out is an instruction."""
+        self.run_llvm([*steps, *loop_form])
+        while repair_irreducible(self.function):
+            self.run_llvm(["sroa", *loop_form])
+        expand_constant_expressions(self.function)
 
     def check_schedule(self) -> None:
         """After all passes."""

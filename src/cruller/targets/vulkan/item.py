@@ -11,10 +11,8 @@ from cruller.ir.values import Module, Value
 from cruller.opencl.abi import PrintBuffer
 from cruller.passes.editing import calls_of
 from cruller.passes.forms import Form
-from cruller.passes.lower.irreducible import repair_irreducible
-from cruller.passes.lower.make_safe import UNSET
-from cruller.passes.lower.variables import expand_constant_expressions
-from cruller.passes.portable import FLATTEN, LOOP_FORM
+from cruller.passes.lower.make_safe import unset_fills
+from cruller.passes.portable import FLATTEN
 from cruller.passes.runner import as_pass
 from cruller.targets.gpu.address_spaces import renumber_address_spaces
 from cruller.targets.gpu.approximations import use_approximations
@@ -91,10 +89,7 @@ def inline_everything(kernel: VulkanKernel) -> None:
 def keep_waits_whole(kernel: VulkanKernel) -> None:
     """A thread that took a lock in a first round of its own would be held back until the others had left the loop."""
     inline_everything(kernel)
-    kernel.run_llvm([*FLATTEN, *LOOP_FORM])
-    while repair_irreducible(kernel.function):
-        kernel.run_llvm(["sroa", *LOOP_FORM])
-    expand_constant_expressions(kernel.function)
+    kernel.run_llvm_to_loops(FLATTEN)
     for wait in find_waits(kernel.function):
         call = Builder.at_start(wait.loop.header).call_named(calls.KEEP, VOID)
         call.attributes = ("convergent", "noduplicate", "nounwind", "memory(inaccessiblemem: readwrite)")
@@ -104,8 +99,7 @@ def keep_waits_whole(kernel: VulkanKernel) -> None:
 def optimize_item(kernel: VulkanKernel) -> None:
     inline_everything(kernel)
     kernel.run_llvm(["always_inliner", "sroa", "O3"])
-    for byte in calls_of(kernel.module, UNSET):
-        for fill in [user for user in byte.users if user.callee_name.startswith("llvm.memset")]:
-            build = Builder.before(fill)
-            call = build.call_named(calls.TOUCH, VOID, build.cast(Op.ADDRSPACECAST, fill.operands[0], POINTER))
-            call.attributes, call.argument_attributes = ("nounwind", "memory(argmem: write)"), (("captures(none)",),)
+    for fill in unset_fills(kernel.module):
+        build = Builder.before(fill)
+        call = build.call_named(calls.TOUCH, VOID, build.cast(Op.ADDRSPACECAST, fill.operands[0], POINTER))
+        call.attributes, call.argument_attributes = ("nounwind", "memory(argmem: write)"), (("captures(none)",),)

@@ -6,9 +6,7 @@ from cruller.ir.types import I32
 from cruller.kernel.prepare import preparation
 from cruller.passes.editing import remove_dead_code, remove_unreachable_blocks
 from cruller.passes.forms import Form
-from cruller.passes.lower.irreducible import repair_irreducible
 from cruller.passes.lower.scalarize import scalarize
-from cruller.passes.lower.variables import expand_constant_expressions
 from cruller.passes.runner import Pass, as_pass
 from cruller.targets.gpu.approximations import hide_constant
 from cruller.targets.gpu.item import SCHEDULING
@@ -26,11 +24,8 @@ from cruller.targets.vulkan.wide_integers import split_wide_integers
 def optimize_entry(kernel: VulkanKernel) -> None:
     """The last of LLVM's work. What follows only makes instructions simpler, and LLVM would undo that."""
     item.inline_everything(kernel)
-    kernel.run_llvm(["always_inliner", "O2-rolled", "lower_switch"])
-    while repair_irreducible(kernel.function):
-        kernel.run_llvm(["sroa", "lower_switch"])
+    kernel.run_llvm_to_loops(["always_inliner", "O2-rolled"], ["lower_switch"])
     remove_unreachable_blocks(kernel.function)
-    expand_constant_expressions(kernel.function)
 
 
 @as_pass(breaks=Form.LINKED)

@@ -157,7 +157,6 @@ class Capability(IntEnum):
 
 
 class Mode(IntEnum):
-    LocalSize = 17
     DenormPreserve = 4459
     SignedZeroInfNanPreserve = 4461
     RoundingModeRTE = 4462
