@@ -57,6 +57,21 @@ def compile(
 ) -> Code: ...
 
 
+@overload
+def compile(
+    source: Source,
+    emit: Literal["spirv"],
+    *,
+    options: str | Iterable[str] = ...,
+    kernel: str | None = ...,
+    target: str = ...,
+    schedule: str | None = ...,
+    global_size: Size | None = ...,
+    local_size: Size | None = ...,
+    arguments: Mapping[str, int] | None = ...,
+) -> bytes: ...
+
+
 def compile(
     source: Source,
     emit: str = "binary",

@@ -4,5 +4,6 @@ PIPELINE                                  its passes, in their order
 list_schedules(request, machine)          the schedules that are worth trying, the best first
 lower_kernel(request, machine, runner)    the `Kernel` after all those passes, with its `schedule`
 make_code(kernel, runner)                 what the driver loads
-emit_ir(kernel, runner), and emit_assembly(kernel, runner) or for Vulkan emit_spirv
+emit_ir(kernel, runner)                   its final IR
+emit_final(kernel, runner)                its assembly, or for Vulkan its SPIR-V
 """

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Mapping
 from functools import partial
+from typing import Any
 
 from cruller.interface.compiling import Inspection
 from cruller.interface.errors import UsageError
@@ -20,28 +21,32 @@ def compile_program(order: Order, form: str, inspection: Inspection) -> bytes | 
     target, machine = read_target(target_named(order.target))
     _require_among("--print-after", inspection.printed, [*(each.name for each in target.PIPELINE), _ALL])
     _require_among("--skip", inspection.skipped, [each.name for each in target.PIPELINE if each.is_optional])
-    executable, texts = open_program(order), []
-    is_text, shader = form != "spirv" and (form != "binary" or machine.architecture != "vulkan"), b""
-    emit = target.emit_ir if form == "ir" else target.emit_assembly if is_text else target.emit_spirv
-    comment = ";" if form == "ir" else "#" if machine.architecture == "x86_64" else "//"
+    executable = open_program(order)
     makes_code = form != "binary" or inspection.has_times or inspection.printed
     wanted = list(requests(order, executable)) if makes_code else []
     if form == "spirv":
         _require_one("a shader holds one kernel, so spirv", wanted)
-    for request in wanted:
+    emit = target.emit_ir if form == "ir" else target.emit_final
+
+    def code_of(request: Request) -> Any:
         name = request.signature.name
         after = partial(_print_after, inspection, name)
         runner = Runner(executable.settings.strict, frozenset(inspection.skipped), after)
         require_schedule(order, kernel := target.lower_kernel(request, machine, runner))
-        if is_text:
-            texts.append(f"{comment} kernel {name!r}\n{emit(kernel, runner)}")
-        else:
-            shader = emit(kernel, runner)
+        code = emit(kernel, runner)
         for idle in (each for each in inspection.printed if each not in (_ALL, *runner.seconds)):
             print(f"; {idle} does not run for kernel {name!r}", file=sys.stderr)
         if inspection.has_times:
             _print_times(name, runner.seconds)
-    return bytes(executable.binary) if form == "binary" else "\n".join(texts) if is_text else shader
+        return code
+
+    made = [(request.signature.name, code_of(request)) for request in wanted]
+    if form == "binary":
+        return bytes(executable.binary)
+    if form == "spirv":
+        return bytes(made[0][1])
+    comment = ";" if form == "ir" else "#" if machine.architecture == "x86_64" else "//"
+    return "\n".join(f"{comment} kernel {name!r}\n{code}" for name, code in made)
 
 
 def list_schedules(order: Order) -> list[str]:

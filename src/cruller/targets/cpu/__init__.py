@@ -38,7 +38,7 @@ def emit_ir(kernel: CpuKernel, runner: Runner) -> str:
         return str(module)
 
 
-def emit_assembly(kernel: CpuKernel, runner: Runner) -> str:
+def emit_final(kernel: CpuKernel, runner: Runner) -> str:
     with finished(kernel, runner) as module, runner.timing("llvm-generate"):
         return str(kernel.processor.generator().emit_assembly(module))
 

@@ -30,7 +30,7 @@ def make_code(kernel: GpuKernel, runner: Runner) -> Code:
     info, has_rivals = kernel.info, kernel.request.wants_rivals and not kernel.sharing.waits_for_groups
     schedules = tuple(map(str, candidates(kernel))) if has_rivals and kernel.is_hot else ()
     info.next_build_time = _LOADING_TIME if schedules else 0
-    return Code(emit_assembly(kernel, runner).encode(), info, (f"schedule: {kernel.schedule}",), schedules)
+    return Code(emit_final(kernel, runner).encode(), info, (f"schedule: {kernel.schedule}",), schedules)
 
 
 def emit_ir(kernel: GpuKernel, runner: Runner) -> str:
@@ -38,7 +38,7 @@ def emit_ir(kernel: GpuKernel, runner: Runner) -> str:
         return str(module)
 
 
-def emit_assembly(kernel: GpuKernel, runner: Runner) -> str:
+def emit_final(kernel: GpuKernel, runner: Runner) -> str:
     with _finished(kernel, runner) as module, runner.timing("llvm-generate"):
         ptx = spell_out_truncations(kernel.gpu.target_machine.emit_assembly(module))
     return with_atomics_for_host(ptx) if kernel.sharing.signals_host else ptx

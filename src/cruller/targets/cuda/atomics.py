@@ -9,8 +9,9 @@ import re
 from cruller.ir import intrinsics
 from cruller.ir.builder import Builder, split_block
 from cruller.ir.ops import ACCESSES, Op
-from cruller.ir.types import FLOAT, I32, LOCAL, VOID
+from cruller.ir.types import FLOAT, LOCAL, VOID
 from cruller.ir.values import Instruction, Module
+from cruller.targets.gpu.retrying import update_by_retrying
 
 # From here on, a subnormal number is too small to change the term, and no sum with the term is subnormal.
 _LEAST_SAFE_TERM = 2.0**-100
@@ -35,23 +36,14 @@ def _guard_addition(update: Instruction) -> None:
     is_tiny = build.compare("olt", build.intrinsic("fabs", term), _LEAST_SAFE_TERM)
     head, usual = update.block, split_block(update)
     assert update.next
-    rest, first, again = split_block(update.next), head.function.add_block(), head.function.add_block()
+    rest, slow = split_block(update.next), head.function.add_block()
     head.terminator.erase()
     build.move_to(head)
-    build.branch_if(is_tiny, first, usual)
-    build.move_to(first)
-    (found := build.load(I32, address)).ordering = update.ordering
-    build.branch(again)
-    build.move_to(again)
-    bits = build.emit(Op.PHI, I32)
-    old = build.bitcast(bits, FLOAT)
-    pair = build.compare_exchange(
-        address, bits, build.bitcast(build.add(old, term), I32), f"{update.ordering} monotonic"
-    )
-    bits.set_incoming([(found, first), (build.extract(pair, 0), again)])
-    build.branch_if(build.extract(pair, 1), rest, again)
+    build.branch_if(is_tiny, slow, usual)
+    build.move_to(slow)
+    old = update_by_retrying(Builder.before(leave := build.branch(rest)), update)
     update.replace_uses(result := Builder.at_start(rest).emit(Op.PHI, FLOAT))
-    result.set_incoming([(update, usual), (old, again)])
+    result.set_incoming([(update, usual), (old, leave.block)])
 
 
 def lower_memory_order(module: Module) -> None:

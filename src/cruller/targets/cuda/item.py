@@ -21,7 +21,7 @@ from cruller.targets.gpu.address_spaces import renumber_address_spaces
 def adapt_calls(kernel: GpuKernel) -> None:
     """Those of builtins, while they can still be told from what the builtins do."""
     instructions.use_approximations(kernel.module, kernel.request.relaxed_math)
-    kernel.traits = kernel.traits._replace(orders_exchanges=kernel.sharing.may_lock)  # a fence costs much here
+    kernel.relax_exchanges()
 
 
 @as_pass(requires=Form.LINKED)

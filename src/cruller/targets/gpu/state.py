@@ -40,6 +40,10 @@ class GridKernel(Kernel):
         self.schedule = Schedule(1, 1, 1, 0, 0, unroll, ANY_BLOCK)
         self.most_counts: tuple[int, ...] = (1, 1, 1)  # of the items that a thread could run
 
+    def relax_exchanges(self) -> None:
+        """Unless they may be a lock's. A fence costs much on a GPU."""
+        self.traits = self.traits._replace(orders_exchanges=self.sharing.may_lock)
+
     def flatten(self) -> None:
         self.run_llvm(FLATTEN)
 

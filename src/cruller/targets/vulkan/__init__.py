@@ -40,7 +40,7 @@ def emit_ir(kernel: VulkanKernel, runner: Runner) -> str:
     return str(kernel.module)
 
 
-def emit_spirv(kernel: VulkanKernel, runner: Runner) -> bytes:
+def emit_final(kernel: VulkanKernel, runner: Runner) -> bytes:
     with runner.timing("write-spirv"):
         return write_shader(kernel)[0]
 

@@ -14,10 +14,11 @@ from cruller.passes.elementwise import call_elementwise
 from cruller.passes.forms import Form
 from cruller.passes.lower.scalarize import scalarize
 from cruller.passes.runner import as_pass
-from cruller.targets.vulkan.retrying import expand_updates
+from cruller.targets.gpu.retrying import update_by_retrying
 from cruller.targets.vulkan.state import VulkanKernel
 
 _BY_BITS = ("fabs", "copysign", "is.fpclass")
+_NATIVE_UPDATES = ("add", "sub", "and", "or", "xor", "xchg", "min", "max", "umin", "umax")
 _CONVERSIONS = (Op.FPEXT, Op.FPTRUNC, Op.FPTOSI, Op.FPTOUI, Op.SITOFP, Op.UITOFP)
 
 
@@ -25,7 +26,9 @@ _CONVERSIONS = (Op.FPEXT, Op.FPTRUNC, Op.FPTOSI, Op.FPTOUI, Op.SITOFP, Op.UITOFP
 def make_floats_exact(kernel: VulkanKernel) -> None:
     item = kernel.function
     scalarize(item)
-    expand_updates(item)
+    for update in item.instructions(Op.ATOMICRMW):
+        if update.predicate not in _NATIVE_UPDATES:
+            update.replace_with(update_by_retrying(Builder.before(update), update))
     for instruction in item.instructions(*FLOAT_BINARY, *_CONVERSIONS, Op.CALL):
         is_arithmetic = instruction.op is not Op.CALL or is_elementwise(instruction)
         has_half = any(each.type is HALF for each in (instruction, *instruction.operands))

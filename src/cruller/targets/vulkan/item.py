@@ -38,7 +38,7 @@ def adapt_calls(kernel: VulkanKernel) -> None:
         return build.call(load(kernel.module, source(RUNTIME), "library.near_sqrt_f32"), x)
 
     use_approximations(kernel.module, divide, root)
-    kernel.traits = kernel.traits._replace(orders_exchanges=kernel.sharing.may_lock)  # a fence costs much here
+    kernel.relax_exchanges()
 
 
 @as_pass(requires=Form.LINKED)

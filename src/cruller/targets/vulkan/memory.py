@@ -36,10 +36,10 @@ from cruller.ir.values import Instruction, Value, Variable
 from cruller.passes.editing import calls_of
 from cruller.passes.elementwise import combine
 from cruller.passes.lower.scalarize import put_together, reinterpret, take_apart
+from cruller.targets.gpu.retrying import retry
 from cruller.targets.vulkan import calls
 from cruller.targets.vulkan.entry import field_offset
 from cruller.targets.vulkan.layout import TAGS, Layout, slot_bytes
-from cruller.targets.vulkan.retrying import retry
 from cruller.targets.vulkan.state import VulkanKernel
 
 _FEATURES: dict[Type, str] = {I8: "bytes", I16: "shorts"}

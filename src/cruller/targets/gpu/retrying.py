@@ -3,12 +3,9 @@
 from collections.abc import Callable
 
 from cruller.ir.builder import Builder, split_block
-from cruller.ir.ops import Op
 from cruller.ir.types import Type, bit_width, int_type
-from cruller.ir.values import Function, Instruction, Value
+from cruller.ir.values import Instruction, Value
 from cruller.passes.elementwise import combine
-
-NATIVE_UPDATES = ("add", "sub", "and", "or", "xor", "xchg", "min", "max", "umin", "umax")
 
 
 def retry(
@@ -28,17 +25,12 @@ def retry(
     return old
 
 
-def expand_updates(function: Function) -> None:
-    """Those that Vulkan has no instruction for."""
-    for update in function.instructions(Op.ATOMICRMW):
-        if update.predicate not in NATIVE_UPDATES:
-            _expand(update)
-
-
-def _expand(update: Instruction) -> None:
-    build, (address, value), bits = Builder.before(update), update.operands, int_type(bit_width(update.type))
+def update_by_retrying(build: Builder, update: Instruction) -> Value:
+    """Does what the `atomicrmw` does, and gives its result."""
+    address, value = update.operands
+    bits = int_type(bit_width(value.type))
 
     def change(build: Builder, old: Value) -> Value:
         return build.bitcast(combine(build, update.predicate, build.bitcast(old, value.type), value), bits)
 
-    update.replace_with(build.bitcast(retry(build, bits, address, change, update.ordering), value.type))
+    return build.bitcast(retry(build, bits, address, change, update.ordering), value.type)
