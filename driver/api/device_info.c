@@ -106,8 +106,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_LUID: return ANSWER_ARRAY((char[CL_LUID_SIZE]){0}, CL_LUID_SIZE);
     case CL_DEVICE_LUID_VALID:
     case CL_DEVICE_NODE_MASK: return ANSWER(cl_uint, 0);
-    case CL_DEVICE_EXTENSIONS: return ANSWER_OFFER(kind, char, EXTENSION_NAMES);
-    case CL_DEVICE_EXTENSIONS_WITH_VERSION: return ANSWER_OFFER(kind, cl_name_version, EXTENSIONS);
+    case CL_DEVICE_EXTENSIONS: return ANSWER_OFFER(shown_kind(device), char, EXTENSION_NAMES);
+    case CL_DEVICE_EXTENSIONS_WITH_VERSION: return ANSWER_OFFER(shown_kind(device), cl_name_version, EXTENSIONS);
 
     /* Execution. */
     case CL_DEVICE_AVAILABLE: return ANSWER(cl_bool, !description->obstacle);

@@ -31,14 +31,15 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_uint name, size_t capacity,
     if (!platform) platform = wiring.cpu_platform;
     REQUIRE_HANDLE(platform, CL_INVALID_PLATFORM);
     Answer answer = {capacity, value, size};
+    DeviceKind kind = platform == wiring.cpu_platform ? shown_kind(platform->devices[0]) : platform->kind;
     switch (name) {
     case CL_PLATFORM_PROFILE: return ANSWER_STRING(PROFILE);
     case CL_PLATFORM_VERSION: return ANSWER_STRING(VERSION_TEXT);
     case CL_PLATFORM_NUMERIC_VERSION: return ANSWER(cl_uint, MAKE_VERSION(OPENCL_MAJOR, OPENCL_MINOR));
     case CL_PLATFORM_NAME: return ANSWER_STRING(platform->name);
     case CL_PLATFORM_VENDOR: return ANSWER_STRING(VENDOR);
-    case CL_PLATFORM_EXTENSIONS: return ANSWER_OFFER(platform->kind, char, EXTENSION_NAMES);
-    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return ANSWER_OFFER(platform->kind, cl_name_version, EXTENSIONS);
+    case CL_PLATFORM_EXTENSIONS: return ANSWER_OFFER(kind, char, EXTENSION_NAMES);
+    case CL_PLATFORM_EXTENSIONS_WITH_VERSION: return ANSWER_OFFER(kind, cl_name_version, EXTENSIONS);
     case CL_PLATFORM_HOST_TIMER_RESOLUTION: return ANSWER(cl_ulong, 1);
     case CL_PLATFORM_ICD_SUFFIX_KHR: return ANSWER_STRING("CRULLER");
     default: return UNKNOWN_QUERY(name);

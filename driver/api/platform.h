@@ -35,4 +35,8 @@ static inline cl_bitfield shown_type(cl_device_id device) {
     return device->poses_as_gpu ? CL_DEVICE_TYPE_GPU : device->type;
 }
 
+static inline DeviceKind shown_kind(cl_device_id device) {
+    return device->poses_as_gpu ? DEVICE_KIND_AS_GPU : kind_of_device(device);
+}
+
 static inline bool is_divisible(cl_device_id device) { return is_cpu(device) && device->compute_units > 1; }

@@ -221,3 +221,12 @@ def test_large_private_arrays_are_not_multiplied():
         for (int i = 0; i < n; i++) t[i] = a[y * n + i] * b[i * n + x];
         c[y * n + x] = t[(x ^ y) % n]; }"""
     assert compile_for_gpu(source, hot((2048, 2048)))[0].info.step[:] == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("result", "is_exact"),
+    [("-x", True), ("y > 0 ? fabs(x) : y", True), ("-fabs(x)", True), ("fabs(x) + y", False), ("fabs(x) < y", False)],
+)
+def test_a_sign_changes_in_integers_unless_only_arithmetic_follows(result, is_exact):
+    ptx = ptx_of(f"kernel void k(global float *p) {{ float x = p[0], y = p[1]; p[2] = {result}; p[3] = x * y; }}")
+    assert bool(re.search(r"(abs|neg)\.f32", ptx)) != is_exact

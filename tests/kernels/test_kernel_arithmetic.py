@@ -133,3 +133,50 @@ def test_every_variant_chooses_the_same_zero(workers, names):
     }"""
     results = {workers[name](source, np.ones((32, 8), f32), f32([0.0, -0.0])).tobytes() for name in names}
     assert len(results) == 1
+
+
+def next_subnormal(u, v, sign, infinity):
+    x, y = ((each & ~infinity).view(f"f{u.itemsize}") for each in (u, v))
+    return np.where(x == y, y, np.nextafter(x, y)).view(u.dtype)
+
+
+BIT_WORK = {
+    "u & ~SIGN": lambda u, v, sign, infinity: u & ~sign,
+    "u ^ SIGN": lambda u, v, sign, infinity: u ^ sign,
+    "u | SIGN": lambda u, v, sign, infinity: u | sign,
+    "u & ~SIGN | v & SIGN": lambda u, v, sign, infinity: u & ~sign | v & sign,
+    "v & 1 ? u ^ SIGN : u & ~SIGN": lambda u, v, sign, infinity: np.where(v & 1, u ^ sign, u & ~sign),
+    "(u & ~SIGN) == 0": lambda u, v, sign, infinity: u & ~sign == 0,
+    "(u & ~SIGN) != 0": lambda u, v, sign, infinity: u & ~sign != 0,
+    "(u & INFINITE) == 0": lambda u, v, sign, infinity: u & infinity == 0,
+    "(u & ~SIGN) > INFINITE": lambda u, v, sign, infinity: u & ~sign > infinity,
+    "BITS(nextafter(REAL(u & ~INFINITE), REAL(v & ~INFINITE)))": next_subnormal,
+}
+
+
+@pytest.mark.parametrize("real, word, bytes", [("half", "ushort", 2), ("float", "uint", 4), ("double", "ulong", 8)])
+def test_integer_work_on_the_bits_of_reals_is_exact(run_each, real, word, bytes):
+    """Also for NaNs, and for the subnormal numbers that a device's arithmetic may take for zero."""
+    sign, infinity = np.array([-0.0, np.inf], f"f{bytes}").view(f"u{bytes}")
+    sizes = np.array([0, 1, 2, 77, ~(sign | infinity), infinity - 1, infinity, infinity + 1, ~sign - 5], sign.dtype)
+    u, v = (each.ravel() for each in np.meshgrid(*[np.r_[sizes, sizes | sign]] * 2))
+    # Each has numbers of its own, as LLVM does more with those that have one use. The sum keeps them reals.
+    steps = (
+        f"x = in[{2 * at} * n + i], y = in[{2 * at + 1} * n + i], sum += x + y, u = BITS(x), v = BITS(y);"
+        f"out[{at} * n + i] = {work};"
+        for at, work in enumerate(BIT_WORK)
+    )
+    source = f"""#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    #define BITS(x) as_{word}(x)
+    #define REAL(u) as_{real}(({word})(u))
+    kernel void k(global {word} *out, global const {real} *in, global {real} *sums) {{
+        int i = get_global_id(0), n = get_global_size(0);
+        {real} x, y, sum = 0;
+        {word} u, v, SIGN = {sign}ul, INFINITE = {infinity}ul;
+        {"".join(steps)}
+        sums[i] = sum;
+    }}"""
+    given, blank = np.tile([u, v], (len(BIT_WORK), 1)), np.zeros((len(BIT_WORK), len(u)), u.dtype)
+    out = run_each(source, blank, given, np.zeros_like(u), size=len(u))
+    for found, (work, expect) in zip(out, BIT_WORK.items(), strict=True):
+        assert_array_equal(found, expect(u, v, sign, infinity), work)

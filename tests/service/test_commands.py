@@ -142,6 +142,7 @@ def test_half_arithmetic_stays_in_vectors(cruller, tmp_path):
 def test_the_cpu_can_answer_as_a_gpu(cruller, command):
     script = """import pyopencl as cl
 (device,) = cl.get_platforms()[0].get_devices(cl.device_type.GPU)
+assert "cl_intel_subgroups" not in device.extensions + device.platform.extensions  # the mark of Intel's GPUs
 print(device.type == cl.device_type.GPU, device.platform.name)"""
     assert cruller(command, "--as-gpu", "--", sys.executable, "-c", script).startswith("True Cruller\n")
 

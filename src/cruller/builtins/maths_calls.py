@@ -50,7 +50,7 @@ def _function(call: Call, type: Type) -> Function:
 
 def _flushed(call: Call, x: Term) -> Term:
     """A function must not find a number subnormal by its bits, and zero by its arithmetic."""
-    if x.width not in call.traits.flushed_bits:
+    if x.width not in call.traits.flushed_bits or call.name == "nextafter":  # which goes by bits alone
         return x
     is_tiny = (x.bits & _EXPONENT_MASKS[x.width]).equals(0)
     return where(is_tiny, x.like(zero(x.type)).intrinsic("copysign", x), x)

@@ -49,6 +49,7 @@ class DeviceKind(IntFlag):
     VULKAN = 2
     NO_DOUBLE = 4  # this and the next go with VULKAN
     NO_LONG_ATOMICS = 8
+    AS_GPU = 16  # the CPU, when it says that it is a GPU. Only what the host is told differs
 
 
 class ArgumentKind(IntEnum):

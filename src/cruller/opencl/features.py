@@ -153,6 +153,8 @@ SPIRV_CAPABILITIES = (
 )
 
 _CPU_ONLY, _CUDA_ONLY = _CPU_FEATURES + _CPU_SPIRV_CAPABILITIES, _CUDA_API_EXTENSIONS + _CUDA_EXTENSIONS
+# CLBlast takes a GPU with this to have sub-groups of 8, and its sums are wrong with any other size.
+_MARKS_OF_INTELS_GPUS = ("cl_intel_subgroups",)
 _DOUBLE_ATOMICS = ("__opencl_c_ext_fp64_", "AtomicFloat64")
 # How the names start that a device with this flag does not have.
 _LACKED = {
@@ -164,6 +166,8 @@ _LACKED = {
 
 def offered(names: Iterable[str], kind: DeviceKind) -> list[str]:
     """Those of any list here that a device has."""
-    lacked = (*_CPU_ONLY * (kind != DeviceKind.CPU), *_CUDA_ONLY * (kind != DeviceKind.CUDA))
+    is_cpu = kind in (DeviceKind.CPU, DeviceKind.AS_GPU)
+    lacked = (*_CPU_ONLY * (not is_cpu), *_CUDA_ONLY * (kind != DeviceKind.CUDA))
+    lacked += _MARKS_OF_INTELS_GPUS * (kind != DeviceKind.CPU)
     lacked += tuple(start for flag, starts in _LACKED.items() if kind & flag for start in starts)
     return [name for name in names if not name.startswith(lacked)]

@@ -97,7 +97,7 @@ def _offers(kind: abi.DeviceKind) -> dict[str, str]:
 
 def _offer_cases() -> Iterator[str]:
     """For each list, a macro that calls its first argument with each kind of device and the list of that kind."""
-    offers = {kind.value: _offers(kind) for kind in features.DEVICE_KINDS}
+    offers = {kind.value: _offers(kind) for kind in (*features.DEVICE_KINDS, abi.DeviceKind.AS_GPU)}
     for name in offers[0]:
         cases = " ".join(f"each({kind}, type, {lists[name]})" for kind, lists in offers.items())
         yield f"#define OFFERED_{name}(each, type) {cases}"

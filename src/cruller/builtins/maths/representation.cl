@@ -33,7 +33,10 @@ real BUILTIN(ldexp)(real x, int n) {
 
 real BUILTIN(nan)(word code) { return from_bits(to_bits(QUIET_NAN) | (code & FRACTION_MASK)); }
 
+// In integers, so that it is exact on a device that takes subnormal numbers for zero.
 real BUILTIN(nextafter)(real x, real y) {
-    word next = x == 0 ? (to_bits(y) & SIGN_BIT) | 1 : to_bits(x) + ((x < y) == (x > 0) ? 1 : -1);
-    return x == y ? y : __builtin_isunordered(x, y) ? x + y : from_bits(next);
+    word from = to_bits(x), to = to_bits(y), from_size = from & ~SIGN_BIT, to_size = to & ~SIGN_BIT;
+    bool shrinks = (from_size > to_size) | ((from ^ to) >= SIGN_BIT), is_there = (from == to) | !(from_size | to_size);
+    word next = from_size ? from + (shrinks ? -1 : 1) : (to & SIGN_BIT) | 1;
+    return __builtin_isunordered(x, y) ? x + y : from_bits(is_there ? to : next);
 }

@@ -9,6 +9,7 @@ from cruller.passes import llvm
 from cruller.passes.runner import Runner
 from cruller.targets.cuda.atomics import with_atomics_for_host
 from cruller.targets.cuda.emit.line_tables import with_bare_lines
+from cruller.targets.cuda.emit.signs import with_exact_signs
 from cruller.targets.cuda.emit.truncations import spell_out_truncations
 from cruller.targets.cuda.pipeline import PIPELINE
 from cruller.targets.cuda.schedule.candidates import candidates
@@ -40,7 +41,7 @@ def emit_ir(kernel: GpuKernel, runner: Runner) -> str:
 
 def emit_final(kernel: GpuKernel, runner: Runner) -> str:
     with _finished(kernel, runner) as module, runner.timing("llvm-generate"):
-        ptx = spell_out_truncations(kernel.gpu.target_machine.emit_assembly(module))
+        ptx = with_exact_signs(spell_out_truncations(kernel.gpu.target_machine.emit_assembly(module)))
     return with_atomics_for_host(ptx) if kernel.sharing.signals_host else ptx
 
 

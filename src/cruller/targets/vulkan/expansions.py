@@ -29,7 +29,7 @@ def _expands(*names: str) -> Callable[[Expansion], Expansion]:
 
 
 def expand_intrinsics(function: Function) -> None:
-    for each in function.instructions(Op.CALL, Op.FCMP, Op.FNEG):
+    for each in function.instructions(Op.CALL, Op.FCMP):
         build, name = Builder.before(each), intrinsic_name(each)
         if name.startswith(_HINTS) or each.callee_name in (calls.TOUCH, calls.KEEP):
             each.replace_with(each.arguments[-1]) if each.users else each.erase()
@@ -37,8 +37,6 @@ def expand_intrinsics(function: Function) -> None:
             each.replace_with(value)
         elif each.op is Op.FCMP and each.operands[0].type is HALF:
             each.replace_with(_compare_halves(build, each.predicate, *each.operands))
-        elif each.op is Op.FNEG and each.type is HALF:
-            each.replace_with(build.bitcast(build.xor(_bits(build, each.operands[0]), _sign(HALF)), HALF))
 
 
 def _bits(build: Builder, x: Value) -> Value:
@@ -166,11 +164,6 @@ def _mask(build: Builder, call: Instruction, pointer: Value, mask: Value) -> Val
 
 
 # Floats
-
-
-@_expands("fabs")
-def _float_size(build: Builder, call: Instruction, x: Value) -> Value | None:
-    return build.bitcast(build.and_(_bits(build, x), _sign(HALF) - 1), HALF) if x.type is HALF else None
 
 
 @_expands("copysign")

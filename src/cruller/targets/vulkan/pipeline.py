@@ -16,6 +16,7 @@ from cruller.targets.vulkan.entry import emit_entry, field_offset
 from cruller.targets.vulkan.expansions import expand_intrinsics
 from cruller.targets.vulkan.floats import make_floats_exact
 from cruller.targets.vulkan.merging import merge_accesses
+from cruller.targets.vulkan.signs import make_signs_exact
 from cruller.targets.vulkan.state import VulkanKernel
 from cruller.targets.vulkan.wide_integers import split_wide_integers
 
@@ -41,6 +42,7 @@ def lower_arithmetic(kernel: VulkanKernel) -> None:
     scalarize(function)
     expand_intrinsics(function)
     scalarize(function)
+    make_signs_exact(function)
     split_wide_integers(function)
     for call in function.instructions(Op.CALL):
         is_worked_out = not call.callee_name.startswith(calls.MULTIPLY_ADD) or all(

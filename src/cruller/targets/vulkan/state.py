@@ -1,5 +1,7 @@
 """What the Vulkan target's passes work on."""
 
+from collections.abc import Sequence
+
 from cruller.builtins.traits import Traits
 from cruller.ir.builder import Builder, type_suffix
 from cruller.ir.intrinsics import call_intrinsic
@@ -13,6 +15,7 @@ from cruller.targets.gpu.approximations import replace_by_lanes
 from cruller.targets.gpu.state import TRIPLE, GridKernel
 from cruller.targets.vulkan import calls
 from cruller.targets.vulkan.device import Device
+from cruller.targets.vulkan.signs import allow_for_flushing
 
 _ESTIMATE_BITS = 22
 
@@ -36,6 +39,11 @@ class VulkanKernel(GridKernel):
 
     def _flushes(self, bits: int) -> bool:
         return not self.has(f"subnormal_{bits}") and not (bits == DOUBLE.bits and self.has("full_double"))
+
+    def run_llvm(self, steps: Sequence[str]) -> None:
+        if self.traits.flushed_bits:
+            allow_for_flushing(self.module)
+        super().run_llvm(steps)
 
     def has(self, feature: str) -> bool:
         return feature in self.device.features
