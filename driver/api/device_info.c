@@ -195,7 +195,7 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_uint name, size_t capacity, void 
     case CL_DEVICE_MAX_WRITE_IMAGE_ARGS:
     case CL_DEVICE_MAX_READ_WRITE_IMAGE_ARGS: return ANSWER(cl_uint, MAX_OPAQUE_ARGUMENTS / 2);
     case CL_DEVICE_IMAGE2D_MAX_WIDTH:
-    case CL_DEVICE_IMAGE2D_MAX_HEIGHT: return ANSWER(size_t, IMAGE_2D_LIMIT);
+    case CL_DEVICE_IMAGE2D_MAX_HEIGHT: return ANSWER(size_t, image_2d_limit(device));
     case CL_DEVICE_IMAGE3D_MAX_WIDTH ... CL_DEVICE_IMAGE3D_MAX_DEPTH: return ANSWER(size_t, IMAGE_3D_LIMIT);
     case CL_DEVICE_IMAGE_MAX_BUFFER_SIZE: return ANSWER(size_t, IMAGE_BUFFER_LIMIT);
     case CL_DEVICE_IMAGE_MAX_ARRAY_SIZE: return ANSWER(size_t, IMAGE_LAYER_LIMIT);

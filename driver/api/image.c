@@ -2,6 +2,7 @@
 #include "api/image.h"
 
 #include "api/box.h"
+#include "api/platform.h"
 
 static bool is_image_type(cl_uint type) {
     return type >= CL_MEM_OBJECT_IMAGE2D && type <= CL_MEM_OBJECT_IMAGE1D_BUFFER;
@@ -14,10 +15,12 @@ cl_int check_is_image(cl_mem image) {
 }
 
 /* Width, height, and depth or layers. */
-static cl_int read_extent(const cl_image_desc *description, size_t extent[3]) {
+static cl_int read_extent(cl_device_id device, const cl_image_desc *description, size_t extent[3]) {
     cl_uint type = description->image_type;
     bool is_3d = type == CL_MEM_OBJECT_IMAGE3D;
-    size_t side = is_3d ? IMAGE_3D_LIMIT : type == CL_MEM_OBJECT_IMAGE1D_BUFFER ? IMAGE_BUFFER_LIMIT : IMAGE_2D_LIMIT;
+    size_t side = is_3d                                  ? IMAGE_3D_LIMIT
+                  : type == CL_MEM_OBJECT_IMAGE1D_BUFFER ? IMAGE_BUFFER_LIMIT
+                                                         : image_2d_limit(device);
     const size_t limits[] = {side, side, is_3d ? side : IMAGE_LAYER_LIMIT};
     const char *names[] = {"width", "height", is_3d ? "depth" : "array size"};
     extent[0] = description->image_width;
@@ -85,7 +88,7 @@ static cl_int create_image(cl_context context, const cl_properties *properties, 
     TRY(check_parent(context, type, parent));
     TRY(check_memory_flags(&flags, host, parent));
     size_t extent[3];
-    TRY(read_extent(description, extent));
+    TRY(read_extent(context->devices[0], description, extent));
     REQUIRE(format_is_supported(*format, type), CL_IMAGE_FORMAT_NOT_SUPPORTED,
             "no image of this kind has order 0x%x with type 0x%x", format->image_channel_order,
             format->image_channel_data_type);

@@ -39,4 +39,10 @@ static inline DeviceKind shown_kind(cl_device_id device) {
     return device->poses_as_gpu ? DEVICE_KIND_AS_GPU : kind_of_device(device);
 }
 
+/* A Vulkan device may allow no allocation over 1 GB. That holds a square of this side, with four bytes to a pixel. */
+static inline size_t image_2d_limit(cl_device_id device) {
+    enum { USUAL_SIDE = 65536, VULKAN_SIDE = 16384 };
+    return kind_of_device(device) & DEVICE_KIND_VULKAN ? VULKAN_SIDE : USUAL_SIDE;
+}
+
 static inline bool is_divisible(cl_device_id device) { return is_cpu(device) && device->compute_units > 1; }

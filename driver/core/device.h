@@ -99,7 +99,7 @@ typedef struct {
     const NvidiaDescription *nvidia; /* or NULL */
 } DeviceDescription;
 
-enum { IMAGE_2D_LIMIT = 65536, IMAGE_3D_LIMIT = 2048, IMAGE_LAYER_LIMIT = 2048, IMAGE_BUFFER_LIMIT = 1 << 27 };
+enum { IMAGE_3D_LIMIT = 2048, IMAGE_LAYER_LIMIT = 2048, IMAGE_BUFFER_LIMIT = 1 << 27 };
 
 struct _cl_platform_id {
     Object object;

@@ -1,12 +1,19 @@
-/* Keeps our threads out of a library that the process's exit is taking apart. NVIDIA's compiler does not survive that.
- */
+/* Keeps all threads out of a GPU's driver while the process's exit takes it apart. No driver survives a call then. */
 #pragma once
 
 #include <stdbool.h>
 
-/* From now on an exit first waits for those who have entered. Call it after the library has set up its own handlers. */
-void exit_watch(void);
-bool exit_has_begun(void);
-/* False once the exit has begun, unless the thread is the application's: its exit handlers may use OpenCL. */
-bool exit_enter(void);
-void exit_leave(void);
+typedef enum {
+    EXIT_BEGUN,     /* Handlers that a driver's compiler set up as it worked may run at any time now. */
+    EXIT_UNLOADING, /* The driver's own handlers come next. Until then, the application's may run commands. */
+    EXIT_STAGES,
+} ExitStage;
+
+/* From now on an exit reaches the stage, and there waits for those who have entered. Call these after the driver has
+ * set up its own handlers. */
+void exit_watch_beginning(void);
+void exit_watch_unloading(void);
+bool exit_has_reached(ExitStage stage);
+/* False once the stage is reached. Otherwise `exit_leave` must follow. */
+bool exit_enter(ExitStage stage);
+void exit_leave(ExitStage stage);

@@ -34,7 +34,7 @@ static void begin_launches(KernelCode *kernel, KernelVariant *first) {
 static bool may_be_postponed(const KernelVariant *first) {
     Policy policy = first->kernel->history->policy;
     return (policy == POLICY_IN_BACKGROUND || policy == POLICY_NEVER) && first->state != VARIANT_FAILED &&
-           !exit_has_begun();
+           !exit_has_reached(EXIT_BEGUN);
 }
 
 /* With the lock. Orders the code that the launch is to start in. NULL if that has failed, or cannot be ordered. */

@@ -267,8 +267,10 @@ int cuLinkCreate_v2(unsigned count, int *options, void **values, Linker **linker
 }
 /* NVIDIA's compiler sets up exit handlers while it works, and does not survive them. */
 _Atomic int mock_compiling, mock_compiled, mock_compiles_wait, mock_compile_microseconds;
-static void take_compiler_apart(void) { if (mock_compiling) abort(); }
+static _Atomic int compiler_is_gone;
+static void take_compiler_apart(void) { if (compiler_is_gone = 1, mock_compiling) abort(); }
 static void compile(void) {
+    if (compiler_is_gone) abort();
     mock_compiling++;
     atexit(take_compiler_apart);
     while (mock_compiles_wait && mock_compiled >= mock_compiles_wait) usleep(1000);

@@ -12,6 +12,7 @@ import pyopencl as cl
 import pyopencl.array
 import pytest
 from harness import find_device
+from harness.exits import at_exit, end_process
 from mock_gpu import with_mock
 from test_cuda_driver import COMPLETE, eventually, gpus, launcher
 
@@ -219,7 +220,21 @@ def test_an_exit_waits_for_code_that_is_being_loaded(mock):
     mock["compile_microseconds"] = 300_000
     launcher(mock)()
     assert eventually(lambda: mock["compiling"])
-    ctypes.CDLL(None).exit(0)
+    end_process()
+
+
+@with_mock(logs=["the process is ending"], CRULLER_CACHE_DIR="cache")
+def test_an_exit_handler_launches_only_code_that_is_loaded(mock):
+    launch = launcher(mock)
+
+    @at_exit
+    def handle():
+        launch().wait()
+        with pytest.raises(cl.Error, match="OUT_OF_RESOURCES"):
+            launcher(mock, "kernel void k(global int *p) { *p = 3; }")()
+
+    launch().wait()
+    end_process()
 
 
 @with_mock(CRULLER_TIER="", CRULLER_CACHE_DIR="cache", CRULLER_SPECIALIZE="always")

@@ -1,11 +1,18 @@
 /* A libvulkan.so.1 that passes each call on to the real one, REAL_LOADER, unless it is told to fail it. */
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 
 char failing_function[64];
 _Atomic int failing_error, submissions, allocations;
 
+/* As with NVIDIA's driver, no call survives the exit handlers. */
+static _Atomic int is_gone;
+static void take_apart(void) { is_gone = 1; }
+
 static long pass_on(const char *name, long a[10]) {
+    if (is_gone) abort();
+    if (!strcmp(name, "vkCreateDevice")) atexit(take_apart);
     if (!strcmp(name, failing_function)) return failing_error;
     submissions += !strcmp(name, "vkQueueSubmit");
     allocations += !strcmp(name, "vkAllocateMemory") - (!strcmp(name, "vkFreeMemory") && a[1]);

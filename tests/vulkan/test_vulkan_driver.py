@@ -1,18 +1,22 @@
 """The Vulkan platform as a host sees it: when it is listed, and what its failures do."""
 
+import contextlib
 import ctypes
 import gc
 import os
 import re
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
 import pytest
 from harness import Runner, find_device
+from harness.exits import at_exit, end_process
 from harness.vulkan import VULKAN_PLATFORM
 
 pytestmark = pytest.mark.cpu_only
@@ -183,6 +187,68 @@ def test_a_forked_child_gets_an_error_and_the_cpu():
             new_runner()
         os._exit(not counts(new_runner("Cruller")))
     assert os.waitpid(child, 0)[1] == 0
+
+
+@apart(["the process is ending"], VK_INSTANCE_LAYERS="")
+def test_exit_handlers_get_results_or_errors_but_no_crash():
+    @at_exit
+    def after_the_drivers_own():
+        for attempt in (lambda: counts(run, held[0]), read, new_runner):
+            with pytest.raises(cl.Error):
+                attempt()
+        held.clear()
+
+    def read():
+        cl.enqueue_copy(run.queue, found := np.zeros(1, np.int32), held[1])
+        return found[0]
+
+    run = new_runner()
+    held = [run.build(COUNT), cl.Buffer(run.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=np.int32([7]))]
+
+    @at_exit
+    def before_the_drivers_own():
+        assert counts(run, held[0]) and read() == 7
+        with pytest.raises(cl.Error, match="OUT_OF_RESOURCES"):
+            counts(run, COUNT.replace("++", " += 2"))
+
+    assert counts(run, held[0])
+    end_process()
+
+
+@apart(VK_INSTANCE_LAYERS="")
+def test_a_host_may_exit_while_its_threads_are_busy():
+    def work(run):
+        while True:
+            with contextlib.suppress(cl.Error):
+                counts(run)
+
+    for _ in range(3):
+        assert counts(run := new_runner())
+        threading.Thread(target=work, args=[run]).start()
+    time.sleep(0.2)
+    end_process()
+
+
+@apart()
+def test_threads_share_a_device_and_a_context():
+    context = new_runner().context
+
+    def work(step):
+        run, source = Runner(cl.CommandQueue(context)), COUNT.replace("++", f" += {step}")
+        sizes = [1, 1000, 300_000, 77] * 10
+        return all((run(source, np.arange(size, dtype=np.int32)) == np.arange(size) + step).all() for size in sizes)
+
+    with ThreadPoolExecutor(6) as threads:
+        assert all(threads.map(work, range(6)))
+
+
+@apart()
+def test_the_largest_square_image_fits_any_devices_allocation():
+    context = new_runner().context
+    side, format = context.devices[0].image2d_max_width, cl.ImageFormat(cl.channel_order.R, cl.channel_type.FLOAT)
+    assert 4 * side * context.devices[0].image2d_max_height == 1 << 30
+    with pytest.raises(cl.Error, match="INVALID_IMAGE_SIZE"):
+        cl.create_image(context, 0, format, (side + 1, 1))
 
 
 def test_the_doctor_tests_a_device_and_run_lists_it(lavapipe):

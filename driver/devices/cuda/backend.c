@@ -47,7 +47,7 @@ static CUresult attach(Gpu *gpu) {
 
 static void close_context(cl_context context) {
     Attachment **attachments = context->backend;
-    if (!exit_enter()) return;
+    if (!exit_enter(EXIT_BEGUN)) return;
     for (cl_uint index = 0; index < context->device_count && attachments[index]; index++) {
         Gpu *gpu = attachments[index]->gpu;
         free_spares(attachments[index]);
@@ -55,7 +55,7 @@ static void close_context(cl_context context) {
         detach(attachments[index]);
         pthread_mutex_unlock(&gpu->lock);
     }
-    exit_leave();
+    exit_leave(EXIT_BEGUN);
     free(attachments);
 }
 
@@ -76,7 +76,7 @@ static cl_int open_context(cl_context context) {
     context->backend = calloc(context->device_count, sizeof(Attachment *));
     REQUIRE_ALLOCATED(context->backend);
     cl_int error = attach_all(context, context->backend);
-    exit_watch();
+    exit_watch_beginning();
     if (error != CL_SUCCESS) close_context(context);
     return error;
 }

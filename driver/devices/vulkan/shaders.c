@@ -93,9 +93,9 @@ static VkResult compile(Shader *shader, Pipeline *pipeline) {
         card->features.sub_groups.computeFullSubgroups && pipeline->constants[0] % lanes.requiredSubgroupSize == 0;
     if (shader->head.has_sub_groups && can_be_full)
         info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
-    if (!exit_enter()) return VK_ERROR_INITIALIZATION_FAILED;
+    if (!exit_enter(EXIT_BEGUN)) return VK_ERROR_INITIALIZATION_FAILED;
     VkResult result = vk.vkCreateComputePipelines(shader->session->device, NULL, 1, &info, NULL, &pipeline->handle);
-    exit_leave();
+    exit_leave(EXIT_BEGUN);
     return result;
 }
 

@@ -166,14 +166,24 @@ static Command *fetch_commands(Session *session, bool may_sleep) {
     return commands;
 }
 
-static void work_until_idle(Session *session, Command *commands) {
+/* It takes no more commands once the exit waits for it at the stage. */
+static void work_until_idle(Session *session, Command *commands, ExitStage stage) {
     Track *track = &session->main;
     for (uint64_t nap = SHORTEST_NAP; commands || track->ended < track->submitted || track->open;) {
         nap = commands ? SHORTEST_NAP : MIN(2 * nap, (uint64_t)LONGEST_NAP);
         for (Command *command; (command = commands); take(session, command)) commands = command->next;
         if (track->submitted - track->ended < BATCHES_AHEAD) track_submit(track);
         if (track->ended < track->submitted) track_await(track, nap);
-        commands = fetch_commands(session, false);
+        commands = exit_has_reached(stage) ? NULL : fetch_commands(session, false);
+    }
+}
+
+static void serve(Session *session, Command *commands) {
+    for (ExitStage stage = EXIT_BEGUN; stage < EXIT_STAGES; stage++)
+        if (exit_enter(stage)) return work_until_idle(session, commands, stage), exit_leave(stage);
+    for (Command *command; (command = commands);) {
+        commands = command->next;
+        finish(session, command, refuse(CL_OUT_OF_RESOURCES, "the process is ending"));
     }
 }
 
@@ -181,12 +191,8 @@ static void *work(void *argument) {
     HIDE_FROM_SANITISER();
     Session *session = argument;
     is_worker = true;
-    for (Command *commands; (commands = fetch_commands(session, true));) {
-        bool holds_exit = exit_enter(); /* or else the commands come from the application's exit handlers */
-        work_until_idle(session, commands);
-        if (holds_exit) exit_leave();
-    }
-    if (exit_enter()) session_free(session), exit_leave();
+    for (Command *commands; (commands = fetch_commands(session, true));) serve(session, commands);
+    if (exit_enter(EXIT_BEGUN)) session_free(session), exit_leave(EXIT_BEGUN);
     return NULL;
 }
 
