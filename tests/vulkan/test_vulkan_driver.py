@@ -223,7 +223,8 @@ def test_a_host_may_exit_while_its_threads_are_busy():
                 counts(run)
 
     for _ in range(3):
-        assert counts(run := new_runner())
+        run = new_runner()
+        assert counts(run)
         threading.Thread(target=work, args=[run]).start()
     time.sleep(0.2)
     end_process()

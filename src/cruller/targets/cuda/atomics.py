@@ -29,7 +29,7 @@ def keep_subnormal_sums(module: Module) -> None:
 
 
 def _guard_addition(update: Instruction) -> None:
-    build, (address, term) = Builder.before(update), update.operands
+    build, term = Builder.before(update), update.operands[1]
     if update.predicate == "fsub":
         update.set_operand(1, term := build.emit(Op.FNEG, FLOAT, term))
         update.predicate = "fadd"

@@ -35,7 +35,8 @@ def with_exact_signs(ptx: str) -> str:
 
 def _registers_seen_as_bits(ptx: str) -> set[str]:
     """Functions share their registers' names, which can only add some."""
-    pending, sources = [], defaultdict(list)
+    pending: list[str] = []
+    sources: dict[str, list[str]] = defaultdict(list)
     for name, operands in _INSTRUCTION.findall(ptx):
         first, _, others = operands.partition(",")
         if name.startswith(_CARRIERS) and _REGISTER.fullmatch(first):
