@@ -9,6 +9,7 @@ from harness.ptx import HOT, assemble, compile_for_gpu
 
 from cruller.cli.main import main
 from cruller.opencl.abi import CodeFlag, Variant, VariantFlag
+from cruller.targets.cuda.emit.signs import with_exact_signs
 
 ROOT = Path(__file__).parents[2]
 SCALE = "kernel void k(global float *out, global const float *in) { size_t i = get_global_id(0); out[i] = 2 * in[i]; }"
@@ -230,3 +231,17 @@ def test_large_private_arrays_are_not_multiplied():
 def test_a_sign_changes_in_integers_unless_only_arithmetic_follows(result, is_exact):
     ptx = ptx_of(f"kernel void k(global float *p) {{ float x = p[0], y = p[1]; p[2] = {result}; p[3] = x * y; }}")
     assert bool(re.search(r"(abs|neg)\.f32", ptx)) != is_exact
+
+
+@pytest.mark.parametrize("use", ["st.global.b32[%rd1],%r2;", "// add.f32\n st.global.b32 [%rd1], %r2;"])
+def test_inline_ptx_may_look_at_a_floats_bits(use):
+    assert with_exact_signs(f"\tabs.f32 \t%r2, %r1;\n{use}") == f"\tand.b32 \t%r2, %r1, 0x7fffffff;\n{use}"
+
+
+@pytest.mark.parametrize("architecture", ["sm_70", "sm_75", "sm_90"])
+def test_the_size_of_a_half_does_not_pass_through_a_float(architecture):
+    source = (
+        "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\nkernel void k(global half *p) { p[1] = fabs(p[0] * p[2]); }"
+    )
+    ptx = ptx_of(source, architecture=architecture)
+    assert "cvt.f32.f16" not in ptx and "abs.f" not in ptx and "registers" in assemble(ptx.encode())

@@ -1,6 +1,7 @@
 """Operations that C leaves undefined and OpenCL does not, and the order of floating-point steps."""
 
 import numpy as np
+import pyopencl as cl
 import pytest
 from harness.configurations import SAME_BITS, USUAL
 from numpy import float32 as f32
@@ -180,3 +181,9 @@ def test_integer_work_on_the_bits_of_reals_is_exact(run_each, real, word, bytes)
     out = run_each(source, blank, given, np.zeros_like(u), size=len(u))
     for found, (work, expect) in zip(out, BIT_WORK.items(), strict=True):
         assert_array_equal(found, expect(u, v, sign, infinity), work)
+
+
+def test_fma_takes_a_subnormal_factor_with_its_sign_or_as_zero(run_each, device):
+    source = "kernel void k(global double *p) { p[0] = fma(p[0], p[1], p[2]); }"
+    found = run_each(source, np.float64([-(2.0**-1030), -(2.0**1023), 1]), size=1)[0]
+    assert found == 1 + 2.0**-7 or (found == 1 and not device.double_fp_config & cl.device_fp_config.DENORM)

@@ -89,7 +89,7 @@ double libc_fma(double a, double b, double c) {
     int exponent = product.exponent > addend.exponent ? product.exponent : addend.exponent;
     Wide first = sticky_shift(product.digits, exponent - product.exponent);
     Wide second = sticky_shift(addend.digits, exponent - addend.exponent);
-    bool subtracts = ((a < 0) != (b < 0)) != (c < 0);
+    bool subtracts = (as_long(a) ^ as_long(b) ^ as_long(c)) < 0;
     if (subtracts && first == second) return 0;
     Wide sum = !subtracts ? first + second : first > second ? first - second : second - first;
     return with_sign(rounded((Exact){sum, exponent}), subtracts && first > second ? -c : c);

@@ -14,7 +14,8 @@ PARAMETER_ALIGNMENT = 16
 MAX_GRID = ((1 << 31) - 1, 65535, 65535)
 # The oldest PTX that each architecture takes, so that any driver that knows the card also knows our code.
 # A later card runs the PTX of the last one here.
-_PTX_VERSIONS = {70: 63, 75: 63, 80: 70, 86: 71, 89: 78, 90: 78}
+# Not before 6.5: there LLVM takes a half's size through a float, which changes NaNs.
+_PTX_VERSIONS = {70: 65, 75: 65, 80: 70, 86: 71, 89: 78, 90: 78}
 _USUAL_PARAMETER_BYTES, _PTX_FOR_LARGE_PARAMETERS = 4096, 81
 
 

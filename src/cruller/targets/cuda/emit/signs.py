@@ -10,7 +10,8 @@ import re
 from collections import defaultdict
 
 _SIGN_CHANGE = re.compile(r"^\t(abs|neg)\.(f16|f16x2|f32|f64)\s+(%\w+), (%\w+);", re.MULTILINE)
-_INSTRUCTION = re.compile(r"\b([a-z][\w.:]*)\s+([^;]*%[^;]*);")
+_INSTRUCTION = re.compile(r"\b([a-z][\w.:]*)\s*([^;]*%[^;]*);")
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _REGISTER = re.compile(r"%\w+")
 _ARITHMETIC = re.compile(
     r"(add|sub|mul|fma|div|min|max|setp|cvt|sqrt|rsqrt|rcp|ex2|lg2|sin|cos|tanh)\.\S*f(16|16x2|32|64)"
@@ -37,7 +38,7 @@ def _registers_seen_as_bits(ptx: str) -> set[str]:
     """Functions share their registers' names, which can only add some."""
     pending: list[str] = []
     sources: dict[str, list[str]] = defaultdict(list)
-    for name, operands in _INSTRUCTION.findall(ptx):
+    for name, operands in _INSTRUCTION.findall(_COMMENT.sub("", ptx)):
         first, _, others = operands.partition(",")
         if name.startswith(_CARRIERS) and _REGISTER.fullmatch(first):
             sources[first] += _REGISTER.findall(others)
