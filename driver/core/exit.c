@@ -22,9 +22,8 @@ static void forget_parent(void) { entered[EXIT_BEGUN] = entered[EXIT_UNLOADING] 
 __attribute__((constructor)) static void guard_forks(void) { pthread_atfork(NULL, NULL, forget_parent); }
 
 static void reach(ExitStage stage) {
-    static uint64_t deadline;
     if (atomic_exchange(&is_reached[stage], true)) return;
-    deadline = deadline ?: now() + LONGEST_WAIT;
+    uint64_t deadline = now() + LONGEST_WAIT;
     for (uint64_t count, time; (count = entered[stage]) && (time = now()) < deadline;)
         futex_wait(&entered[stage], count, deadline - time);
 }
@@ -35,8 +34,10 @@ static void end_main_thread(void *unused) { begin_exit(); }
 
 /* The library adds handlers as it goes, and the newest run first. Only the exiting thread's destructors precede all. */
 void exit_watch_beginning(void) {
-    static atomic_bool has_handler, has_destructor;
-    if (!atomic_exchange(&has_handler, true)) atexit(begin_exit);
+    static atomic_bool has_destructor;
+    static atomic_ulong calls;
+    uint64_t count = ++calls;
+    if (!(count & (count - 1))) atexit(begin_exit); /* ever more rarely, as a handler is never freed */
     if (syscall(SYS_gettid) == getpid() && !atomic_exchange(&has_destructor, true))
         __cxa_thread_atexit_impl(end_main_thread, NULL, &__dso_handle);
 }

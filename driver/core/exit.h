@@ -9,8 +9,8 @@ typedef enum {
     EXIT_STAGES,
 } ExitStage;
 
-/* From now on an exit reaches the stage, and there waits for those who have entered. Call these after the driver has
- * set up its own handlers. */
+/* From now on an exit reaches the stage, and there waits for those who have entered. Call these whenever the driver
+ * may have set up handlers of its own. */
 void exit_watch_beginning(void);
 void exit_watch_unloading(void);
 bool exit_has_reached(ExitStage stage);

@@ -5,6 +5,7 @@ import gc
 import os
 import time
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import numpy as np
@@ -223,8 +224,7 @@ def test_an_exit_waits_for_code_that_is_being_loaded(mock):
     end_process()
 
 
-@with_mock(logs=["the process is ending"], CRULLER_CACHE_DIR="cache")
-def test_an_exit_handler_launches_only_code_that_is_loaded(mock):
+def launch_from_an_exit_handler(mock):
     launch = launcher(mock)
 
     @at_exit
@@ -235,6 +235,16 @@ def test_an_exit_handler_launches_only_code_that_is_loaded(mock):
 
     launch().wait()
     end_process()
+
+
+@with_mock(logs=["the process is ending"], CRULLER_CACHE_DIR="cache")
+def test_an_exit_handler_launches_only_code_that_is_loaded(mock):
+    launch_from_an_exit_handler(mock)
+
+
+@with_mock(logs=["the process is ending"], CRULLER_CACHE_DIR="cache")
+def test_that_holds_where_the_main_thread_does_nothing(mock):
+    ThreadPoolExecutor().submit(launch_from_an_exit_handler, mock).result()
 
 
 @with_mock(CRULLER_TIER="", CRULLER_CACHE_DIR="cache", CRULLER_SPECIALIZE="always")

@@ -4,7 +4,7 @@
 #include <string.h>
 
 char failing_function[64];
-_Atomic int failing_error, submissions, allocations;
+_Atomic int failing_error, submissions, allocations, pipelines;
 
 /* As with NVIDIA's driver, no call survives the exit handlers. */
 static _Atomic int is_gone;
@@ -16,6 +16,7 @@ static long pass_on(const char *name, long a[10]) {
     if (!strcmp(name, failing_function)) return failing_error;
     submissions += !strcmp(name, "vkQueueSubmit");
     allocations += !strcmp(name, "vkAllocateMemory") - (!strcmp(name, "vkFreeMemory") && a[1]);
+    pipelines += !strcmp(name, "vkCreateComputePipelines") - !strcmp(name, "vkDestroyPipeline");
     long (*real)() = (long (*)())dlsym(dlopen(REAL_LOADER, RTLD_NOW), name);
     return real(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9]);
 }

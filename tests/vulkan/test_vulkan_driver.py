@@ -171,6 +171,18 @@ def test_small_buffers_share_allocations_and_all_are_given_back():
     assert counter("allocations").value == before
 
 
+@apart()
+def test_a_released_program_gives_its_pipelines_back():
+    run = new_runner()
+    program = run.build(COUNT)
+    assert counts(run, program) and counter("pipelines").value > 0
+    del program
+    deadline = time.monotonic() + 30
+    while counter("pipelines").value and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert counter("pipelines").value == 0
+
+
 @apart(["a kernel has trapped"])
 def test_a_trap_fails_its_launch_alone():
     run = new_runner()
@@ -212,6 +224,17 @@ def test_exit_handlers_get_results_or_errors_but_no_crash():
             counts(run, COUNT.replace("++", " += 2"))
 
     assert counts(run, held[0])
+    end_process()
+
+
+@apart(["the process is ending"], VK_INSTANCE_LAYERS="")
+def test_a_late_exit_handler_gets_no_first_context():
+    @at_exit
+    def handle():
+        with pytest.raises(cl.Error, match="DEVICE_NOT_AVAILABLE"):
+            new_runner()
+
+    assert VULKAN_PLATFORM in names()
     end_process()
 
 
@@ -261,6 +284,21 @@ def test_the_doctor_tests_a_device_and_run_lists_it(lavapipe):
     assert re.search(r"ok +Vulkan +llvmpipe.*kernels and the copies are right", cruller("doctor"))
     assert "is not listed: it is software" in cruller("doctor", CRULLER_VULKAN="")
     assert cruller("run", "--vulkan", "--", "printenv", "CRULLER_VULKAN", CRULLER_VULKAN="") == "1\n"
+
+
+def test_passes_and_the_profiler_work(lavapipe, tmp_path):
+    example = HERE.parents[1] / "examples" / "passes" / "count_accesses.py"
+    script = f"from {__name__} import counts, new_runner; assert counts(new_runner())"
+    environment = lavapipe | {"PYTHONPATH": os.pathsep.join(map(str, (HERE, HERE.parent)))}
+
+    def report(*words):
+        command = [sys.executable, "-m", "cruller", *words, "--", sys.executable, "-c", script]
+        ended = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+        assert ended.returncode == 0, ended.stderr
+        return ended.stdout + ended.stderr
+
+    assert "<source>:1: 4 loads, 4 stores\n" in report("run", "--load", example, "--passes", "count-accesses")
+    assert re.search(r"^Kernels: .*\n  k +100% +1 ", report("profile"), re.MULTILINE)
 
 
 def test_the_validation_can_fail(lavapipe):

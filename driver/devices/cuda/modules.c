@@ -48,6 +48,7 @@ cl_int gpu_load(cl_context context, cl_device_id device, const CompiledCode *cod
     char errors[1024] = "", action[1536];
     if (!exit_enter(EXIT_BEGUN)) return free(loaded), refuse(CL_OUT_OF_RESOURCES, "the process is ending");
     CUresult result = load_module(loaded, kernel, code->image, errors, sizeof errors);
+    exit_watch_beginning();
     exit_leave(EXIT_BEGUN);
     if (result == CUDA_SUCCESS) return *executable = loaded, CL_SUCCESS;
     gpu_unload(context, loaded);

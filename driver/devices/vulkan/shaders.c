@@ -95,6 +95,7 @@ static VkResult compile(Shader *shader, Pipeline *pipeline) {
         info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     if (!exit_enter(EXIT_BEGUN)) return VK_ERROR_INITIALIZATION_FAILED;
     VkResult result = vk.vkCreateComputePipelines(shader->session->device, NULL, 1, &info, NULL, &pipeline->handle);
+    exit_watch_beginning();
     exit_leave(EXIT_BEGUN);
     return result;
 }

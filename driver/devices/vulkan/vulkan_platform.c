@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/exit.h"
 #include "core/affinity.h"
 #include "core/thread.h"
 #include "devices/vulkan/vulkan.h"
@@ -52,6 +53,7 @@ static void find_cards(void) {
         const char *obstacle = describe_card(card, physical[index], takes_software);
         obstacle ? (log_message("Vulkan: %s is not listed: %s", card->name, obstacle), free(card)) : add_platform(card);
     }
+    exit_watch_unloading();
 }
 
 cl_uint find_vulkan_platforms(void) {
