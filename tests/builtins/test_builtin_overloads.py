@@ -8,6 +8,7 @@ import llvmlite.binding as llvm
 import pytest
 from harness.programs import load
 
+import cruller
 from cruller.builtins.link import is_builtin, link_builtins
 from cruller.builtins.traits import Traits
 from cruller.frontend.errors import BuildError
@@ -94,3 +95,29 @@ def test_an_overload_that_a_program_only_declares_is_an_error(declaration):
     module = load(f"__attribute__((overloadable)) {declaration}; kernel void k() {{ {call}; }}", "-w")[0].module()
     with pytest.raises(BuildError, match=f"no builtin '{name}'"):
         link_builtins(module, CPU)
+
+
+@pytest.mark.long
+def test_functions_of_narrower_types_need_no_double(tool):
+    """Many of Intel's GPUs have none."""
+    plain = re.compile(r"u?(char|short|int|long)|half|float")
+    found = overloads(tool("clang-15"), "3.0", GPU)
+    calls = [
+        (name, result.split()[-1], types)
+        for name, each in found.items()
+        for result, parameters in each
+        if (types := [type.split()[0] for type in parameters if "*" not in type])
+        and len(types) == len(parameters)
+        and {"half", "float"} & {result.split()[-1], *types}
+        and all(map(plain.fullmatch, (result.split()[-1], *types)))
+    ]
+    assert len(calls) > 500
+
+    def step(name, result, types):
+        arguments = ", ".join(f"*(global {type} *)(p + {at})" for at, type in enumerate(types, 1))
+        return f"*(global {result} *)p = {name}({arguments}); p += 8;"
+
+    for start in range(0, len(calls), 100):
+        steps = (step(*call) for call in calls[start : start + 100])
+        source = f"#pragma OPENCL EXTENSION cl_khr_fp16 : enable\nkernel void k(global long *p) {{ {''.join(steps)} }}"
+        assert cruller.compile(source, "spirv", options="-w -cl-std=CL3.0", target="vulkan lanes_32")

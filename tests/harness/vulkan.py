@@ -5,7 +5,7 @@ import re
 VULKAN_PLATFORM = "Cruller Vulkan"
 # How the driver refuses doubles, 64-bit atomics, groups of over 128 items, and sub-groups of a certain size.
 BEYOND_THE_LEAST = re.compile(
-    r"requires cl_khr_fp64|works with the type double|unknown type name '(atomic_)?(double|u?long)\d*'|'atom_\w+'"
+    r"requires cl_khr_fp64|unknown type name '(atomic_)?(double|u?long)\d*'|'atom_\w+'"
     r"|undeclared identifier '\w*double\w*'|capability (Float64|Int64Atomics)|INVALID_WORK_(GROUP|ITEM)_SIZE"
     r"|requires sub-groups of|undeclared identifier 'atomic_u?long'|sizes of 'ulong'.* and 'float' must match"
 )

@@ -47,29 +47,32 @@ U128 __umodti3(U128 x, U128 y) { return x - quotient(x, y) * y; }
 S128 __divti3(S128 x, S128 y) { return negated_if((x < 0) != (y < 0), quotient(size_of(x), size_of(y))); }
 S128 __modti3(S128 x, S128 y) { return negated_if(x < 0, __umodti3(size_of(x), size_of(y))); }
 
-// Some value, for a number that is out of range.
-INLINE U128 whole_part(double size) {
-    if (size < 0x1p63) return (long)size;
-    ulong digits = as_ulong(size) << 11 | 1ul << 63;
-    return (U128)digits << ((as_ulong(size) >> 52) - (1023 + 63) & 127);
-}
+// Some value, for a number that is out of range. Those of floats and halves need no double, which a device may lack.
+#define WHOLE_PART(real, word, FRACTION, BIAS)                                                      \
+    INLINE U128 whole_##real(real size) {                                                           \
+        if (size < 0x1p63f) return (long)size;                                                      \
+        ulong digits = (ulong)as_##word(size) << (63 - FRACTION) | 1ul << 63;                       \
+        return (U128)digits << ((as_##word(size) >> FRACTION) - (BIAS + 63) & 127);                 \
+    }
 
-#define TO_INTEGERS(real, letter)                                                                   \
-    U128 __fixuns##letter##fti(real x) { return whole_part(__builtin_fabs(x)); }                    \
-    S128 __fix##letter##fti(real x) { return negated_if(x < 0, whole_part(__builtin_fabs(x))); }
+#define TO_INTEGERS(real, letter, wide)                                                             \
+    U128 __fixuns##letter##fti(real x) { return whole_##wide(__builtin_elementwise_abs((wide)x)); } \
+    S128 __fix##letter##fti(real x) { return negated_if(x < 0, __fixuns##letter##fti(x)); }
 
 // The first 64 digits round as all of them would, if the last one tells whether any that follows is set.
 #define FROM_INTEGERS(real, letter)                                                                 \
     real __floatunti##letter##f(U128 x) {                                                           \
         int shift = high(x) ? 64 - __builtin_clzl(high(x)) : 0;                                     \
         ulong digits = x >> shift | (x >> shift << shift != x);                                     \
-        return (real)digits * (real)as_double((ulong)(1023 + shift) << 52);                         \
+        return (real)digits * as_float((127 + shift) << 23);                                        \
     }                                                                                               \
     real __floatti##letter##f(S128 x) { return __floatunti##letter##f(size_of(x)) * (x < 0 ? -1 : 1); }
 
-TO_INTEGERS(half, h)
-TO_INTEGERS(float, s)
-TO_INTEGERS(double, d)
+WHOLE_PART(float, uint, 23, 127)
+WHOLE_PART(double, ulong, 52, 1023)
+TO_INTEGERS(half, h, float)
+TO_INTEGERS(float, s, float)
+TO_INTEGERS(double, d, double)
 FROM_INTEGERS(float, s)
 FROM_INTEGERS(double, d)
 
