@@ -6,6 +6,7 @@ in one process, on objects of their own. Errors are raised as there.
 
 import ctypes
 import os
+import re
 from _thread import RLock
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -118,6 +119,14 @@ def _initialize(kind: str) -> None:
     _call(f"Initialize{kind}")
 
 
+def with_files_first(text: str) -> str:
+    """LLVM 22 may abort if imported entities name files that it has not yet read. No line's number changes."""
+    if (first := text.find("= !DIImportedEntity(")) < 0:
+        return text
+    start, file = text.rfind("\n", 0, first) + 1, re.compile(r"^!\d+ = !DIFile\(.*\)\r?$", re.MULTILINE)
+    return text[:start] + " ".join([*file.findall(text, start), file.sub("", text[start:])])
+
+
 class Machine:
     """A target machine. It lasts as long as the process."""
 
@@ -159,7 +168,10 @@ class Module:
     def __init__(self, content: str | bytes) -> None:
         self._context: int = _call("ContextCreate")
         if isinstance(content, str):
-            kind, (pointer, error) = "IR", _call_for_text("ParseAssembly", self._context, content.encode())
+            kind, (pointer, error) = (
+                "IR",
+                _call_for_text("ParseAssembly", self._context, with_files_first(content).encode()),
+            )
         else:
             kind, (pointer, error) = "bitcode", _call_for_text("ParseBitcode", self._context, content, len(content))
         if error or not pointer:

@@ -128,3 +128,15 @@ def test_rust(shop, tool, options, made):
     libraries = [*Path(folder).glob("libstd-*.so"), f"-Wl,-rpath,{folder}"]
     for passes in ("", "null-check"):
         assert after_opt(shop, f"features.{made}", f"--passes={passes}", libraries=libraries) == output_of("./features")
+
+
+def test_imports_may_come_before_the_files_that_they_name(shop):
+    """LLVM aborts where two of them meet in its hash table, which among so many is certain."""
+    count = 3000
+    entity = "!DIImportedEntity(tag: DW_TAG_imported_module, scope: !0, entity: !0, file: !{}, line: 1)"
+    lines = ['!0 = !DINamespace(name: "n", scope: null)']
+    lines += [f"!{at} = {entity.format(count + at)}" for at in range(1, count + 1)]
+    lines += [f'!{count + at} = !DIFile(filename: "{at}.h", directory: "")' for at in range(1, count + 1)]
+    lines += [f"!kept = !{{{', '.join(f'!{at}' for at in range(1, count + 1))}}}"]
+    assert shop.opt(shop.write("a.ll", "\n".join(lines))).count("!DIImportedEntity(") == count
+    assert f"b.ll:{len(lines) + 1}:" in shop.refusal(shop.write("b.ll", "\n".join([*lines, "nonsense"])))

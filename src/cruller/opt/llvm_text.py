@@ -16,6 +16,7 @@ from cruller.ir.metadata import KERNEL_BODY_PREFIX
 from cruller.ir.parser import ModuleSource, parse_module
 from cruller.ir.tokens import name_of
 from cruller.ir.values import IRError, Module
+from cruller.libllvm import with_files_first
 from cruller.opt.constructors import list_constructors
 from cruller.passes.llvm import optimized, optimized_text, target_machine
 
@@ -34,6 +35,7 @@ def _keep_broken_modules() -> None:
 def _verified(content: str | bytes) -> Iterator[Any]:
     _keep_broken_modules()
     parse = llvm.parse_assembly if isinstance(content, str) else llvm.parse_bitcode
+    content = with_files_first(content) if isinstance(content, str) else content
     try:
         with llvm.create_context() as context, parse(content, context) as module:
             module.verify()
