@@ -168,10 +168,8 @@ class Module:
     def __init__(self, content: str | bytes) -> None:
         self._context: int = _call("ContextCreate")
         if isinstance(content, str):
-            kind, (pointer, error) = (
-                "IR",
-                _call_for_text("ParseAssembly", self._context, with_files_first(content).encode()),
-            )
+            text = with_files_first(content).encode()
+            kind, (pointer, error) = "IR", _call_for_text("ParseAssembly", self._context, text)
         else:
             kind, (pointer, error) = "bitcode", _call_for_text("ParseBitcode", self._context, content, len(content))
         if error or not pointer:

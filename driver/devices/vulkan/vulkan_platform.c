@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/exit.h"
 #include "core/affinity.h"
+#include "core/exit.h"
 #include "core/thread.h"
 #include "devices/vulkan/vulkan.h"
 

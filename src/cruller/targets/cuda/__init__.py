@@ -15,16 +15,13 @@ from cruller.targets.cuda.pipeline import PIPELINE
 from cruller.targets.cuda.schedule.candidates import candidates
 from cruller.targets.cuda.state import GpuKernel
 from cruller.targets.gpu.schedule import Schedule
+from cruller.targets.gpu.state import lower_on_grid
 
 _LOADING_TIME = 500_000  # nanoseconds: all that a rival's code takes from the launches
 
 
 def lower_kernel(request: Request, machine: Machine, runner: Runner) -> GpuKernel:
-    with runner.timing("parse"):
-        kernel = GpuKernel(request, machine)
-    runner.run(PIPELINE, kernel)
-    kernel.check_schedule()
-    return kernel
+    return lower_on_grid(GpuKernel, PIPELINE, request, machine, runner)
 
 
 def make_code(kernel: GpuKernel, runner: Runner) -> Code:

@@ -1,19 +1,20 @@
 """What the passes of any GPU work on."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from cruller.builtins.traits import Traits
 from cruller.kernel.prepare import Kernel
-from cruller.kernel.request import Request
+from cruller.kernel.request import Machine, Request
 from cruller.opencl.abi import VariantFlag
 from cruller.passes import llvm
 from cruller.passes.llvm import Tuning
 from cruller.passes.lower.irreducible import repair_irreducible
 from cruller.passes.lower.variables import expand_constant_expressions
 from cruller.passes.portable import FLATTEN, LOOP_FORM
+from cruller.passes.runner import Pass, Runner
 from cruller.targets.gpu.schedule import ANY_BLOCK, Schedule, read_schedule
 from cruller.targets.gpu.work import Work, measure_work
 
@@ -58,11 +59,6 @@ class GridKernel(Kernel):
             self.run_llvm(["sroa", *loop_form])
         expand_constant_expressions(self.function)
 
-    def check_schedule(self) -> None:
-        """After all passes."""
-        if not self.schedule.keeps(self.asked):
-            self.objections.append(f"its parts contradict each other or a skipped pass, and give '{self.schedule}'")
-
     @cached_property
     def work(self) -> Work:
         """Of one item, so it must first be asked for before a thread gets several."""
@@ -79,3 +75,21 @@ class GridKernel(Kernel):
         if not self.facts.can_see_groups:
             return self.schedule.block_shape
         return tuple(size // count for size, count in zip(self.local_size, self.counts, strict=True))
+
+
+_Kernel = TypeVar("_Kernel", bound=GridKernel)
+
+
+def lower_on_grid(
+    make: Callable[[Request, Machine], _Kernel],
+    pipeline: Sequence[Pass[_Kernel]],
+    request: Request,
+    machine: Machine,
+    runner: Runner,
+) -> _Kernel:
+    with runner.timing("parse"):
+        kernel = make(request, machine)
+    runner.run(pipeline, kernel)
+    if not kernel.schedule.keeps(kernel.asked):
+        kernel.objections.append(f"its parts contradict each other or a skipped pass, and give '{kernel.schedule}'")
+    return kernel

@@ -7,17 +7,14 @@ from cruller.kernel.request import Code, Machine, Request
 from cruller.opencl.abi import ARENA_ALIGNMENT, ArgumentKind, ShaderHead
 from cruller.passes.runner import Runner
 from cruller.targets.gpu.schedule import Schedule
+from cruller.targets.gpu.state import lower_on_grid
 from cruller.targets.vulkan.pipeline import PIPELINE
 from cruller.targets.vulkan.spirv.writer import write_shader
 from cruller.targets.vulkan.state import VulkanKernel
 
 
 def lower_kernel(request: Request, machine: Machine, runner: Runner) -> VulkanKernel:
-    with runner.timing("parse"):
-        kernel = VulkanKernel(request, machine)
-    runner.run(PIPELINE, kernel)
-    kernel.check_schedule()
-    return kernel
+    return lower_on_grid(VulkanKernel, PIPELINE, request, machine, runner)
 
 
 def make_code(kernel: VulkanKernel, runner: Runner) -> Code:

@@ -10,7 +10,7 @@ import re
 from collections import defaultdict
 
 _SIGN_CHANGE = re.compile(r"^\t(abs|neg)\.(f16|f16x2|f32|f64)\s+(%\w+), (%\w+);", re.MULTILINE)
-_INSTRUCTION = re.compile(r"\b([a-z][\w.:]*)\s*([^;]*%[^;]*);")
+_INSTRUCTION = re.compile(r"\b([a-z][\w.:]*)\s*([^;]*);")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _REGISTER = re.compile(r"%\w+")
 _ARITHMETIC = re.compile(
